@@ -1,0 +1,36 @@
+"""Set Enumeration trees, decision trees and forests, and how they behave under noise."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that the command line does not pay for scikit-learn or matplotlib.
+_HOMES = {
+    "ID3Classifier": "estimators.trees",
+    "C45Classifier": "estimators.trees",
+    "BaggingClassifier": "estimators.ensembles",
+    "RandomForestClassifier": "estimators.ensembles",
+    "SETreeClassifier": "estimators.se_trees",
+    "SETreeClassifierCV": "estimators.se_trees",
+    "prime_implicants": "learners.implicants",
+    "run": "api.run",
+    "plot": "api.plot",
+    "check": "api.check",
+    "compare": "api.compare",
+    "read_table": "data.reading",
+    "load_model": "estimators.loading",
+    "InputError": "errors",
+    "WorkError": "errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'selearn' has no attribute {name!r}")
+    return getattr(import_module(f"selearn.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,3 @@
+from selearn.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""From trial rows to summaries, comparisons and verdicts."""

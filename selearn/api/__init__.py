@@ -1,0 +1,1 @@
+"""One file per job, for the commands and for Python."""

@@ -1,0 +1,27 @@
+"""The `selearn` command, and the one place where failures become messages and exit statuses."""
+
+from typing import Any
+
+import click
+
+from selearn import __version__
+from selearn.data.text import printable
+from selearn.errors import InputError, WorkError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly when a reader such as `head` has had enough
+        except (InputError, WorkError, OSError, MemoryError) as error:
+            failure = click.ClickException(printable(str(error), keep="\n") or "Out of memory.")
+            failure.exit_code = 2 if isinstance(error, InputError) else 1  # type: ignore[misc]
+            raise failure from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__)
+def main() -> None:
+    """Learn how classifiers behave under noise, with Set Enumeration trees."""

@@ -1,0 +1,1 @@
+"""Reading tables, and encoding them once as codes and a schema."""

@@ -1,0 +1,79 @@
+"""The encoded table that every learner takes, and the schema that gives its codes their meaning.
+
+A numeric cell is its number, or NaN if missing. A categorical cell is a code: `MISSING`, then 1, 2, ...
+for the column's categories in order, then one more for any value that training did not show.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+MISSING = 0
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    categories: tuple[Any, ...] | None = None  # None for a numeric column
+
+    @cached_property
+    def code_of(self) -> dict[Any, int]:
+        return {category: code for code, category in enumerate(self.categories or (), 1)}
+
+    @property
+    def unseen(self) -> int:
+        return len(self.categories or ()) + 1
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: tuple[Column, ...]
+    classes: tuple[Any, ...]  # sorted; a label is a position in here
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def is_numeric(self) -> np.ndarray:
+        return np.array([column.categories is None for column in self.columns], dtype=bool)
+
+    @cached_property
+    def numeric_columns(self) -> list[int]:
+        return np.flatnonzero(self.is_numeric).tolist()
+
+    @cached_property
+    def n_codes(self) -> np.ndarray:
+        """How many codes a training cell of each categorical column can take."""
+        return np.array([column.unseen for column in self.columns], dtype=np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    schema: Schema
+    # One array per column, so that the user's numbers are not copied. A (columns, rows) array also serves.
+    columns: Sequence[np.ndarray] | np.ndarray
+    labels: np.ndarray  # int32
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def class_counts(self) -> np.ndarray:
+        return np.bincount(self.labels, minlength=len(self.schema.classes))
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """The rows at these positions."""
+        if isinstance(self.columns, np.ndarray):
+            return Table(self.schema, self.columns.take(rows, axis=1), self.labels[rows])
+        return Table(self.schema, [column[rows] for column in self.columns], self.labels[rows])
+
+    def with_labels(self, labels: np.ndarray) -> "Table":
+        return Table(self.schema, self.columns, labels.astype(np.int32, copy=False))
+
+    def matrix(self) -> np.ndarray:
+        """The cells as models predict from them: float64, (rows, columns), C order."""
+        return np.ascontiguousarray(np.asarray(self.columns, dtype=np.float64).T)

@@ -1,0 +1,1 @@
+"""Configs, plans, trials, the parallel runner and the result store."""

@@ -1,0 +1,1 @@
+"""What grows a model from an encoded table."""

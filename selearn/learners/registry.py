@@ -1,0 +1,110 @@
+"""The learners by name: checking their settings, and fitting one."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import fields
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
+
+from selearn.data.table import Table
+from selearn.errors import InputError, suggest
+from selearn.learners import settings as declared
+from selearn.learners.settings import Settings
+from selearn.models.base import Model
+
+
+class Learner(NamedTuple):
+    settings: type[Settings]
+    module: str  # imported on first use, so that checking a config does not load numba
+    function: str
+
+
+LEARNERS = {
+    "tree": Learner(declared.TreeSettings, "tree", "fit_tree"),
+    "se_tree": Learner(declared.SETreeSettings, "se_tree", "fit_se_tree"),
+    "se_tree_cv": Learner(declared.SETreeCVSettings, "se_tree_cv", "fit_se_tree_cv"),
+    "bagging": Learner(declared.BaggingSettings, "ensemble", "fit_bagging"),
+    "forest": Learner(declared.ForestSettings, "ensemble", "fit_forest"),
+    "majority": Learner(declared.MajoritySettings, "tree", "fit_majority"),
+}
+# One value of these is a list, so only a list of lists sweeps them.
+LIST_SETTINGS = frozenset({"categorical_features", "knowledge"})
+_KINDS = {learner.settings: kind for kind, learner in LEARNERS.items()}
+
+
+def kind_of(settings: Settings) -> str:
+    return _KINDS[type(settings)]
+
+
+@cache
+def setting_names(kind: str) -> tuple[str, ...]:
+    if kind not in LEARNERS:
+        raise InputError(f"kind: there is no learner {kind!r}. {suggest(kind, LEARNERS)}")
+    return tuple(field.name for field in fields(LEARNERS[kind].settings))
+
+
+def make_settings(kind: str, values: Mapping[str, Any]) -> Settings:
+    """Check `values`. The message of an InputError starts with the name of the setting at fault."""
+    names = setting_names(kind)
+    for name in values:
+        if name not in names:
+            raise InputError(f"{name}: {kind} has no such setting. {suggest(name, names) if names else ''}")
+    plain = {name: _plain(value) for name, value in values.items()}
+    if isinstance(plain.get("base"), Mapping):
+        plain["base"] = _base_settings(dict(plain["base"]))
+    try:
+        return _validator(kind).validate_python(plain)
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])
+        reasons = dict.fromkeys(
+            problem["msg"].removeprefix("Value error, ").removeprefix("Input should be ")
+            for problem in error.errors()
+            if problem["loc"][0] == name
+        )
+        raise InputError(f"{name}: got {values[name]!r}, but it should be {', or '.join(reasons)}.") from None
+
+
+def fit_model(settings: Settings, table: Table) -> Model:
+    return _fit_function(type(settings))(table, settings)
+
+
+@cache
+def learner_version() -> str:
+    """A digest of the code that decides what learners predict, so that stored trials cannot go stale."""
+    package = Path(__file__).parents[1]
+    digest = hashlib.sha256()
+    for folder in ("kernels", "data", "models", "learners"):
+        for path in sorted((package / folder).rglob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def _plain(value: Any) -> Any:
+    """Grids are often numpy arrays, whose scalars and slices should count as numbers and lists."""
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+
+
+def _base_settings(values: dict[str, Any]) -> Settings:
+    kind = values.pop("kind", "tree")
+    if kind not in ("tree", "se_tree"):
+        raise InputError(f"base.kind: got {kind!r}, but it should be 'tree' or 'se_tree'.")
+    try:
+        return make_settings(kind, values)
+    except InputError as error:
+        raise InputError(f"base.{error}") from None
+
+
+@cache
+def _validator(kind: str) -> TypeAdapter[Settings]:
+    return TypeAdapter(LEARNERS[kind].settings)
+
+
+@cache
+def _fit_function(settings_type: type[Settings]) -> Any:
+    learner = LEARNERS[_KINDS[settings_type]]
+    return getattr(import_module(f"selearn.learners.{learner.module}"), learner.function)

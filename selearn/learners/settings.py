@@ -1,0 +1,107 @@
+"""Each learner's settings, declared once for configs, the command line and the estimators."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field
+
+
+def _no_bool(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("Input should be a number, not true or false")
+    return value
+
+
+_number = BeforeValidator(_no_bool)
+Count = Annotated[int, Field(ge=0, lt=2**62), _number]
+Positive = Annotated[int, Field(ge=1, lt=2**31), _number]
+Amount = Annotated[float, Field(ge=0), _number]
+Share = Annotated[float, Field(gt=0, lt=1), _number]
+# As in scikit-learn, the type decides: 1 is one row or column, and 1.0 is all of them.
+CountOrShare = Annotated[int, Field(strict=True, ge=1)] | Annotated[float, Field(strict=True, gt=0, le=1)]
+Criterion = Literal["gain", "gain_ratio", "gini", "chi_square"]
+Policy = Literal["auto", "beam", "cardinality", "entropy"]
+Resolution = Literal["vote", "support", "confidence", "most_general", "most_specific"]
+
+DEFAULT_MAX_NODES = 1_000_000
+
+settings = dataclass(kw_only=True, repr=False, eq=False)
+
+
+@settings
+class Settings:
+    __pydantic_config__ = ConfigDict(extra="forbid", arbitrary_types_allowed=True)
+
+
+@settings
+class MajoritySettings(Settings):
+    pass
+
+
+@settings
+class ColumnSettings(Settings):
+    # Read by whoever encodes the table: names or positions of numeric columns to treat as categories.
+    categorical_features: Literal["all"] | list[str | int] | None = None
+
+
+@settings
+class GrowthSettings(ColumnSettings):
+    criterion: Criterion = "gain"
+    max_depth: Count | None = None
+    entropy_cutoff: Amount = 0.0
+    min_samples_split: Annotated[Positive, Field(ge=2)] = 2
+    random_state: Count | None = None
+
+
+@settings
+class TreeSettings(GrowthSettings):
+    significance: Annotated[Share, Field(le=0.5)] | None = None
+    n_prune: Count | None = None
+    prune_threshold: Amount | None = None
+    validation_fraction: Share | None = None
+    ccp_alpha: Amount = 0.0
+
+
+@settings
+class SETreeSettings(ColumnSettings):
+    criterion: Criterion = "gain"
+    policy: Policy | Callable[..., float] = "auto"
+    beam_width: Positive = 8
+    max_nodes: Count | None = DEFAULT_MAX_NODES
+    max_length: Positive | None = None
+    min_support: Count | None = None
+    time_limit: Amount | None = None
+    max_thresholds: Count = 16
+    significance: Annotated[Share, Field(le=0.5)] | None = None
+    resolution: Resolution | Callable[..., Any] = "vote"
+    attribute_weights: dict[str, Annotated[Amount, Field(allow_inf_nan=False)]] | None = None
+    knowledge: str | list[str] | None = None
+    random_state: Count | None = None
+
+
+@settings
+class SETreeCVSettings(ColumnSettings):
+    max_rules: Positive | None = None
+    random_state: Count | None = None
+
+
+@settings
+class EnsembleSettings(GrowthSettings):
+    n_estimators: Annotated[Positive, Field(le=100_000)] = 10
+    max_samples: CountOrShare | None = None
+    oob_score: bool = False
+    n_jobs: int | None = None
+
+
+@settings
+class BaggingSettings(EnsembleSettings):
+    # In a config, a learner of its own, such as {kind: se_tree, max_length: 3}.
+    base: TreeSettings | SETreeSettings | None = None
+
+
+@settings
+class ForestSettings(EnsembleSettings):
+    n_estimators: Annotated[Positive, Field(le=100_000)] = 100
+    max_features: Literal["sqrt", "log2"] | CountOrShare | None = "sqrt"
+    features_per: Literal["split", "tree"] = "split"

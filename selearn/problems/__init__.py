@@ -1,0 +1,1 @@
+"""Target functions, data sets, splits and noise."""
