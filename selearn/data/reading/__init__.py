@@ -1,0 +1,25 @@
+"""Reading a user's table: delimited text, workbooks, ARFF and Parquet.
+
+reading = read_table("loans.csv", target="repaid")      # further keywords: see ReadOptions
+table = encode_table(reading.features, reading.labels)
+reading.account.remarks()                               # what was left out, set aside or changed
+"""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from selearn.data.reading.account import Account, Conventions, Reading
+from selearn.data.reading.options import ReadOptions
+
+__all__ = ["Account", "Conventions", "ReadOptions", "Reading", "read_table"]
+
+
+def read_table(path: str | PathLike[str], target: str | int, **options: Any) -> Reading:
+    """Read a table to learn from. `target` is a column's name, or its position from 1.
+
+    `options` are the fields of `ReadOptions`. A bad or ambiguous file raises InputError.
+    """
+    from selearn.data.reading.training import read_training_table  # loads pandas and pyarrow
+
+    return read_training_table(Path(path), target, ReadOptions(**options))
