@@ -7,6 +7,15 @@ MAX_CLASSES = 1_000
 MAX_RULES = 20_000_000
 MAX_KNOWN_RULES = 100_000
 MAX_BITSET_BYTES = 2 * 2**30
+MAX_CONFIG_BYTES = 2**20
+MAX_CONFIG_VALUES = 20_000  # with YAML aliases written out
+MAX_NESTING = 40  # of a config, and of a formula
+MAX_POINTS = 100_000
+MAX_TRIALS = 5_000_000
+MAX_ATTRIBUTES = 24  # of a generated problem, whose every row is listed
+MAX_CONJUNCTIONS = 100_000
+MAX_FORMULA_LENGTH = 100_000
+MAX_KEPT_PREDICTIONS = 2_000_000_000  # rows times trials, for bias and variance
 
 
 def check_limit(what: str, found: int, limit: int, fix: str = "") -> None:
