@@ -1,0 +1,162 @@
+"""Judging a config's claims from its trials."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from selearn.analysis.bootstrap import LEVEL, blocks, interval, mean_draws
+from selearn.analysis.grid import Grid, count_present, value_text
+from selearn.analysis.measures import learner_draws, pair_draws
+from selearn.errors import suggest
+from selearn.experiment.claim_schema import PAIR_MEASURES, Claim, Verdict
+from selearn.experiment.results import Run
+
+RESAMPLES = 4_000
+FEWEST_SEEDS = 5
+Selection = dict[str, list[Any]]
+
+
+class Case(NamedTuple):
+    """One combination of a claim's `for_each` values."""
+
+    values: dict[str, Any]
+    value: float
+    low: float
+    high: float
+    verdict: Verdict
+
+
+class Judgement(NamedTuple):
+    claim: Claim
+    verdict: Verdict
+    cases: list[Case]
+    obstacle: str = ""  # why the run cannot answer, if it cannot
+
+
+class _Unanswerable(Exception):
+    pass
+
+
+def judge_claims(run: Run) -> list[Judgement]:
+    if not run.config.claims:
+        return []
+    quantities = _Quantities(Grid(run))
+    return [_judge(claim, quantities) for claim in run.config.claims]
+
+
+def _judge(claim: Claim, quantities: "_Quantities") -> Judgement:
+    try:
+        choices = [claim.where.get(name) or quantities.levels(name, claim) for name in claim.for_each]
+        combinations = [dict(zip(claim.for_each, values, strict=True)) for values in product(*choices)]
+        cases = [_judge_case(claim, values, len(combinations), quantities) for values in combinations]
+    except _Unanswerable as obstacle:
+        return Judgement(claim, "inconclusive", [], str(obstacle))
+    verdicts = {case.verdict for case in cases}
+    verdict: Verdict = (
+        "fails" if "fails" in verdicts else "holds" if verdicts == {"holds"} else "inconclusive"
+    )
+    return Judgement(claim, verdict, cases)
+
+
+def _judge_case(claim: Claim, values: dict[str, Any], cases: int, quantities: "_Quantities") -> Case:
+    where = claim.where | {name: [value] for name, value in values.items()}
+    draws, seeds = quantities.taken(claim, where)
+    if other := claim.minus or claim.divided_by:
+        other_draws, other_seeds = quantities.taken(claim, where | other)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            draws = draws - other_draws if claim.minus else draws / other_draws
+        seeds = min(seeds, other_seeds)
+    if seeds < FEWEST_SEEDS:
+        raise _Unanswerable(f"A verdict needs {FEWEST_SEEDS} seeds, and this run has {seeds}.")
+
+    above = -np.inf if claim.above is None else claim.above
+    below = np.inf if claim.below is None else claim.below
+    value, low, high = interval(draws, seeds).tolist()
+    # One case is enough to fail a claim, so many cases must not make that likelier by chance.
+    _, far_low, far_high = interval(draws, seeds, 1 - (1 - LEVEL) / cases).tolist()
+    if (claim.above is None or low > above) and (claim.below is None or high < below):
+        return Case(values, value, low, high, "holds")
+    return Case(
+        values, value, low, high, "fails" if far_high <= above or far_low >= below else "inconclusive"
+    )
+
+
+class _Quantities:
+    """Bootstrap draws of a measure over a selection of points and learners."""
+
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
+        self.by_seed = lru_cache(grid.by_seed)
+        points, learners, seeds, _ = grid.shape
+        self.blocks = list(blocks(points, learners * max(RESAMPLES, seeds)))
+        # Claims return to the same points again and again, but all points at once may not fit in memory.
+        self.block_draws = lru_cache(maxsize=4)(self._block_draws)
+
+    def levels(self, name: str, claim: Claim) -> list[Any]:
+        run = self.grid.run
+        if name == "learner":
+            if claim.measure in PAIR_MEASURES and not self.grid.challengers:
+                raise _Unanswerable("This run compares no learners.")
+            return run.config.compare[1:] if claim.measure in PAIR_MEASURES else run.learners
+        if name not in run.axes:
+            raise _Unanswerable(f"This run does not sweep {name!r}. {suggest(name, [*run.axes, 'learner'])}")
+        return run.levels[name]
+
+    def taken(self, claim: Claim, where: Selection) -> tuple[np.ndarray, int]:
+        """The claim's `take` over the selected cells, and the fewest seeds that any of them has."""
+        run = self.grid.run
+        chosen = np.ones(len(self.grid.points), dtype=bool)
+        for axis in (name for name in where if name != "learner"):
+            positions = self._positions(axis, where[axis], claim)
+            chosen &= np.isin(self.grid.points[:, run.axes.index(axis)], positions)
+        names = self.levels("learner", claim)
+        learners = [
+            run.learners.index(names[at])
+            for at in self._positions("learner", where.get("learner", names), claim)
+        ]
+        if not chosen.any():
+            raise _Unanswerable("No trial finished at these points.")
+
+        total, squares, positives = np.zeros((3, 1 + RESAMPLES))
+        with np.errstate(invalid="ignore"):
+            for draws in self._draws(claim.measure, chosen, learners):
+                if not np.isfinite(draws[:, 0]).all():
+                    raise _Unanswerable(f"{claim.measure} is undefined at some of these points.")
+                total += draws.sum(axis=0)
+                squares += (draws**2).sum(axis=0)
+                positives += (draws > 0).sum(axis=0)
+            cells = chosen.sum() * len(learners)
+            mean = total / cells
+            std = np.sqrt(np.maximum(squares / cells - mean**2, 0))
+        involved = [*learners, self.grid.baseline] if claim.measure in PAIR_MEASURES else learners
+        seeds = count_present(self.by_seed("error")[chosen][:, involved]).min()
+        return {"mean": mean, "std": std, "share_positive": positives / cells}[claim.take], int(seeds)
+
+    def _positions(self, name: str, wanted: list[Any], claim: Claim) -> list[int]:
+        texts = [value_text(level) for level in self.levels(name, claim)]
+        what = "challenger" if name == "learner" and claim.measure in PAIR_MEASURES else name
+        for text in map(value_text, wanted):
+            if text not in texts:
+                raise _Unanswerable(f"This run has no {what} {text!r}. {suggest(text, texts)}")
+        return sorted({texts.index(value_text(value)) for value in wanted})
+
+    def _draws(self, measure: str, chosen: np.ndarray, learners: list[int]) -> Iterator[np.ndarray]:
+        family = "pair" if measure in PAIR_MEASURES else "nodes" if measure == "nodes" else "learner"
+        for index, block in enumerate(self.blocks):
+            if chosen[block].any():
+                draws = self.block_draws(family, index)[measure]
+                yield draws[np.ix_(chosen[block], learners)].reshape(-1, 1 + RESAMPLES)
+
+    def _block_draws(self, family: str, index: int) -> dict[str, np.ndarray]:
+        block = self.blocks[index]
+        if family == "nodes":
+            return {"nodes": mean_draws(self.by_seed("nodes")[block], RESAMPLES)}
+        error, size = self.by_seed("error")[block], self.by_seed("size")[block]
+        if family == "pair":
+            baseline = [self.grid.baseline]
+            return pair_draws((error[:, baseline], error), (size[:, baseline], size), RESAMPLES)
+        draws = learner_draws(error, size, RESAMPLES)
+        return draws | {"accuracy": 100 * (1 - draws["error"])}

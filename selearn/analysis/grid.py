@@ -1,0 +1,77 @@
+"""A run's trial rows as arrays of point x learner x seed, so that statistics need no loop over groups."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selearn.experiment.results import Run, with_levels
+
+
+def value_text(value: Any) -> str:
+    """An axis value as readers see it."""
+    if value is None:
+        return "none"
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def positions_in(levels: Sequence[Any], column: pd.Series) -> np.ndarray:
+    codes, found = pd.factorize(column)
+    position = {value: index for index, value in enumerate(levels)}
+    # factorize gives None the code -1, which picks the last entry.
+    return np.array([*(position[value] for value in found), position.get(None, 0)])[codes]
+
+
+def group_rows(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct rows of a matrix of positions, in order, and which of them each row is."""
+    key = np.zeros(len(positions), dtype=np.int64)
+    for column in positions.T:
+        key = key * (column.max(initial=0) + 1) + column
+    _, first, group = np.unique(key, return_index=True, return_inverse=True)
+    return positions[first], group
+
+
+class Grid:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        trials = run.trials
+        positions = np.empty((len(trials), len(run.axes)), dtype=np.int32)
+        for index, axis in enumerate(run.axes):
+            positions[:, index] = positions_in(run.levels[axis], trials[axis])
+        # One row a point, holding its position in each axis's levels.
+        self.points, point = group_rows(positions)
+        seed, seeds = pd.factorize(trials["seed"], sort=True)
+        fold, folds = pd.factorize(trials["fold"], sort=True)
+        self.shape = (len(self.points), len(run.learners), max(len(seeds), 1), max(len(folds), 1))
+        learner = positions_in(run.learners, trials["learner"])
+        self._cells = np.ravel_multi_index((point, learner, seed, fold), self.shape)
+        self.baseline, *self.challengers = (run.learners.index(name) for name in run.config.compare)
+
+    def by_fold(self, column: str) -> np.ndarray:
+        """Point x learner x seed x fold, with NaN where there is no trial."""
+        values = np.full(self.shape, np.nan)
+        values.reshape(-1)[self._cells] = self.run.trials[column].to_numpy(dtype=float)
+        return values
+
+    def by_seed(self, column: str) -> np.ndarray:
+        """Point x learner x seed: the mean over each seed's folds."""
+        return present_mean(self.by_fold(column))
+
+    def labels(self, learners: Sequence[int]) -> pd.DataFrame:
+        """The axis and learner columns of a table with one row for each point and each of `learners`."""
+        frame = pd.DataFrame(np.repeat(self.points, len(learners), axis=0), columns=self.run.axes)
+        frame["learner"] = np.tile(np.array(learners, dtype=int), len(self.points))
+        return with_levels(frame, self.run.levels | {"learner": self.run.learners})
+
+
+def count_present(values: np.ndarray) -> np.ndarray:
+    return np.count_nonzero(~np.isnan(values), axis=-1)
+
+
+def present_mean(values: np.ndarray) -> np.ndarray:
+    """The mean along the last axis without NaN, and quietly NaN if nothing is left."""
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis=-1) / count_present(values)

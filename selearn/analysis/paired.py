@@ -1,0 +1,36 @@
+"""Paired tests of two learners' errors, at many points at once."""
+
+import numpy as np
+from scipy.special import stdtr
+
+TIE = 1e-12  # errors are ratios of counts, so a smaller difference is rounding
+
+
+def paired_t_test(differences: np.ndarray, overlap: np.ndarray | float = 0.0) -> np.ndarray:
+    """Two-sided p-values for a mean of zero along the last axis, skipping NaN.
+
+    `overlap` is test rows over training rows where the trials share one table, and zero where they are
+    independent. It gives Nadeau and Bengio's corrected resampled t-test:
+    t = mean / sqrt((1/n + overlap) * variance), on n - 1 degrees of freedom.
+    """
+    n = np.count_nonzero(~np.isnan(differences), axis=-1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mean = np.nansum(differences, axis=-1) / n
+        variance = np.nansum((differences - mean[..., None]) ** 2, axis=-1) / (n - 1)
+        t = np.where(np.abs(mean) < TIE, 0, mean / np.sqrt((1 / n + overlap) * variance))
+    return np.where(n > 1, 2 * stdtr(np.maximum(n - 1, 1), -np.abs(t)), np.nan)
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    """Holm's step-down adjustment. A NaN is no test, and does not count."""
+    tests = np.count_nonzero(~np.isnan(p_values))
+    order = np.argsort(p_values, kind="stable")[:tests]
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(p_values[order] * np.arange(tests, 0, -1)))
+    return adjusted
+
+
+def wins_ties_losses(gains: np.ndarray) -> dict[str, np.ndarray]:
+    """Counts along the last axis of the baseline's error minus the challenger's."""
+    outcomes = {"wins": gains > TIE, "ties": np.abs(gains) <= TIE, "losses": gains < -TIE}
+    return {name: np.count_nonzero(happened, axis=-1) for name, happened in outcomes.items()}
