@@ -3,6 +3,11 @@
 from selearn.errors import InputError
 
 MAX_COLUMNS = 20_000
+MAX_TABLE_BYTES = 4 * 2**30  # of a file to learn from; `predict` streams text and Parquet of any size
+MAX_CELLS = 500_000_000
+MAX_WHOLE_FILE_BYTES = 2**30  # of a workbook (unpacked) or an ARFF file, which are loaded whole
+MAX_LINE_BYTES = 2**20
+MAX_MODEL_BYTES = 2 * 2**30
 MAX_CLASSES = 1_000
 MAX_RULES = 20_000_000
 MAX_KNOWN_RULES = 100_000
@@ -12,6 +17,7 @@ MAX_CONFIG_VALUES = 20_000  # with YAML aliases written out
 MAX_NESTING = 40  # of a config, and of a formula
 MAX_POINTS = 100_000
 MAX_TRIALS = 5_000_000
+MAX_JOBS = 1_024
 MAX_ATTRIBUTES = 24  # of a generated problem, whose every row is listed
 MAX_CONJUNCTIONS = 100_000
 MAX_FORMULA_LENGTH = 100_000

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from selearn import __version__
+from selearn.cli.run import configs, run
 from selearn.data.text import printable
 from selearn.errors import InputError, WorkError
 
@@ -25,3 +26,7 @@ class _Commands(click.Group):
 @click.version_option(__version__)
 def main() -> None:
     """Learn how classifiers behave under noise, with Set Enumeration trees."""
+
+
+main.add_command(run)
+main.add_command(configs)

@@ -1,0 +1,217 @@
+"""Running configs, for `selearn run` and for Python."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from os import PathLike, fspath
+from pathlib import Path
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from selearn.analysis.analyse import Analysis, analyse
+from selearn.analysis.bias_variance import decompose_run
+from selearn.errors import InputError, WorkError
+from selearn.experiment.config import make_config
+from selearn.experiment.config_text import find_config, parse_overrides, read_config, with_overrides
+from selearn.experiment.ledger import Ledger
+from selearn.experiment.plan import Plan, make_plan
+from selearn.experiment.progress import progress_bar, say
+from selearn.experiment.publish import Writer, check_folder, describe_run, publish
+from selearn.experiment.results import BIAS_VARIANCE_FILE, TRIALS_FILE, Run, with_levels, write_rows
+from selearn.experiment.runner import estimate_seconds, run_pending
+from selearn.experiment.store import STORE_FILE, Store, open_store
+from selearn.limits import MAX_JOBS
+from selearn.report.tables import table_files
+
+ConfigSource = str | PathLike[str] | Mapping[str, Any]
+Overrides = Mapping[str, Any] | Iterable[str]
+
+
+class TrialsFailed(WorkError):
+    """A learner raised. Unlike a full disk or a lost cluster, that need not stop other experiments."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results:
+    run: Run
+    analysis: Analysis
+
+    @property
+    def folder(self) -> Path:
+        return self.run.folder
+
+    @property
+    def trials(self) -> pd.DataFrame:
+        return self.run.trials
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        return self.analysis.summary
+
+    @property
+    def comparison(self) -> pd.DataFrame:
+        return self.analysis.comparison
+
+    @property
+    def ranks(self) -> pd.DataFrame:
+        return self.analysis.ranks
+
+    @property
+    def bias_variance(self) -> pd.DataFrame | None:
+        return self.run.bias_variance
+
+    def __repr__(self) -> str:
+        return f"<Results of {self.run.name!r}: {len(self.trials):,} trials in {self.folder}>"
+
+
+def run(
+    config: ConfigSource,
+    out: str | PathLike[str] = "results",
+    *,
+    jobs: int | None = None,
+    set: Overrides = (),
+    name: str | None = None,
+    scheduler: str | None = None,
+    progress: bool = True,
+) -> Results:
+    """Run the trials of `config` that `out/NAME` does not hold yet, and write the results there.
+
+    config: a YAML file, a bundled config's name, or a mapping.
+    jobs: how many trials run at once; one for each core by default.
+    set: changes to the config, as {"problem.lits": 7} or ["problem.lits=7"].
+    name: the run's name; by default the file's, or a mapping's title.
+    scheduler: the address of a Dask scheduler whose workers run the trials.
+    """
+    return Session(jobs, scheduler, progress).run(prepare(config, out, set, name))
+
+
+class Experiment(NamedTuple):
+    """A config that has passed every check."""
+
+    folder: Path
+    plan: Plan
+    source: str | None  # the arguments of `selearn run` that give it
+
+
+class Forecast(NamedTuple):
+    trials: int
+    stored: int
+    seconds: float  # for the rest, on one worker
+
+
+def prepare(
+    config: ConfigSource, out: str | PathLike[str], overrides: Overrides, name: str | None = None
+) -> Experiment:
+    changes = parse_overrides(overrides)
+    try:
+        path = None if isinstance(config, Mapping) else find_config(config)
+        checked = make_config(with_overrides(read_config(path) if path else config, changes))
+        # A path typed on the command line is relative to where it was typed.
+        is_typed = {"problem", "problem.path"} & changes.keys()
+        plan = make_plan(checked, path.parent if path and not is_typed else Path())
+    except InputError as error:
+        raise InputError(str(error) if isinstance(config, Mapping) else f"{config}: {error}") from None
+    if name is None:
+        name = path.stem if path else re.sub(r"\W+", "_", checked.title.lower()).strip("_")[:60] or "run"
+    if name != Path(name).name or name in ("", ".."):
+        raise InputError(f"name: {name!r} cannot be a folder's name.")
+    checked.title = checked.title or name
+    folder = Path(out).expanduser() / name
+    check_folder(folder)
+    sets = [word for key, value in changes.items() for word in ("--set", f"{key}={json.dumps(value)}")]
+    return Experiment(
+        folder, plan, None if isinstance(config, Mapping) else shlex.join([fspath(config), *sets])
+    )
+
+
+def forecast(experiment: Experiment) -> Forecast:
+    """What a run would do. Nothing is added to its folder."""
+    ledger = Ledger(experiment.plan)
+    if (experiment.folder / STORE_FILE).exists():
+        with open_store(experiment.folder) as store:
+            for records in store.records():
+                ledger.adopt(records)
+    return Forecast(len(ledger.done), int(ledger.done.sum()), estimate_seconds(ledger))
+
+
+@dataclass
+class Session:
+    """Runs experiments one after another. A trial that several of them have is run once."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+    progress: bool = True
+    _finished: list[np.ndarray] = field(default_factory=list, init=False)
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and not (isinstance(self.jobs, int) and 1 <= self.jobs <= MAX_JOBS):
+            raise InputError(
+                f"jobs: got {self.jobs!r}; give 1 to {MAX_JOBS:,}, or leave it out for all cores."
+            )
+
+    def run(self, experiment: Experiment) -> Results:
+        folder, plan = experiment.folder, experiment.plan
+        started, ledger = perf_counter(), Ledger(plan)
+        folder.mkdir(parents=True, exist_ok=True)
+        with open_store(folder) as store:
+            for records in store.records():
+                ledger.adopt(records)
+            for records in self._finished:
+                store.add(ledger.adopt(records))
+            stored = int(ledger.done.sum())
+            for remark in plan.remarks:
+                self._say(remark)
+            self._say(f"{folder.name}: {plan.n_trials:,} trials, {stored:,} of them stored.")
+            trial_seconds = self._work(folder.name, ledger, store) if stored < plan.n_trials else 0.0
+            if ledger.failures:
+                raise TrialsFailed(f"{folder.name}: {ledger.failure_report()}")
+            if not plan.config.bias_variance:  # whose predictions are in its own store only
+                self._finished.append(ledger.records)
+            timings = {
+                "trials_run": plan.n_trials - stored,
+                "trials_reused": stored,
+                "trial_seconds": round(trial_seconds, 3),
+                "seconds": round(perf_counter() - started, 3),
+            }
+            return _write_results(experiment, ledger, store, timings)
+
+    def _work(self, name: str, ledger: Ledger, store: Store) -> float:
+        from selearn.experiment.workers import dask_workers, local_workers
+
+        pool = (
+            dask_workers(self.scheduler, self._say)
+            if self.scheduler
+            else local_workers(self.jobs, ledger.pending_variants())
+        )
+        bar = progress_bar(name, int(ledger.done.sum()), len(ledger.done), self.progress)
+        with pool as workers, bar as advance:
+            return run_pending(ledger, store, workers, advance)
+
+    def _say(self, text: str) -> None:
+        if self.progress:
+            say(text)
+
+
+def _write_results(experiment: Experiment, ledger: Ledger, store: Store, timings: dict[str, Any]) -> Results:
+    folder, plan, config = experiment.folder, experiment.plan, experiment.plan.config
+    parts, by_trial = decompose_run(plan, store) if config.bias_variance else (None, {})
+    rows = ledger.frame(**by_trial)
+    info = describe_run(plan, folder.name, experiment.source, len(rows), timings)
+    levels = info["axes"] | {"learner": list(config.all_learners)}
+    writers: dict[str, Writer] = {TRIALS_FILE: partial(write_rows, rows, levels)}
+    if parts is not None:
+        writers[BIAS_VARIANCE_FILE] = partial(write_rows, parts, levels)
+        parts = with_levels(parts, levels)
+    trials = with_levels(rows, levels)
+    finished = Run(folder.name, folder, config, plan.sweep.columns, levels["learner"], trials, info, parts)
+    analysis = analyse(finished)
+    for name, text in table_files(finished, analysis).items():
+        writers[name] = partial(Path.write_text, data=text, encoding="utf-8", newline="")
+    publish(folder, info, writers)
+    return Results(finished, analysis)

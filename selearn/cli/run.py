@@ -1,0 +1,92 @@
+"""`selearn run` and `selearn configs`."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import click
+
+from selearn.data.text import printable
+from selearn.errors import InputError, WorkError, suggest
+
+if TYPE_CHECKING:
+    from selearn.api.run import Experiment
+
+
+@click.command()
+@click.argument("configs", metavar="CONFIG...", nargs=-1, required=True)
+@click.option("--out", default="results", show_default=True, metavar="DIR", help="Each run goes in DIR/NAME.")
+@click.option("--jobs", "-j", type=int, metavar="N", help="Trials to run at once.  [default: all cores]")
+@click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Such as problem.lits=7.")
+@click.option("--dry-run", is_flag=True, help="Count the trials and estimate the time, and write nothing.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+def run(
+    configs: tuple[str, ...],
+    out: str,
+    jobs: int | None,
+    overrides: tuple[str, ...],
+    dry_run: bool,
+    scheduler: str | None,
+) -> None:
+    """Run experiments, or go on with unfinished ones.
+
+    CONFIG is a YAML file, or a name from `selearn configs`.
+    """
+    from selearn.api.run import Session, TrialsFailed, prepare
+    from selearn.report.terminal import print_run
+
+    session = Session(jobs, scheduler)
+    experiments = [prepare(config, out, overrides) for config in dict.fromkeys(configs)]
+    folder, uses = Counter(experiment.folder for experiment in experiments).most_common(1)[0]
+    if uses > 1:
+        raise InputError(f"Two of these configs would both write {folder}. Rename one.")
+    if dry_run:
+        for experiment in experiments:
+            click.echo(printable(_forecast(experiment, jobs, scheduler)))
+        return
+    failures = []
+    for experiment in experiments:
+        try:
+            results = session.run(experiment)
+        except TrialsFailed as failure:
+            failures.append(str(failure))
+        else:
+            print_run(results.run, results.analysis)
+            click.echo(printable(f"Wrote {results.folder}"), err=True)
+    if failures:
+        raise WorkError("\n".join(failures))
+
+
+@click.command()
+@click.argument("name", required=False)
+def configs(name: str | None) -> None:
+    """List the bundled configs, or print one to start from."""
+    from selearn.experiment.config_text import bundled_configs, read_config
+
+    bundled = bundled_configs()
+    if name is None:
+        width = max(map(len, bundled), default=0)
+        for each, path in bundled.items():
+            click.echo(f"{each:{width}}  {read_config(path).get('title', '')}")
+    elif name in bundled:
+        click.echo(bundled[name].read_bytes(), nl=False)
+    else:
+        raise InputError(f"There is no bundled config {name!r}. {suggest(name, bundled)}")
+
+
+def _forecast(experiment: "Experiment", jobs: int | None, scheduler: str | None) -> str:
+    from selearn.api.run import forecast
+    from selearn.experiment.workers import count_jobs
+
+    trials, stored, seconds = forecast(experiment)
+    counts = f"{experiment.folder.name}: {trials:,} trials, {stored:,} stored, {trials - stored:,} to run"
+    if stored == trials:
+        return f"{counts}."
+    workers = 1 if scheduler else min(count_jobs(jobs), count_jobs(None), trials - stored)
+    return f"{counts}: about {_duration(seconds / workers)} on {workers} core{'s' * (workers > 1)}."
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{max(seconds, 0.1):.1f} s"

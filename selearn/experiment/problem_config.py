@@ -1,0 +1,74 @@
+"""From a config's `problem`, split and noise keys to the things that they name."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from selearn.data.table import Schema
+from selearn.errors import InputError, suggest
+from selearn.experiment.config import explain
+from selearn.problems.noise import Noise
+from selearn.problems.population import Encoding, Problem
+from selearn.problems.sampling import Split
+from selearn.problems.tables import LIST_OPTIONS, READ_OPTIONS, Dataset, TableFile
+from selearn.problems.targets import TARGETS, Target
+
+_KINDS: dict[str, type[BaseModel]] = {**TARGETS, "table": TableFile, "dataset": Dataset}
+_GENERATED_SPLIT, _TABLE_SPLIT = Split(train_fraction=0.25), Split(folds=5)
+
+Source = Target | TableFile | Dataset
+
+
+def check_problem(values: Mapping[str, Any]) -> Source:
+    kind = str(values.get("kind"))
+    if kind not in _KINDS:
+        fault = "this key is required" if values.get("kind") is None else f"there is no problem {kind!r}"
+        raise InputError(f"problem.kind: {fault}. {suggest(kind, _KINDS)}")
+    given = {
+        key: value for key, value in values.items() if value is not None and key not in ("kind", "label")
+    }
+    known = ["path", "target", *READ_OPTIONS] if kind == "table" else list(_KINDS[kind].model_fields)
+    for key in given:
+        if key not in known:
+            raise InputError(f"problem.{key}: a {kind} problem has no such key. {suggest(key, known)}")
+    if kind == "table":
+        options = {key: given.pop(key) for key in READ_OPTIONS if key in given}
+        for key, value in options.items():
+            options[key] = [value] if key in LIST_OPTIONS and not isinstance(value, list) else value
+        given["options"] = options
+    try:
+        return _KINDS[kind].model_validate(given)  # type: ignore[return-value]
+    except ValidationError as error:
+        reason = explain(error, given).removeprefix("options").removeprefix(".").removeprefix(": ")
+        raise InputError(f"problem.{reason}") from None
+
+
+def load_problem(source: Source, folder: Path, encodings: Iterable[Encoding]) -> Problem:
+    return source if isinstance(source, Target) else source.load(folder, encodings)
+
+
+def make_split(values: Mapping[str, Any], generated: bool, n_rows: int) -> Split:
+    share, folds = values["train_fraction"], values["folds"]
+    if share is None and folds is None:
+        default = _GENERATED_SPLIT if generated else _TABLE_SPLIT
+        share, folds = default.train_fraction, default.folds
+    if share is not None:
+        if not 0 < round(share * n_rows) < n_rows:
+            raise InputError(
+                f"train_fraction: {share} of {n_rows:,} rows leaves none to train or to test on."
+            )
+        return Split(train_fraction=share)
+    if folds > n_rows:
+        raise InputError(f"folds: {folds} is more than the {n_rows:,} rows. Lower it.")
+    return Split(folds=folds)
+
+
+def make_noise(values: Mapping[str, Any], schema: Schema) -> Noise:
+    classes = [str(name) for name in schema.classes]
+    for name in values["class_noise"]:
+        if name not in classes:
+            raise InputError(f"class_noise.{name}: the problem has no such class. {suggest(name, classes)}")
+    rates = tuple((classes.index(name), rate) for name, rate in values["class_noise"].items())
+    return Noise(values["noise_kind"], values["noise"], rates, values["noisy_test"]).simplest()

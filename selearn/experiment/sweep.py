@@ -1,0 +1,167 @@
+"""The axes of a config: every list in it, and the column that each is given."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from selearn.errors import InputError
+from selearn.experiment.config import Config
+from selearn.experiment.results import MEASURES, cell_text
+from selearn.learners.registry import LIST_SETTINGS
+from selearn.limits import MAX_POINTS, check_limit
+from selearn.problems.tables import LIST_OPTIONS
+
+Key = tuple[Any, ...]
+
+# In the order of the columns. Noise is last, so that a table reads as one curve after another.
+_SECTIONS = (
+    *("problem", "train_fraction", "folds", "noise_kind", "noisy_test", "class_noise"),
+    *("settings", "learners", "noise"),
+)
+_TAKEN = {*MEASURES, "seed", "fold", "learner", "n", "baseline", "partial", "loss", "bias", "variance"}
+_DATASET_KEYS = (("problem",), ("problem", "name"), ("problem", "path"))
+
+
+@dataclass(frozen=True)
+class Axis:
+    key: Key
+    values: list[Any]
+    levels: list[Any]  # the values as tables show them
+
+    @property
+    def dotted(self) -> str:
+        return ".".join(map(str, self.key))
+
+
+class Sweep:
+    """Its points are the cross product of its axes, the last axis changing fastest."""
+
+    def __init__(self, config: Config) -> None:
+        self._sections = {name: getattr(config, name) for name in _SECTIONS}
+        self._sections["learners"] = config.all_learners
+        self.axes = list(_axes_in({**self._sections, "problem": None}, ()))
+        if isinstance(config.problem, list):
+            self.axes.insert(0, _problem_axis(config.problem))
+        else:
+            self.axes[:0] = _axes_in(config.problem, ("problem",))
+        self.n_points = _count_points(self.axes)
+        self.columns = _column_names(self.axes)
+
+    @property
+    def dataset_axis(self) -> str | None:
+        pairs = zip(self.columns, self.axes, strict=True)
+        return next((column for column, axis in pairs if axis.key in _DATASET_KEYS), None)
+
+    def positions(self, axis: int) -> np.ndarray:
+        """Which of this axis's values each point has."""
+        faster = prod(len(later.values) for later in self.axes[axis + 1 :])
+        return np.arange(self.n_points, dtype=np.int32) // faster % len(self.axes[axis].values)
+
+    def part(self, *keys: Key) -> tuple[list[dict[str, Any]], np.ndarray]:
+        """The config once for each combination of the axes under `keys`, and the one that each point has."""
+        own = [at for at, axis in enumerate(self.axes) if any(axis.key[: len(key)] == key for key in keys)]
+        choice = np.zeros(self.n_points, dtype=np.int64)
+        for at in own:
+            choice = choice * len(self.axes[at].values) + self.positions(at)
+        return list(_combinations(self._sections, [self.axes[at] for at in own])), choice
+
+    def describe(self, point: int) -> list[str]:
+        pairs = enumerate(zip(self.columns, self.axes, strict=True))
+        return [f"{column}={_text(axis.levels[self.positions(at)[point]])}" for at, (column, axis) in pairs]
+
+
+def _axes_in(value: Any, key: Key) -> Iterator[Axis]:
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _axes_in(item, (*key, name))
+    elif isinstance(value, list):
+        takes_list = (
+            key[-1] in (LIST_OPTIONS if key[0] == "problem" else LIST_SETTINGS) and "params" not in key
+        )
+        if not takes_list or any(item is None or isinstance(item, list) for item in value):
+            yield _axis(
+                key, value, [_text(item) if isinstance(item, list | dict) else item for item in value]
+            )
+
+
+def _axis(key: Key, values: list[Any], levels: list[Any]) -> Axis:
+    if len(set(levels)) < len(levels):  # 1 and 1.0 can be different settings, but are one value in a table
+        levels = [_text(level) for level in levels]
+    axis = Axis(key, values, levels)
+    if not values:
+        raise InputError(f"{axis.dotted}: an empty list leaves nothing to run. Give a value.")
+    for text, count in Counter(map(cell_text, levels)).items():
+        if count > 1:
+            raise InputError(f"{axis.dotted}: {text or 'null'} is listed twice. Keep one.")
+    return axis
+
+
+def _problem_axis(listed: Sequence[dict[str, Any]]) -> Axis:
+    """One axis for a list of problems, each of which may sweep values of its own."""
+    own_axes = [list(_axes_in(problem, ("problem",))) for problem in listed]
+    check_limit("Points in the sweep", sum(map(_count_points, own_axes)), MAX_POINTS)
+    problems, labels = [], []
+    for problem, axes in zip(listed, own_axes, strict=True):
+        for each in _combinations({"problem": problem}, axes):
+            problems.append(each["problem"])
+            labels.append(_problem_label(each["problem"], [axis.key[1] for axis in axes]))
+    counts = Counter(labels)
+    labels = [
+        label if counts[label] == 1 else _problem_label(problem, list(problem), in_full=True)
+        for label, problem in zip(labels, problems, strict=True)
+    ]
+    return _axis(("problem",), problems, labels)
+
+
+def _problem_label(problem: dict[str, Any], shown: list[str], in_full: bool = False) -> str:
+    source = next((key for key in ("label", "name", "path", "formula") if problem.get(key)), "kind")
+    name = str(problem.get(source))
+    name = PurePath(name).stem if source == "path" and not in_full else name
+    details = [f"{key}={_text(problem[key])}" for key in shown if key not in (source, "kind")]
+    return " ".join([name, *details])
+
+
+def _count_points(axes: Sequence[Axis]) -> int:
+    count = 1
+    for axis in axes:
+        count *= len(axis.values)
+        check_limit(f"Points in the sweep, up to {axis.dotted}", count, MAX_POINTS, "Sweep fewer values.")
+    return count
+
+
+def _column_names(axes: Sequence[Axis]) -> list[str]:
+    uses = Counter(axis.key[-1] for axis in axes)
+
+    def name(axis: Axis) -> str:
+        last = axis.key[-1]
+        is_plain = uses[last] == 1 and last not in _TAKEN and isinstance(last, str)
+        # Under these two, the last key is the user's own word for a class or a column.
+        return last if is_plain and not {"class_noise", "attribute_weights"} & {*axis.key} else axis.dotted
+
+    return [name(axis) for axis in axes]
+
+
+def _combinations(sections: dict[str, Any], axes: Sequence[Axis]) -> Iterator[dict[str, Any]]:
+    for values in product(*(axis.values for axis in axes)):
+        chosen = sections
+        for axis, value in zip(axes, values, strict=True):
+            chosen = _replaced(chosen, axis.key, value)
+        yield chosen
+
+
+def _replaced(section: Any, key: Key, value: Any) -> Any:
+    return {**section, key[0]: _replaced(section[key[0]], key[1:], value)} if key else value
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_text, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{name}: {_text(item)}" for name, item in value.items()) + "}"
+    return "null" if value is None else str(value)

@@ -1,0 +1,139 @@
+"""One learner of a config with one value for each of its settings."""
+
+from collections.abc import Mapping
+from copy import copy
+from dataclasses import dataclass, fields
+from functools import cache
+from types import NoneType
+from typing import Any, get_args
+
+from selearn.data.table import Table
+from selearn.errors import InputError, suggest
+from selearn.learners.registry import LEARNERS, fit_model, kind_of, make_settings, setting_names
+from selearn.learners.settings import Settings
+from selearn.problems.population import Encoding
+
+_FOREIGN_KEYS = ("estimator", "params", "categorical_features")
+# Of a bagging learner's shared settings, these concern the whole ensemble even if its base has them too.
+_OUTER = ("categorical_features", "random_state")
+
+
+@dataclass(frozen=True, eq=False)
+class BuiltIn:
+    identity: str
+    encoding: Encoding
+    settings: Settings
+
+    @property
+    def kind(self) -> str:
+        return " of ".join(map(kind_of, all_settings(self)))
+
+    def fit(self, table: Table, seed: int) -> Any:
+        settings: Any = self.settings
+        if getattr(settings, "random_state", 0) is None:
+            settings = copy(settings)
+            settings.random_state = seed
+        return fit_model(settings, table)
+
+
+@dataclass(frozen=True, eq=False)
+class Foreign:
+    identity: str
+    encoding: Encoding
+    estimator: str
+    params: Mapping[str, Any]
+
+    @property
+    def kind(self) -> str:
+        return self.estimator
+
+    def fit(self, table: Table, seed: int) -> Any:
+        from selearn.experiment.foreign import FittedEstimator
+
+        return FittedEstimator(self.estimator, self.params, table, seed)
+
+
+Variant = BuiltIn | Foreign
+
+
+def make_variant(name: str, own: Mapping[str, Any], shared: Mapping[str, Any], generated: bool) -> Variant:
+    """`shared` is the config's `settings`. A learner's own value wins, even if it is null."""
+    try:
+        if own.get("estimator") is not None:
+            return _foreign(own, generated)
+        if own.get("kind") is None:
+            raise InputError(f"kind: give one of {', '.join(LEARNERS)}, or else an `estimator`.")
+        values = _values(own, shared, generated)
+        settings = make_settings(str(values.pop("kind")), values)
+    except InputError as error:
+        setting = str(error).partition(":")[0].rpartition(".")[2]
+        section = "settings" if setting in shared and setting not in own else f"learners.{name}"
+        advice = " For no value, write null." if "got 'none'" in str(error).lower() else ""
+        raise InputError(f"{section}.{error}{advice}") from None
+    return BuiltIn(_identity(settings), _encoding(settings, generated), settings)
+
+
+def check_shared(shared: Mapping[str, Any], variants: list[Variant]) -> None:
+    """A shared setting that no learner takes would be ignored without a word."""
+    kinds = {kind_of(settings) for variant in variants for settings in all_settings(variant)}
+    known = sorted({name for kind in kinds for name in setting_names(kind)})
+    for name, value in shared.items():
+        if name not in known and value is not None:
+            advice = suggest(name, known) if known else "An estimator's settings go under its `params`."
+            raise InputError(f"settings.{name}: none of this config's learners has this setting. {advice}")
+
+
+def all_settings(variant: Variant) -> list[Settings]:
+    """A built-in learner's settings, and those of its base."""
+    if isinstance(variant, Foreign):
+        return []
+    return list(filter(None, (variant.settings, getattr(variant.settings, "base", None))))
+
+
+def _values(own: Mapping[str, Any], shared: Mapping[str, Any], generated: bool) -> dict[str, Any]:
+    kind = str(own["kind"])
+    names = setting_names(kind)
+    values = {name: value for name, value in shared.items() if name in names} | dict(own)
+    if isinstance(base := values.get("base"), Mapping) and base.get("kind", "tree") in ("tree", "se_tree"):
+        inner = {name: value for name, value in shared.items() if name not in _OUTER}
+        values["base"] = _values({"kind": "tree", **base}, inner, generated)
+        for name in inner.keys() & set(names) - own.keys() & set(setting_names(values["base"]["kind"])):
+            del values[name]
+    if kind == "se_tree" and generated:
+        values.setdefault("max_nodes", None)
+    return {name: value for name, value in values.items() if value is not None or name in _nullable(kind)}
+
+
+@cache
+def _nullable(kind: str) -> set[str]:
+    """The settings to which null means "no limit". For the others it means the default."""
+    return {field.name for field in fields(LEARNERS[kind].settings) if NoneType in get_args(field.type)}
+
+
+def _identity(settings: Settings) -> str:
+    """What differs from the defaults, so that spelling a default out changes nothing."""
+    values = {field.name: (getattr(settings, field.name), field.default) for field in fields(settings)}
+    changed = {
+        name: _identity(value) if isinstance(value, Settings) else value
+        for name, (value, default) in values.items()
+        if value != default and name != "n_jobs"
+    }
+    return f"{kind_of(settings)} {sorted(changed.items())}"
+
+
+def _encoding(settings: Settings, generated: bool) -> Encoding:
+    features = None if generated else getattr(settings, "categorical_features", None)
+    return tuple(features) if isinstance(features, list) else features
+
+
+def _foreign(own: Mapping[str, Any], generated: bool) -> Foreign:
+    from selearn.experiment.foreign import check_estimator
+
+    for key, value in own.items():
+        if key not in _FOREIGN_KEYS and value is not None:
+            advice = "Give `kind` or `estimator`." if key == "kind" else "Its settings go under `params`."
+            raise InputError(f"{key}: an estimator has no such key. {advice}")
+    name, params = own["estimator"], own.get("params") or {}
+    code = check_estimator(name, params)
+    encoding = _encoding(make_settings("tree", {_FOREIGN_KEYS[2]: own.get(_FOREIGN_KEYS[2])}), generated)
+    return Foreign(repr((name, sorted(params.items()), encoding, code)), encoding, name, params)

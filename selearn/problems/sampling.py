@@ -1,0 +1,39 @@
+"""A seed's random streams, and the splits into training and test rows."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+
+class Stream(IntEnum):
+    """Each use of a seed has its own stream, so that changing one thing leaves the others as they were."""
+
+    # From 1: numpy reads [seed, 0] as plain `seed`, which is what the learners draw from.
+    TARGET = 1
+    COLUMNS = 2
+    SPLIT = 3
+    NOISE = 4
+    TEST_NOISE = 5
+
+    def of(self, seed: int, *place: int) -> np.random.Generator:
+        return np.random.default_rng([seed, self.value, *place])
+
+
+@dataclass(frozen=True)
+class Split:
+    """One hold-out split if there is a `train_fraction`, and otherwise stratified folds."""
+
+    train_fraction: float | None = None
+    folds: int = 1
+
+    def test_folds(self, labels: np.ndarray, seed: int) -> np.ndarray:
+        """The fold in which each row is a test row, or -1 if it never is."""
+        order = Stream.SPLIT.of(seed).permutation(len(labels))
+        folds = np.zeros(len(labels), dtype=np.int32)
+        if self.train_fraction is not None:
+            folds[order[: round(self.train_fraction * len(labels))]] = -1
+        else:
+            by_class = order[np.argsort(labels[order], kind="stable")]
+            folds[by_class] = np.arange(len(labels)) % self.folds
+        return folds
