@@ -16,6 +16,7 @@ class Conventions:
     target: str | None = None
     columns: list[str] = field(default_factory=list)  # all of the file's, in order
     header: bool = True
+    decimal: str | None = None
     missing: list[str] | None = None
     keep_case: bool = False
     units: dict[str, str] = field(default_factory=dict)  # by column: the text beside its numbers

@@ -1,0 +1,88 @@
+"""Reading a column as categories, and matching new cells to a model's categories."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from selearn.data.reading.cells import distinct, missing_words, tidy
+from selearn.data.reading.options import ReadOptions
+
+_SHORT_WORDS = {"no", "ok", "on", "up", "ja", "si"}
+_ANSWER_LETTERS = ({"y", "n"}, {"t", "f"}, {"m", "f"})
+_WHOLE_WITH_POINT = re.compile(r"([+-]?\d+)[.,]0+")
+_NUMBER = re.compile(r"[+-]?(\d{1,15}(\.\d*)?|\.\d+)")
+
+
+class Categories(NamedTuple):
+    values: list[str]  # sorted
+    codes: np.ndarray  # each cell's position in `values`, or -1 for a gap
+    merged: dict[str, str]  # other spellings, and what they were read as
+    markers: list[str]  # the spellings of a gap that occur, other than an empty cell
+
+
+def read_categories(cells: pa.Array | pa.ChunkedArray, options: ReadOptions) -> Categories:
+    texts, codes = distinct(cells)
+    gaps = missing_words(texts, options.missing)
+    counts = dict(zip(texts, np.bincount(codes).tolist(), strict=True))
+    words = [text for text in texts if text not in gaps]
+    groups: dict[str, list[str]] = {}
+    for word, key in zip(words, _keys(words, options.keep_case), strict=True):
+        groups.setdefault(key, []).append(word)
+    merged = {}
+    for group in groups.values():
+        if len(group) > 1:
+            commonest = max(sorted(group), key=counts.__getitem__)
+            merged.update({word: commonest for word in group if word != commonest})
+    values = sorted(word for word in words if word not in merged)
+    position = {value: code for code, value in enumerate(values)}
+    recoded = np.array([position.get(merged.get(text, text), -1) for text in texts], dtype=np.int32)
+    return Categories(values, recoded[codes], merged, sorted(text for text in texts if text and text in gaps))
+
+
+def _keys(words: list[str], keep_case: bool) -> list[str]:
+    """Equal for spellings of one value: Yes and YES, or 1 and 1.0."""
+    words = [whole[1] if (whole := _WHOLE_WITH_POINT.fullmatch(word)) else word for word in words]
+    if keep_case or _case_matters(words):
+        return words
+    letters = {word.lower() for word in words} in _ANSWER_LETTERS
+    return [word.casefold() if letters or _is_word(word) else word for word in words]
+
+
+def _is_word(text: str) -> bool:
+    """Short codes differ by case on purpose: the letters a and A, or the genotypes AA, Aa and aa."""
+    return len(text) > 2 or text.lower() in _SHORT_WORDS
+
+
+def _case_matters(words: Iterable[str]) -> bool:
+    """Whether two values differ only in a pattern of capitals that no typist makes, as AaBb and AABb."""
+    odd: dict[str, str] = {}
+    return any(
+        odd.setdefault(word.casefold(), word) != word
+        for word in words
+        if word not in (word.lower(), word.upper(), word.capitalize(), word.title())
+    )
+
+
+class CategoryMatcher:
+    """Finds the category that a cell names, even if a spreadsheet has since turned 07 into 7."""
+
+    def __init__(self, categories: Sequence[Any], keep_case: bool) -> None:
+        texts = [tidy(str(category)) for category in categories]
+        self._exact = {text: position for position, text in enumerate(texts)}
+        self._keep_case = keep_case or _case_matters(texts)
+        self._letters = {text.lower() for text in texts} in _ANSWER_LETTERS
+        self._loose: dict[Any, int | None] = {}
+        for position, text in enumerate(texts):
+            key = self._key(text)
+            self._loose[key] = None if key in self._loose else position
+
+    def position(self, text: str) -> int | None:
+        return self._exact[text] if text in self._exact else self._loose.get(self._key(text))
+
+    def _key(self, text: str) -> Any:
+        if _NUMBER.fullmatch(text):
+            return float(text)
+        return text.casefold() if not self._keep_case and (self._letters or _is_word(text)) else text

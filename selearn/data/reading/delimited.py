@@ -1,0 +1,194 @@
+"""CSV, TSV and space-separated text."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.csv
+
+from selearn.data.reading.account import counted, examples
+from selearn.data.reading.layout import SAMPLE_ROWS, Expected, common_width, find_layout
+from selearn.data.reading.options import ReadOptions
+from selearn.data.reading.source import Source, text_batches
+from selearn.errors import InputError
+from selearn.limits import MAX_LINE_BYTES, check_limit
+
+_SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
+_SAMPLE_CHARACTERS = 2 * MAX_LINE_BYTES
+_BLOCK_BYTES = 2**22
+_NO_DATA = re.compile(r"\s*(#(\s|#|$)|```|\x1a|$)")  # a comment, a code fence, an end mark, or nothing
+_DECIMAL_COMMA_HALVES = re.compile(r"\d,\d")
+
+
+def open_delimited(path: Path, encoding: str, options: ReadOptions, expected: Expected) -> Source:
+    skipped = options.skip_rows or 0
+    csv.field_size_limit(max(csv.field_size_limit(), _SAMPLE_CHARACTERS))
+    lines = _first_lines(path, encoding, skipped)
+    separator = options.separator or _separator(lines)
+    ends, sample = zip(*_records(lines, separator), strict=True)
+    layout = find_layout(list(sample), expected, options.header, may_skip=options.skip_rows is None)
+    skipped += ends[layout.first_data_row - 1] if layout.first_data_row else 0
+
+    form = f"{_SEPARATORS.get(separator, repr(separator))}-separated text"
+    if not encoding.startswith("utf"):
+        layout.notes.append(f"The text was read as {encoding}; if letters look wrong, pass --encoding.")
+    source = Source(form, layout.names, iter(()), layout.header, separator=separator, notes=layout.notes)
+    # pyarrow is many times faster, but knows neither runs of spaces nor a space before a quote.
+    spaced = separator == " " or any(f'{separator} "' in line for line in lines)
+    read = _spaced_batches if spaced else _plain_batches
+    source.batches = _unswallowed(read(path, encoding, separator, skipped, source), separator)
+    return source
+
+
+def _lines(path: Path, encoding: str, skipped: int) -> Iterator[str]:
+    with path.open(encoding="utf-8-sig" if encoding == "utf-8" else encoding) as stream:
+        for line in islice(iter(lambda: stream.readline(MAX_LINE_BYTES + 1), ""), skipped, None):
+            check_limit("Characters in a line", len(line), MAX_LINE_BYTES)
+            yield line
+
+
+def _first_lines(path: Path, encoding: str, skipped: int) -> list[str]:
+    lines, size = [], 0
+    for line in _lines(path, encoding, skipped):
+        lines.append(line)
+        size += len(line)
+        if size > _SAMPLE_CHARACTERS or len(lines) > SAMPLE_ROWS:
+            break
+    if not any(map(str.strip, lines)):
+        raise InputError("The file has nothing below the skipped rows." if skipped else "The file is empty.")
+    if lines[0].count("\0") > 1 or lines[0].lstrip().startswith(
+        ("%PDF", "<!DOCTYPE", "<html", "<?xml", '{"', "[{")
+    ):
+        raise InputError("This is not delimited text, a workbook, ARFF or Parquet. Save it as one of these.")
+    return lines
+
+
+def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row's last line number, and its cells."""
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return ((reader.line_num, row) for row in reader)
+
+
+def _separator(lines: list[str]) -> str:
+    """The separator that cuts the most rows into the same number of cells."""
+    if declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0]):
+        return declared[1] if declared[1].isascii() else ","
+    scores = {}
+    for separator in _SEPARATORS:
+        if any(separator in line.strip() for line in lines):
+            rows = [row for _, row in _records(lines, separator)]
+            width, share = common_width(rows)
+            # Spaces also stand inside values, so they must do clearly better than any real separator.
+            if width > 1 and (separator != " " or share > 0.5):
+                scores[separator] = share - 0.3 * (separator == " ")
+    best = max(scores, key=scores.__getitem__, default=",")
+    if best == "," and scores.get(" ", 0) + 0.3 >= scores.get(",", 2) and _commas_are_decimal(lines):
+        return " "
+    return best
+
+
+def _commas_are_decimal(lines: list[str]) -> bool:
+    """Whether commas stand only between digits, in words that have at most one."""
+    words = [word for line in lines[1:] for word in line.split() if "," in word]
+    return all(word.count(",") == 1 and _DECIMAL_COMMA_HALVES.search(word) for word in words)
+
+
+def _plain_batches(
+    path: Path, encoding: str, separator: str, skipped: int, source: Source
+) -> Iterator[list[pa.Array]]:
+    names = [str(position) for position in range(len(source.names))]
+    comments: list[str] = []
+
+    def judge(row: pyarrow.csv.InvalidRow) -> str:
+        if not _holds_no_data(row.text, separator):
+            return "error"
+        comments.append(row.text)
+        return "skip"
+
+    if not any(islice(_lines(path, encoding, skipped), 1)):
+        return
+    try:
+        with pyarrow.csv.open_csv(
+            pa.OSFile(str(path)),
+            pyarrow.csv.ReadOptions(
+                column_names=names,
+                skip_rows=skipped,
+                encoding=encoding,
+                block_size=_BLOCK_BYTES,
+                use_threads=False,
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=len(names) > 1,  # in a lone column, an empty line is an empty cell
+                invalid_row_handler=judge,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+            ),
+        ) as reader:
+            yield from (batch.columns for batch in reader)
+    except pa.ArrowInvalid as error:
+        for _ in _whole_rows(path, encoding, separator, skipped, source):
+            pass  # raises at the faulty line, whose number pyarrow does not know
+        raise InputError(f"The rows could not be told apart. Is a quote left open? ({error})") from None
+    _note_comments(comments, separator, source)
+
+
+def _spaced_batches(
+    path: Path, encoding: str, separator: str, skipped: int, source: Source
+) -> Iterator[list[pa.Array]]:
+    return text_batches(_whole_rows(path, encoding, separator, skipped, source), len(source.names))
+
+
+def _whole_rows(
+    path: Path, encoding: str, separator: str, skipped: int, source: Source
+) -> Iterator[list[str]]:
+    width, comments, previous = len(source.names), [], 0
+    for line, row in _records(_lines(path, encoding, skipped), separator):
+        if len(row) == width:
+            yield row
+        elif _holds_no_data(text := separator.join(row), separator):
+            comments.append(text)
+        else:
+            raise InputError(
+                f"Line {skipped + previous + 1:,} ({text[:60]!r}) has {counted(len(row), 'cell')}, but the "
+                f"table has {width:,} columns. Mend or delete the line, or pass --separator if this is not "
+                f"{source.form}."
+            )
+        previous = line
+    _note_comments(comments, separator, source)
+
+
+def _holds_no_data(line: str, separator: str) -> bool:
+    return _NO_DATA.match(line) is not None or not line.replace(separator, "").strip()
+
+
+def _note_comments(lines: list[str], separator: str, source: Source) -> None:
+    if lines := [line for line in lines if line.replace(separator, "").strip()]:
+        source.notes.append(f"Skipped {counted(len(lines), 'comment line')}: {examples(lines, 2)}.")
+
+
+def _unswallowed(batches: Iterator[list[pa.Array]], separator: str) -> Iterator[list[pa.Array]]:
+    """Refuse a cell that holds whole rows, as a stray quote would otherwise lose them unseen."""
+    for batch in batches:
+        for cells in batch:
+            if (text := cells.buffers()[2]) is not None and b"\n" in text.to_pybytes():
+                for cell in cells.to_pylist():
+                    if cell and "\n" in cell and _holds_a_row(cell, separator, len(batch)):
+                        raise InputError(
+                            f"A quote before {cell[:40]!r} is not closed on its line, and takes in the rows "
+                            "below. Close it or remove it."
+                        )
+        yield batch
+
+
+def _holds_a_row(cell: str, separator: str, width: int) -> bool:
+    return separator != " " and cell.count(separator) in {
+        breaks * (width - 1) for breaks in (cell.count("\n"), cell.rstrip().count("\n")) if breaks
+    }

@@ -1,0 +1,160 @@
+"""Finding the table in the first rows of a file: what lies above it, and whether it has a header."""
+
+from collections import Counter
+from collections.abc import Collection
+from typing import NamedTuple
+
+from selearn.data.reading.account import counted, examples
+from selearn.data.reading.cells import MISSING_NUMBERS, looks_numeric, tidy
+from selearn.data.reading.source import loosely
+from selearn.errors import InputError
+
+SAMPLE_ROWS = 200
+_MOST_ROWS_ABOVE = 60
+
+Rows = list[list[str]]
+
+
+class Expected(NamedTuple):
+    """What the caller knows of the header."""
+
+    names: Collection[str] = ()  # a row that holds one of these is the header
+    header: bool | None = None  # what to take the first row for, if no row does
+
+
+class Layout(NamedTuple):
+    names: list[str]
+    header: bool
+    first_data_row: int
+    notes: list[str]
+
+
+def common_width(rows: Rows) -> tuple[int, float]:
+    """The number of cells in a row of the table, and the share of rows that have it."""
+    widths = Counter(len(row) for row in rows if any(row) and not row[0].startswith("#"))
+    widths = widths or Counter(map(len, rows))
+    width = max(widths, key=lambda width: (widths[width] * min(width, 2), width))
+    return width, widths[width] / widths.total()
+
+
+def find_layout(sample: Rows, expected: Expected, header: bool | None, *, may_skip: bool) -> Layout:
+    rows = [[tidy(cell) for cell in row] for row in sample]
+    if not any(map(any, rows)):
+        raise InputError("The file is empty.")
+    width, _ = common_width(rows)
+    filled = [number for number, row in enumerate(rows) if any(row)]
+    candidates = filled[: _MOST_ROWS_ABOVE if may_skip else 1]
+    start = None if header is False else _row_with_names(rows, candidates, width, expected.names)
+    if start is not None:
+        header = True
+    else:
+        start = next((number for number in candidates if not _is_title(rows, number, width)), filled[0])
+        if header is None:
+            header = expected.header
+        if header is None:
+            header = len(rows[start]) == width - 1 or _is_header(rows[start], _body(rows, start + 1, width))
+    above = [" ".join(filter(None, row)) for row in rows[:start] if any(row)]
+    notes = [f"Skipped {counted(len(above), 'line')} above the table: {examples(above, 2)}."] if above else []
+    if not header:
+        return Layout([""] * width, False, start, notes)
+    names = _aligned(rows[start], _body(rows, start + 1, width), width)
+    below = start + 1
+    if below < len(rows) and _is_units(rows[below], _body(rows, below + 1, width)):
+        notes.append(f"Skipped a row of units below the header: {examples([*filter(None, rows[below])])}.")
+        below += 1
+    return Layout(names, True, below, notes)
+
+
+def _body(rows: Rows, start: int, width: int) -> list[list[str]]:
+    """Each column's values from this row down, without the gaps."""
+    whole = [row for row in rows[start : start + SAMPLE_ROWS] if len(row) == width]
+    columns = zip(*whole, strict=True) if whole else [()] * width
+    return [[cell for cell in column if cell not in MISSING_NUMBERS] for column in columns]
+
+
+def _row_with_names(rows: Rows, candidates: list[int], width: int, names: Collection[str]) -> int | None:
+    wanted = {loosely(name) for name in names}
+    best, most = None, (0, 0)
+    for number in candidates if wanted else ():
+        row = rows[number]
+        found = (len(wanted.intersection(map(loosely, row))), sum(map(bool, row)))
+        if found[0] and len(row) >= width - 1 and found > most:
+            best, most = number, found
+        if not _is_title(rows, number, width) and (best is not None or sum(map(looks_numeric, row)) > 1):
+            break
+    return best
+
+
+def _is_title(rows: Rows, number: int, width: int) -> bool:
+    """Whether the row is too sparse to be the header, and too wordy to be data."""
+    row = rows[number]
+    if row[0].startswith(("#", "%", "```")) and len(row) != width:
+        return True
+    cells = [cell for cell in row if cell]
+    usual = max(sum(map(bool, below)) for below in rows[number : number + _MOST_ROWS_ABOVE])
+    if len(cells) * 2 > usual or (len(row) == width and all(map(looks_numeric, cells))):
+        return False
+    below = rows[number + 1 :]
+    return len(row) != width or not any(
+        cell and other[position] == cell
+        for other in below
+        if len(other) == width
+        for position, cell in enumerate(row)
+    )
+
+
+def _is_numeric(values: list[str]) -> bool:
+    return sum(map(looks_numeric, values[:30])) > 0.8 * len(values[:30])
+
+
+def _is_header(row: list[str], body: list[list[str]]) -> bool:
+    if len(row) > 2 and [cell for cell in row if cell] in (
+        [str(number) for number in range(len(row))],
+        [str(number) for number in range(len(row) - 1)],
+    ):
+        return True  # as pandas names columns that had no names
+    word_over_numbers = new_word = number = repeated = 0
+    for cell, values in zip(row, body, strict=False):
+        if cell in MISSING_NUMBERS or not values:
+            continue
+        if cell in values:
+            repeated += 1
+        elif looks_numeric(cell):
+            number += 1
+        elif _is_numeric(values):
+            word_over_numbers += 1
+        elif len(set(values)) * 2 <= len(values):
+            new_word += 1
+    words, data = word_over_numbers + new_word, number + repeated
+    if not data or words > 2 * data or (word_over_numbers > number + repeated):
+        return True
+    if not words or (not word_over_numbers and (repeated >= new_word or _fractions(row))):
+        return False
+    raise InputError(
+        f"The first row ({examples(row)}) could be column names or data. Pass --header or --no-header."
+    )
+
+
+def _fractions(row: list[str]) -> bool:
+    return any(looks_numeric(cell) and not cell.isdecimal() for cell in row)
+
+
+def _aligned(names: list[str], body: list[list[str]], width: int) -> list[str]:
+    if len(names) == width - 1:
+        # Either every row ends in a separator, or this is R's table, with no name over its row names.
+        return ["", *names] if body[-1] else [*names, ""]
+    if len(names) < width or any(names[width:]):
+        raise InputError(
+            f"The header has {counted(len(names), 'name')}, but most rows have {counted(width, 'cell')}. "
+            "Put quotes around cells that hold the separator, or pass --separator or --skip-rows."
+        )
+    return names[:width]
+
+
+def _is_units(row: list[str], body: list[list[str]]) -> bool:
+    """Whether the row has words over the numbers, and shares no value with the rows below."""
+    if len(row) != len(body) or any(map(looks_numeric, row)):
+        return False
+    cells = [(cell, values) for cell, values in zip(row, body, strict=True) if cell not in MISSING_NUMBERS]
+    over_numbers = sum(len(values) > 2 and _is_numeric(values) for _, values in cells)
+    return over_numbers * 2 > len(cells) and not any(cell in values for cell, values in cells)

@@ -1,0 +1,168 @@
+"""Reading a column as numbers, in any of the ways that people write them."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from selearn.data.reading.cells import MISSING_NUMBERS, distinct
+from selearn.data.reading.options import ReadOptions
+from selearn.errors import InputError
+
+Cells = pa.Array | pa.ChunkedArray
+
+_SAMPLE = 100
+_GROUPS = {".": "[, ']", ",": "[. ']"}  # what may stand between thousands, by decimal mark
+_NUMBER = {
+    mark: re.compile(
+        rf"[+-]?(([1-9]\d{{0,2}}({group}\d{{3}})+|\d+)(\{mark}\d*)?|\{mark}\d+)([eE][+-]?\d+)?"
+        r"|[+-]?(?i:inf|infinity)",
+        re.ASCII,
+    )
+    for mark, group in _GROUPS.items()
+}
+_PLAIN = {".": r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$", ",": r"^[+-]?(\d+,?\d*|,\d+)([eE][+-]?\d+)?$"}
+_TWO_WAYS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_WITH_UNIT = re.compile(
+    r"([+-]?)([$€£¥]?) ?([+-]?[\d.,][\d., ']*?)( ?[%$€£¥]| ?°[CF]?| [^\W\d][\w/]{0,11}|[a-z]{1,3})?"
+)
+
+
+class Numbers(NamedTuple):
+    values: np.ndarray  # float64; NaN for gaps and words
+    words: dict[str, int]  # the text that is neither a number nor a gap, and how often it stands
+    unit: str = ""  # such as "$" or "kg"
+
+
+class NumberReader:
+    """Reads the columns of one file, which share a decimal mark."""
+
+    def __init__(
+        self, columns: Sequence[Cells], separator: str | None, options: ReadOptions, usual: str | None = None
+    ) -> None:
+        """`usual` is the decimal mark to assume if the file gives no sign of its own."""
+        self._columns, self._separator, self._given, self._usual = columns, separator, options.decimal, usual
+        self._missing = MISSING_NUMBERS if options.missing is None else frozenset({"", *options.missing})
+        self._missing_values = [
+            float(marker.replace(",", "."))
+            for marker in options.missing or ()
+            if re.match(_PLAIN["."], marker.replace(",", "."))
+        ]
+
+    @cached_property
+    def file_mark(self) -> str | None:
+        if self._given:
+            return self._given
+        written = [column for column in self._columns if pa.types.is_string(column.type)]
+        return _proven_mark([text for column in written for text in _sample(column)]) or self._usual
+
+    def is_wordy(self, cells: Cells) -> bool:
+        """A quick way to tell most columns of text: their first cells have words and no numbers."""
+        if not pa.types.is_string(cells.type):
+            return False
+        values = set(distinct(cells[: 10 * _SAMPLE])[0]) - self._missing
+        return bool(values) and not any(
+            _NUMBER["."].fullmatch(value) or _WITH_UNIT.fullmatch(_plain(value)) for value in values
+        )
+
+    def read(self, cells: Cells, name: str, unit: str | None = None) -> Numbers:
+        """With `unit` None, a unit is dropped if it is the column's only one."""
+        numbers = self._read(cells, name, unit)
+        if self._missing_values:
+            gaps = np.isin(numbers.values, self._missing_values)
+            return numbers._replace(values=np.where(gaps, np.nan, numbers.values))
+        return numbers
+
+    def _read(self, cells: Cells, name: str, unit: str | None) -> Numbers:
+        if not pa.types.is_string(cells.type):
+            return Numbers(_floats(cells), {})
+        mark = self._mark_of(cells, name)
+        if mark == ".":
+            try:
+                _floats(cells[:_SAMPLE])  # a cast that fails is slow, so fail early
+                return Numbers(_floats(cells), {})
+            except pa.ArrowInvalid:
+                pass
+        cells = pc.utf8_trim_whitespace(cells)
+        plain = pc.fill_null(pc.match_substring_regex(cells, _PLAIN[mark]), False)
+        digits = pc.if_else(plain, cells, None)
+        values = _floats(digits if mark == "." else pc.replace_substring(digits, ",", ".")).copy()
+        odd = ~plain.to_numpy(zero_copy_only=False)
+        if not odd.any():
+            return Numbers(values, {})
+        texts, codes = distinct(cells.filter(pc.invert(plain)))
+        parts = [(np.nan, None) if text in self._missing else _number(text, mark) for text in texts]
+        if unit is None:
+            units = {found for _, found in parts if found}
+            # Among bare numbers, "5 more" is a category and not a measure.
+            measured = np.array([bool(found) for _, found in parts])[codes].sum() * 2 > np.sum(~odd)
+            unit = units.pop() if len(units) == 1 and measured else ""
+        values[odd] = np.array([number if found in ("", unit) else np.nan for number, found in parts])[codes]
+        words = {
+            text: count
+            for text, (_, found), count in zip(texts, parts, np.bincount(codes).tolist(), strict=True)
+            if found not in ("", unit) and text not in self._missing
+        }
+        return Numbers(values, words, unit)
+
+    def _mark_of(self, cells: Cells, name: str) -> str:
+        """The column's own evidence decides, then the other columns', then the custom of the format."""
+        if self._given:
+            return self._given
+        texts = _sample(cells)
+        if mark := _proven_mark(texts):
+            return mark
+        doubtful = next(filter(_TWO_WAYS.fullmatch, texts), None)
+        if doubtful is None and len(cells) > _SAMPLE and self._separator != ",":
+            texts = _sample(cells.filter(pc.match_substring_regex(cells, "[.,]")))
+            if mark := _proven_mark(texts):
+                return mark
+            doubtful = next(filter(_TWO_WAYS.fullmatch, texts), None)
+        if doubtful is None or ("." in doubtful and self._separator in (",", None)):
+            return "."
+        if self.file_mark is not None:
+            return self.file_mark
+        # As a decimal mark, it keeps the values' order, unless plain hundreds stand among them.
+        if ("." in doubtful or self._separator == ";") and not any(map(str.isdecimal, texts)):
+            return "." if "." in doubtful else ","
+        raise InputError(
+            f"In column {name!r}, {doubtful!r} could have a decimal mark or a thousands mark. "
+            "Pass --decimal . or --decimal , to say which mark the file uses for decimals."
+        )
+
+
+def _floats(cells: Cells) -> np.ndarray:
+    return pc.cast(cells, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def _plain(text: str) -> str:
+    return text if text.isascii() else unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'")
+
+
+def _sample(cells: Cells) -> list[str]:
+    """The first cells that bear on the decimal mark, without their units."""
+    texts = (_plain(text.strip()) for text in set(cells[:_SAMPLE].to_pylist()) if text)
+    bare = (found[3] if (found := _WITH_UNIT.fullmatch(text)) else text for text in texts)
+    return sorted(text for text in bare if "." in text or "," in text or len(text) == 3)
+
+
+def _proven_mark(texts: list[str]) -> str | None:
+    """The mark under which more of these are numbers, if there is one."""
+    points, commas = (sum(_NUMBER[mark].fullmatch(text) is not None for text in texts) for mark in ".,")
+    return None if points == commas else "." if points > commas else ","
+
+
+def _number(text: str, mark: str) -> tuple[float, str | None]:
+    """The number and its unit, which is None if this is no number."""
+    text, unit = _plain(text), ""
+    if not _NUMBER[mark].fullmatch(text):
+        found = _WITH_UNIT.fullmatch(text)
+        if not found or not _NUMBER[mark].fullmatch(text := found[1] + found[3]):
+            return np.nan, None
+        unit = (found[2] + (found[4] or "")).strip()
+    return float(re.sub(_GROUPS[mark], "", text).replace(",", ".")), unit

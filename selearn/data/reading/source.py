@@ -1,0 +1,84 @@
+"""An opened file of any format: its column names, and its rows in batches."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+import pyarrow as pa
+
+from selearn.data.reading.cells import tidy
+from selearn.errors import InputError, suggest
+from selearn.limits import MAX_COLUMNS, check_limit
+
+BATCH_CELLS = 1_000_000
+
+
+@dataclass
+class Source:
+    form: str
+    names: list[str]  # as written; empty where a column has none
+    # One array per column: text, or numbers where the format stores them as such.
+    batches: Iterator[list[pa.Array]]
+    header: bool = True
+    categorical: frozenset[int] = frozenset()  # columns that the format declares so
+    separator: str | None = None  # of delimited text
+    notes: list[str] = field(default_factory=list)  # complete once the batches are used up
+
+    def __post_init__(self) -> None:
+        check_limit("Columns", len(self.names), MAX_COLUMNS)
+        written = [tidy(name) for name in self.names]
+        self.unnamed = {position for position, name in enumerate(written) if not name}
+        self.repeated = {name for name, count in Counter(written).items() if name and count > 1}
+        taken, self.names = set(written), []
+        for position, name in enumerate(written, 1):
+            if not name or name in self.repeated:
+                name = f"{name}_{position}" if name else f"column{position}"
+                while name in taken:
+                    name += "_"
+                taken.add(name)
+            self.names.append(name)
+        self.notes += [
+            f"Several columns are named {name!r}, so each has its position added."
+            for name in sorted(self.repeated)
+        ]
+        self._exact = {name: position for position, name in enumerate(self.names)}
+        self._loose: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names):
+            self._loose.setdefault(loosely(name), []).append(position)
+
+    def named(self, name: str) -> int | None:
+        """The column with this name or, failing that, the only one with it in another spelling."""
+        if name in self._exact:
+            return self._exact[name]
+        alike = self._loose.get(loosely(name), [])
+        return alike[0] if len(alike) == 1 else None
+
+    def find(self, column: str | int, option: str) -> int:
+        """The column that a user gave by name, or by position from 1."""
+        if isinstance(column, str) and (position := self.named(column)) is not None:
+            return position
+        if is_position(column):
+            if not 1 <= int(column) <= len(self.names):
+                raise InputError(f"{option}: got position {column}, but there are {len(self.names)} columns.")
+            return int(column) - 1
+        if not self.header:
+            raise InputError(
+                f"{option}: there is no column {column!r}, as the first row looks like data, not a header. "
+                f"Give a position from 1 to {len(self.names)}, or pass --header."
+            )
+        raise InputError(f"{option}: there is no column {column!r}. {suggest(column, self.names)}")
+
+
+def is_position(column: str | int) -> bool:
+    return isinstance(column, int) or (column.isdecimal() and len(column) < 10)
+
+
+def loosely(name: str) -> str:
+    return tidy(name).casefold().replace("_", " ")
+
+
+def text_batches(rows: Iterable[Sequence[str]], width: int) -> Iterator[list[pa.Array]]:
+    rows = iter(rows)
+    while batch := list(islice(rows, BATCH_CELLS // width)):
+        yield [pa.array(cells, pa.string()) for cells in zip(*batch, strict=True)]

@@ -1,0 +1,78 @@
+"""The class column: its labels, and the rows that cannot be learned from."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from selearn.data.reading.account import examples
+from selearn.data.reading.categories import Categories
+from selearn.data.reading.cells import distinct, looks_numeric
+from selearn.errors import InputError
+from selearn.limits import MAX_CLASSES, check_limit
+
+_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
+_WHOLE = re.compile(r"[+-]?\d+([.,]0*)?")
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
+_FEW_CLASSES = 20
+
+
+def unusable_rows(
+    columns: Sequence[pa.ChunkedArray], names: list[str], target: int, classes: Categories
+) -> dict[str, np.ndarray]:
+    """The positions of the rows to set aside, by reason."""
+    codes = classes.codes
+    unlabelled = np.flatnonzero(codes < 0)
+    empty = unlabelled
+    for column in columns:
+        if len(empty):
+            empty = empty[_holds(column, empty, "")]
+    headers = (
+        np.flatnonzero(codes == classes.values.index(names[target]))
+        if names[target] in classes.values
+        else empty[:0]
+    )
+    for column, name in zip(columns[:3], names, strict=False):
+        if len(headers):
+            headers = headers[_holds(column, headers, name)]
+    totals = _totals(columns[0], np.setdiff1d(np.arange(len(codes)), empty, assume_unique=True)[-1:])
+    spelled = f" or {examples(classes.markers)} (see --missing)" if classes.markers else ""
+    reasons = {
+        "empty": empty,
+        "the header again": headers,
+        "totals": totals,
+        f"{names[target]!r} is empty{spelled}": np.setdiff1d(unlabelled, np.concatenate([empty, totals])),
+    }
+    return {reason: rows for reason, rows in reasons.items() if len(rows)}
+
+
+def _holds(column: pa.ChunkedArray, rows: np.ndarray, text: str) -> np.ndarray:
+    texts, codes = distinct(column.take(rows))
+    return codes == texts.index(text) if text in texts else np.zeros(len(rows), dtype=bool)
+
+
+def _totals(first_column: pa.ChunkedArray, last_row: np.ndarray) -> np.ndarray:
+    """The last row, if it alone starts with a word such as Total."""
+    word = "".join(distinct(first_column.take(last_row))[0])
+    alone = _TOTAL.fullmatch(word) and _holds(first_column, np.arange(len(first_column)), word).sum() == 1
+    return last_row if alone else last_row[:0]
+
+
+def class_labels(classes: Categories, kept: np.ndarray, name: str, *, trusted: bool) -> np.ndarray:
+    """The kept rows' labels, as they will be written back. `trusted`: the user says these are classes."""
+    codes = classes.codes[kept]
+    used = np.bincount(codes) > 0
+    values = [value for value, is_used in zip(classes.values, used, strict=False) if is_used]
+    measured = all(map(looks_numeric, values)) and not all(map(_WHOLE.fullmatch, values))
+    if len(values) > _FEW_CLASSES and not trusted and (measured or len(values) * 2 > len(codes)):
+        raise InputError(
+            f"{name!r} is not a class column: it has {len(values):,} different values in {len(codes):,} rows "
+            f"({examples(values, 3)}). Choose another --target, or group its values into classes. "
+            "If they are classes, name the column with --categorical too."
+        )
+    check_limit(f"Classes in {name!r}", len(values), MAX_CLASSES, "Is this a class column?")
+    codes = (np.cumsum(used) - 1)[codes]
+    if all(map(_INTEGER.fullmatch, values)):
+        return np.array([int(value) for value in values])[codes]
+    return np.array(values, dtype=object)[codes]

@@ -1,0 +1,154 @@
+"""Reading a whole table to learn from."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from selearn.data.reading.account import Account, Conventions, Reading
+from selearn.data.reading.categories import read_categories
+from selearn.data.reading.features import Feature, Kind, read_feature, spelling_notes
+from selearn.data.reading.formats import opened
+from selearn.data.reading.identifiers import numeric_identifier, text_identifier
+from selearn.data.reading.layout import Expected
+from selearn.data.reading.numbers import NumberReader
+from selearn.data.reading.options import ReadOptions
+from selearn.data.reading.source import Source, is_position
+from selearn.data.reading.target import class_labels, unusable_rows
+from selearn.errors import InputError
+from selearn.limits import MAX_CELLS, MAX_TABLE_BYTES, check_limit
+
+_DROPPED = "as asked"
+_EMPTY = "no values"
+
+
+def read_training_table(path: Path, target: str | int, options: ReadOptions) -> Reading:
+    if path.is_file():
+        check_limit(f"Bytes in {path}", path.stat().st_size, MAX_TABLE_BYTES, "Learn from a sample of it.")
+    with opened(path, options, Expected(() if is_position(target) else [str(target)])) as source:
+        position = source.find(target, "--target")
+        roles = _roles(source, position, options)
+        return _read(source, position, roles, options)
+
+
+def _roles(source: Source, target: int, options: ReadOptions) -> dict[str, set[int]]:
+    """The columns that each option names."""
+    roles = {
+        option: {source.find(column, f"--{option}") for column in getattr(options, option)}
+        for option in ("numeric", "categorical", "drop", "keep")
+    }
+    roles["target"] = {target}
+    for one, other in [
+        ("numeric", "categorical"),
+        ("drop", "keep"),
+        ("drop", "target"),
+        ("numeric", "target"),
+    ]:
+        if both := roles[one] & roles[other]:
+            raise InputError(f"Column {source.names[min(both)]!r} cannot have both --{one} and --{other}.")
+    return roles
+
+
+def _all_rows(source: Source) -> list[pa.ChunkedArray]:
+    batches, rows = [], 0
+    for batch in source.batches:
+        batches.append(batch)
+        rows += len(batch[0])
+        check_limit("Cells", rows * len(batch), MAX_CELLS, "Learn from a sample of the rows.")
+    if not rows:
+        raise InputError("The table has column names but no rows.")
+    return [pa.chunked_array(parts) for parts in zip(*batches, strict=True)]
+
+
+def _read(source: Source, target: int, roles: dict[str, set[int]], options: ReadOptions) -> Reading:
+    names, columns = source.names, _all_rows(source)
+    classes = read_categories(columns[target], options)
+    set_aside = unusable_rows(columns, names, target, classes)
+    usable = np.ones(len(columns[0]), dtype=bool)
+    for rows in set_aside.values():
+        usable[rows] = False
+    if not usable.any():
+        raise InputError(f"No row has a value in {names[target]!r}.")
+    labels = class_labels(classes, usable, names[target], trusted=target in roles["categorical"])
+    if set_aside:
+        columns = [column.filter(usable) for column in columns]
+
+    reader = NumberReader(columns, source.separator, options)
+    features, reasons = _features(source, columns, roles, reader, options)
+    kept = {names[position]: feature for position, feature in features.items() if position not in reasons}
+    index = pd.Index(np.flatnonzero(usable) + 1, name="row")
+    identifiers = {
+        names[position]: columns[position].cast(pa.string()).to_pandas().array
+        for position, reason in reasons.items()
+        if reason != _EMPTY
+    }
+    account = Account(
+        form=source.form + ("" if source.header else ", without a header"),
+        rows_read=len(usable),
+        kinds={name: _kind(feature) for name, feature in kept.items()},
+        left_out={
+            names[position]: reason if reason in (_DROPPED, _EMPTY) else f"{reason} (see --keep)"
+            for position, reason in sorted(reasons.items())
+        },
+        set_aside={reason: len(rows) for reason, rows in set_aside.items()},
+        notes=[
+            *source.notes,
+            *spelling_notes(classes, names[target]),
+            *(note for feature in kept.values() for note in feature.notes),
+        ],
+    )
+    conventions = Conventions(
+        target=names[target],
+        columns=names,
+        header=source.header,
+        decimal=options.decimal if source.separator == "," else reader.file_mark,
+        missing=None if options.missing is None else list(options.missing),
+        keep_case=options.keep_case,
+        units={name: feature.unit for name, feature in kept.items() if feature.unit},
+        words={name: list(feature.words) for name, feature in kept.items() if feature.words},
+    )
+    frame = pd.DataFrame({name: feature.values for name, feature in kept.items()}, index=index, copy=False)
+    return Reading(frame, labels, account, conventions, pd.DataFrame(identifiers, index=index))
+
+
+def _features(
+    source: Source,
+    columns: list[pa.ChunkedArray],
+    roles: dict[str, set[int]],
+    reader: NumberReader,
+    options: ReadOptions,
+) -> tuple[dict[int, Feature], dict[int, str]]:
+    """The columns as read, and why some of them are to be left out, both by position."""
+    kinds: dict[int, Kind] = dict.fromkeys(source.categorical | roles["categorical"], "categorical")
+    kinds.update(dict.fromkeys(roles["numeric"], "numeric"))
+    wanted = roles["keep"] | roles["numeric"] | roles["categorical"]
+    features, reasons = {}, dict.fromkeys(roles["drop"], _DROPPED)
+    for position, name in enumerate(source.names):
+        if position not in roles["target"] and position not in roles["drop"]:
+            features[position] = read_feature(columns[position], name, kinds.get(position), reader, options)
+            if position not in wanted and (reason := _why_useless(features[position], position, source)):
+                reasons[position] = reason
+    if not features:
+        raise InputError(
+            f"There is no column to learn from beside the target, in this {source.form}."
+            + (" If that is not what the file is, pass --separator." if len(source.names) == 1 else "")
+        )
+    if all(position in reasons for position in features):
+        del reasons[max(features, key=lambda position: (reasons[position] != _EMPTY, position))]
+    return features, reasons
+
+
+def _why_useless(feature: Feature, position: int, source: Source) -> str | None:
+    name, values = source.names[position], feature.values
+    unnamed_first = position == 0 and 0 in source.unnamed
+    present = len(values) - int(pd.isna(values).sum())
+    if not present:
+        return _EMPTY
+    if isinstance(values, np.ndarray):
+        return numeric_identifier(values, name, unnamed_first, source.header)
+    return text_identifier(len(values.categories), present, name, unnamed_first and source.header)
+
+
+def _kind(feature: Feature) -> Kind:
+    return "numeric" if isinstance(feature.values, np.ndarray) else "categorical"
