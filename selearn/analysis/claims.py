@@ -20,7 +20,7 @@ Selection = dict[str, list[Any]]
 
 
 class Case(NamedTuple):
-    """One combination of a claim's `for_each` values."""
+    """One combination of a claim's `for_each` or `for_some` values."""
 
     values: dict[str, Any]
     value: float
@@ -49,16 +49,16 @@ def judge_claims(run: Run) -> list[Judgement]:
 
 def _judge(claim: Claim, quantities: "_Quantities") -> Judgement:
     try:
-        choices = [claim.where.get(name) or quantities.levels(name, claim) for name in claim.for_each]
-        combinations = [dict(zip(claim.for_each, values, strict=True)) for values in product(*choices)]
+        choices = [claim.where.get(name) or quantities.levels(name, claim) for name in claim.split_by]
+        combinations = [dict(zip(claim.split_by, values, strict=True)) for values in product(*choices)]
         cases = [_judge_case(claim, values, len(combinations), quantities) for values in combinations]
     except _Unanswerable as obstacle:
         return Judgement(claim, "inconclusive", [], str(obstacle))
     verdicts = {case.verdict for case in cases}
-    verdict: Verdict = (
-        "fails" if "fails" in verdicts else "holds" if verdicts == {"holds"} else "inconclusive"
-    )
-    return Judgement(claim, verdict, cases)
+    if len(verdicts) == 1:
+        return Judgement(claim, cases[0].verdict, cases)
+    decisive: Verdict = "holds" if claim.for_some else "fails"
+    return Judgement(claim, decisive if decisive in verdicts else "inconclusive", cases)
 
 
 def _judge_case(claim: Claim, values: dict[str, Any], cases: int, quantities: "_Quantities") -> Case:
@@ -72,16 +72,17 @@ def _judge_case(claim: Claim, values: dict[str, Any], cases: int, quantities: "_
     if seeds < FEWEST_SEEDS:
         raise _Unanswerable(f"A verdict needs {FEWEST_SEEDS} seeds, and this run has {seeds}.")
 
-    above = -np.inf if claim.above is None else claim.above
-    below = np.inf if claim.below is None else claim.below
-    value, low, high = interval(draws, seeds).tolist()
-    # One case is enough to fail a claim, so many cases must not make that likelier by chance.
-    _, far_low, far_high = interval(draws, seeds, 1 - (1 - LEVEL) / cases).tolist()
-    if (claim.above is None or low > above) and (claim.below is None or high < below):
-        return Case(values, value, low, high, "holds")
-    return Case(
-        values, value, low, high, "fails" if far_high <= above or far_low >= below else "inconclusive"
-    )
+    value, *plain = interval(draws, seeds).tolist()
+    # One case can decide a claim, so it needs a wider interval, or many cases would decide it by chance.
+    _, *wide = interval(draws, seeds, 1 - (1 - LEVEL) / cases).tolist()
+    to_hold, to_fail = (wide, plain) if claim.for_some else (plain, wide)
+    above, below = claim.above, claim.below
+    verdict: Verdict = "inconclusive"
+    if (above is None or to_hold[0] > above) and (below is None or to_hold[1] < below):
+        verdict = "holds"
+    elif (above is not None and to_fail[1] <= above) or (below is not None and to_fail[0] >= below):
+        verdict = "fails"
+    return Case(values, value, plain[0], plain[1], verdict)
 
 
 class _Quantities:

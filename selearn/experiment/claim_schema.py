@@ -19,6 +19,7 @@ def _listed(value: Any) -> Any:
 
 # Axis names, or `learner`, each with the values to keep.
 Selection = dict[str, Annotated[list[Any], BeforeValidator(_listed), Field(min_length=1)]]
+Names = Annotated[list[str], BeforeValidator(_listed)]
 
 
 class _Section(BaseModel):
@@ -32,13 +33,18 @@ class Claim(_Section):
     note: str = ""
     measure: LearnerMeasure | PairMeasure
     where: Selection = {}
-    for_each: Annotated[list[str], BeforeValidator(_listed)] = []
+    for_each: Names = []
+    for_some: Names = []
     take: Literal["mean", "std", "share_positive"] = "mean"
     minus: Selection | None = None
     divided_by: Selection | None = None
     above: FiniteFloat | None = None
     below: FiniteFloat | None = None
     expect: Verdict = "holds"
+
+    @property
+    def split_by(self) -> list[str]:
+        return self.for_each or self.for_some
 
     @model_validator(mode="after")
     def _can_be_judged(self) -> Self:
@@ -50,9 +56,11 @@ class Claim(_Section):
             raise ValueError("a claim takes `minus` or `divided_by`, not both")
         if self.minus == {} or self.divided_by == {}:
             raise ValueError("`minus` or `divided_by` should name what differs, such as {noise: 0}")
-        if len(set(self.for_each)) < len(self.for_each):
-            raise ValueError("`for_each` names an axis twice")
-        if self.measure not in PAIR_MEASURES and "learner" not in [*self.where, *self.for_each]:
+        if self.for_each and self.for_some:
+            raise ValueError("a claim takes `for_each` or `for_some`, not both")
+        if len(set(self.split_by)) < len(self.split_by):
+            raise ValueError("`for_each` or `for_some` names an axis twice")
+        if self.measure not in PAIR_MEASURES and "learner" not in [*self.where, *self.split_by]:
             raise ValueError(f"say whose {self.measure} is meant, as in `where: {{learner: NAME}}`")
         return self
 

@@ -54,7 +54,8 @@ def describe_test(claim: Claim) -> str:
         text += f", {'minus' if claim.minus else 'divided by'} the same for ({_selection(other)}),"
     bounds = {"above": claim.above, "below": claim.below}
     text += " is " + " and ".join(f"{side} {bound:g}" for side, bound in bounds.items() if bound is not None)
-    return f"{text}, for each {' and '.join(claim.for_each)}" if claim.for_each else text
+    quantifier = "for some" if claim.for_some else "for each"
+    return f"{text}, {quantifier} {' and '.join(claim.split_by)}" if claim.split_by else text
 
 
 def verdicts_markdown(claims: list[CheckedClaim]) -> str:

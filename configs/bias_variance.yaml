@@ -1,0 +1,54 @@
+# Rymon suggests, without testing it, that the SE-tree wins by its lower variance.
+title: Bias and variance
+description: The 0/1 loss of four learners, split into bias and variance over many training sets of one target.
+
+problem: {kind: dnf, attributes: 10, conj: 20, lits: 5}
+train_fraction: 0.25
+noise: [0, 0.2, 0.4, 0.6]
+bias_variance: true  # every seed draws another training set from the same target
+seeds: 100
+
+learners:
+  DT: {kind: tree}
+  SE: {kind: se_tree}
+  bagging: {kind: bagging}
+  forest: {kind: forest}
+settings: {n_estimators: 50}
+
+assumptions:
+  - The results are those of one random target.
+
+claims:
+  - says: '"The SE-tree''s multiple splits, together with its embedding of many alternative decision trees act to reduce the variance error component." (Rymon)'
+    measure: variance
+    where: {learner: SE}
+    minus: {learner: DT}
+    for_each: noise
+    below: 0
+
+  - says: '"The explanation to the SE-tree''s superior performance may well lie in its reduced variance." (Rymon)'
+    note: Read as its bias being no lower than the tree's, so that variance accounts for all of its lead.
+    measure: bias
+    where: {learner: SE}
+    minus: {learner: DT}
+    above: 0
+
+  - says: When noise is first added, "the predicted performance of a single decision tree ... becomes more volatile" (Rymon)
+    measure: variance
+    where: {learner: DT, noise: 0.2}
+    minus: {noise: 0}
+    above: 0
+
+  - says: Bagging "decreases the variance of the model" (George)
+    measure: variance
+    where: {learner: bagging}
+    minus: {learner: DT}
+    for_each: noise
+    below: 0
+
+  - says: '"... without increasing the bias." (George)'
+    note: Read as by under one point.
+    measure: bias
+    where: {learner: bagging}
+    minus: {learner: DT}
+    below: 0.01

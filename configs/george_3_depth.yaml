@@ -1,0 +1,43 @@
+# Figure 3 of George, "Decision Tree and Related Techniques for Classification in ScalaTion".
+# `selearn configs george_1_id3` explains the keys.
+title: "George's Figure 3: limiting the depth on Pima"
+description: Trees of depth 5 against trees of full depth.
+
+problem: {kind: dataset, name: pima_diabetes}
+folds: 5
+seeds: 30
+
+learners:
+  C4.5: {kind: tree}
+  C4.5 depth 5: {kind: tree, max_depth: 5}  # the report's `height`
+  sklearn tree: {estimator: sklearn.tree.DecisionTreeClassifier, params: {criterion: entropy}}
+  sklearn depth 5:
+    estimator: sklearn.tree.DecisionTreeClassifier
+    params: {criterion: entropy, max_depth: 5}
+# Without `compare`, the first learner is the baseline of all the others.
+
+plot: {y: accuracy}
+
+assumptions:
+  - Our learners stand in for ScalaTion's. scikit-learn's get the same rows, with every column as a number.
+  - The report gives one run, and we repeat it with 30 shuffles.
+  - The report names no protocol, and its text gives no values. We use 5 stratified folds.
+
+claims:
+  - says: '"Accuracy of the model gets better when the depth is limited in both ScalaTion"'
+    measure: accuracy
+    where: {learner: C4.5 depth 5}
+    minus: {learner: C4.5}
+    above: 0
+
+  - says: '"... and python"'
+    measure: accuracy
+    where: {learner: sklearn depth 5}
+    minus: {learner: sklearn tree}
+    above: 0
+
+  - says: '"The overall accuracy of scalation tree model is higher than python."'
+    measure: accuracy
+    where: {learner: [C4.5, C4.5 depth 5]}
+    minus: {learner: [sklearn tree, sklearn depth 5]}
+    above: 0

@@ -1,0 +1,57 @@
+# Figure 6 of George, "Decision Tree and Related Techniques for Classification in ScalaTion".
+# `selearn configs george_1_id3` explains the keys.
+title: "George's Figure 6: tree, bagging and forest on Wisconsin"
+description: ID3 against ten bagged trees and a forest of ten that sees 8 of the 9 columns at a split.
+
+problem: {kind: dataset, name: breast_cancer_wisconsin}
+folds: 5
+seeds: 30
+
+learners:
+  ID3: {kind: tree}
+  bagging: {kind: bagging}
+  forest: {kind: forest, max_features: 8}  # the report's `fS`; `features_per: tree` draws them once a tree
+  sklearn tree: {estimator: sklearn.tree.DecisionTreeClassifier, params: {criterion: entropy}}
+  sklearn bagging:
+    estimator: sklearn.ensemble.BaggingClassifier
+    params:
+      estimator: {estimator: sklearn.tree.DecisionTreeClassifier, params: {criterion: entropy}}
+      n_estimators: 10
+      max_samples: 0.7
+  sklearn forest:
+    estimator: sklearn.ensemble.RandomForestClassifier
+    params: {criterion: entropy, n_estimators: 10, max_samples: 0.7, max_features: 8}
+settings: {n_estimators: 10, max_samples: 0.7, categorical_features: all}  # each goes to the built-in learners that have it
+
+plot: {y: accuracy}
+
+assumptions:
+  - Our learners stand in for ScalaTion's. scikit-learn's get the same rows, with every column as a number.
+  - The report gives one run, and we repeat it with 30 shuffles.
+  - The report names no protocol, and its text gives no values. We use 5 stratified folds, and give bagging the forest's 10 trees.
+  - The report reads both ways on when a forest draws its features. We draw them at each split.
+
+claims:
+  - says: '"Bagging gave the highest accuracy followed by Random Forest"'
+    measure: accuracy
+    where: {learner: bagging}
+    minus: {learner: forest}
+    above: 0
+
+  - says: '"... and DecisionTree."'
+    measure: accuracy
+    where: {learner: forest}
+    minus: {learner: ID3}
+    above: 0
+
+  - says: '"Behavior of the models are consistent across the 2 packages": in scikit-learn too, bagging beats the forest,'
+    measure: accuracy
+    where: {learner: sklearn bagging}
+    minus: {learner: sklearn forest}
+    above: 0
+
+  - says: '... and the forest beats the tree.'
+    measure: accuracy
+    where: {learner: sklearn forest}
+    minus: {learner: sklearn tree}
+    above: 0

@@ -1,0 +1,51 @@
+# Figure 7 of George, "Decision Tree and Related Techniques for Classification in ScalaTion".
+# `selearn configs george_1_id3` explains the keys.
+title: "George's Figure 7: tree, bagging and forest on Pima"
+description: C4.5 against ten bagged trees and a forest of ten that sees 7 of the 8 columns at a split.
+
+problem: {kind: dataset, name: pima_diabetes}
+folds: 5
+seeds: 30
+
+learners:
+  C4.5: {kind: tree}
+  bagging: {kind: bagging}
+  forest: {kind: forest, max_features: 7}  # the report's `fS`; `features_per: tree` draws them once a tree
+  sklearn tree: {estimator: sklearn.tree.DecisionTreeClassifier, params: {criterion: entropy}}
+  sklearn bagging:
+    estimator: sklearn.ensemble.BaggingClassifier
+    params:
+      estimator: {estimator: sklearn.tree.DecisionTreeClassifier, params: {criterion: entropy}}
+      n_estimators: 10
+      max_samples: 0.7
+  sklearn forest:
+    estimator: sklearn.ensemble.RandomForestClassifier
+    params: {criterion: entropy, n_estimators: 10, max_samples: 0.7, max_features: 7}
+settings: {n_estimators: 10, max_samples: 0.7}  # each goes to the built-in learners that have it
+
+plot: {y: accuracy}
+
+assumptions:
+  - Our learners stand in for ScalaTion's. scikit-learn's get the same rows, with every column as a number.
+  - The report gives one run, and we repeat it with 30 shuffles.
+  - The report names no protocol, and its text gives no values. We use 5 stratified folds, and give bagging the forest's 10 trees.
+  - The report reads both ways on when a forest draws its features. We draw them at each split.
+
+claims:
+  - says: '"Random Forests in general gave a higher accuracy than Decision Trees for both the datasets", in ScalaTion'
+    measure: accuracy
+    where: {learner: forest}
+    minus: {learner: C4.5}
+    above: 0
+
+  - says: '... and in scikit-learn.'
+    measure: accuracy
+    where: {learner: sklearn forest}
+    minus: {learner: sklearn tree}
+    above: 0
+
+  - says: '"Bootstrapping procedure leads to better model performance"'
+    measure: accuracy
+    where: {learner: bagging}
+    minus: {learner: C4.5}
+    above: 0

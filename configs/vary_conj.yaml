@@ -1,0 +1,113 @@
+# Figure 2 of Rymon, "SE-trees Outperform Decision Trees in Noisy Domains".
+# A run is named after its file. Only `problem` and `learners` are required.
+title: "Rymon's Figure 2: varying #conj"
+description: The complete SE-tree against its primary decision tree, on targets of 5, 20 and 50 conjunctions.
+
+# A list is an axis of the sweep, and becomes a column of the results, named by its last key.
+problem: {kind: dnf, attributes: 10, conj: [5, 20, 50], lits: 5}
+train_fraction: 0.25  # the other rows test; or write `folds: 5`
+noise: [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1]  # share of training rows given a random class
+seeds: 30  # problems at each point; every learner gets the same ones
+
+learners:  # the names are yours; the majority guess is always added
+  DT: {kind: tree}
+  SE: {kind: se_tree}
+settings: {criterion: gain}  # given to every learner that has the setting
+compare: [DT, SE]  # baseline first
+
+plot:
+  labels: {conj: "#conj"}
+
+assumptions:  # shown in the report
+  - Noise runs from 0 to 100% in steps of 10%. Moderate noise is read as 10% to 50%, and high noise as 70% and up.
+  - One seed gives the same target and split at every noise level, and a row that is noisy at 20% is noisy at 30%.
+  - A tied vote goes to the tied class that is commonest in training. A row that matches no rule gets the primary tree's answer.
+  - Where a leaf's classes tie, the nearest ancestor that separates them decides.
+
+# `selearn check` takes the mean of `measure` over the points that `where` selects. A claim holds if
+# the 95% interval of that mean is inside the bounds, fails if it is outside, and is otherwise
+# inconclusive. `expect` records the verdict that comes out, and is `holds` unless given.
+claims:
+  - says: '"In general, error rates are decreased using the SE-tree; this is demonstrated by most of the values being positive."'
+    measure: error_reduction
+    take: share_positive  # in place of the mean
+    above: 0.5
+
+  - says: '"In the presence of noise, a complete SE-tree typically outperforms its own primary decision tree."'
+    measure: error_reduction
+    where: {noise: &moderate [0.1, 0.2, 0.3, 0.4, 0.5]}  # a YAML anchor, used again below
+    for_each: conj  # it must hold for 5, for 20 and for 50
+    above: 0
+
+  - says: '"The relative accuracy first increases as more noise is introduced"'
+    measure: error_reduction
+    where: {noise: *moderate}
+    minus: {noise: 0}  # subtract the same quantity with this changed
+    for_each: conj
+    above: 0
+
+  - says: '"... and then drops back"'
+    measure: error_reduction
+    where: {noise: &high [0.7, 0.8, 0.9, 1]}
+    minus: {noise: *moderate}
+    for_each: conj
+    below: 0
+
+  - says: '"... until there is no improvement at all."'
+    note: Read as within 5% either way at 100% noise.
+    measure: error_reduction
+    where: {noise: 1}
+    above: -5
+    below: 5
+
+  - says: '"Error rates must converge to 50% for all non-oblivious classifiers at the 100% level."'
+    measure: error
+    where: {noise: 1, learner: [DT, SE]}
+    for_each: learner
+    above: 0.47
+    below: 0.53
+
+  - says: '"SE-tree performs more consistently for moderate noise levels."'
+    measure: std_reduction
+    where: {noise: *moderate}
+    for_each: conj
+    above: 0
+
+  - says: '"With higher noise levels, it becomes less consistent."'
+    measure: std_reduction
+    where: {noise: *high}
+    for_each: conj
+    below: 0
+
+  - says: '"The complete SE-tree is substantially larger than the simple decision tree."'
+    note: Read as over five times as large.
+    measure: size_ratio
+    for_each: [conj, noise]
+    above: 5
+
+  - says: '"Ratios runs within a very narrow range (13 to 15.5)."'
+    measure: size_ratio
+    for_each: [conj, noise]
+    above: 13
+    below: 15.5
+
+  - says: '"Ratios are typically higher for more complex functions."'
+    note: The paper counts 20 conjunctions as more complex than 5 or 50.
+    measure: size_ratio
+    where: {conj: [5, 50]}
+    minus: {conj: 20}
+    for_each: conj
+    below: 0
+
+  - says: '"Increasing noise seems to induce a decrease in the ratio for the more complex functions"'
+    measure: size_ratio
+    where: {conj: 20, noise: *high}
+    minus: {noise: &low [0, 0.1, 0.2, 0.3]}
+    below: 0
+
+  - says: '"... (and an increase for simpler functions)."'
+    measure: size_ratio
+    where: {conj: [5, 50], noise: *high}
+    minus: {noise: *low}
+    for_each: conj
+    above: 0

@@ -1,0 +1,35 @@
+# Figure 4 of Rymon's paper. `selearn configs vary_conj` explains the keys.
+title: "Rymon's Figure 4: attribute-selection heuristics"
+description: The same comparison under information gain, gain ratio, the Gini index and chi-square.
+
+problem: {kind: dnf, attributes: 10, conj: 20, lits: 5}
+train_fraction: 0.25
+noise: [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1]
+seeds: 30
+
+learners:
+  DT: {kind: tree}
+  SE: {kind: se_tree}
+# A list here is one axis that moves both learners together. A list in each learner would be two axes.
+settings: {criterion: [gain, gain_ratio, gini, chi_square]}
+compare: [DT, SE]
+
+assumptions:
+  - Noise, ties and the words moderate and high are read as in vary_conj.
+  - With two classes and binary attributes, gini and chi_square rank splits alike, so their curves coincide.
+
+claims:
+  - says: '"We found very little differences in the performances of alternative heuristics."'
+    note: Read as a mean error reduction within 2 points of that under gain.
+    measure: error_reduction
+    where: {criterion: [gain_ratio, gini, chi_square]}
+    minus: {criterion: gain}
+    for_each: criterion
+    above: -2
+    below: 2
+
+  - says: '"We have replicated our results with four of the more common decision tree construction schemes."'
+    measure: error_reduction
+    where: {noise: [0.1, 0.2, 0.3, 0.4, 0.5]}
+    for_each: criterion
+    above: 0

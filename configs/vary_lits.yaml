@@ -1,0 +1,62 @@
+# Figure 3 of Rymon's paper. `selearn configs vary_conj` explains the keys.
+# Change any of them without editing the file: selearn run vary_lits --set problem.attributes=12
+title: "Rymon's Figure 3: varying #lits"
+description: The complete SE-tree against its primary decision tree, on conjunctions of 3, 5 and 7 literals.
+
+problem: {kind: dnf, attributes: 10, conj: 20, lits: [3, 5, 7]}
+train_fraction: 0.25
+noise: [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1]
+seeds: 30
+
+learners:
+  DT: {kind: tree}
+  SE: {kind: se_tree}
+compare: [DT, SE]
+
+plot:
+  labels: {lits: "#lits"}
+
+assumptions:
+  - Noise, ties and the words moderate and high are read as in vary_conj.
+  - The paper's "5-conjunct functions" are taken to be those of 5 literals.
+
+claims:
+  - says: '"Results obtained in these experiments were very similar to those reported for the previous experiment": the SE-tree leads,'
+    measure: error_reduction
+    where: {noise: &moderate [0.1, 0.2, 0.3, 0.4, 0.5]}
+    for_each: lits
+    above: 0
+
+  - says: ... its lead first increases with noise,
+    measure: error_reduction
+    where: {noise: *moderate}
+    minus: {noise: 0}
+    for_each: lits
+    above: 0
+
+  - says: ... and then drops back,
+    measure: error_reduction
+    where: {noise: &high [0.7, 0.8, 0.9, 1]}
+    minus: {noise: *moderate}
+    for_each: lits
+    below: 0
+
+  - says: ... it is more consistent at moderate noise,
+    measure: std_reduction
+    where: {noise: *moderate}
+    for_each: lits
+    above: 0
+
+  - says: ... and less consistent at high noise.
+    measure: std_reduction
+    where: {noise: *high}
+    for_each: lits
+    below: 0
+
+  - says: '"Here too, error rate reduction is lower for the more complex functions."'
+    note: The paper counts 5 literals as more complex than 3 or 7.
+    measure: error_reduction
+    where: {lits: [3, 7]}
+    minus: {lits: 5}
+    for_each: lits
+    above: 0
