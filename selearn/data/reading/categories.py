@@ -1,6 +1,7 @@
 """Reading a column as categories, and matching new cells to a model's categories."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -43,12 +44,16 @@ def read_categories(cells: pa.Array | pa.ChunkedArray, options: ReadOptions) -> 
 
 
 def _keys(words: list[str], keep_case: bool) -> list[str]:
-    """Equal for spellings of one value: Yes and YES, or 1 and 1.0."""
+    """Equal for spellings of one value: Yes, YES and "yes.", or 1 and 1.0."""
     words = [whole[1] if (whole := _WHOLE_WITH_POINT.fullmatch(word)) else word for word in words]
     if keep_case or _case_matters(words):
         return words
     letters = {word.lower() for word in words} in _ANSWER_LETTERS
-    return [word.casefold() if letters or _is_word(word) else word for word in words]
+    return [_folded(word) if letters or _is_word(word) else word for word in words]
+
+
+def _folded(word: str) -> str:
+    return unicodedata.normalize("NFKC", word).casefold().removesuffix(".")
 
 
 def _is_word(text: str) -> bool:
@@ -85,4 +90,4 @@ class CategoryMatcher:
     def _key(self, text: str) -> Any:
         if _NUMBER.fullmatch(text):
             return float(text)
-        return text.casefold() if not self._keep_case and (self._letters or _is_word(text)) else text
+        return _folded(text) if not self._keep_case and (self._letters or _is_word(text)) else text

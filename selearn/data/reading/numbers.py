@@ -127,8 +127,11 @@ class NumberReader:
             return "."
         if self.file_mark is not None:
             return self.file_mark
+        hundreds = any(map(str.isdecimal, texts))
+        if hundreds and self._separator == ",":
+            return "."
         # As a decimal mark, it keeps the values' order, unless plain hundreds stand among them.
-        if ("." in doubtful or self._separator == ";") and not any(map(str.isdecimal, texts)):
+        if not hundreds and ("." in doubtful or self._separator == ";"):
             return "." if "." in doubtful else ","
         raise InputError(
             f"In column {name!r}, {doubtful!r} could have a decimal mark or a thousands mark. "
