@@ -5,6 +5,7 @@ for the column's categories in order, then one more for any value that training 
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -23,9 +24,39 @@ class Column:
     def code_of(self) -> dict[Any, int]:
         return {category: code for code, category in enumerate(self.categories or (), 1)}
 
+    @cached_property
+    def _code_of_reading(self) -> dict[Any, int]:
+        codes: dict[Any, int] = {}
+        for category, code in self.code_of.items():
+            key = reading(category)
+            codes[key] = self.unseen if key in codes else code
+        return codes
+
     @property
     def unseen(self) -> int:
         return len(self.categories or ()) + 1
+
+    def code(self, value: Any) -> int:
+        """A value's code, also if it changed type on the way here, as "01" does when read as a number."""
+        if value in self.code_of:
+            return self.code_of[value]
+        code = self.code_of.get(str(value)) or self._code_of_reading.get(reading(value), self.unseen)
+        # Two texts are compared as texts: "01" is not the category "1".
+        both_text = isinstance(value, str) and code < self.unseen and isinstance(self._category(code), str)
+        return self.unseen if both_text else code
+
+    def _category(self, code: int) -> Any:
+        return (self.categories or ())[code - 1]
+
+
+def reading(value: Any) -> Any:
+    """What a CSV reader would make of the value."""
+    if not isinstance(value, str):
+        return value
+    for convert in (int, float):
+        with suppress(ValueError):
+            return convert(value)
+    return {"true": True, "false": False}.get(value.lower(), value)
 
 
 @dataclass(frozen=True)
@@ -74,6 +105,19 @@ class Table:
     def with_labels(self, labels: np.ndarray) -> "Table":
         return Table(self.schema, self.columns, labels.astype(np.int32, copy=False))
 
+    def cells(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """For each i, the cells of column columns[i] in the rows rows[i], as float64."""
+        if isinstance(self.columns, np.ndarray):
+            return self.columns[columns[:, None], rows].astype(np.float64, copy=False)
+        order = columns.argsort()
+        sizes = np.bincount(columns).tolist()
+        rows, cells, stop = rows[order], np.empty(rows.shape), 0
+        for column, size in enumerate(sizes):
+            if size:
+                start, stop = stop, stop + size
+                cells[order[start:stop]] = self.columns[column][rows[start:stop]]
+        return cells
+
     def matrix(self) -> np.ndarray:
         """The cells as models predict from them: float64, (rows, columns), C order."""
-        return np.ascontiguousarray(np.asarray(self.columns, dtype=np.float64).T)
+        return np.require(np.asarray(self.columns).T, np.float64, "CWA")

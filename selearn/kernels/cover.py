@@ -1,0 +1,136 @@
+"""Which rows a condition or a rule covers, as bitsets with one bit a row."""
+
+import math
+
+import numpy as np
+
+from selearn.kernels.bits import ZERO, bit, lowest_bit, popcount, without_lowest
+from selearn.kernels.compiler import kernel, step
+
+# `x is present` is AT_MOST infinity. A categorical cell is never NaN, so its `is missing` is EQUAL to code 0.
+EQUAL, AT_MOST, ABOVE, IS_MISSING = range(4)
+CONDITION = np.dtype([("column", np.int32), ("operator", np.int32), ("value", np.float64)], align=True)
+
+
+@kernel
+def fill_masks(
+    conditions: np.ndarray, rows: np.ndarray, order: np.ndarray, masks: np.ndarray, first: int, cells: np.ndarray
+) -> None:
+    """Bit i of masks[c], counted from word `first`, says whether row order[i] meets condition c.
+
+    A row of -1 is padding. `cells` is scratch for 64 values; conditions on one column should be adjacent.
+    """
+    for word in range(len(order) // 64):
+        column, real = -1, ZERO
+        for i in range(64):
+            real |= bit(i) if order[word * 64 + i] >= 0 else ZERO
+        for c in range(len(conditions) if real else 0):
+            if conditions[c].column != column:
+                column = conditions[c].column
+                for i in range(64):
+                    cells[i] = rows[np.uint64(max(order[word * 64 + i], 0)), np.uint64(column)]
+            masks[c, first + word] = real & _meeting(cells, conditions[c].operator, conditions[c].value)
+
+
+@step
+def _meeting(cells: np.ndarray, operator: int, value: float) -> np.uint64:
+    # A loop for each operator, so that each becomes a few vector instructions.
+    word = ZERO
+    if operator == EQUAL:
+        for i in range(64):
+            word |= bit(i) if cells[i] == value else ZERO
+    elif operator == AT_MOST:
+        for i in range(64):
+            word |= bit(i) if cells[i] <= value else ZERO
+    elif operator == ABOVE:
+        for i in range(64):
+            word |= bit(i) if cells[i] > value else ZERO
+    else:
+        for i in range(64):
+            word |= bit(i) if math.isnan(cells[i]) else ZERO
+    return word
+
+
+@step
+def intersect(out: np.ndarray, first: np.ndarray, second: np.ndarray) -> bool:
+    """out = first & second; true if any row is left."""
+    left = ZERO
+    for w in range(len(out)):
+        out[w] = first[w] & second[w]
+        left |= out[w]
+    return left != ZERO
+
+
+@step
+def count_common(first: np.ndarray, second: np.ndarray) -> int:
+    total = 0
+    for w in range(len(first)):
+        total += popcount(first[w] & second[w])
+    return total
+
+
+@step
+def cover_of(out: np.ndarray, masks: np.ndarray, members: np.ndarray) -> None:
+    """The rows that meet all of these conditions. The last mask holds every row."""
+    everything = masks[len(masks) - 1]
+    for w in range(len(out)):
+        out[w] = everything[w]
+    for i in range(len(members)):
+        mask = masks[np.uint32(members[i])]
+        for w in range(len(out)):
+            out[w] &= mask[w]
+
+
+@kernel
+def fill_covers(
+    masks: np.ndarray, starts: np.ndarray, members: np.ndarray, rules: np.ndarray, covers: np.ndarray
+) -> None:
+    for i in range(len(rules)):
+        cover_of(covers[i], masks, members[starts[rules[i]] : starts[rules[i] + 1]])
+
+
+@kernel
+def add_rule_votes(
+    masks: np.ndarray, starts: np.ndarray, members: np.ndarray, prediction: np.ndarray, weight: np.ndarray,
+    votes: np.ndarray, cover: np.ndarray,
+) -> None:  # fmt: skip
+    """Add each rule's weight to votes[its class, row], for the rows that it covers."""
+    for rule in range(len(prediction)):
+        amount, tally = weight[rule], votes[prediction[rule]]
+        if amount == 0:
+            continue
+        cover_of(cover, masks, members[starts[rule] : starts[rule + 1]])
+        for w in range(len(cover)):
+            word = cover[w]
+            while word:
+                tally[np.uint64(w * 64 + lowest_bit(word))] += amount
+                word = without_lowest(word)
+
+
+@kernel
+def trace_paths(
+    parent: np.ndarray, condition_of: np.ndarray, conditions: np.ndarray, ends: np.ndarray,
+    starts: np.ndarray, members: np.ndarray,
+) -> int:  # fmt: skip
+    """Write the path to each node of `ends` as a rule, less the conditions that a later one implies.
+
+    Returns how many rules fitted into `members`.
+    """
+    used = 0
+    for rule in range(len(ends)):
+        node, start = np.int64(ends[rule]), used
+        while parent[node] >= 0:
+            earlier = conditions[condition_of[node]]
+            is_present = earlier.operator == AT_MOST and earlier.value == math.inf
+            implied = False
+            for i in range(start, used):
+                later = conditions[members[i]]
+                implied |= later.column == earlier.column and (later.operator == earlier.operator or is_present)
+            if not implied:
+                if used == len(members):
+                    return rule
+                members[used] = condition_of[node]
+                used += 1
+            node = parent[node]
+        starts[rule + 1] = used
+    return len(ends)

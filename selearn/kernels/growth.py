@@ -1,0 +1,178 @@
+"""Growing a decision tree, depth first.
+
+Invariant: each pending node owns one stretch of `entries`, its class counts and label are set, and it
+is a leaf until it is split. So the tree is whole whenever the kernel returns.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from selearn.kernels.bits import bit
+from selearn.kernels.compiler import kernel, step
+from selearn.kernels.criteria import NO_SPLIT, TIE, Scoring, beats, entropy, node_stats
+from selearn.kernels.nodes import ABSENT, HIGH, LOW
+from selearn.kernels.splits import (
+    ALL_PRESENT,
+    Split,
+    Workspace,
+    split_at_threshold,
+    split_by_value,
+    tally,
+)
+
+PENDING = np.dtype([(name, np.int32) for name in ("node", "start", "stop", "depth")], align=True)
+N_NODES, N_PENDING, RANDOM = range(3)  # the entries of `Growth.progress`
+
+
+class Ranks(NamedTuple):
+    codes: np.ndarray  # uint32 (columns, rows): 0 if missing, else a category's code or a number's rank
+    n_codes: np.ndarray
+    is_numeric: np.ndarray
+
+
+class Bounds(NamedTuple):
+    max_depth: int
+    min_rows: int
+    entropy_cutoff: float
+    max_features: int
+    max_children: int
+
+
+class Growth(NamedTuple):
+    entries: np.ndarray  # ENTRY: the sample, grouped by node
+    columns: np.ndarray  # those that this tree may use
+    pending: np.ndarray  # PENDING, a stack
+    progress: np.ndarray
+    nodes: np.ndarray  # NODE
+    counts: np.ndarray  # (nodes, classes)
+    straddling: np.ndarray  # (nodes, 2): rows whose values lie just below and just above the threshold
+
+
+@kernel
+def grow(ranks: Ranks, bounds: Bounds, tree: Growth, scoring: Scoring, work: Workspace, effort: int) -> bool:
+    """Split nodes until none is pending (true), `effort` cells were read, or the node array is full."""
+    progress = tree.progress
+    if progress[N_NODES] == 0:
+        _add_node(tree, -1, 0, 0, len(tree.entries), 0)
+    while progress[N_PENDING]:
+        if effort <= 0 or progress[N_NODES] + bounds.max_children > len(tree.nodes):
+            return False
+        progress[N_PENDING] -= 1
+        top = tree.pending[progress[N_PENDING]]
+        at, start, stop, depth = np.int64(top.node), np.int64(top.start), np.int64(top.stop), top.depth
+        for label in range(len(scoring.totals)):
+            scoring.totals[label] = tree.counts[at, label]
+        if depth >= bounds.max_depth or entropy(scoring, scoring.totals) <= bounds.entropy_cutoff + TIE:
+            continue
+        column, split = _best_split(ranks, bounds, tree, tree.entries[start:stop], scoring, work)
+        effort -= (stop - start + len(scoring.totals)) * bounds.max_features
+        if column >= 0:
+            _divide(ranks, tree, at, start, stop, depth + 1, column, split, work)
+    return True
+
+
+@step
+def _best_split(
+    ranks: Ranks, bounds: Bounds, tree: Growth, entries: np.ndarray, scoring: Scoring, work: Workspace
+) -> tuple[int, Split]:
+    """Try `max_features` columns, and more while none of them divides the rows."""
+    node, columns = node_stats(scoring), tree.columns
+    best_column, best = -1, Split(NO_SPLIT, 0, 0)
+    for tried in range(len(columns) if node.size >= bounds.min_rows else 0):
+        if bounds.max_features < len(columns):
+            if tried >= bounds.max_features and best_column >= 0:
+                break
+            drawn = tried + _random_below(tree.progress, len(columns) - tried)
+            columns[tried], columns[drawn] = columns[drawn], columns[tried]
+        column = columns[tried]
+        cells = work.cells[: tally(entries, ranks.codes[column], ranks.n_codes[column], work)]
+        if cells[0].key == cells[-1].key:
+            continue
+        if ranks.is_numeric[column]:
+            split = split_at_threshold(cells, scoring, node, work)
+        else:
+            split = split_by_value(cells, scoring, node, work)
+        if beats(split.score, best.score):
+            best_column, best = column, split
+    return best_column, best
+
+
+@step
+def _random_below(progress: np.ndarray, limit: int) -> int:
+    """The high half of Knuth's 64-bit linear congruential generator, scaled to the range."""
+    state = np.uint64(progress[RANDOM]) * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    progress[RANDOM] = np.int64(state)
+    return np.int64(((state >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32))
+
+
+@step
+def _divide(
+    ranks: Ranks, tree: Growth, at: int, start: int, stop: int, depth: int, column: int, split: Split,
+    work: Workspace,
+) -> None:  # fmt: skip
+    """Group the node's entries by branch, keeping their order, and add a child for each group."""
+    entries, codes, node = tree.entries[start:stop], ranks.codes[column], tree.nodes[at]
+    numeric = ranks.is_numeric[column]
+    node.column, node.first_child = column, tree.progress[N_NODES]
+    if numeric:
+        node.threshold = math.inf if split.below == ALL_PRESENT else 0.0  # the caller knows the values
+    sizes, branch_of, last_branch = work.slots, work.earlier, 0
+    for i in range(len(entries)):
+        branch = code = np.int64(codes[entries[i].key])
+        if numeric:
+            branch = ABSENT if code == 0 else (HIGH if code > split.below else LOW)
+            if code == split.below:
+                tree.straddling[at, 0] = entries[i].key
+            if code == split.above:
+                tree.straddling[at, 1] = entries[i].key
+        work.cells[i], branch_of[i] = entries[i], branch
+        sizes[branch_of[i]] += 1
+        last_branch = max(last_branch, branch)
+    offset = 0
+    for branch in range(last_branch + 1):
+        sizes[branch], offset = offset, offset + sizes[branch]
+    for i in range(len(entries)):
+        entries[sizes[branch_of[i]]] = work.cells[i]
+        sizes[branch_of[i]] += 1
+    child_start = start
+    for branch in range(last_branch + 1):
+        child_stop, sizes[branch] = start + sizes[branch], 0
+        if child_stop > child_start:
+            _add_node(tree, at, branch, child_start, child_stop, depth)
+            node.n_children += 1
+            if branch < 64:
+                node.branches |= bit(branch)
+        child_start = child_stop
+
+
+@step
+def _add_node(tree: Growth, parent: int, branch: int, start: int, stop: int, depth: int) -> None:
+    at = tree.progress[N_NODES]
+    tree.progress[N_NODES] += 1
+    node, counts, entries = tree.nodes[at], tree.counts[at], tree.entries[start:stop]
+    node.threshold, node.branches, node.column, node.first_child, node.n_children = math.nan, 0, 0, 0, 0
+    node.parent, node.branch = parent, branch
+    for label in range(len(counts)):
+        counts[label] = 0
+    for i in range(len(entries)):
+        counts[entries[i].label] += entries[i].weight
+    node.label = _commonest(tree, at)
+    pending = tree.pending[tree.progress[N_PENDING]]
+    tree.progress[N_PENDING] += 1
+    pending.node, pending.start, pending.stop, pending.depth = at, start, stop, depth
+
+
+@step
+def _commonest(tree: Growth, at: int) -> int:
+    """The nearest ancestor that separates tied classes decides between them, and then their order."""
+    best = 0
+    for label in range(1, tree.counts.shape[1]):
+        judge = at
+        if tree.counts[at, label] > 0:
+            while tree.counts[judge, label] == tree.counts[judge, best] and judge > 0:
+                judge = tree.nodes[judge].parent
+        if tree.counts[judge, label] > tree.counts[judge, best]:
+            best = label
+    return best

@@ -1,0 +1,130 @@
+"""The two depth-first rule searches, which hold only their path and the rules found."""
+
+import math
+
+import numpy as np
+
+from selearn.kernels.enumeration import DEPTH, N_NODES, N_RULES, Found, Levels, enumerate_rules, fill_excluders
+from selearn.kernels.significant import Walk, enumerate_significant
+from selearn.learners.search import RuleSearch, SearchSpace
+from selearn.models.rules import RuleSet, starts_of
+
+
+class KernelRuleEnumerator(RuleSearch):
+    """Finds exactly the kernel rules. The classes take turns, so that an early stop favours none."""
+
+    def __init__(self, space: SearchSpace) -> None:
+        super().__init__(space)
+        bitsets = space.bitsets
+        masks, starts = bitsets.masks, bitsets.class_starts.tolist()
+        n_words, condition_words = masks.shape[1], len(masks) // 64 + 1
+        self.excluders = np.zeros((n_words * 64, condition_words), np.uint64)
+        fill_excluders(masks, self.excluders)
+        self.masks = np.concatenate([masks, masks[:, : starts[-2]]], axis=1)
+        self.classes = []
+        for label in range(len(starts) - 1):
+            if n_own := starts[label + 1] - starts[label]:
+                widths = (n_words, n_words - n_own, condition_words, condition_words)
+                sets = (np.zeros((space.max_length + 1, width), np.uint64) for width in widths)
+                self.classes.append((label, Levels(np.empty(space.max_length, np.int32), *sets), _make_found()))
+
+    @property
+    def nodes_explored(self) -> int:
+        return sum(int(found.progress[N_NODES]) for _, _, found in self.classes)
+
+    @property
+    def finished(self) -> bool:
+        return all(found.progress[DEPTH] < 0 for _, _, found in self.classes)
+
+    @property
+    def n_rules(self) -> int:
+        return sum(int(found.progress[N_RULES]) for _, _, found in self.classes)
+
+    def advance(self, max_nodes: int) -> bool:
+        space, left = self.space, max_nodes - self.nodes_explored
+        turn = max(1, space.nodes_per_call // len(self.classes))
+        for label, levels, found in self.classes:
+            before = int(found.progress[N_NODES])
+            if left > 0 and found.progress[DEPTH] >= 0:
+                _make_room(found, space.max_length)
+                stop = before + min(left, turn)
+                enumerate_rules(space.bitsets, self.masks, self.excluders, label, space.min_support, levels, found, stop)
+                left -= int(found.progress[N_NODES]) - before
+        return left > 0
+
+    def rules(self) -> RuleSet:
+        return _collect(self.space, [found for _, _, found in self.classes])
+
+
+class SignificantRuleEnumerator(RuleSearch):
+    def __init__(self, space: SearchSpace, level: float) -> None:
+        super().__init__(space)
+        masks, n_classes = space.bitsets.masks, len(space.table.schema.classes)
+        sizes = np.arange(1, len(space.table) + 1)
+        # A pure rule with n rows that excludes m others has the p-value (n / (n + m)) ** n.
+        fewest = np.floor(sizes * np.expm1(np.minimum(-math.log(level) / sizes, 30)) * (1 - 1e-9)) + 1
+        self.level, self.found = level, _make_found()
+        self.walk = Walk(
+            path=np.full(space.max_length, -1, np.int32),
+            cover=np.tile(masks[-1], (space.max_length + 1, 1)),
+            near=np.zeros((space.max_length + 1, masks.shape[1]), np.uint64),
+            covered=np.empty(n_classes, np.int64),
+            excluded=np.empty((space.max_length, n_classes), np.int64),
+            hopeful=np.empty(n_classes, bool),
+            fewest_excluded=np.append(0, fewest.astype(np.int64)),
+        )
+
+    @property
+    def nodes_explored(self) -> int:
+        return int(self.found.progress[N_NODES])
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.found.progress[DEPTH] < 0)
+
+    @property
+    def n_rules(self) -> int:
+        return int(self.found.progress[N_RULES])
+
+    def advance(self, max_nodes: int) -> bool:
+        space = self.space
+        _make_room(self.found, space.max_length)
+        stop = min(max_nodes, self.nodes_explored + space.nodes_per_call)
+        enumerate_significant(space.bitsets, self.level, space.min_support, self.walk, self.found, stop)
+        return self.nodes_explored < max_nodes
+
+    def rules(self) -> RuleSet:
+        return _collect(self.space, [self.found])
+
+
+def _make_found(n_rules: int = 2048) -> Found:
+    return Found(
+        progress=np.zeros(3, np.int64),
+        starts=np.zeros(n_rules + 1, np.int64),
+        members=np.empty(8 * n_rules, np.int32),
+        support=np.empty(n_rules, np.int64),
+        correct=np.empty(n_rules, np.int64),
+        prediction=np.empty(n_rules, np.int32),
+    )
+
+
+def _make_room(found: Found, longest: int) -> None:
+    """Resize in place: `_collect` copies, so no view outlives a call."""
+    n_rules = int(found.progress[N_RULES])
+    if n_rules == len(found.support):
+        # The kernel reads its room from `support`, so that grows last, in case of Ctrl-C.
+        for array in (found.starts, found.correct, found.prediction, found.support):
+            array.resize(len(array) + n_rules, refcheck=False)
+    if found.starts[n_rules] + longest > len(found.members):
+        found.members.resize(2 * len(found.members) + longest, refcheck=False)
+
+
+def _collect(space: SearchSpace, parts: list[Found]) -> RuleSet:
+    sized = [(found, int(found.progress[N_RULES])) for found in parts]
+    return space.rules(
+        starts=starts_of(np.concatenate([found.starts[1 : n + 1] - found.starts[:n] for found, n in sized])),
+        members=np.concatenate([found.members[: found.starts[n]] for found, n in sized]),
+        prediction=np.concatenate([found.prediction[:n] for found, n in sized]),
+        support=np.concatenate([found.support[:n] for found, n in sized]),
+        correct=np.concatenate([found.correct[:n] for found, n in sized]),
+    )

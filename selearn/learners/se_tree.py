@@ -1,0 +1,123 @@
+"""The SE-tree: its primary decision tree first, then as much of the rest as the budget allows."""
+
+import math
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from selearn.data.table import Table
+from selearn.errors import InputError
+from selearn.learners.bitsets import candidate_conditions, make_bitsets, overlap_masks
+from selearn.learners.enumerators import KernelRuleEnumerator, SignificantRuleEnumerator
+from selearn.learners.explorer import Explorer
+from selearn.learners.grower import Grower
+from selearn.learners.knowledge import read_knowledge
+from selearn.learners.pruning import prune_by_significance
+from selearn.learners.search import RuleSearch, SearchSpace
+from selearn.learners.settings import GrowthSettings, SETreeSettings
+from selearn.models.conditions import in_order
+from selearn.models.resolution import check_attribute_weights, with_resolution
+from selearn.models.rules import RuleSet, join_rules
+from selearn.models.tree import Tree
+
+_RULES_AT_ONCE = 1024  # when each needs a bitset over the primary tree's leaves
+
+
+def fit_se_tree(table: Table, settings: SETreeSettings) -> RuleSet:
+    growth = SETreeGrowth(table, settings)
+    growth.run(settings.max_nodes, settings.time_limit)
+    return with_resolution(growth.rules(), settings.resolution, settings.attribute_weights)
+
+
+class SETreeGrowth:
+    """`rules` gives a usable model at any moment, and `run` with a larger budget goes on."""
+
+    def __init__(self, table: Table, settings: SETreeSettings, tree: Tree | None = None) -> None:
+        self.settings, self.started = settings, time.monotonic()
+        _refuse_conflicts(settings)
+        check_attribute_weights(table.schema.names, settings.attribute_weights)
+        self.knowledge = knowledge = read_knowledge(settings.knowledge, table)
+        all_rows = table if knowledge is None else knowledge.table
+        table = all_rows if knowledge is None else all_rows.take(np.flatnonzero(~knowledge.contradicting))
+        self.tree = tree = tree or Grower(table, GrowthSettings(criterion=settings.criterion)).grow()
+        if settings.significance is not None:
+            self.tree = prune_by_significance(tree, settings.significance)
+        given = [self.tree.branch_conditions()] if table.schema.numeric_columns else []
+        if knowledge is not None:
+            given += [knowledge.conditions, candidate_conditions(all_rows, 0)]
+        conditions = candidate_conditions(table, settings.max_thresholds, np.concatenate(given) if given else None)
+        bitsets = make_bitsets(table, conditions, knowledge and knowledge.rules)
+        self.space = SearchSpace(table, bitsets, settings.max_length, settings.min_support)
+        self.search: RuleSearch
+        self.unfinished_enumeration: RuleSearch | None = None
+        if settings.significance is not None:
+            self.search = SignificantRuleEnumerator(self.space, settings.significance)
+        elif settings.policy == "auto":
+            self.search = KernelRuleEnumerator(self.space)
+        else:
+            self.search = Explorer(self.space, settings.criterion, settings.policy, settings.beam_width)
+
+    def run(self, max_nodes: int | None, time_limit: float | None) -> None:
+        """The policy `auto` lists the complete SE-tree if the budget allows, and otherwise explores a beam."""
+        started, self.started = self.started or time.monotonic(), 0.0
+        max_nodes = 2**62 if max_nodes is None else max_nodes
+        seconds = math.inf if time_limit is None else time_limit
+        enumeration = self.unfinished_enumeration or self.search
+        if isinstance(enumeration, KernelRuleEnumerator):
+            enumeration.run(max_nodes, started + seconds / 2)
+            if enumeration.finished:
+                self.search, self.unfinished_enumeration = enumeration, None
+            elif self.search is enumeration:
+                beam = Explorer(self.space, self.settings.criterion, "beam", self.settings.beam_width)
+                self.search, self.unfinished_enumeration = beam, enumeration
+        self.search.run(max_nodes, started + seconds)
+
+    def rules(self) -> RuleSet:
+        rules, search = self.search.rules(), self.search
+        if self.settings.significance is not None:
+            rules = join_rules([rules, self._primary_rules()]).merged()
+        elif not search.finished:
+            rules = _add_unless_subsumed(rules.take(np.arange(len(rules))), self._primary_rules())
+        elif len(rules.conditions) > 64:  # predicting makes a bitset for each condition, used or not
+            rules = rules.take(np.arange(len(rules)))
+        rules.weight, rules.fallback = np.ones(len(rules)), self.tree
+        rules.complete, rules.nodes_explored = search.finished, search.nodes_explored
+        if self.knowledge is not None:
+            rules.fallback = replace(self.knowledge.rules, fallback=self.tree)
+            rules.rows_set_aside = int(self.knowledge.contradicting.sum())
+        return rules
+
+    def _primary_rules(self) -> RuleSet:
+        """The primary tree's leaves that are within the limits, and pure unless it was pruned."""
+        leaves = self.tree.as_rules()
+        kept = (leaves.lengths <= self.space.max_length) & (leaves.support >= max(1, self.space.min_support))
+        if self.settings.significance is None:
+            kept &= leaves.correct == leaves.support
+        if self.knowledge is not None:
+            known = self.knowledge.rules
+            for label in np.unique(known.prediction):
+                kept &= (leaves.prediction == label) | ~_overlapping(leaves, known, known.prediction == label)
+        return leaves.take(np.flatnonzero(kept))
+
+
+def _refuse_conflicts(settings: SETreeSettings) -> None:
+    if settings.significance is not None and settings.knowledge:
+        raise InputError("significance: it allows impure rules, which could contradict `knowledge`. Unset one.")
+    if settings.significance is not None and settings.policy != "auto":
+        raise InputError("significance: it has a search of its own, so leave `policy` at 'auto'.")
+
+
+def _add_unless_subsumed(rules: RuleSet, leaves: RuleSet) -> RuleSet:
+    """A leaf stays a rule until the search finds one that it implies. All are pure, so their classes agree."""
+    subsumed = _overlapping(leaves, rules, np.ones(len(rules), bool), implied=True)
+    return join_rules([leaves.take(np.flatnonzero(~subsumed)), rules])
+
+
+def _overlapping(leaves: RuleSet, rules: RuleSet, chosen: np.ndarray, implied: bool = False) -> np.ndarray:
+    """Which leaves overlap one of the chosen rules, or else imply one."""
+    masks = overlap_masks(rules.conditions, leaves, in_order(len(leaves)), implied)
+    found, positions = np.zeros(masks.shape[1], np.uint64), np.flatnonzero(chosen)
+    for start in range(0, len(positions), _RULES_AT_ONCE):
+        found |= np.bitwise_or.reduce(rules.covers(masks, positions[start : start + _RULES_AT_ONCE]), axis=0)
+    return np.unpackbits(found.view(np.uint8), count=len(leaves), bitorder="little").astype(bool)

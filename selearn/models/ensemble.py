@@ -1,0 +1,70 @@
+"""Models that vote: bagged trees or SE-trees, and forests."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from selearn.data.table import Schema
+from selearn.kernels.nodes import add_tree_votes
+from selearn.models.base import Model
+from selearn.models.rules import RuleSet, join_rules, starts_of
+from selearn.models.tree import BLOCK_ROWS, Tree
+from selearn.models.votes import shares, winners
+
+
+@dataclass(eq=False, repr=False)
+class Ensemble(Model):
+    """Each member has one vote."""
+
+    schema: Schema
+    members: list[Model]
+    class_counts: np.ndarray  # in training; they settle ties
+    oob_error: float | None = None
+
+    def __post_init__(self) -> None:
+        self.complete = all(member.complete for member in self.members)
+        self.nodes_explored = sum(member.nodes_explored for member in self.members)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_packed"}
+
+    @property
+    def size(self) -> int:
+        return sum(member.size for member in self.members)
+
+    @cached_property
+    def _packed(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """All trees in one array, so that one kernel call serves a row. The trees become views of it."""
+        trees = [member for member in self.members if isinstance(member, Tree)]
+        if len(trees) < len(self.members):
+            return None
+        roots = starts_of(np.array([len(tree.nodes) for tree in trees]))
+        nodes = np.concatenate([tree.nodes.view(np.uint8) for tree in trees]).view(trees[0].nodes.dtype)
+        for i, tree in enumerate(trees):
+            tree.nodes = nodes[roots[i] : roots[i + 1]]
+        return nodes, roots[:-1]
+
+    def votes(self, rows: np.ndarray) -> np.ndarray:
+        votes = np.zeros((len(rows), len(self.schema.classes)), np.int32)
+        if self._packed is None:
+            for member in self.members:
+                votes[np.arange(len(rows)), member.predict(rows)] += 1
+            return votes
+        scratch = np.empty((2, BLOCK_ROWS), np.uint32)
+        for start in range(0, len(rows), BLOCK_ROWS):
+            add_tree_votes(*self._packed, rows[start : start + BLOCK_ROWS], votes[start:], scratch)
+        return votes
+
+    def predict(self, rows: np.ndarray) -> np.ndarray:
+        return winners(self.votes(rows), self.class_counts)
+
+    def predict_proba(self, rows: np.ndarray) -> np.ndarray:
+        votes = self.votes(rows)
+        return shares(votes, winners(votes, self.class_counts))
+
+    def as_rules(self) -> RuleSet:
+        """The members' rules, each weighted by the members that have it, with its support in the first."""
+        rules = join_rules([member.as_rules() for member in self.members]).merged()
+        return replace(rules, class_counts=self.class_counts, fallback=self, complete=self.complete)

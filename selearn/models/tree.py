@@ -1,0 +1,109 @@
+"""A fitted decision tree: a flat array of nodes, apart from what grew it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from selearn.data.table import Schema
+from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IS_MISSING
+from selearn.kernels.nodes import ABSENT, NODE, find_nodes
+from selearn.models.base import Model
+from selearn.models.conditions import distinct_conditions, make_conditions
+from selearn.models.rules import RuleSet, paths
+from selearn.models.votes import shares
+
+BLOCK_ROWS = 2048  # these rows stay in the processor's cache while they go down a tree
+_NUMERIC_OPERATORS = np.array([AT_MOST, ABOVE, IS_MISSING])  # by branch
+
+
+@dataclass(eq=False, repr=False)
+class Tree(Model):
+    schema: Schema
+    nodes: np.ndarray  # NODE; see kernels/nodes.py for the layout
+    counts: np.ndarray  # int32 (nodes, classes): the training rows that reach each node
+
+    @classmethod
+    def from_links(
+        cls, schema: Schema, counts: np.ndarray, parent: np.ndarray, branch: np.ndarray,
+        column: np.ndarray, threshold: np.ndarray, label: np.ndarray,
+    ) -> "Tree":  # fmt: skip
+        """Fill in what follows from each node's parent and branch. Siblings must be adjacent and in order."""
+        nodes = np.zeros(len(parent), NODE)
+        nodes["parent"], nodes["branch"], nodes["label"] = parent, branch, label
+        nodes["n_children"] = np.bincount(parent[1:], minlength=len(parent))
+        is_split = nodes["n_children"] > 0
+        nodes["column"] = np.where(is_split, column, 0)
+        nodes["threshold"] = np.where(is_split, threshold, np.nan)
+        eldest = np.flatnonzero(parent[1:] != parent[:-1]) + 1
+        nodes["first_child"][parent[eldest]] = eldest
+        if len(eldest):
+            bits = np.where(branch < 64, np.uint64(1) << (branch & 63).astype(np.uint64), np.uint64(0))
+            nodes["branches"][parent[eldest]] = np.bitwise_or.reduceat(bits, eldest)
+        return cls(schema, nodes, np.ascontiguousarray(counts, dtype=np.int32))
+
+    @property
+    def is_leaf(self) -> np.ndarray:
+        return self.nodes["n_children"] == 0
+
+    @property
+    def size(self) -> int:
+        return len(self.nodes) - int(np.count_nonzero(self.nodes["n_children"]))
+
+    @property
+    def depth(self) -> int:
+        depths = [0]
+        for parent in self.nodes["parent"][1:].tolist():
+            depths.append(depths[parent] + 1)
+        return max(depths)
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        """The node where each row stops: a leaf, or a node with no branch for it."""
+        reached, moving = np.empty(len(rows), np.uint32), np.empty(BLOCK_ROWS, np.uint32)
+        for start in range(0, len(rows), BLOCK_ROWS):
+            find_nodes(self.nodes, rows[start : start + BLOCK_ROWS], reached[start:], moving)
+        return reached
+
+    def predict(self, rows: np.ndarray) -> np.ndarray:
+        return self.nodes["label"][self.apply(rows)]
+
+    def predict_proba(self, rows: np.ndarray) -> np.ndarray:
+        reached = self.apply(rows)
+        return shares(self.counts[reached], self.nodes["label"][reached])
+
+    def impurities(self, criterion: str) -> np.ndarray:
+        """Each node's Gini index under `gini` and `chi_square`, and otherwise its entropy in bits."""
+        share = self.counts / np.maximum(self.counts.sum(axis=1, keepdims=True), 1)
+        if criterion in ("gini", "chi_square"):
+            return 1 - (share * share).sum(axis=1)
+        return -(share * np.log2(share, out=np.zeros_like(share), where=share > 0)).sum(axis=1)
+
+    def gains(self, criterion: str) -> np.ndarray:
+        """The impurity that each node's split removes, times the node's rows."""
+        mass = self.impurities(criterion) * self.counts.sum(axis=1)
+        left_over = np.bincount(self.nodes["parent"][1:], mass[1:], len(mass))
+        return np.where(self.is_leaf, 0.0, np.maximum(mass - left_over, 0.0))
+
+    def importances(self, criterion: str) -> np.ndarray:
+        gained = np.bincount(self.nodes["column"], self.gains(criterion), len(self.schema.columns))
+        return gained / (gained.sum() or 1.0)
+
+    def branch_conditions(self) -> np.ndarray:
+        """The condition that leads to each node after the root."""
+        parent, branch = self.nodes["parent"][1:], self.nodes["branch"][1:]
+        threshold = self.nodes["threshold"][parent]
+        by_value = np.isnan(threshold)
+        operator = np.where(by_value, EQUAL, _NUMERIC_OPERATORS.take(branch, mode="clip"))
+        value = np.where(by_value, branch, np.where(branch == ABSENT, np.inf, threshold))
+        return make_conditions(self.nodes["column"][parent], operator, value)
+
+    def as_rules(self) -> RuleSet:
+        return replace(self.rules_to(np.flatnonzero(self.is_leaf)), fallback=self)
+
+    def rules_to(self, ends: np.ndarray) -> RuleSet:
+        """The paths to these nodes, as rules for the nodes' classes."""
+        conditions, position = distinct_conditions(self.branch_conditions())
+        starts, members = paths(self.nodes["parent"], np.append(0, position), conditions, ends)
+        label = self.nodes["label"][ends]
+        support, correct = self.counts[ends].sum(axis=1), self.counts[ends, label].astype(np.int64)
+        weight, class_counts = np.ones(len(ends)), self.counts[0].astype(np.int64)
+        return RuleSet(self.schema, conditions, starts, members, label, support, correct, weight, class_counts)
