@@ -16,6 +16,7 @@ from selearn.experiment.results import Run
 
 RESAMPLES = 4_000
 FEWEST_SEEDS = 5
+_PLAIN_MEANS = ("nodes", "bias", "variance")
 Selection = dict[str, list[Any]]
 
 
@@ -145,7 +146,9 @@ class _Quantities:
         return sorted({texts.index(value_text(value)) for value in wanted})
 
     def _draws(self, measure: str, chosen: np.ndarray, learners: list[int]) -> Iterator[np.ndarray]:
-        family = "pair" if measure in PAIR_MEASURES else "nodes" if measure == "nodes" else "learner"
+        if measure in _PLAIN_MEANS and measure not in self.grid.run.trials:
+            raise _Unanswerable(f"This run has no {measure}: its config needs `bias_variance: true`.")
+        family = "pair" if measure in PAIR_MEASURES else measure if measure in _PLAIN_MEANS else "learner"
         for index, block in enumerate(self.blocks):
             if chosen[block].any():
                 draws = self.block_draws(family, index)[measure]
@@ -153,8 +156,8 @@ class _Quantities:
 
     def _block_draws(self, family: str, index: int) -> dict[str, np.ndarray]:
         block = self.blocks[index]
-        if family == "nodes":
-            return {"nodes": mean_draws(self.by_seed("nodes")[block], RESAMPLES)}
+        if family in _PLAIN_MEANS:
+            return {family: mean_draws(self.by_seed(family)[block], RESAMPLES)}
         error, size = self.by_seed("error")[block], self.by_seed("size")[block]
         if family == "pair":
             baseline = [self.grid.baseline]

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from selearn import __version__
+from selearn.cli.results import check, plot
 from selearn.cli.run import configs, run
 from selearn.data.text import printable
 from selearn.errors import InputError, WorkError
@@ -29,4 +30,6 @@ def main() -> None:
 
 
 main.add_command(run)
+main.add_command(plot)
+main.add_command(check)
 main.add_command(configs)

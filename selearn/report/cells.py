@@ -92,7 +92,7 @@ def ranks_table(run: Run, ranks: pd.DataFrame) -> TextTable:
 
 def bias_variance_table(run: Run, parts: pd.DataFrame) -> TextTable:
     numbers = [(name, fixed(parts[name], 3)) for name in ("loss", "bias", "variance")]
-    note = "Loss = bias + variance. Variance counts against the loss on rows whose usual prediction is wrong."
+    note = "Loss = bias + variance. On a row whose usual prediction is wrong, variance lowers the loss."
     return TextTable("Bias and variance", labels(run, parts), numbers, note)
 
 

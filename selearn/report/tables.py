@@ -8,9 +8,6 @@ from selearn.experiment.results import Run, cell_text
 from selearn.report.cells import text_tables
 from selearn.report.markup import LATEX_PREAMBLE, latex_table, markdown_table
 
-# Every name that `table_files` can return, so that a caller can remove those that a new run lacks.
-TABLE_FILES = ("summary.csv", "comparison.csv", "ranks.csv", "tables.md", "tables.tex")
-
 
 def table_files(run: Run, analysis: Analysis) -> dict[str, str]:
     tables, title = text_tables(run, analysis), title_of(run)

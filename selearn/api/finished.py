@@ -1,0 +1,17 @@
+"""The runs of a folder that `plot` and `check` can read."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from selearn.experiment.progress import say
+from selearn.experiment.results import TRIALS_FILE, Run, find_runs, load_run
+
+
+def finished_runs(directory: Path | str) -> Iterator[Run]:
+    """Load them one at a time. A fresh clone has results without their trials, and those are passed over."""
+    folders = find_runs(directory)
+    # If none has trials, loading the first says how to get them.
+    readable = [folder for folder in folders if (folder / TRIALS_FILE).exists()] or folders
+    if skipped := [folder.name for folder in folders if folder not in readable]:
+        say(f"Left out until they are run again, as they have no {TRIALS_FILE}: {', '.join(skipped)}.")
+    return map(load_run, readable)

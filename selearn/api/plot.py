@@ -1,0 +1,47 @@
+"""Draw finished runs, and write the report that covers them."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from selearn.analysis.analyse import analyse
+from selearn.api.finished import finished_runs
+from selearn.data.files import replacing
+from selearn.experiment.results import Run
+from selearn.report.drawing import render
+from selearn.report.layout import CHART_NAME, plan_charts
+from selearn.report.page import Picture, Section, render_page, section_of
+from selearn.report.tables import title_of
+
+FIGURES_FOLDER, REPORT_FILE = "figures", "report.html"
+
+
+def plot(directory: Path | str, on_drawn: Callable[[Path], None] | None = None) -> Path:
+    """Write `figures/` in each run of `directory`, and return the path of `directory/report.html`."""
+    sections = []
+    for run in finished_runs(directory):
+        sections.append(_draw(run, run.folder / FIGURES_FOLDER))
+        if on_drawn:
+            on_drawn(run.folder / FIGURES_FOLDER)
+    report = Path(directory) / REPORT_FILE
+    with replacing(report) as draft:
+        draft.write_text(render_page(sections), encoding="utf-8")
+    return report
+
+
+def _draw(run: Run, folder: Path) -> Section:
+    analysis = analyse(run)
+    charts = plan_charts(run, analysis)
+    folder.mkdir(exist_ok=True)
+    pictures = []
+    for chart in charts:
+        files = render(chart, title_of(run))
+        pictures.append(Picture(chart.caption, files["png"]))
+        for suffix, contents in files.items():
+            with replacing(folder / f"{chart.name}.{suffix}") as draft:
+                draft.write_bytes(contents)
+    # Figures of earlier settings would pass for current ones. Any other file is the user's.
+    current = {chart.name for chart in charts}
+    for path in list(folder.iterdir()):
+        if path.suffix in (".png", ".pdf") and CHART_NAME.fullmatch(path.stem) and path.stem not in current:
+            path.unlink()
+    return section_of(run, analysis, pictures)

@@ -1,0 +1,64 @@
+"""What a figure shows, apart from how it is drawn."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Scale(NamedTuple):
+    label: str
+    log: bool = False
+    ticks: dict[float, str] | None = None  # where to put which text; by default matplotlib decides
+    joined: bool = True  # whether the values have an order, so that lines may join them
+
+
+class Series(NamedTuple):
+    label: str
+    style: int | None  # None is the majority guess
+    x: np.ndarray
+    y: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    partial: np.ndarray  # where a budget stopped the search
+    reported: np.ndarray  # a paper's values, or NaN
+    level: bool = False  # one value, drawn right across the panel
+
+
+class Dot(NamedTuple):
+    label: str
+    style: int | None
+    value: float
+    low: float
+    high: float
+    std: float
+    partial: bool
+    reported: float
+
+
+@dataclass
+class LinePanel:
+    title: str
+    x: Scale
+    y_label: str
+    series: list[Series]
+    zero_line: bool = False
+
+
+@dataclass
+class DotPanel:
+    title: str
+    label: str
+    places: int
+    dots: list[Dot]
+    aside: str = ""
+
+
+@dataclass
+class Chart:
+    name: str  # of its files
+    caption: str
+    columns: int
+    lines: list[LinePanel] = field(default_factory=list)
+    dots: list[DotPanel] = field(default_factory=list)
+    same_y: bool = False
