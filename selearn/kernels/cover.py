@@ -14,7 +14,12 @@ CONDITION = np.dtype([("column", np.int32), ("operator", np.int32), ("value", np
 
 @kernel
 def fill_masks(
-    conditions: np.ndarray, rows: np.ndarray, order: np.ndarray, masks: np.ndarray, first: int, cells: np.ndarray
+    conditions: np.ndarray,
+    rows: np.ndarray,
+    order: np.ndarray,
+    masks: np.ndarray,
+    first: int,
+    cells: np.ndarray,
 ) -> None:
     """Bit i of masks[c], counted from word `first`, says whether row order[i] meets condition c.
 
@@ -125,7 +130,9 @@ def trace_paths(
             implied = False
             for i in range(start, used):
                 later = conditions[members[i]]
-                implied |= later.column == earlier.column and (later.operator == earlier.operator or is_present)
+                implied |= later.column == earlier.column and (
+                    later.operator == earlier.operator or is_present
+                )
             if not implied:
                 if used == len(members):
                     return rule

@@ -76,7 +76,9 @@ def explore(
             n_branches += search.split_starts[split + 1] - search.split_starts[split]
         if progress[N_EVALUATED] + n_branches > max_nodes:
             return OUT_OF_BUDGET
-        if progress[N_STORED] + n_branches > len(nodes) or progress[N_RANKED] + len(view) > len(search.rankings):
+        if progress[N_STORED] + n_branches > len(nodes) or progress[N_RANKED] + len(view) > len(
+            search.rankings
+        ):
             return PAUSED
         pop(frontier, nodes)
         _expand(bitsets, search, at, view, scoring, scratch)
@@ -87,7 +89,9 @@ def explore(
 
 
 @step
-def _expand(bitsets: Bitsets, search: Search, at: int, view: np.ndarray, scoring: Scoring, scratch: Scratch) -> None:
+def _expand(
+    bitsets: Bitsets, search: Search, at: int, view: np.ndarray, scoring: Scoring, scratch: Scratch
+) -> None:
     nodes, progress = search.nodes, search.progress
     _load(bitsets, nodes, at, scratch)
     _count_training(bitsets, scratch.cover[0], scoring.totals)
@@ -137,7 +141,13 @@ def _count_training(bitsets: Bitsets, cover: np.ndarray, counts: np.ndarray) -> 
 
 @step
 def _add_branches(
-    bitsets: Bitsets, search: Search, at: int, split: int, scoring: Scoring, stats: NodeStats, scratch: Scratch
+    bitsets: Bitsets,
+    search: Search,
+    at: int,
+    split: int,
+    scoring: Scoring,
+    stats: NodeStats,
+    scratch: Scratch,
 ) -> tuple[float, bool]:
     """Store the split's branches that are rules or open. Returns its score, and whether one is open."""
     counts, rest = scratch.counts[0], scratch.counts[1]
@@ -183,7 +193,9 @@ def _add_child(
         if present and (n_classes == 0 or counts[label] > counts[commonest]):
             commonest = label
         n_classes += present
-    if (n_classes > 1 and depth == search.max_length) or contradicts(bitsets, scratch.path[: depth - 1], condition):
+    if (n_classes > 1 and depth == search.max_length) or contradicts(
+        bitsets, scratch.path[: depth - 1], condition
+    ):
         return False
     scratch.path[depth - 1] = condition
     looser = bitsets.masks[bitsets.looser[condition]]
@@ -229,7 +241,10 @@ def _sort_best_first(splits: np.ndarray, scores: np.ndarray) -> None:
         gap = gap * 5 // 11 if gap > 4 else 1
         for i in range(gap, len(splits)):
             split, place = splits[i], i
-            while place >= gap and (-scores[split], split) < (-scores[splits[place - gap]], splits[place - gap]):
+            while place >= gap and (-scores[split], split) < (
+                -scores[splits[place - gap]],
+                splits[place - gap],
+            ):
                 splits[place] = splits[place - gap]
                 place -= gap
             splits[place] = split

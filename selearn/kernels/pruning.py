@@ -35,12 +35,16 @@ def collapse_insignificant(
         for child in range(first, first + nodes[at].n_children):
             stays = stays or not is_leaf[child]
             for label in range(counts.shape[1]):
-                stays = stays or is_significant(counts[child, label], sizes[child], counts[at, label], sizes[at], level)
+                stays = stays or is_significant(
+                    counts[child, label], sizes[child], counts[at, label], sizes[at], level
+                )
         is_leaf[at] = not stays
 
 
 @kernel
-def collapse_costly(nodes: np.ndarray, as_leaf: np.ndarray, as_split: np.ndarray, is_leaf: np.ndarray) -> None:
+def collapse_costly(
+    nodes: np.ndarray, as_leaf: np.ndarray, as_split: np.ndarray, is_leaf: np.ndarray
+) -> None:
     """The smallest subtree of least cost. A split costs its own `as_split` plus its children's best."""
     for at in range(len(nodes) - 1, -1, -1):
         is_leaf[at] = nodes[at].n_children == 0 or as_leaf[at] <= as_split[at] * (1 + 1e-12)

@@ -77,7 +77,9 @@ def _count_excluded(bitsets: Bitsets, near: np.ndarray, path: np.ndarray, walk: 
         mask, excluded, total = bitsets.masks[path[i]], walk.excluded[i], 0
         for label in range(len(excluded)):
             count = 0
-            for w in range(np.uint64(bitsets.class_starts[label]), np.uint64(bitsets.class_starts[label + 1])):
+            for w in range(
+                np.uint64(bitsets.class_starts[label]), np.uint64(bitsets.class_starts[label + 1])
+            ):
                 count += popcount(near[w] & ~mask[w])
             excluded[label] = count
             total += count

@@ -37,9 +37,7 @@ def prune_lowest_gain(tree: Tree, n_prune: int | None, threshold: float | None) 
 
 def prune_reduced_error(tree: Tree, validation: Table) -> Tree:
     """Collapse every subtree that errs on these rows no less often than a leaf would."""
-    stopping = count_stopping(tree, validation)
-    reaching = stopping.copy()
-    sum_upwards(tree.nodes, reaching)
+    stopping, reaching = _count_stopping(tree, validation), count_reaching(tree, validation)
     return _cut_costly(tree, as_leaf=_errors(tree, reaching), as_split=_errors(tree, stopping))
 
 
@@ -50,8 +48,14 @@ def prune_cost_complexity(tree: Tree, alpha: float, criterion: str) -> Tree:
     return _cut_costly(tree, as_leaf, as_split=np.zeros(len(sizes)))
 
 
-def count_stopping(tree: Tree, table: Table) -> np.ndarray:
-    """For each node and class, the rows that stop there."""
+def count_reaching(tree: Tree, table: Table) -> np.ndarray:
+    """For each node and class, the table's rows that reach it."""
+    counts = _count_stopping(tree, table)
+    sum_upwards(tree.nodes, counts)
+    return counts
+
+
+def _count_stopping(tree: Tree, table: Table) -> np.ndarray:
     cell = tree.apply(table.matrix()).astype(np.int64) * tree.counts.shape[1] + table.labels
     return np.bincount(cell, minlength=tree.counts.size).reshape(tree.counts.shape)
 

@@ -34,6 +34,8 @@ LEARNERS = {
 }
 # One value of these is a list, so only a list of lists sweeps them.
 LIST_SETTINGS = frozenset({"categorical_features", "knowledge"})
+# One value of these is a learner of one of the listed kinds.
+NESTED_LEARNERS = {"base": ("tree", "se_tree"), "primary_tree": ("tree",)}
 _KINDS = {learner.settings: kind for kind, learner in LEARNERS.items()}
 
 
@@ -55,8 +57,9 @@ def make_settings(kind: str, values: Mapping[str, Any]) -> Settings:
         if name not in names:
             raise InputError(f"{name}: {kind} has no such setting. {suggest(name, names) if names else ''}")
     plain = {name: _plain(value) for name, value in values.items()}
-    if isinstance(plain.get("base"), Mapping):
-        plain["base"] = _base_settings(dict(plain["base"]))
+    for name in NESTED_LEARNERS:
+        if isinstance(plain.get(name), Mapping):
+            plain[name] = _nested_settings(name, dict(plain[name]))
     try:
         return _validator(kind).validate_python(plain)
     except ValidationError as error:
@@ -86,17 +89,21 @@ def learner_version() -> str:
 
 def _plain(value: Any) -> Any:
     """Grids are often numpy arrays, whose scalars and slices should count as numbers and lists."""
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
 
-def _base_settings(values: dict[str, Any]) -> Settings:
+def _nested_settings(name: str, values: dict[str, Any]) -> Settings:
     kind = values.pop("kind", "tree")
-    if kind not in ("tree", "se_tree"):
-        raise InputError(f"base.kind: got {kind!r}, but it should be 'tree' or 'se_tree'.")
+    if kind not in NESTED_LEARNERS[name]:
+        raise InputError(f"{name}.kind: got {kind!r}, but it should be {' or '.join(NESTED_LEARNERS[name])}.")
+    if values.get("categorical_features") is not None:
+        raise InputError(f"{name}.categorical_features: set this beside `{name}`, not inside it.")
     try:
         return make_settings(kind, values)
     except InputError as error:
-        raise InputError(f"base.{error}") from None
+        raise InputError(f"{name}.{error}") from None
 
 
 @cache

@@ -11,15 +11,15 @@ from selearn.errors import InputError
 from selearn.learners.bitsets import candidate_conditions, make_bitsets, overlap_masks
 from selearn.learners.enumerators import KernelRuleEnumerator, SignificantRuleEnumerator
 from selearn.learners.explorer import Explorer
-from selearn.learners.grower import Grower
+from selearn.learners.given_tree import GivenTree, carry_over
 from selearn.learners.knowledge import read_knowledge
-from selearn.learners.pruning import prune_by_significance
+from selearn.learners.pruning import count_reaching
 from selearn.learners.search import RuleSearch, SearchSpace
-from selearn.learners.settings import GrowthSettings, SETreeSettings
+from selearn.learners.settings import SETreeSettings, TreeSettings
+from selearn.learners.tree import fit_tree
 from selearn.models.conditions import in_order
 from selearn.models.resolution import check_attribute_weights, with_resolution
 from selearn.models.rules import RuleSet, join_rules
-from selearn.models.tree import Tree
 
 _RULES_AT_ONCE = 1024  # when each needs a bitset over the primary tree's leaves
 
@@ -33,16 +33,17 @@ def fit_se_tree(table: Table, settings: SETreeSettings) -> RuleSet:
 class SETreeGrowth:
     """`rules` gives a usable model at any moment, and `run` with a larger budget goes on."""
 
-    def __init__(self, table: Table, settings: SETreeSettings, tree: Tree | None = None) -> None:
+    def __init__(self, table: Table, settings: SETreeSettings, given_tree: GivenTree | None = None) -> None:
         self.settings, self.started = settings, time.monotonic()
         _refuse_conflicts(settings)
         check_attribute_weights(table.schema.names, settings.attribute_weights)
         self.knowledge = knowledge = read_knowledge(settings.knowledge, table)
         all_rows = table if knowledge is None else knowledge.table
         table = all_rows if knowledge is None else all_rows.take(np.flatnonzero(~knowledge.contradicting))
-        self.tree = tree = tree or Grower(table, GrowthSettings(criterion=settings.criterion)).grow()
-        if settings.significance is not None:
-            self.tree = prune_by_significance(tree, settings.significance)
+        if given_tree is None:
+            self.tree = fit_tree(table, _tree_settings(settings))
+        else:
+            self.tree = carry_over(given_tree, table)
         given = [self.tree.branch_conditions()] if table.schema.numeric_columns else []
         if knowledge is not None:
             given += [knowledge.conditions, candidate_conditions(all_rows, 0)]
@@ -90,7 +91,7 @@ class SETreeGrowth:
 
     def _primary_rules(self) -> RuleSet:
         """The primary tree's leaves that are within the limits, and pure unless it was pruned."""
-        leaves = self.tree.as_rules()
+        leaves = replace(self.tree, counts=count_reaching(self.tree, self.space.table)).as_rules()
         kept = (leaves.lengths <= self.space.max_length) & (leaves.support >= max(1, self.space.min_support))
         if self.settings.significance is None:
             kept &= leaves.correct == leaves.support
@@ -99,6 +100,13 @@ class SETreeGrowth:
             for label in np.unique(known.prediction):
                 kept &= (leaves.prediction == label) | ~_overlapping(leaves, known, known.prediction == label)
         return leaves.take(np.flatnonzero(kept))
+
+
+def _tree_settings(settings: SETreeSettings) -> TreeSettings:
+    if settings.primary_tree is None:
+        return TreeSettings(criterion=settings.criterion, significance=settings.significance)
+    seed = settings.primary_tree.random_state
+    return replace(settings.primary_tree, random_state=settings.random_state if seed is None else seed)
 
 
 def _refuse_conflicts(settings: SETreeSettings) -> None:

@@ -77,6 +77,8 @@ class SETreeSettings(ColumnSettings):
     resolution: Resolution | Callable[..., Any] = "vote"
     attribute_weights: dict[str, Annotated[Amount, Field(allow_inf_nan=False)]] | None = None
     knowledge: str | list[str] | None = None
+    # In a config, a tree learner of its own, such as {kind: tree, max_depth: 3}.
+    primary_tree: TreeSettings | None = None
     random_state: Count | None = None
 
 

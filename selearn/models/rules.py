@@ -115,6 +115,12 @@ class RuleSet(Model):
         """Positions of the rules, those with most say over the training rows first."""
         return np.lexsort((self.lengths, -np.abs(self.weight) * self.correct))
 
+    def importances(self, criterion: str) -> np.ndarray:
+        """Each rule's say over the training rows, shared evenly among its conditions. No criterion applies."""
+        say = np.repeat(np.abs(self.weight) * self.support / np.maximum(self.lengths, 1), self.lengths)
+        total = np.bincount(self.conditions["column"][self.members], say, len(self.schema.columns))
+        return total / (total.sum() or 1.0)
+
     def texts(self) -> list[str]:
         words = np.array([str(condition) for condition in self._described], dtype=object)
         parts, starts = words[self._sorted_members()].tolist(), self.starts.tolist()

@@ -1,0 +1,159 @@
+"""What all the scikit-learn classes share. Each one's parameters are its learner's settings."""
+
+import warnings
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import DataConversionWarning, NotFittedError
+from sklearn.utils import Tags, check_random_state
+
+from selearn.data.encoding import as_table, encode_rows, encode_table, has_names
+from selearn.data.table import Table
+from selearn.errors import InputError
+from selearn.learners.registry import fit_model, make_settings, setting_names
+from selearn.models.base import Model
+from selearn.models.explaining import fallback_reason, matching_votes
+from selearn.models.rules import RuleSet
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    kind: ClassVar[str]  # the learner's name in configs
+    _model: Any
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit to an array or a data frame. Text columns and missing values need no preparation."""
+        settings, X = self._settings(), as_table(X)
+        return self._adopt(fit_model(settings, self._encode(X, y, settings)), has_names(X))
+
+    def predict(self, X: Any) -> np.ndarray:
+        predicted = self.model_.predict(self._rows(X))
+        return self.classes_[predicted]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """One column for each of `classes_`. The predicted class always has the largest probability."""
+        return self.model_.predict_proba(self._rows(X))
+
+    def explain(self, row: Any) -> pd.DataFrame:
+        """The rules that match one row, with their votes; if none does, a line that says what decides."""
+        rules, cells = self.rules_, self._rows(_as_one_row(row))
+        if len(cells) != 1:
+            raise InputError(f"explain takes one row, but got {len(cells)}.")
+        positions, votes = next(matching_votes(rules, cells))
+        frame = rules.take(positions).to_frame().drop(columns="weight", errors="ignore").assign(vote=votes)
+        if not votes.any():
+            reason, rule = fallback_reason(rules, cells[0])
+            text = f"{reason}: {rule.text}" if rule.conditions else reason
+            frame.loc[len(frame)] = [text, rule.prediction, rule.support, rule.confidence, rule.length, 0.0]
+        return frame
+
+    def save(self, path: str | Path) -> None:
+        """Write a JSON model file, which `selearn.load_model` and the command line read."""
+        from selearn.models.storage import save_model
+
+        learner = {"class": type(self).__name__, "kind": self.kind, "settings": _jsonable(self._values())}
+        save_model(self.model_, Path(path), learner=learner, feature_names=hasattr(self, "feature_names_in_"))
+
+    @property
+    def model_(self) -> Any:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call `fit` first.")
+        return self._model
+
+    @property
+    def rules_(self) -> RuleSet:
+        """The model as rules. The default class is not one of them."""
+        model = self.model_
+        if self._rules_of[0] is not model:
+            self._rules_of[:] = model, model.as_rules()
+        return self._rules_of[1]
+
+    @property
+    def complete_(self) -> bool:
+        """False if a budget or Ctrl-C stopped an SE-tree's search."""
+        return bool(self.model_.complete)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _values(self) -> dict[str, Any]:
+        """The parameters, as a config would give them."""
+        values = {name: getattr(self, name, None) for name in setting_names(self.kind)}
+        if isinstance(values["random_state"], np.random.RandomState):
+            values["random_state"] = int(values["random_state"].randint(2**31))
+        if isinstance(values["categorical_features"], pd.Index):
+            values["categorical_features"] = values["categorical_features"].tolist()
+        return values
+
+    def _settings(self) -> Any:
+        values = self._values()
+        if values["random_state"] is None and self._draws_rows():  # so that np.random.seed has its usual effect
+            values["random_state"] = int(check_random_state(None).randint(2**31))
+        return make_settings(self.kind, values)
+
+    def _draws_rows(self) -> bool:
+        return False
+
+    def _encode(self, X: pd.DataFrame | np.ndarray, y: Any, settings: Any) -> Table:
+        table = encode_table(X, self._labels(y), settings.categorical_features)
+        if not len(table):
+            raise InputError(f"X has 0 sample(s) (shape={X.shape}) while a minimum of 1 is required.")
+        return table
+
+    def _labels(self, y: Any) -> Any:
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        if isinstance(y, pd.Series):
+            return y
+        y = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
+        if y.ndim == 2 and y.shape[1] == 1:
+            warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 4)
+            return y[:, 0]
+        return y
+
+    def _adopt(self, model: Model, feature_names: bool) -> Self:
+        schema = model.schema
+        self._model = model
+        self._rules_of: list[Any] = [None, None]  # a model and its rules, filled on first use
+        is_text = any(isinstance(label, str) for label in schema.classes)
+        self.classes_ = np.array(schema.classes, dtype=object if is_text else None)
+        self.n_features_in_ = len(schema.columns)
+        vars(self).pop("feature_names_in_", None)
+        if feature_names:
+            self.feature_names_in_ = np.array(schema.names, dtype=object)
+        return self
+
+    def _rows(self, X: Any) -> np.ndarray:
+        schema, X = self.model_.schema, as_table(X)
+        by_name = hasattr(self, "feature_names_in_") and isinstance(X, pd.DataFrame) and has_names(X)
+        if not by_name and X.shape[1] != self.n_features_in_:
+            expected = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
+            raise InputError(f"X has {X.shape[1]} features, but {expected}.")
+        return encode_rows(schema, X, by_name)
+
+
+def nested_values(estimator: Classifier) -> dict[str, Any]:
+    """An estimator that is another's parameter, as a config would give it."""
+    return {"kind": estimator.kind, **estimator._values(), "categorical_features": None}
+
+
+def _as_one_row(row: Any) -> Any:
+    if isinstance(row, dict | pd.Series):
+        return pd.DataFrame([dict(row)])
+    return [list(row)] if np.ndim(row) == 1 else row
+
+
+def _jsonable(value: Any) -> Any:
+    """A function, such as a user's policy, has done its work and is stored as unset."""
+    if isinstance(value, dict):
+        return {name: _jsonable(item) for name, item in value.items() if not callable(item)}
+    if isinstance(value, list | tuple):
+        return [_jsonable(item) for item in value]
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value

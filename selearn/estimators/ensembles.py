@@ -1,0 +1,79 @@
+"""Bagging and the random forest as scikit-learn classifiers."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from selearn.errors import InputError
+from selearn.estimators.base import Classifier, nested_values
+from selearn.learners.settings import EnsembleSettings, ForestSettings, GrowthSettings
+
+
+class _Ensemble(Classifier):
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """The mean of the members' importances."""
+        criterion = (getattr(self, "estimator", None) or self).criterion
+        total = sum(member.importances(criterion) for member in self.model_.members)
+        return total / (total.sum() or 1.0)
+
+    @property
+    def oob_error_(self) -> float:
+        """The error on each training row of the members that did not draw it."""
+        if self.model_.oob_error is None:
+            raise AttributeError("The out-of-bag error needs oob_score=True before `fit`.")
+        return self.model_.oob_error
+
+    @property
+    def oob_score_(self) -> float:
+        return 1 - self.oob_error_
+
+    def _draws_rows(self) -> bool:
+        return True
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class BaggingClassifier(EnsembleSettings, _Ensemble):
+    """The majority vote of models fitted to rows drawn with replacement.
+
+    Parameters
+    ----------
+    estimator : an `ID3Classifier`, `C45Classifier` or `SETreeClassifier`
+        By default a C4.5 tree with this class's `criterion`, `max_depth`, `entropy_cutoff` and `min_samples_split`.
+    n_estimators : the number of members
+    max_samples : rows in each bag, as a count or a share; by default as many as there are
+    oob_score : also measure `oob_error_` and `oob_score_`
+    n_jobs : threads for fitting; the model is the same for any number
+    """
+
+    kind: ClassVar[str] = "bagging"
+    estimator: Any = field(default=None, kw_only=False)
+
+    def _values(self) -> dict[str, Any]:
+        values, base = super()._values(), self.estimator
+        if base is None:
+            return values
+        if not isinstance(base, Classifier) or base.kind not in ("tree", "se_tree"):
+            raise InputError(f"estimator: got {base!r}, but it should be selearn's ID3, C4.5 or SE-tree classifier.")
+        for name in ("criterion", "max_depth", "entropy_cutoff", "min_samples_split"):
+            if values[name] != getattr(GrowthSettings, name):
+                raise InputError(f"{name}: with an `estimator`, set this on the estimator instead.")
+        if values["categorical_features"] is None:
+            values["categorical_features"] = base._values()["categorical_features"]
+        return values | {"base": nested_values(base)}
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class RandomForestClassifier(ForestSettings, _Ensemble):
+    """Bagged C4.5 trees that each see only some of the columns.
+
+    Parameters
+    ----------
+    max_features : "sqrt", "log2", a count, a share, or None for all columns
+    features_per : draw them for each "split", or once for each "tree"
+
+    The others are those of `BaggingClassifier`.
+    """
+
+    kind: ClassVar[str] = "forest"

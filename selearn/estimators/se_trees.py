@@ -1,0 +1,182 @@
+"""The paper's SE-tree and the self-tuning one as scikit-learn classifiers."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.tree import DecisionTreeClassifier
+
+from selearn.data.encoding import as_table, encode_table, has_names
+from selearn.data.table import Schema, Table
+from selearn.errors import InputError
+from selearn.estimators.base import Classifier, nested_values
+from selearn.estimators.trees import C45Classifier
+from selearn.kernels.nodes import ABSENT, HIGH, LOW
+from selearn.learners.explorer import Explorer, SearchNode
+from selearn.learners.given_tree import GivenTree, as_given
+from selearn.learners.knowledge import widen_schema
+from selearn.learners.registry import make_settings
+from selearn.learners.se_tree import SETreeGrowth
+from selearn.learners.settings import SETreeCVSettings, SETreeSettings
+from selearn.models.base import Model
+from selearn.models.printing import rules_dot
+from selearn.models.resolution import with_resolution
+from selearn.models.rules import RuleSet
+
+# A search can go on after these change.
+_FREE_TO_CHANGE = ("max_nodes", "time_limit", "resolution", "attribute_weights")
+
+
+class _Rules(Classifier):
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the votes that the rules cast on the training rows."""
+        return self.model_.importances("")
+
+    def export_rules(self) -> str:
+        return str(self.rules_)
+
+    def export_graphviz(self) -> str:
+        return rules_dot(self.rules_)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class SETreeClassifier(SETreeSettings, _Rules):
+    """Rymon's Set Enumeration tree: the most general rules that are pure in training, which vote.
+
+    Parameters
+    ----------
+    criterion : ranks splits, for the primary tree and within each View
+    policy : the order of exploration: "auto", "beam", "cardinality", "entropy", or a function of a node
+        that returns a score, higher first. "auto" lists the complete SE-tree if the budget allows.
+    beam_width : nodes that a beam takes from each depth in turn
+    max_nodes, time_limit : the budget beyond the primary tree, in nodes evaluated and in seconds; None lifts it
+    max_length, min_support : limits on a rule's conditions and training rows
+    max_thresholds : quantile thresholds for each numeric column, beside the primary tree's
+    significance : keep the rules, pure or not, that pass a binomial test at this level
+    resolution : "vote", "support", "confidence", "most_general", "most_specific", or a function from the
+        matching rules to a class. It can change without refitting, as can `attribute_weights`.
+    attribute_weights : {column: dependability}; multiplies the vote of each rule that tests the column
+    knowledge : rules taken as true, such as "outlook = sunny and humidity > 75 -> no"
+    primary_tree : a decision tree to build around, ours or scikit-learn's; fitted here unless it already is
+    warm_start : keep the search, so that the next `fit` on the same data goes on under a larger budget
+    """
+
+    kind: ClassVar[str] = "se_tree"
+    primary_tree: Any = None
+    warm_start: bool = False
+
+    def fit(self, X: Any = None, y: Any = None) -> Self:
+        """After Ctrl-C, the model holds what was found so far. With `knowledge`, the rows are optional."""
+        settings = self._settings()
+        X = None if X is None and settings.knowledge else as_table(X)
+        table, tree = self._encode(X, y, settings), self._given_tree(X, y)
+        fixed = {name: value for name, value in vars(settings).items() if name not in _FREE_TO_CHANGE}
+        job = self.warm_start and joblib.hash((_digestible(table), tree, fixed | {"policy": repr(self.policy)}))
+        earlier_job, growth = getattr(self, "_search", (None, None))
+        if not job or job != earlier_job:
+            growth = SETreeGrowth(table, settings, tree)
+        self._search = (job, growth if job else None)
+        try:
+            growth.run(settings.max_nodes, settings.time_limit)
+        finally:
+            self._adopt(growth.rules(), X is None or has_names(X))
+            self._resolved[:] = None, None
+        return self
+
+    @property
+    def model_(self) -> RuleSet:
+        rules = super().model_
+        voting = {"resolution": self.resolution, "attribute_weights": self.attribute_weights}
+        if self._resolved[0] != voting:
+            checked: Any = make_settings(self.kind, voting)
+            resolved = with_resolution(rules, checked.resolution, checked.attribute_weights)
+            self._resolved[:] = voting | {"attribute_weights": checked.attribute_weights}, resolved
+        return self._resolved[1]
+
+    @property
+    def n_nodes_(self) -> int:
+        """The nodes evaluated beyond the primary tree; at most `max_nodes`."""
+        return self.model_.nodes_explored
+
+    @property
+    def n_set_aside_(self) -> int:
+        """The training rows that contradict `knowledge`."""
+        return self.model_.rows_set_aside
+
+    def explored_nodes(self) -> list[SearchNode]:
+        """The nodes that were not dismissed, each with its View, for a fit with `warm_start` and a policy."""
+        search = getattr(getattr(self, "_search", (None, None))[1], "search", None)
+        if not isinstance(search, Explorer):
+            raise InputError("explored_nodes needs a fit with warm_start=True and a policy that walks the SE-tree.")
+        return [search.node(at) for at in range(search.n_rules)]
+
+    def _adopt(self, model: Model, feature_names: bool) -> Self:
+        """A loaded model already votes as its settings say."""
+        weights = self.attribute_weights and dict(self.attribute_weights)
+        self._resolved: list[Any] = [{"resolution": self.resolution, "attribute_weights": weights}, model]
+        return super()._adopt(model, feature_names)
+
+    def _values(self) -> dict[str, Any]:
+        values, tree = super()._values(), self.primary_tree
+        if isinstance(tree, C45Classifier) and values["categorical_features"] is None:
+            values["categorical_features"] = tree._values()["categorical_features"]
+        grown_here = isinstance(tree, C45Classifier) and not tree.__sklearn_is_fitted__()
+        return values | {"primary_tree": nested_values(tree) if grown_here else None}
+
+    def _encode(self, X: Any, y: Any, settings: Any) -> Table:
+        if not settings.knowledge:
+            return super()._encode(X, y, settings)
+        if X is None:
+            table = Table(Schema((), ()), [], np.empty(0, np.int32))
+        else:
+            table = encode_table(X, self._labels(y if len(X) else []), settings.categorical_features)
+        table = widen_schema(settings.knowledge, table)
+        if not table.schema.columns or not table.schema.classes:
+            raise InputError("knowledge: without rows, it needs at least one rule with a condition.")
+        return table
+
+    def _given_tree(self, X: pd.DataFrame | np.ndarray | None, y: Any) -> GivenTree | None:
+        tree = getattr(self.primary_tree, "estimator", self.primary_tree)  # inside a FrozenEstimator
+        if tree is None or (isinstance(tree, C45Classifier) and not tree.__sklearn_is_fitted__()):
+            return None
+        by_name = X is None or has_names(X)
+        if isinstance(tree, C45Classifier):
+            return as_given(tree.model_, by_name and hasattr(tree, "feature_names_in_"))
+        if not isinstance(tree, DecisionTreeClassifier) or hasattr(self.primary_tree, "estimators_"):
+            raise InputError(f"primary_tree: got {self.primary_tree!r}, but it should be a decision tree classifier.")
+        return _from_scikit_learn(tree if hasattr(tree, "tree_") else clone(tree).fit(X, y), by_name)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class SETreeClassifierCV(SETreeCVSettings, _Rules):
+    """Weighted rules whose exploration, purity and voting are chosen from the training rows.
+
+    Parameters
+    ----------
+    max_rules : keep at most this many short rules, beside a default class
+    categorical_features : "all", or names or positions of numeric columns to treat as categories
+    random_state : the seed; None is a fixed one
+    """
+
+    kind: ClassVar[str] = "se_tree_cv"
+
+
+def _digestible(table: Table) -> tuple[Any, ...]:
+    return repr(table.schema), table.matrix(), table.labels
+
+
+def _from_scikit_learn(estimator: DecisionTreeClassifier, by_name: bool) -> GivenTree:
+    tree = estimator.tree_
+    sides = zip(tree.children_left.tolist(), tree.children_right.tolist(), tree.missing_go_to_left, strict=True)
+    children = [{LOW: low, HIGH: high, ABSENT: low if left else high} if low >= 0 else {} for low, high, left in sides]
+    for node in np.flatnonzero(tree.threshold == np.inf):
+        del children[node][HIGH]
+    shares = tree.value[:, 0]
+    counts, label = np.rint(shares * tree.n_node_samples[:, None]), shares.argmax(axis=1)
+    names = list(estimator.feature_names_in_) if by_name and hasattr(estimator, "feature_names_in_") else None
+    classes = tuple(estimator.classes_.tolist())
+    return GivenTree(names, tree.n_features, classes, counts, label, tree.feature, tree.threshold, children)

@@ -1,0 +1,75 @@
+"""ID3 and C4.5 as scikit-learn classifiers."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from selearn.data.encoding import encode_labels
+from selearn.data.table import Column, Table
+from selearn.errors import InputError
+from selearn.estimators.base import Classifier
+from selearn.learners.pruning import prune_reduced_error
+from selearn.learners.settings import TreeSettings
+from selearn.models.printing import tree_dot, tree_text
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class C45Classifier(TreeSettings, Classifier):
+    """A decision tree with a branch for each category, exact thresholds, and a branch for missing values.
+
+    Parameters
+    ----------
+    criterion : "gain", "gain_ratio", "gini" or "chi_square"
+    max_depth, entropy_cutoff, min_samples_split
+        A node is a leaf at that depth, with at most that entropy in bits, or with fewer rows.
+    categorical_features : "all", or names or positions of numeric columns to treat as categories
+    significance : prune splits that fail a binomial test at this level
+    n_prune, prune_threshold : collapse up to that many lowest-gain nodes, while the gain is under the threshold
+    ccp_alpha : cost-complexity pruning, as in scikit-learn
+    validation_fraction : hold out this share of rows, drawn by `random_state`, for reduced-error pruning
+    """
+
+    kind: ClassVar[str] = "tree"
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the impurity that the splits remove."""
+        return self.model_.importances(self.criterion)
+
+    def get_depth(self) -> int:
+        return self.model_.depth
+
+    def get_n_leaves(self) -> int:
+        return self.model_.size
+
+    def export_text(self) -> str:
+        return tree_text(self.model_)
+
+    def export_rules(self) -> str:
+        return str(self.rules_)
+
+    def export_graphviz(self) -> str:
+        return tree_dot(self.model_)
+
+    def prune(self, X: Any, y: Any) -> Self:
+        """Reduced-error pruning of the fitted tree, on validation rows of your own."""
+        rows, schema = self._rows(X), self.model_.schema
+        labels, classes = encode_labels(self._labels(y))
+        if len(labels) != len(rows) or not len(rows):
+            raise InputError(f"X has {len(rows)} rows and y has {len(labels)} labels; pruning needs one a row.")
+        known = Column("class", schema.classes)
+        labels = np.array([known.code(label) - 1 for label in classes], np.int32)[labels]
+        usable = labels < len(schema.classes)  # every subtree gets a class that it never saw equally wrong
+        self._model = prune_reduced_error(self.model_, Table(schema, rows[usable].T, labels[usable]))
+        return self
+
+    def _draws_rows(self) -> bool:
+        return self.validation_fraction is not None
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ID3Classifier(C45Classifier):
+    """A `C45Classifier` for which every column is categorical, numbers included."""
+
+    categorical_features: Any = field(default="all", init=False)
