@@ -27,10 +27,13 @@ from selearn.experiment.results import BIAS_VARIANCE_FILE, TRIALS_FILE, Run, wit
 from selearn.experiment.runner import estimate_seconds, run_pending
 from selearn.experiment.store import STORE_FILE, Store, open_store
 from selearn.limits import MAX_JOBS
+from selearn.report.layout import CHART_NAME
 from selearn.report.tables import table_files
 
 ConfigSource = str | PathLike[str] | Mapping[str, Any]
 Overrides = Mapping[str, Any] | Iterable[str]
+
+_OUR_PAGE = b'<meta name="generator" content="selearn'
 
 
 class TrialsFailed(WorkError):
@@ -213,5 +216,16 @@ def _write_results(experiment: Experiment, ledger: Ledger, store: Store, timings
     analysis = analyse(finished)
     for name, text in table_files(finished, analysis).items():
         writers[name] = partial(Path.write_text, data=text, encoding="utf-8", newline="")
-    publish(folder, info, writers)
+    if publish(folder, info, writers):
+        _remove_drawings(folder)
     return Results(finished, analysis)
+
+
+def _remove_drawings(folder: Path) -> None:
+    """What `selearn plot` made of the earlier results would pass for the new ones."""
+    for path in folder.glob("figures/*"):
+        if path.suffix in (".png", ".pdf") and CHART_NAME.fullmatch(path.stem):
+            path.unlink()
+    for report in (folder / "report.html", folder.parent / "report.html"):
+        if report.is_file() and _OUR_PAGE in report.read_bytes():
+            report.unlink(missing_ok=True)

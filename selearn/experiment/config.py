@@ -1,7 +1,7 @@
 """The shape of a config. Problems and learners are checked in full by the plan, one swept value at a time."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -11,7 +11,7 @@ from selearn.experiment.claim_schema import Claim, PlotOptions, Reported
 MAJORITY = "majority"
 
 Value = TypeVar("Value")
-Swept = Value | list[Value]
+Swept: TypeAlias = Value | list[Value]
 Rate = Annotated[float, Field(ge=0, le=1, strict=True)]
 NoiseKind = Literal["random", "flip", "attribute", "missing"]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import yaml
 
@@ -17,9 +17,7 @@ _VALUES, _NESTING = "Values in the config", "Nesting in the config"
 
 
 class _Loader(yaml.SafeLoader):
-    """YAML 1.2's plain values (`1e-3` is a number, `no` is text, `010` is ten), no repeated key, and limits."""
-
-    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}
+    """YAML 1.2's plain values (`1e-3` is a number, `no` is text), no repeated key, and limits."""
 
     def __init__(self, text: str | bytes) -> None:
         super().__init__(text)
@@ -50,6 +48,7 @@ class _Loader(yaml.SafeLoader):
         return node
 
 
+_Loader.yaml_implicit_resolvers = {}
 for _tag, _pattern in {
     "null": r"~|null|Null|NULL|",
     "bool": r"true|True|TRUE|false|False|FALSE",
@@ -58,7 +57,7 @@ for _tag, _pattern in {
     "merge": r"<<",
 }.items():
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(rf"(?:{_pattern})\Z"), None)
-_Loader.add_constructor("tag:yaml.org,2002:int", lambda loader, node: int(loader.construct_scalar(node)))
+_Loader.add_constructor("tag:yaml.org,2002:int", lambda loader, node: int(node.value))  # 010 is ten
 
 
 def parse_yaml(text: str | bytes) -> Any:

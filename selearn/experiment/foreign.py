@@ -25,7 +25,7 @@ _EXAMPLE = "such as sklearn.svm.SVC"
 
 
 def check_estimator(name: Any, params: Mapping[str, Any]) -> str:
-    """Refuse a wrong class or parameter, and return a text that changes whenever the estimator's code does."""
+    """Refuse a wrong class or parameter, and return a text that changes with the estimator's code."""
     estimator = _build(name, params)
     # Without this private method, a wrong value would show only at the first fit.
     if hasattr(estimator, "_parameter_constraints"):
@@ -33,11 +33,11 @@ def check_estimator(name: Any, params: Mapping[str, Any]) -> str:
             estimator._validate_params()
         except ValueError as error:
             raise InputError(f"params: {error}") from None
-    parts = [
+    parts: list[BaseEstimator] = [
         estimator,
         *(part for part in estimator.get_params().values() if isinstance(part, BaseEstimator)),
     ]
-    return repr([sklearn.__version__, *(_code_of(type(part)) for part in parts)])
+    return repr([sklearn.__version__, *(_code_of(part.__class__) for part in parts)])
 
 
 class FittedEstimator:

@@ -57,10 +57,10 @@ class Ledger:
         return np.flatnonzero(is_pending)
 
     def pending_variants(self) -> list[Variant]:
-        found = []
+        found: list[Variant] = []
         for group, start, stop in zip(self.plan.groups, self.plan.starts, self.plan.starts[1:], strict=False):
             is_done = self.done[start:stop].reshape(-1, len(group.variants)).all(axis=0)
-            found += compress(group.variants, ~is_done)
+            found += compress(group.variants, np.logical_not(is_done).tolist())
         return list(dict.fromkeys(found))
 
     def failure_report(self) -> str:

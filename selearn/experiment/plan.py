@@ -14,11 +14,10 @@ from typing import TypeVar
 import numpy as np
 
 from selearn.errors import InputError, suggest
-from selearn.experiment import trial
 from selearn.experiment.config import Config
 from selearn.experiment.problem_config import check_problem, load_problem, make_noise, make_split
 from selearn.experiment.sweep import Sweep
-from selearn.experiment.trial import Group
+from selearn.experiment.trial import Group, code_version
 from selearn.experiment.variants import Variant, all_settings, check_shared, make_variant
 from selearn.limits import MAX_KEPT_PREDICTIONS, MAX_TRIALS, check_limit
 from selearn.problems.population import Problem
@@ -39,6 +38,7 @@ class Plan:
     starts: list[int]  # each group's first trial, and then the number of trials
     cells: np.ndarray  # of CELL
     cell_at: np.ndarray  # point x learner
+    version: str  # of the code, which is part of every cell's key
 
     @property
     def n_trials(self) -> int:
@@ -98,6 +98,7 @@ def make_plan(config: Config, folder: Path) -> Plan:
 class _Builder:
     def __init__(self, config: Config, sweep: Sweep) -> None:
         self.config, self.sweep = config, sweep
+        self.version = code_version()
         self.groups: list[Group] = []
         self.starts = [0]
         self.cells: list[tuple[int, int, int, int, int]] = []
@@ -109,7 +110,7 @@ class _Builder:
         """`places` gives, for each of these points and each learner, a cell among the group's."""
         self.n_rows += places.size * group.seeds * group.split.folds
         check_limit("Trials", self.n_rows, MAX_TRIALS, _FEWER)
-        identity = f"{trial.code_version()} {group.problem.identity} {group.split} {group.bias_variance}"
+        identity = f"{self.version} {group.problem.identity} {group.split} {group.bias_variance}"
         if identity not in self.first_cells:
             self.first_cells[identity] = len(self.cells)
             noises = [f"{identity} {noise}" for noise in group.noises]
@@ -125,9 +126,8 @@ class _Builder:
         self.cell_at[points] = self.first_cells[identity] + places
 
     def plan(self) -> Plan:
-        return Plan(
-            self.config, self.sweep, self.groups, self.starts, np.array(self.cells, CELL), self.cell_at
-        )
+        cells = np.array(self.cells, CELL)
+        return Plan(self.config, self.sweep, self.groups, self.starts, cells, self.cell_at, self.version)
 
 
 def _variants(config: Config, sweep: Sweep, generated: bool) -> tuple[list[Variant], np.ndarray]:

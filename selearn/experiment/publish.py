@@ -13,7 +13,6 @@ from typing import Any
 from selearn import __version__
 from selearn.data.files import replacing
 from selearn.errors import InputError, WorkError
-from selearn.experiment import trial
 from selearn.experiment.plan import Plan
 from selearn.experiment.results import BIAS_VARIANCE_FILE, FORMAT_VERSION, INFO_FILE, TRIALS_FILE, read_info
 from selearn.experiment.store import STORE_FILE
@@ -63,15 +62,15 @@ def describe_run(
         "dataset_axis": sweep.dataset_axis,
         "trials": n_rows,
         "data": plan.remarks,
-        "code": trial.code_version(),
+        "code": plan.version,
         "versions": versions,
         "machine": {"system": platform.system(), "processor": platform.machine(), "cores": os.cpu_count()},
         "timings": timings,
     }
 
 
-def publish(folder: Path, info: dict[str, Any], writers: Mapping[str, Writer]) -> None:
-    """Draft every file, and only then let the drafts take their places, run.json last."""
+def publish(folder: Path, info: dict[str, Any], writers: Mapping[str, Writer]) -> bool:
+    """Draft every file, then put them all in place. Return whether they replaced different results."""
     earlier: dict[str, Any] = {}
     with suppress(InputError):
         earlier = read_info(folder)
@@ -96,3 +95,4 @@ def publish(folder: Path, info: dict[str, Any], writers: Mapping[str, Writer]) -
         ) from error
     for name in set(RUN_FILES) & set(earlier.get("files", ())) - set(writers):
         (folder / name).unlink(missing_ok=True)
+    return bool(earlier) and earlier.get("digest") != info["digest"]

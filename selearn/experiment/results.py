@@ -130,13 +130,13 @@ def with_levels(frame: pd.DataFrame, levels: Mapping[str, Sequence[Any]]) -> pd.
 
 
 def _read_rows(path: Path, levels: Mapping[str, Sequence[Any]], types: Mapping[str, str]) -> pd.DataFrame:
-    frame = pd.read_csv(
-        path,
-        dtype={cell_text(column): "category" for column in levels} | dict(types),
-        keep_default_na=False,
-        na_values={"size": [""]},
-        float_precision="round_trip",
-    ).rename(columns={cell_text(column): column for column in levels})
+    import pyarrow as pa  # pandas would read some levels as numbers, and may round floats
+    from pyarrow import csv
+
+    texts = {cell_text(column): pa.dictionary(pa.int32(), pa.string()) for column in levels}
+    converting = csv.ConvertOptions(column_types=texts | dict(types))
+    table = csv.read_csv(path, None, csv.ParseOptions(newlines_in_values=True), converting)
+    frame = table.to_pandas().rename(columns={cell_text(column): column for column in levels})
     if absent := [column for column in (*levels, *types) if column not in frame]:
         raise ValueError(f"{path.name} has no column {absent[0]!r}")
     for column, values in levels.items():

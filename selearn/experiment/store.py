@@ -14,10 +14,11 @@ from selearn.experiment.results import FORMAT_VERSION, MEASURES
 
 STORE_FILE = "trials.sqlite"
 RECORD = np.dtype([("cell", "i8"), ("seed", "i4"), ("fold", "i4"), *MEASURES.items()])
-_COLUMNS = ", ".join(("cell", "seed", "fold", *MEASURES))
+_NAMES = ("cell", "seed", "fold", *MEASURES)
+_COLUMNS = ", ".join(_NAMES)
 # Rows are only ever appended, and read in one pass, so an index would only slow the writes.
 _CREATE = f"CREATE TABLE trials ({_COLUMNS}, predictions); PRAGMA user_version = {FORMAT_VERSION}"
-_INSERT = f"INSERT INTO trials VALUES ({'?, ' * len(RECORD)}?)"
+_INSERT = f"INSERT INTO trials VALUES ({'?, ' * len(_NAMES)}?)"
 
 
 class Store:
@@ -25,7 +26,7 @@ class Store:
         self._connection = connection
 
     def add(self, records: np.ndarray, predictions: Sequence[bytes] = ()) -> None:
-        columns = [records[name].tolist() for name in RECORD.fields or ()]
+        columns = [records[name].tolist() for name in _NAMES]
         with self._connection:
             self._connection.executemany(_INSERT, zip(*columns, predictions or repeat(None), strict=False))
 

@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import dataclass, fields
 from functools import cache
 from types import NoneType
-from typing import Any, get_args
+from typing import Any, get_args, get_type_hints
 
 from selearn.data.table import Table
 from selearn.errors import InputError, suggest
@@ -107,10 +107,11 @@ def _values(own: Mapping[str, Any], shared: Mapping[str, Any], generated: bool) 
 @cache
 def _nullable(kind: str) -> set[str]:
     """The settings to which null means "no limit". For the others it means the default."""
-    return {field.name for field in fields(LEARNERS[kind].settings) if NoneType in get_args(field.type)}
+    types = get_type_hints(LEARNERS[kind].settings)
+    return {name for name, annotation in types.items() if NoneType in get_args(annotation)}
 
 
-def _identity(settings: Settings) -> str:
+def _identity(settings: Any) -> str:
     """What differs from the defaults, so that spelling a default out changes nothing."""
     values = {field.name: (getattr(settings, field.name), field.default) for field in fields(settings)}
     changed = {

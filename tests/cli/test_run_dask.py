@@ -1,0 +1,55 @@
+"""Runs on a real Dask cluster, which these tests start on loopback."""
+
+import os
+import signal
+import socket
+
+import pytest
+from run_helpers import environment, finish, guesser, start, wait_until, waiting_processes, write_config
+
+import selearn
+from selearn.experiment import runner, workers
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture
+def cluster(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", environment()["PYTHONPATH"])
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "silence_logs": 50}
+    with distributed.LocalCluster(n_workers=2, **options) as started:
+        yield started
+
+
+def test_a_cluster_gives_the_local_bytes_without_the_data_file_and_despite_a_kill(tmp_path, cluster):
+    gate, data = tmp_path / "gate", tmp_path / "my.csv"
+    data.write_text("a,b,y\n" + "".join(f"{n % 7},{'pqr'[n % 3]},{n % 7 > n % 3}\n" for n in range(90)))
+    learners = {"DT": {"kind": "tree"}, "G": guesser(wait_while=str(gate), from_seed=10)}
+    problem = {"kind": "table", "path": "my.csv", "target": "y"}
+    config = write_config(tmp_path, problem=problem, learners=learners, seeds=20)
+    local = selearn.run(config, tmp_path / "local", jobs=1).folder
+    gate.touch()
+    process = start(tmp_path, "run", config, "--scheduler", cluster.scheduler_address)
+    wait_until(lambda: waiting_processes(gate), process)
+    victim = waiting_processes(gate)[0]
+    assert victim in [nanny.pid for nanny in cluster.workers.values()]
+    data.unlink()
+    os.kill(victim, signal.SIGKILL)
+    gate.unlink()
+    assert finish(process)[0] == 0
+    assert (tmp_path / "results/study/trials.csv").read_bytes() == (local / "trials.csv").read_bytes()
+
+
+def test_workers_with_other_code_are_refused(tmp_path, cluster, monkeypatch):
+    monkeypatch.setattr(runner, "code_version", lambda: "other")
+    with pytest.raises(selearn.WorkError, match="another version of selearn"):
+        selearn.run(write_config(tmp_path), tmp_path, scheduler=cluster.scheduler_address)
+
+
+def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 1)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(selearn.WorkError, match=f"No Dask scheduler answers at {address}"):
+            selearn.run(write_config(tmp_path), tmp_path, scheduler=address)

@@ -1,0 +1,126 @@
+"""The real command, with real signals, limits and rivals."""
+
+import os
+import resource
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from run_helpers import (
+    counts,
+    environment,
+    finish,
+    guesser,
+    has_stored_some,
+    start,
+    wait_until,
+    waiting_processes,
+    write_config,
+)
+
+import selearn
+
+LONG = {"problem": {"kind": "dnf"}, "seeds": 600}
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    return (selearn.run(write_config(folder, **LONG), folder, jobs=1).folder / "trials.csv").read_bytes()
+
+
+def assert_resumes(tmp_path, expected, jobs=2):
+    folder = selearn.run(tmp_path / "study.yaml", tmp_path / "results", jobs=jobs).folder
+    assert min(counts(folder)) > 0
+    assert (folder / "trials.csv").read_bytes() == expected
+
+
+@pytest.mark.parametrize(("sent", "jobs"), [(signal.SIGINT, 1), (signal.SIGINT, 3), (signal.SIGKILL, 2)])
+def test_a_stopped_run_goes_on_to_the_same_bytes(tmp_path, unbroken, sent, jobs):
+    process = start(tmp_path, "run", write_config(tmp_path, **LONG), "--jobs", jobs)
+    wait_until(lambda: has_stored_some(tmp_path / "results/study"), process)
+    process.send_signal(sent)
+    assert finish(process)[0] == (1 if sent == signal.SIGINT else -sent)
+    assert_resumes(tmp_path, unbroken)
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL])
+def test_a_second_run_is_refused_and_a_stopped_one_leaves_no_worker(tmp_path, sent):
+    gate = tmp_path / "gate"
+    config = write_config(tmp_path, seeds=40, learners={"G": guesser(wait_while=str(gate), from_seed=20)})
+    expected = (selearn.run(config, tmp_path / "unbroken", jobs=1).folder / "trials.csv").read_bytes()
+    gate.touch()
+    process = start(tmp_path, "run", config, "--jobs", 2)
+    wait_until(lambda: waiting_processes(gate), process)
+    with pytest.raises(selearn.WorkError, match="Another run is using"):
+        selearn.run(config, tmp_path / "results")
+    assert process.pid not in waiting_processes(gate)
+    # A terminal sends Ctrl-C to the whole group; `kill -9` reaches only the parent.
+    (os.killpg if sent == signal.SIGINT else os.kill)(process.pid, sent)
+    assert finish(process)[0] != 0  # which waits for the workers, though the gate still holds them
+    gate.unlink()
+    assert_resumes(tmp_path, expected, jobs=1)
+
+
+def test_a_failing_trial_is_named_spares_the_rest_and_is_tried_again(tmp_path):
+    curse, folder = tmp_path / "curse", tmp_path / "results/study"
+    config = write_config(tmp_path, noise=[0.4], learners={"G": guesser(fail_while=str(curse), from_seed=3)})
+    selearn.run(config, folder.parent, jobs=1, set={"seeds": 1})
+    earlier = {path: path.read_bytes() for path in folder.iterdir() if path.suffix != ".sqlite"}
+    curse.touch()
+    status, errors = finish(start(tmp_path, "run", config, write_config(tmp_path, "other"), "--jobs", 1))
+    assert status == 1
+    assert "G at noise=0.4, seed 3: RuntimeError: out of luck" in errors
+    assert {path: path.read_bytes() for path in earlier} == earlier
+    assert (tmp_path / "results/other/summary.csv").exists()
+    curse.unlink()
+    assert counts(selearn.run(config, folder.parent, jobs=1).folder) == (1, 7)
+
+
+def test_an_edited_estimator_reuses_nothing(tmp_path):
+    config = write_config(tmp_path, learners={"mine": {"estimator": "mine.Mine"}})
+    for parent in ("sklearn.dummy import DummyClassifier", "sklearn.naive_bayes import BernoulliNB"):
+        (tmp_path / "mine.py").write_text(f"from {parent} as Parent\nclass Mine(Parent): pass\n")
+        assert finish(start(tmp_path, "run", config, "--jobs", 1))[0] == 0
+    assert counts(tmp_path / "results/study") == (8, 8)  # only the majority guess is the same
+
+
+def limit_files_to(size):
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
+def test_a_full_disk_is_named_and_stored_trials_survive(tmp_path, unbroken):
+    config, folder = write_config(tmp_path, **LONG), tmp_path / "results/study"
+    status, errors = finish(start(tmp_path, "run", config, preexec_fn=limit_files_to(70_000)))
+    assert (status, "Is the disk full" in errors) == (1, True)
+    assert_resumes(tmp_path, unbroken)
+
+    earlier = {path: path.read_bytes() for path in folder.iterdir()}
+    fewer = ("run", config, "--set", "seeds=500")  # all stored, so it is the tables that find no room
+    status, errors = finish(start(tmp_path, *fewer, preexec_fn=limit_files_to(70_000)))
+    assert (status, "Cannot write the results" in errors) == (1, True)
+    assert {path: path.read_bytes() for path in folder.iterdir()} == earlier
+
+
+def test_it_runs_where_no_compile_cache_can_be_written(tmp_path):
+    package = tmp_path / "selearn"
+    shutil.copytree(Path(selearn.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    blocker = package / "kernels" / "__pycache__"
+    blocker.touch()  # a file in a folder's place stops even root, as permissions would not
+    homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocker / "home"))
+    config = write_config(tmp_path, learners={"guess": {"kind": "majority"}})
+    assert finish(start(tmp_path, "run", config, env=environment(**homes)))[0] == 0
+    assert counts(tmp_path / "results/study") == (8, 0)
+
+
+def test_a_run_imports_only_what_it_needs(tmp_path):
+    def imported():
+        env = environment(PYTHONPROFILEIMPORTTIME="1")
+        status, errors = finish(start(tmp_path, "run", write_config(tmp_path), env=env))
+        assert status == 0
+        names = {line.rpartition("|")[2].strip() for line in errors.splitlines()}
+        return names & {"numba", "sklearn", "matplotlib", "scipy.stats", "duckdb"}
+
+    assert imported() == {"numba"}
+    assert imported() == set()

@@ -1,0 +1,35 @@
+import pytest
+
+from selearn.errors import InputError
+from selearn.problems import datasets
+from selearn.problems.datasets import dataset_credit, load_dataset
+
+
+@pytest.mark.parametrize(
+    ("name", "first_column", "width", "classes"),
+    [
+        ("breast_cancer_wisconsin", "clump_thickness", 9, {"benign": 444, "malignant": 239}),
+        ("pima_diabetes", "pregnancies", 8, {"tested_negative": 500, "tested_positive": 268}),
+        ("car", "Buying", 6, {"unacc": 1210, "acc": 384, "good": 69, "vgood": 65}),
+        ("iris", "sepal length (cm)", 4, {"setosa": 50, "versicolor": 50, "virginica": 50}),
+    ],
+)
+def test_a_data_set_has_its_published_shape(name, first_column, width, classes):
+    frame, labels = load_dataset(name)
+    assert (frame.columns[0], frame.shape) == (first_column, (sum(classes.values()), width))
+    assert labels.value_counts().to_dict() == classes
+
+
+def test_wisconsin_keeps_its_credit():
+    assert "Wolberg" in dataset_credit("breast_cancer_wisconsin")
+
+
+def test_a_misspelt_name_gets_the_right_one():
+    with pytest.raises(InputError, match="Did you mean 'pima_diabetes'"):
+        load_dataset("pima_diabetis")
+
+
+def test_a_missing_extra_is_named_with_its_command(monkeypatch):
+    monkeypatch.setattr(datasets, "find_spec", lambda name: None)
+    with pytest.raises(InputError, match=r'pip install "\.\[datasets\]"'):
+        load_dataset("pima_diabetes")
