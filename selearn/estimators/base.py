@@ -46,7 +46,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if not votes.any():
             reason, rule = fallback_reason(rules, cells[0])
             text = f"{reason}: {rule.text}" if rule.conditions else reason
-            frame.loc[len(frame)] = [text, rule.prediction, rule.support, rule.confidence, rule.length, 0.0]
+            line = (text, rule.prediction, rule.support, rule.confidence, rule.length, 0.0)
+            return pd.DataFrame([*frame.itertuples(index=False), line], columns=frame.columns)
         return frame
 
     def save(self, path: str | Path) -> None:
