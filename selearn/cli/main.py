@@ -7,6 +7,7 @@ import click
 from selearn import __version__
 from selearn.cli.results import check, plot
 from selearn.cli.run import configs, run
+from selearn.cli.tables import compare, fit, predict, rules
 from selearn.data.text import printable
 from selearn.errors import InputError, WorkError
 
@@ -33,3 +34,7 @@ main.add_command(run)
 main.add_command(plot)
 main.add_command(check)
 main.add_command(configs)
+main.add_command(fit)
+main.add_command(predict)
+main.add_command(rules)
+main.add_command(compare)

@@ -29,7 +29,10 @@ def csv_lines(columns: Sequence[pa.Array]) -> bytes:
     if not len(columns[0]):
         return b""
     lines = pc.binary_join_element_wise(*columns, ",")
-    return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer().to_pybytes() + b"\n"
+    return (
+        pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer().to_pybytes()
+        + b"\n"
+    )
 
 
 def csv_header(names: Iterable[str], *, terminal: bool = False) -> bytes:

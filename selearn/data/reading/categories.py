@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from selearn.data.reading.options import ReadOptions
 _SHORT_WORDS = {"no", "ok", "on", "up", "ja", "si"}
 _ANSWER_LETTERS = ({"y", "n"}, {"t", "f"}, {"m", "f"})
 _WHOLE_WITH_POINT = re.compile(r"([+-]?\d+)[.,]0+")
-_NUMBER = re.compile(r"[+-]?(\d{1,15}(\.\d*)?|\.\d+)")
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|\.\d+)")
 
 
 class Categories(NamedTuple):
@@ -89,5 +90,5 @@ class CategoryMatcher:
 
     def _key(self, text: str) -> Any:
         if _NUMBER.fullmatch(text):
-            return float(text)
+            return Decimal(text.replace(",", "."))
         return _folded(text) if not self._keep_case and (self._letters or _is_word(text)) else text

@@ -33,13 +33,14 @@ class NewRows:
             if column.categories is not None
         }
         self._unseen: dict[str, tuple[int, str]] = {}  # by column: how many cells, and the first
+        self.rows_read = 0
         self.notes: list[str] = []
 
     def __iter__(self) -> Iterator[np.ndarray]:
         names = self._schema.names
         telling = [name for name in names if not is_position(name)] or names * self._conventions.header
         with opened(self._path, self._options, Expected(telling, self._conventions.header)) as source:
-            positions, numbers, done = self._positions(source), None, 0
+            positions, numbers = self._positions(source), None
             for batch in source.batches:
                 if not len(batch[0]):
                     continue
@@ -49,10 +50,10 @@ class NewRows:
                 encoded = np.empty((len(names), len(batch[0])))
                 for into, column, position in zip(encoded, self._schema.columns, positions, strict=True):
                     if column.categories is None:
-                        into[:] = self._numbers(batch[position], column, numbers, done)
+                        into[:] = self._numbers(batch[position], column, numbers)
                     else:
                         into[:] = self._codes(batch[position], column)
-                done += len(batch[0])
+                self.rows_read += len(batch[0])
                 yield np.ascontiguousarray(encoded.T)
         self.notes = source.notes + [
             f"{name!r} has a value that training did not show in {counted(count, 'row')}, such as {first!r}."
@@ -90,12 +91,12 @@ class NewRows:
             )
         return [position for position in found if position is not None]
 
-    def _numbers(self, cells: pa.Array, column: Column, reader: NumberReader, done: int) -> np.ndarray:
+    def _numbers(self, cells: pa.Array, column: Column, reader: NumberReader) -> np.ndarray:
         numbers = reader.read(cells, column.name, self._conventions.units.get(column.name, ""))
         known = set(self._conventions.words.get(column.name, ()))
         if word := next((word for word in numbers.words if word not in known), None):
             texts, codes = distinct(cells)
-            row = done + int(np.argmax(codes == texts.index(word))) + 1
+            row = self.rows_read + int(np.argmax(codes == texts.index(word))) + 1
             raise InputError(
                 f"Row {row:,} has {word[:40]!r} in {column.name!r}, which the model reads as numbers. "
                 "Mend the cell, or name the text with --missing."

@@ -1,0 +1,99 @@
+"""Fitting one learner to a user's table, with a cross-validated account of how good it is."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from selearn.api.outputs import check_outputs, output_stream
+from selearn.api.validation import Validation, fit_and_validate
+from selearn.data.encoding import encode_table
+from selearn.data.reading import Reading, read_table
+from selearn.errors import InputError, suggest
+from selearn.experiment.config_text import parse_overrides, with_overrides
+from selearn.experiment.progress import progress_bar
+from selearn.learners.registry import LEARNERS, make_settings, setting_names
+from selearn.models.base import Model
+from selearn.models.storage import save_model
+
+FilePath = str | PathLike[str]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fitted:
+    learner: str
+    model: Model
+    reading: Reading
+    labels: np.ndarray  # positions in the model's classes
+    validation: Validation | None
+
+
+def fit(
+    data: FilePath,
+    target: str | int,
+    out: FilePath,
+    *,
+    learner: str = "se_tree_cv",
+    max_rules: int | None = None,
+    set: Mapping[str, Any] | Iterable[str] = (),
+    folds: int = 5,
+    seed: int = 0,
+    suspects: FilePath | None = None,
+    jobs: int | None = None,
+    progress: bool = True,
+    on_read: Callable[[Reading], None] | None = None,
+    **options: Any,
+) -> Fitted:
+    """Learn from the table `data`, and save the model as `out`.
+
+    set: the learner's settings, as {"max_depth": 3} or ["max_depth=3"].
+    folds: of the cross-validation; 0 for none.
+    suspects: a CSV file for the rows, ranked by the doubt in their labels.
+    `options` are those of `read_table`.
+    """
+    path, suspects_path = Path(data), None if suspects is None else Path(suspects)
+    values = _setting_values(learner, max_rules, set, seed)
+    try:
+        settings = make_settings(learner, values)
+    except InputError as error:
+        raise InputError(f"--set {error}") from None
+    if folds < 0 or folds == 1 or (suspects and not folds):
+        raise InputError(f"--folds: got {folds}; give 2 or more{'' if suspects else ', or 0 for none'}.")
+    check_outputs({"--out": Path(out), "--suspects": suspects_path}, [path])
+
+    reading = read_table(path, target, **options)
+    table = encode_table(reading.features, reading.labels, getattr(settings, "categorical_features", None))
+    for column in table.schema.columns:
+        if column.categories is not None:  # perhaps by the setting
+            reading.account.kinds[column.name] = "categorical"
+    if on_read is not None:
+        on_read(reading)
+    folds = min(folds, len(table)) if len(table) > 1 else 0
+    if suspects and not folds:
+        raise InputError("--suspects: one row is too few to judge a label by the others.")
+    with progress_bar(f"Fitting {learner}", 0, folds + 1, progress) as advance:
+        model, validation = fit_and_validate(table, settings, folds, seed, jobs, bool(suspects), advance)
+    save_model(model, out, learner={"kind": learner, "settings": values}, conventions=reading.conventions)
+    if suspects_path is not None and validation is not None:
+        from selearn.api.suspects import write_suspects
+
+        with output_stream(suspects_path) as stream:
+            write_suspects(stream, reading, table, validation)
+    return Fitted(learner, model, reading, table.labels, validation)
+
+
+def _setting_values(
+    learner: str, max_rules: int | None, overrides: Mapping[str, Any] | Iterable[str], seed: int
+) -> dict[str, Any]:
+    if learner not in LEARNERS:
+        raise InputError(f"--learner: there is no learner {learner!r}. {suggest(learner, LEARNERS)}")
+    names = setting_names(learner)
+    values: dict[str, Any] = {"random_state": seed} if "random_state" in names else {}
+    if max_rules is not None:
+        if "max_rules" not in names:
+            raise InputError(f"--max-rules is for the learner se_tree_cv, not for {learner}.")
+        values["max_rules"] = max_rules
+    return with_overrides(values, parse_overrides(overrides))

@@ -1,0 +1,86 @@
+"""Predicting a file of any length, a batch at a time."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from os import PathLike, cpu_count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from selearn.api.outputs import check_outputs, output_stream
+from selearn.api.reasons import Explainer
+from selearn.data.reading import ReadOptions
+from selearn.data.reading.new_rows import NewRows
+from selearn.models.storage import read_model
+from selearn.report.csv_text import csv_header, csv_lines, number_cells, text_cells
+
+FilePath = str | PathLike[str]
+
+_MOST_ROWS = 2**14  # in one task: little memory, and a short wait after Ctrl-C
+_MOST_PROBABILITIES = 2**20
+_MOST_THREADS = 4  # one reader cannot feed more
+
+
+class Predicted(NamedTuple):
+    rows: int
+    notes: list[str]  # what was skipped, and values that training did not show
+
+
+def predict(
+    model_file: FilePath,
+    data: FilePath,
+    out: FilePath | None = None,
+    *,
+    explain: bool = False,
+    **options: Any,
+) -> Predicted:
+    """Write CSV to `out`, or to standard output: for each row, its prediction and class probabilities.
+
+    `options` are those of `read_table` that say how the file is written.
+    """
+    out = None if out is None else Path(out)
+    check_outputs({"--out": out}, [Path(model_file), Path(data)])
+    model, _, _, conventions = read_model(model_file)
+    classes = model.schema.classes
+    new_rows = NewRows(Path(data), model.schema, conventions, ReadOptions(**options))
+    explainer = Explainer(model) if explain else None
+    step = min(_MOST_ROWS, _MOST_PROBABILITIES // len(classes))
+    batches = (batch[start : start + step] for batch in new_rows for start in range(0, len(batch), step))
+
+    with output_stream(out) as stream:
+        terminal = stream.isatty()
+        labels = text_cells(classes, terminal=terminal)
+
+        def lines_of(rows: np.ndarray) -> bytes:
+            probabilities = model.predict_proba(rows)
+            predicted = probabilities.argmax(axis=1)
+            columns = [labels.take(predicted), *map(number_cells, probabilities.T)]
+            if explainer is not None:
+                columns.append(text_cells(explainer.explain(rows, predicted), terminal=terminal))
+            return csv_lines(columns)
+
+        names = ["prediction", *(f"probability_{label}" for label in classes), *["explanation"] * explain]
+        header = csv_header(names, terminal=terminal)  # held back until the file has proved readable
+        for lines in _in_order(lines_of, batches):
+            stream.writelines([header, lines])
+            header = b""
+        stream.write(header)
+    return Predicted(new_rows.rows_read, new_rows.notes)
+
+
+def _in_order(work: Callable[[np.ndarray], bytes], batches: Iterable[np.ndarray]) -> Iterator[bytes]:
+    """Like `map` on threads, but reading no further ahead than they need, which joblib would."""
+    threads = min(cpu_count() or 1, _MOST_THREADS)
+    pending: deque[Future[bytes]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for batch in batches:
+            pending.append(pool.submit(work, batch))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,72 @@
+"""Cross-validation beside the final fit, on threads: the kernels release the interpreter's lock."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from selearn.api.reasons import Explainer
+from selearn.data.table import Table
+from selearn.learners.registry import fit_model
+from selearn.learners.settings import Settings
+from selearn.models.base import Model
+from selearn.problems.sampling import Split
+
+_BLOCK_CELLS = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """For each row, the answers of a model that never saw it."""
+
+    folds: int
+    predicted: np.ndarray
+    guessed: np.ndarray  # the commonest class in that model's training rows
+    label_probability: np.ndarray  # of the row's own label
+    objections: np.ndarray  # if asked for: the rules that speak against the label
+
+
+def fit_and_validate(
+    table: Table,
+    settings: Settings,
+    folds: int,
+    seed: int,
+    jobs: int | None = None,
+    with_objections: bool = False,
+    advance: Callable[[int], None] = lambda count: None,
+) -> tuple[Model, Validation | None]:
+    """The model of all rows and, unless `folds` is 0, the out-of-fold answers."""
+    rows = len(table)
+    answers = Validation(
+        folds, np.zeros(rows, int), np.zeros(rows, int), np.zeros(rows), np.full(rows, "", object)
+    )
+    fold_of = Split(folds=max(folds, 1)).test_folds(table.labels, seed)
+
+    def judge(fold: int) -> None:
+        train, held_out = table.take(np.flatnonzero(fold_of != fold)), np.flatnonzero(fold_of == fold)
+        model = fit_model(settings, train)
+        answers.guessed[held_out] = train.class_counts.argmax()
+        explainer = Explainer(model) if with_objections else None
+        block = max(1, _BLOCK_CELLS // (len(table.schema.columns) + len(table.schema.classes)))
+        for start in range(0, len(held_out), block):
+            _answer(model, explainer, table, held_out[start : start + block], answers)
+
+    tasks = [delayed(fit_model)(settings, table), *(delayed(judge)(fold) for fold in range(folds))]
+    models = []
+    for result in Parallel(jobs or -1, require="sharedmem", return_as="generator_unordered")(tasks):
+        models += [] if result is None else [result]
+        advance(1)
+    return models[0], answers if folds else None
+
+
+def _answer(
+    model: Model, explainer: Explainer | None, table: Table, rows: np.ndarray, into: Validation
+) -> None:
+    test = table.take(rows)
+    cells, own = test.matrix(), (np.arange(len(rows)), test.labels)
+    probabilities = model.predict_proba(cells)
+    into.predicted[rows] = probabilities.argmax(axis=1)
+    into.label_probability[rows] = probabilities[own]
+    if explainer is not None:
+        into.objections[rows] = explainer.objections(cells, test.labels)
