@@ -1,0 +1,56 @@
+# Each target creates the virtual environment and installs what it needs.
+PYTHON ?= python3
+VENV ?= .venv
+OUT ?= results
+# Extra arguments for `selearn run`, such as ARGS="--set seeds=2".
+ARGS ?=
+# A folder of CSV files with a last column `class`, for the benchmarks to use beside their own tables.
+DATA ?=
+
+BIN := $(VENV)/bin
+RYMON := vary_conj vary_lits vary_criterion vary_train_size vary_pruning
+ALL := $(basename $(notdir $(wildcard configs/*.yaml)))
+PAPERS := $(RYMON) $(sort $(filter george_%,$(ALL)))
+STUDIES := $(sort $(filter-out $(PAPERS),$(ALL)))
+WITH_DATA := $(if $(DATA),--data $(DATA))
+
+.PHONY: reproduce studies test lint bench accuracy
+
+reproduce: $(VENV)/.datasets
+	$(BIN)/selearn run $(PAPERS:%=configs/%.yaml) --out $(OUT) $(ARGS)
+	$(BIN)/python experiments/figure1.py --out $(OUT)
+	$(BIN)/selearn plot $(OUT)
+
+studies: $(VENV)/.datasets
+	$(BIN)/selearn run $(STUDIES:%=configs/%.yaml) --out $(OUT) $(ARGS)
+	$(BIN)/selearn plot $(OUT)
+
+test: $(VENV)/.test
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+lint: $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.bench
+	$(BIN)/python experiments/bench_paper.py
+	$(BIN)/python experiments/bench_trees.py
+	$(BIN)/python experiments/bench_se_tree.py $(WITH_DATA)
+	$(BIN)/python experiments/bench_harness.py
+	$(BIN)/python experiments/bench_commands.py
+	$(BIN)/python experiments/bench_extremes.py
+
+accuracy: $(VENV)/.bench
+	$(BIN)/python experiments/bench_accuracy.py $(WITH_DATA)
+	$(BIN)/python experiments/suspects.py $(WITH_DATA)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# One stamp for each extra. pyfim is built from source, and would be slow without the flag.
+$(VENV)/.%: pyproject.toml | $(BIN)/python
+	CFLAGS=-O3 $(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(BIN)/python -m compileall -q selearn
+	touch $@

@@ -1,0 +1,119 @@
+"""Trees and forests against scikit-learn and YDF, on one thread, from a data frame, encoding included."""
+
+import gc
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import sklearn.ensemble
+import sklearn.tree
+import ydf
+from generated import make_table
+from measuring import duration, heading, row, side_by_side, times
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OrdinalEncoder
+
+from selearn import C45Classifier, RandomForestClassifier
+from selearn.problems.datasets import load_dataset
+
+
+class Ydf:
+    """Set to do the same job: full depth, leaves of one row, and no out-of-bag estimate."""
+
+    def __init__(self, n_trees: int) -> None:
+        single = {"bootstrap_training_dataset": False, "num_candidate_attributes": -1} if n_trees == 1 else {}
+        self.settings = {"num_trees": n_trees, "max_depth": -1, "min_examples": 1, "num_threads": 1, **single}
+
+    def fit(self, X: pd.DataFrame, y: pd.Series) -> "Ydf":
+        learner = ydf.RandomForestLearner(label="class", compute_oob_performances=False, **self.settings)
+        self.model = learner.train(X.assign(**{"class": y}), verbose=0)
+        self.classes = np.array(self.model.label_classes()).astype(y.to_numpy().dtype)
+        return self
+
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
+        shares = self.model.predict(X, num_threads=1)
+        return self.classes[shares.argmax(axis=1) if shares.ndim == 2 else (shares > 0.5).astype(int)]
+
+
+def contenders(X: pd.DataFrame, n_trees: int) -> dict[str, Any]:
+    if n_trees == 1:
+        ours, peer = C45Classifier(), sklearn.tree.DecisionTreeClassifier(criterion="entropy", random_state=0)
+    else:
+        ours = RandomForestClassifier(n_estimators=n_trees, random_state=0)
+        peer = sklearn.ensemble.RandomForestClassifier(n_trees, criterion="entropy", random_state=0)
+    if X.select_dtypes(exclude="number").shape[1]:  # ordinal codes are scikit-learn's fastest encoding
+        codes = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+        texts = make_column_selector(dtype_exclude="number")
+        peer = make_pipeline(make_column_transformer((codes, texts), remainder="passthrough"), peer)
+    return {"selearn": ours, "scikit-learn": peer, "YDF": Ydf(n_trees)}
+
+
+def compare(name: str, X: pd.DataFrame, y: pd.Series, n_trees: int) -> None:
+    """A fifth of the rows test accuracy. Predicting is timed on all rows."""
+    train, test, labels, truth = train_test_split(X, y, test_size=0.2, random_state=0)
+    models, one = contenders(X, n_trees), X[:1]
+    models["selearn"].fit(train[:99], labels[:99]).predict(one)  # loads the kernels
+    cells = [_versus(side_by_side({key: lambda m=m: m.fit(train, labels) for key, m in models.items()}))]
+    accuracy = " / ".join(f"{np.mean(model.predict(test) == truth):.3f}" for model in models.values())
+    for rows in (X, one):
+        cells.append(_versus(side_by_side({key: lambda m=m, r=rows: m.predict(r) for key, m in models.items()}, 1)))
+    row(name, n_trees, *cells, accuracy)
+
+
+def _versus(took: dict[str, float]) -> str:
+    ours = took.pop("selearn")
+    peer = min(took, key=took.__getitem__)
+    return f"{duration(ours)}, {times(took[peer] / ours)} {peer}"
+
+
+def tables() -> Iterator[tuple[str, pd.DataFrame, pd.Series, tuple[int, ...]]]:
+    yield "Pima, 614 × 8 numeric", *load_dataset("pima_diabetes"), (1, 10, 100)
+    yield "700 × 12 categorical", *make_table(875, 0, 12), (1, 10, 100)
+    yield "5,000 × 20 mixed, 10 classes", *make_table(6250, 10, 10, n_classes=10), (1, 10, 100)
+    yield "100,000 × 20 numeric", *make_table(125_000, 20), (1, 10)
+    yield "100,000 × 20 categorical", *make_table(125_000, 0, 20), (1, 10, 100)
+    yield "100,000 × 20 mixed, 10 classes", *make_table(125_000, 10, 10, n_classes=10), (1, 10)
+
+
+def memory_added(name: str, n_trees: int) -> float:
+    """In a process of its own, on Linux, whose record of peak memory can be reset."""
+    X, y = make_table(100_000, 20)
+    contenders(X, n_trees)[name].fit(X[:99], y[:99])
+    model = contenders(X, n_trees)[name]
+    gc.collect()
+    Path("/proc/self/clear_refs").write_text("5")
+    peak = lambda: int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024  # noqa: E731
+    before = peak()
+    model.fit(X, y)
+    return peak() - before
+
+
+def threads_and_memory() -> None:
+    heading("Threads and memory, at 100,000 × 20 numeric", "", "Measured")
+    X, y = make_table(100_000, 20)
+    forests = {str(n): RandomForestClassifier(n_estimators=40, n_jobs=n) for n in (1, 2)}
+    took = side_by_side({n: lambda forest=forest: forest.fit(X, y) for n, forest in forests.items()}, 12)
+    row("Two threads against one, 40 trees", times(took["1"] / took["2"]))
+    for n_trees in (1, 10) if sys.platform == "linux" else ():
+        # Without this, memory that the allocator already holds would hide some of what `fit` takes.
+        prefix = ["env", "MALLOC_MMAP_THRESHOLD_=65536", sys.executable, __file__]
+        added = [float(subprocess.check_output([*prefix, name, str(n_trees)])) for name in ("selearn", "scikit-learn")]
+        row(f"Memory that fitting {n_trees} adds", f"{added[0]:.1f} MB; scikit-learn {added[1]:.1f} MB")
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        print(memory_added(sys.argv[1], int(sys.argv[2])))
+    else:
+        columns = ("Table", "Trees", "Fit", "Predict", "Predict one row", "Accuracy: ours / scikit-learn / YDF")
+        heading("Trees and forests: our time, and the ratio to the faster peer", *columns)
+        for name, X, y, sizes in tables():
+            for n_trees in sizes:
+                compare(name, X, y, n_trees)
+        threads_and_memory()
