@@ -53,7 +53,8 @@ def draw() -> Figure:
         xs = [place(child) for child in children]
         x = (xs[0] + xs[-1]) / 2 if xs else next(places)
         for child, child_x in zip(children, xs, strict=True):
-            axes.plot([x, child_x], [-len(route), -len(child)], "k", linewidth=3.2 if child in primary else 0.7)
+            ends = [-len(route) - 0.07, -len(child) + (0.15 if child in nodes else 0.07)]
+            axes.plot([x, child_x], ends, "k", linewidth=3.2 if child in primary else 0.7)
         if route not in nodes:
             style, detail = [*STYLES][-1], primary[route] and f"\nclass {primary[route]}"
         elif nodes[route].state == "rule":
