@@ -81,7 +81,7 @@ def _config_text(title: str, problem: dict[str, Any], noise: Sequence[float], fo
         return json.dumps(value, ensure_ascii=False)
 
     lines = [
-        "# Edit it, then run `selearn run` on it and `selearn plot` on the results. Finished trials are reused.",
+        "# Edit it, and run it with `selearn run`, then `selearn plot`. Finished trials are reused.",
         f"title: {spelled(title)}",
         "problem:",
         *(f"  {key}: {spelled(value)}" for key, value in problem.items()),

@@ -54,7 +54,7 @@ def how_rules_decide(rules: RuleSet) -> str:
         voting = (
             f"Matching rules vote. With none, the default is {quoted(classes[rules.class_counts.argmax()])}."
         )
-    return f"{voting} Support counts the training rows that match, and confidence is the share of them in that class."
+    return f"{voting} Support is the training rows that match, and confidence their share in that class."
 
 
 def _predictions(rules: RuleSet) -> list[str]:

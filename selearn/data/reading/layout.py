@@ -52,7 +52,8 @@ def find_layout(sample: Rows, expected: Expected, header: bool | None, *, may_sk
         if header is None:
             header = expected.header
         if header is None:
-            header = len(rows[start]) == width - 1 or _is_header(rows[start], _body(rows, start + 1, width))
+            others = [row for row in rows[start:] if row != rows[start]]  # joined files repeat their header
+            header = len(rows[start]) == width - 1 or _is_header(rows[start], _body(others, 0, width))
     above = [" ".join(filter(None, row)) for row in rows[:start] if any(row)]
     notes = [f"Skipped {counted(len(above), 'line')} above the table: {examples(above, 2)}."] if above else []
     if not header:

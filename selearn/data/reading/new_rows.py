@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from selearn.data.reading.account import Conventions, counted, examples
 from selearn.data.reading.categories import CategoryMatcher
-from selearn.data.reading.cells import MISSING_WORDS, distinct
+from selearn.data.reading.cells import MISSING_NUMBERS, MISSING_WORDS, distinct
 from selearn.data.reading.formats import opened
 from selearn.data.reading.layout import Expected
 from selearn.data.reading.numbers import NumberReader
@@ -24,9 +24,10 @@ class NewRows:
 
     def __init__(self, path: Path, schema: Schema, conventions: Conventions, options: ReadOptions) -> None:
         self._path, self._schema, self._conventions = path, schema, conventions
-        self._options = replace(options, missing=conventions.missing) if options.missing is None else options
-        markers = self._options.missing
-        self._gaps = MISSING_WORDS if markers is None else {"", *markers}
+        # Markers given now come on top of those that training went by.
+        trained, added = conventions.missing, options.missing or ()
+        self._gaps = {"", *(MISSING_WORDS if trained is None else trained), *added}
+        self._options = replace(options, missing=[*(MISSING_NUMBERS if trained is None else trained), *added])
         self._matchers = {
             column.name: CategoryMatcher(column.categories, conventions.keep_case)
             for column in schema.columns

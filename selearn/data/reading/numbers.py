@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from selearn.data.reading.cells import MISSING_NUMBERS, distinct
 from selearn.data.reading.options import ReadOptions
 from selearn.errors import InputError
 
-Cells = pa.Array | pa.ChunkedArray
+Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
 _SAMPLE = 100
 _GROUPS = {".": "[, ']", ",": "[. ']"}  # what may stand between thousands, by decimal mark

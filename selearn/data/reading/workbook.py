@@ -23,7 +23,7 @@ def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> Sourc
         with path.open("rb") as stream:  # a stream, so that the content decides and not the file's name
             book = CalamineWorkbook.from_filelike(stream)
         name, *others = _sheets(book, options.sheet, expected)
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"This is not a workbook that can be read: {error}. Is it cut, or an archive?"
@@ -60,7 +60,7 @@ def _sheets(book: CalamineWorkbook, wanted: str | int | None, expected: Expected
         raise InputError(f"--sheet: there is no sheet {wanted!r}. {suggest(wanted, names)}")
     columns, promise = {loosely(name) for name in expected.names}, {}
     for name in names:
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         if cells := sheet.height * sheet.width:
             top = {loosely(_text(cell)) for row in sheet.to_python(nrows=20) for cell in row}
             promise[name] = (len(columns & top), cells)

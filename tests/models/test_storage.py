@@ -1,0 +1,199 @@
+"""A loaded model is the saved one, and a bad file is refused before a kernel sees it."""
+
+import base64
+import copy
+import dataclasses
+import hashlib
+import json
+import random
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import selearn
+from selearn import InputError, load_model
+from selearn.models.base import Model
+from selearn.models.stored_arrays import pack
+from selearn.models.storage import read_model
+
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "models_v1"
+ESTIMATORS = {
+    "id3": lambda: selearn.ID3Classifier(max_depth=2),
+    "c45": lambda: selearn.C45Classifier(criterion="gini"),
+    "forest": lambda: selearn.RandomForestClassifier(n_estimators=3, random_state=1, oob_score=True),
+    "bagged SE-trees": lambda: selearn.BaggingClassifier(
+        selearn.SETreeClassifier(max_length=2), n_estimators=2, random_state=1
+    ),
+    "tiers": lambda: selearn.SETreeClassifier(max_length=2, resolution="most_specific"),
+    "partial": lambda: selearn.SETreeClassifier(max_nodes=20),
+    "tuned": lambda: selearn.SETreeClassifierCV(max_rules=5),
+}
+
+
+def made_up(seed, rows=60):
+    draw = np.random.default_rng(seed)
+    size = np.where(draw.random(rows) < 0.1, np.nan, draw.normal(size=rows).round(2))
+    colour = draw.choice(np.array(["red", "blue", None, f"new{seed}"]), rows)
+    X = pd.DataFrame({"größe": size, "colour": colour, "tame": draw.random(rows) < 0.5})
+    return X, np.where(draw.random(rows) < 0.2, 9, np.where((size > 0) ^ (colour == "red"), 3, 7))
+
+
+def assert_same(one, other):
+    if isinstance(one, Model):
+        assert type(one) is type(other)
+        for field in dataclasses.fields(one):
+            assert_same(getattr(one, field.name), getattr(other, field.name))
+    elif isinstance(one, list):
+        for pair in zip(one, other, strict=True):
+            assert_same(*pair)
+    elif isinstance(one, np.ndarray):
+        for name in one.dtype.names or [...]:
+            np.testing.assert_array_equal(one[name], other[name])
+    else:
+        assert one == other
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.json"
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_a_loaded_model_is_the_fitted_one(path, name):
+    fitted, new = ESTIMATORS[name]().fit(*made_up(0)), made_up(1)[0]
+    fitted.save(path)
+    loaded = load_model(path)
+    assert repr(loaded) == repr(fitted)
+    assert_same(fitted.model_, loaded.model_)
+    np.testing.assert_array_equal(loaded.predict_proba(new.iloc[:, ::-1]), fitted.predict_proba(new))
+    np.testing.assert_array_equal(loaded.predict(new), fitted.predict(new), strict=True)
+    assert loaded.rules_.to_frame().equals(fitted.rules_.to_frame())
+
+
+@pytest.mark.parametrize("labels", [[True, False], ["1", "01"], [1.0, 2.0], [2**60, -1]])
+def test_labels_keep_their_type_and_arrays_get_no_names(path, labels):
+    selearn.C45Classifier().fit([[0], [1]], labels).save(path)
+    loaded = load_model(path)
+    assert [(type(label), label) for label in loaded.predict([[0], [1]]).tolist()] == [
+        (type(x), x) for x in labels
+    ]
+    assert not hasattr(loaded, "feature_names_in_")
+
+
+def test_a_users_function_is_refused_and_the_earlier_file_kept(path):
+    path.write_text("earlier")
+    model = selearn.SETreeClassifier(max_length=2, resolution=lambda rules: rules[0].prediction)
+    with pytest.raises(InputError, match="your function cannot be saved"):
+        model.fit(*made_up(0)).save(path)
+    assert [(each.name, each.read_text()) for each in path.parent.iterdir()] == [("model.json", "earlier")]
+
+
+@pytest.mark.parametrize("name", ["tree", "forest", "se_tree", "se_tree_cv"])
+def test_files_of_version_1_still_load(name):
+    """They were fitted to: yes if the colour is red and the size is above 5."""
+    rows = pd.DataFrame({"size": [9, 1, 9], "colour": ["red", "red", "blue"]})
+    assert load_model(FIXTURES / f"{name}.json").predict(rows).tolist() == ["yes", "no", "no"]
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda text: text[:-9], "cut short"),
+        (lambda text: "", "empty"),
+        (lambda text: text.replace('"red"', '"rose"'), "edited"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "newer format version 2"),
+        (lambda text: "a,b\n1,2\n", "not a model file"),
+        (lambda text: text[:100] + '":' + "[" * 10**5, "cut short or damaged"),
+    ],
+)
+def test_refusals_give_the_reason(path, change, reason):
+    path.write_text(change((FIXTURES / "tree.json").read_text()))
+    with pytest.raises(InputError, match=reason):
+        load_model(path)
+
+
+def test_a_file_laid_out_anew_is_not_an_edit(path):
+    path.write_text(json.dumps(json.loads((FIXTURES / "tree.json").read_text()), indent=2), newline="\r\n")
+    assert_same(read_model(path).model, read_model(FIXTURES / "tree.json").model)
+
+
+def write_with_checksum(path, file):
+    digest = hashlib.sha256(json.dumps(file["content"], separators=(",", ":")).encode()).hexdigest()
+    path.write_text(json.dumps(file | {"sha256": digest}))
+
+
+def unpacked(record):
+    return np.frombuffer(zlib.decompress(base64.b64decode(record["data"])), record["type"]).reshape(
+        record["shape"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "array", "value", "reason"),
+    [
+        ("tree", "parent", 4, "before its parent"),
+        ("tree", "parent", -1, "before its parent"),
+        ("tree", "column", 2, "column has a value outside"),
+        ("tree", "label", -1, "label has a value outside"),
+        ("tree", "branch", 70, "branch has no value"),
+        ("se_tree", "members", 99, "members has a value outside"),
+        ("se_tree", "prediction", 2, "prediction has a value outside"),
+        ("se_tree", "length", 0, "members has the wrong shape"),
+        ("se_tree", "value", 50, "does not suit its column"),
+        ("se_tree", "weight", np.nan, "not a finite number"),
+    ],
+)
+def test_indices_are_checked_even_under_a_right_checksum(path, name, array, value, reason):
+    file = json.loads((FIXTURES / f"{name}.json").read_text())
+    model = file["content"]["model"]
+    values = unpacked(model[array]).copy()
+    values[-1] = value
+    model[array] = pack(values)
+    write_with_checksum(path, file)
+    with pytest.raises(InputError, match=reason):
+        read_model(path)
+
+
+def test_an_array_past_the_limit_is_not_unpacked(path):
+    file = json.loads((FIXTURES / "tree.json").read_text())
+    file["content"]["model"]["parent"]["shape"] = [10**12]
+    write_with_checksum(path, file)
+    with pytest.raises(InputError, match="unpacked model"):
+        read_model(path)
+
+
+def places(node):
+    for key in list(node) if isinstance(node, dict) else range(len(node)):
+        yield node, key
+        if isinstance(node[key], dict | list):
+            yield from places(node[key])
+
+
+@pytest.mark.parametrize("name", ["tree", "forest", "se_tree", "se_tree_cv"])
+def test_fuzzed_files_are_refused_or_work(path, name):
+    original, draw, loaded = json.loads((FIXTURES / f"{name}.json").read_text()), random.Random(0), 0
+    for _ in range(300):
+        file = copy.deepcopy(original)
+        holder, key = draw.choice(list(places(file["content"])))
+        if isinstance(holder, dict) and "data" in holder and draw.random() < 0.8:
+            values = unpacked(holder).astype(float if holder["type"] == "float64" else int)
+            values.flat[draw.randrange(values.size)] = draw.choice([-1, 0, 1, 2, 3, 64, 2**31, -(2**40)])
+            holder.update(pack(values))
+        elif draw.random() < 0.2:
+            del holder[key]
+        else:
+            holder[key] = draw.choice([None, -1, 10**30, 0.5, True, "", "tree", [], {}, [[]], ["a"]])
+        write_with_checksum(path, file)
+        try:
+            model = load_model(path).model_
+        except InputError:
+            continue
+        loaded += 1
+        rows = np.repeat([[0.0], [1], [2], [9]], len(model.schema.columns), axis=1)
+        assert set(model.predict(rows)) <= set(range(len(model.schema.classes)))
+        assert np.isfinite(model.predict_proba(rows)).all()
+        assert all(model.as_rules().texts())
+    assert 0 < loaded < 200
