@@ -56,3 +56,4 @@ claims:
     minus: {learner: sklearn tree}
     for_each: folds
     above: 0
+    expect: inconclusive

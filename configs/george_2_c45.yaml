@@ -44,15 +44,18 @@ claims:
     minus: {learner: sklearn tree}
     for_each: folds
     above: 0
+    expect: inconclusive
 
   - says: '"... of 72.9%" with 5 folds'
     measure: accuracy
     where: {learner: C4.5, folds: 5}
     above: 71.3
     below: 74.5
+    expect: fails
 
   - says: '"... and 73.3%" with 10 folds.'
     measure: accuracy
     where: {learner: C4.5, folds: 10}
     above: 71.7
     below: 74.9
+    expect: fails

@@ -41,3 +41,4 @@ claims:
     where: {learner: [C4.5, C4.5 depth 5]}
     minus: {learner: [sklearn tree, sklearn depth 5]}
     above: 0
+    expect: inconclusive

@@ -31,6 +31,7 @@ claims:
     where: {learner: ID3}
     above: 90.8
     below: 94.4
+    expect: inconclusive
 
   - says: '"The pruned tree model classified the test dataset with an accuracy of 94.6%."'
     measure: accuracy

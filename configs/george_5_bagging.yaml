@@ -38,6 +38,7 @@ claims:
     where: {learner: bagging}
     above: 98.3
     below: 99.1
+    expect: fails
 
   - says: '"... and 96.4% in sklearn."'
     measure: accuracy

@@ -37,6 +37,7 @@ claims:
     where: {learner: bagging}
     minus: {learner: forest}
     above: 0
+    expect: inconclusive
 
   - says: '"... and DecisionTree."'
     measure: accuracy
@@ -49,6 +50,7 @@ claims:
     where: {learner: sklearn bagging}
     minus: {learner: sklearn forest}
     above: 0
+    expect: inconclusive
 
   - says: '... and the forest beats the tree.'
     measure: accuracy

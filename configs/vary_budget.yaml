@@ -10,7 +10,7 @@ seeds: 30
 learners:
   complete: {kind: se_tree}
   # A list inside one learner is an axis too. The other learners are the same all along it.
-  partial: {kind: se_tree, policy: beam, max_nodes: [100, 200, 400, 800, 1600, 3200]}
+  partial: {kind: se_tree, policy: beam, max_nodes: [100, 200, 400, 800, 1600, 3200, 6400, 12800, 25600]}
   DT: {kind: tree}
 compare: [complete, partial]
 
@@ -18,6 +18,9 @@ plot:
   x: max_nodes
   against: nodes  # a second figure, with the nodes really explored in place of the budget
   labels: {conj: "#conj"}
+
+assumptions:
+  - The budgets above 3,200 were added after a first run, in which no search came near its end and both claims were inconclusive.
 
 claims:
   - says: '"Complete SE-trees are typically less accurate classifiers than some partially explored sub-trees"'

@@ -45,6 +45,7 @@ claims:
     minus: {noise: 0}  # subtract the same quantity with this changed
     for_each: conj
     above: 0
+    expect: inconclusive
 
   - says: '"... and then drops back"'
     measure: error_reduction
@@ -72,12 +73,14 @@ claims:
     where: {noise: *moderate}
     for_each: conj
     above: 0
+    expect: inconclusive
 
   - says: '"With higher noise levels, it becomes less consistent."'
     measure: std_reduction
     where: {noise: *high}
     for_each: conj
     below: 0
+    expect: inconclusive
 
   - says: '"The complete SE-tree is substantially larger than the simple decision tree."'
     note: Read as over five times as large.
@@ -90,6 +93,7 @@ claims:
     for_each: [conj, noise]
     above: 13
     below: 15.5
+    expect: inconclusive
 
   - says: '"Ratios are typically higher for more complex functions."'
     note: The paper counts 20 conjunctions as more complex than 5 or 50.
@@ -111,3 +115,4 @@ claims:
     minus: {noise: *low}
     for_each: conj
     above: 0
+    expect: inconclusive

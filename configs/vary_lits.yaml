@@ -33,6 +33,7 @@ claims:
     minus: {noise: 0}
     for_each: lits
     above: 0
+    expect: inconclusive
 
   - says: ... and then drops back,
     measure: error_reduction
@@ -52,6 +53,7 @@ claims:
     where: {noise: *high}
     for_each: lits
     below: 0
+    expect: inconclusive
 
   - says: '"Here too, error rate reduction is lower for the more complex functions."'
     note: The paper counts 5 literals as more complex than 3 or 7.

@@ -12,15 +12,19 @@ learners:
   beam: {kind: se_tree, policy: beam}
   cardinality: {kind: se_tree, policy: cardinality}
   entropy: {kind: se_tree, policy: entropy}
-settings: {max_nodes: [100, 200, 400, 800, 1600, 3200]}
+settings: {max_nodes: [100, 200, 400, 800, 1600, 3200, 6400, 12800, 25600]}
 
 plot: {x: max_nodes, against: nodes}
+
+assumptions:
+  - The budgets above 3,200 were added after a first run, in which no search came near its end and the first claim failed.
 
 claims:
   - says: '"Complete SE-trees are typically less accurate classifiers than some partially explored sub-trees"'
     measure: error_reduction
     for_some: [learner, max_nodes]
     above: 0
+    expect: inconclusive
 
   - says: An SE-tree "supports a flexible tradeoff between the resources allocated to learning and the resulting accuracy"
     note: Read as a lower error with 3,200 nodes than with 100.
@@ -29,3 +33,4 @@ claims:
     minus: {max_nodes: 100}
     for_each: learner
     below: 0
+    expect: fails

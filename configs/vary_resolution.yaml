@@ -20,6 +20,9 @@ compare: [vote, support, confidence, most general, most specific]
 plot:
   labels: {conj: "#conj"}
 
+assumptions:
+  - Every rule of a complete SE-tree is pure, so weighting by confidence is the same as simple voting here.
+
 claims:
   - says: '"Resolution criterion: simple voting. Again a conservative assumption."'
     note: Read as some other criterion doing better.

@@ -17,6 +17,7 @@ MAX_CONFIG_VALUES = 20_000  # with YAML aliases written out
 MAX_NESTING = 40  # of a config, and of a formula
 MAX_POINTS = 100_000
 MAX_TRIALS = 5_000_000
+MAX_CLAIM_CASES = 1_000  # combinations of one claim's `for_each` or `for_some`
 MAX_JOBS = 1_024
 MAX_ATTRIBUTES = 24  # of a generated problem, whose every row is listed
 MAX_CONJUNCTIONS = 100_000

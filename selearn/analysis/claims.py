@@ -3,16 +3,18 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import product
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from selearn.analysis.bootstrap import LEVEL, blocks, interval, mean_draws
+from selearn.analysis.bootstrap import BLOCK, LEVEL, blocks, interval, mean_draws
 from selearn.analysis.grid import Grid, count_present, value_text
 from selearn.analysis.measures import learner_draws, pair_draws
 from selearn.errors import suggest
 from selearn.experiment.claim_schema import PAIR_MEASURES, Claim, Verdict
 from selearn.experiment.results import Run
+from selearn.limits import MAX_CLAIM_CASES
 
 RESAMPLES = 4_000
 FEWEST_SEEDS = 5
@@ -50,9 +52,13 @@ def judge_claims(run: Run) -> list[Judgement]:
 
 def _judge(claim: Claim, quantities: "_Quantities") -> Judgement:
     try:
-        choices = [claim.where.get(name) or quantities.levels(name, claim) for name in claim.split_by]
+        choices = [claim.where.get(name) or quantities.levels(name, claim.measure) for name in claim.split_by]
+        if (count := prod(map(len, choices))) > MAX_CLAIM_CASES:
+            raise _Unanswerable(
+                f"Its {count:,} cases are past the limit of {MAX_CLAIM_CASES:,}. Narrow `where`."
+            )
         combinations = [dict(zip(claim.split_by, values, strict=True)) for values in product(*choices)]
-        cases = [_judge_case(claim, values, len(combinations), quantities) for values in combinations]
+        cases = [_judge_case(claim, values, count, quantities) for values in combinations]
     except _Unanswerable as obstacle:
         return Judgement(claim, "inconclusive", [], str(obstacle))
     verdicts = {case.verdict for case in cases}
@@ -92,17 +98,16 @@ class _Quantities:
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
         self.by_seed = lru_cache(grid.by_seed)
-        points, learners, seeds, _ = grid.shape
-        self.blocks = list(blocks(points, learners * max(RESAMPLES, seeds)))
-        # Claims return to the same points again and again, but all points at once may not fit in memory.
-        self.block_draws = lru_cache(maxsize=4)(self._block_draws)
+        self.seeds = count_present(self.by_seed("error"))
+        self.draws_at = lru_cache(maxsize=4)(self._draws_at)
+        self.texts = lru_cache(self._texts)
 
-    def levels(self, name: str, claim: Claim) -> list[Any]:
+    def levels(self, name: str, measure: str) -> list[Any]:
         run = self.grid.run
         if name == "learner":
-            if claim.measure in PAIR_MEASURES and not self.grid.challengers:
+            if measure in PAIR_MEASURES and not self.grid.challengers:
                 raise _Unanswerable("This run compares no learners.")
-            return run.config.compare[1:] if claim.measure in PAIR_MEASURES else run.learners
+            return run.config.compare[1:] if measure in PAIR_MEASURES else run.learners
         if name not in run.axes:
             raise _Unanswerable(f"This run does not sweep {name!r}. {suggest(name, [*run.axes, 'learner'])}")
         return run.levels[name]
@@ -114,7 +119,7 @@ class _Quantities:
         for axis in (name for name in where if name != "learner"):
             positions = self._positions(axis, where[axis], claim)
             chosen &= np.isin(self.grid.points[:, run.axes.index(axis)], positions)
-        names = self.levels("learner", claim)
+        names = self.levels("learner", claim.measure)
         learners = [
             run.learners.index(names[at])
             for at in self._positions("learner", where.get("learner", names), claim)
@@ -134,31 +139,36 @@ class _Quantities:
             mean = total / cells
             std = np.sqrt(np.maximum(squares / cells - mean**2, 0))
         involved = [*learners, self.grid.baseline] if claim.measure in PAIR_MEASURES else learners
-        seeds = count_present(self.by_seed("error")[chosen][:, involved]).min()
+        seeds = self.seeds[chosen][:, involved].min()
         return {"mean": mean, "std": std, "share_positive": positives / cells}[claim.take], int(seeds)
 
+    def _texts(self, name: str, measure: str) -> dict[str, int]:
+        return {value_text(level): at for at, level in enumerate(self.levels(name, measure))}
+
     def _positions(self, name: str, wanted: list[Any], claim: Claim) -> list[int]:
-        texts = [value_text(level) for level in self.levels(name, claim)]
+        texts = self.texts(name, claim.measure)
         what = "challenger" if name == "learner" and claim.measure in PAIR_MEASURES else name
         for text in map(value_text, wanted):
             if text not in texts:
                 raise _Unanswerable(f"This run has no {what} {text!r}. {suggest(text, texts)}")
-        return sorted({texts.index(value_text(value)) for value in wanted})
+        return sorted({texts[value_text(value)] for value in wanted})
 
     def _draws(self, measure: str, chosen: np.ndarray, learners: list[int]) -> Iterator[np.ndarray]:
+        """Cell x draw, in blocks."""
         if measure in _PLAIN_MEANS and measure not in self.grid.run.trials:
             raise _Unanswerable(f"This run has no {measure}: its config needs `bias_variance: true`.")
         family = "pair" if measure in PAIR_MEASURES else measure if measure in _PLAIN_MEANS else "learner"
-        for index, block in enumerate(self.blocks):
-            if chosen[block].any():
-                draws = self.block_draws(family, index)[measure]
-                yield draws[np.ix_(chosen[block], learners)].reshape(-1, 1 + RESAMPLES)
+        numbers_each = self.grid.shape[1] * RESAMPLES
+        # Claims return to the same points again and again, so a small sweep is resampled whole, once.
+        points = np.arange(len(chosen)) if len(chosen) * numbers_each <= BLOCK else np.flatnonzero(chosen)
+        for block in blocks(len(points), numbers_each):
+            draws = self.draws_at(family, tuple(points[block].tolist()))[measure]
+            yield draws[chosen[points[block]]][:, learners].reshape(-1, 1 + RESAMPLES)
 
-    def _block_draws(self, family: str, index: int) -> dict[str, np.ndarray]:
-        block = self.blocks[index]
+    def _draws_at(self, family: str, points: tuple[int, ...]) -> dict[str, np.ndarray]:
         if family in _PLAIN_MEANS:
-            return {family: mean_draws(self.by_seed(family)[block], RESAMPLES)}
-        error, size = self.by_seed("error")[block], self.by_seed("size")[block]
+            return {family: mean_draws(self.by_seed(family)[list(points)], RESAMPLES)}
+        error, size = (self.by_seed(column)[list(points)] for column in ("error", "size"))
         if family == "pair":
             baseline = [self.grid.baseline]
             return pair_draws((error[:, baseline], error), (size[:, baseline], size), RESAMPLES)

@@ -61,4 +61,4 @@ class Chart:
     columns: int
     lines: list[LinePanel] = field(default_factory=list)
     dots: list[DotPanel] = field(default_factory=list)
-    same_y: bool = False
+    shared: bool = False  # whether all panels show their values on one scale

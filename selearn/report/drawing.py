@@ -68,7 +68,8 @@ def draw(chart: Chart, title: str) -> Figure:
     height = 0.75 + 0.3 * max(len(panel.dots) for panel in chart.dots) if chart.dots else 1.95
     width = PAGE_WIDTH if columns > 1 else 5.0
     figure = Figure(figsize=(width, 0.65 + rows * height), layout="constrained")
-    grid = figure.subplots(rows, columns, squeeze=False, sharey=chart.same_y).ravel()
+    share_x, share_y = chart.shared and bool(chart.dots), chart.shared and bool(chart.lines)
+    grid = figure.subplots(rows, columns, squeeze=False, sharex=share_x, sharey=share_y).ravel()
     for unused in grid[count:]:
         unused.remove()
 
@@ -85,13 +86,21 @@ def draw(chart: Chart, title: str) -> Figure:
     for axes, text in zip(grid, titles, strict=False):
         axes.set_title(_fitted(text, 96 // columns, lines=3), loc="left")
 
-    figure.suptitle(_fitted(title, int(11 * width)), fontsize=9, fontweight="bold")
+    figure.suptitle(_fitted(title, int(12 * width)), fontsize=9, fontweight="bold")
     if legend:
         names = [_fitted(name, 40) for name in legend]
-        across = max(1, int(16 * width) // (min(40, max(map(len, names))) + 8))
-        across = ceil(len(names) / ceil(len(names) / across))
+        across = _legend_columns(names, int(17 * width))
         figure.legend(list(legend.values()), names, loc="outside lower center", ncols=across)
     return figure
+
+
+def _legend_columns(names: list[str], characters: int) -> int:
+    """The columns of the flattest legend that fits, counting nine characters for each key."""
+    for rows in range(1, len(names)):
+        columns = np.array_split([min(len(name), 40) + 9 for name in names], ceil(len(names) / rows))
+        if sum(column.max() for column in columns) <= characters:
+            return len(columns)
+    return 1
 
 
 def _draw_lines(axes: Axes, panel: LinePanel) -> Legend:
@@ -137,7 +146,8 @@ def _draw_series(axes: Axes, series: Series, joined: bool) -> Line2D:
     step = len(series.x) // 25 + 1 if joined else 1
     (line,) = axes.plot(series.x, series.y, markevery=step, **look)
     hollow = np.flatnonzero(series.partial[::step]) * step
-    axes.plot(series.x[hollow], series.y[hollow], **look | {"linestyle": "", "mfc": "white"})
+    look |= {"linestyle": "", "mfc": "white"}
+    axes.plot(series.x[hollow], series.y[hollow], **look)
     return line
 
 
@@ -160,6 +170,7 @@ def _draw_dots(axes: Axes, panel: DotPanel) -> Legend:
     axes.set_ylim(len(names) - 0.35, -0.65)
     axes.set_xlabel(f"{panel.label}; {panel.aside}" if panel.aside else panel.label)
     axes.margins(x=0.08)
+    axes.tick_params(labelbottom=True)
     axes.grid(axis="x")
     return legend
 

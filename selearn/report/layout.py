@@ -95,8 +95,8 @@ def _line_charts(
                 _series(dimensions, curve, dimensions.style(curve.label), "y", against) for curve in curves
             ]
             panels.append(LinePanel(title, scale, y_label, series))
-        same_y = dimensions.run.dataset_axis not in facets
-        charts.append(Chart(name, caption, _columns(dimensions, facets, len(panels)), panels, same_y=same_y))
+        shared = dimensions.run.dataset_axis not in facets
+        charts.append(Chart(name, caption, _columns(dimensions, facets, len(panels)), panels, shared=shared))
     return _numbered(charts)
 
 
@@ -138,7 +138,7 @@ def _panel_rows(
                 series = [_series(dimensions, *pair, measure) for pair in zip(curves, styles, strict=True)]
                 heading = f"({letter}) {title}".strip()
                 panels.append(LinePanel(heading, dimensions.scale, label, series, "reduction" in measure))
-        charts.append(Chart(name, caption, len(measures), panels, same_y=name == "bias_variance"))
+        charts.append(Chart(name, caption, len(measures), panels, shared=name == "bias_variance"))
     return _numbered(charts)
 
 
@@ -147,11 +147,10 @@ def _series(
 ) -> Series:
     rows = curve.rows
     x = rows[against].to_numpy(dtype=float) if against else dimensions.places(rows)
-    # A learner that the axis does not touch is one result, not a curve. Nodes mean nothing to most learners.
-    constant = len(rows) > 1 and rows[y].nunique() == 1 and (not against or np.ptp(x) == 0)
-    level = constant and (against != "size" or style is None or np.isnan(x).all())
-    level = level or bool(against and (style is None or not (x > 0).any()) and rows[y].nunique() == 1)
-    order = np.argsort(x, kind="stable")[: 1 if constant else None]
+    # A learner that the axis does not touch is one result: a marker if it has a size, and else a level line.
+    single = against is not None and rows[y].nunique() == 1 and rows[against].nunique() <= 1
+    level = single and (against == "nodes" or style is None or bool(np.isnan(x[0])))
+    order = np.argsort(x, kind="stable")[: 1 if single else None]
     values, low, high, partial, reported = (
         rows[name].to_numpy(dtype=float)[order] if name in rows else np.full(len(order), np.nan)
         for name in (y, f"{y}_low", f"{y}_high", "partial", f"{y}_reported")
@@ -180,7 +179,7 @@ def _dot_charts(dimensions: Dimensions, summary: pd.DataFrame) -> list[Chart]:
                 if name in learners
             ]
             panels.append(_set_guess_aside(DotPanel(title, dimensions.y_label, places, dots)))
-        charts.append(Chart("errors", caption, min(2, len(panels)), dots=panels))
+        charts.append(Chart("errors", caption, 2, dots=panels, shared=dimensions.run.dataset_axis is None))
     return _numbered(charts)
 
 

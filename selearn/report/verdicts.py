@@ -10,6 +10,7 @@ from selearn.experiment.results import Run
 from selearn.report.terminal import wrapped
 
 MOST_CASES = 6
+_TOO_NARROW = "The interval takes each row's usual prediction as known, so it is too narrow."
 _TAKES = {"mean": "mean", "std": "standard deviation over points of", "share_positive": "positive share of"}
 
 
@@ -40,7 +41,7 @@ def checked_claims(run: Run) -> list[CheckedClaim]:
             judged.claim.expect,
             describe_test(judged.claim),
             judged.obstacle or _evidence(judged),
-            judged.claim.note,
+            _note(judged.claim),
         )
         for judged in judge_claims(run)
     ]
@@ -87,6 +88,10 @@ def verdicts_by_run(claims: list[CheckedClaim], markdown: bool) -> str:
         else f"{printable(name)}\n{verdicts_text(own)}\n"
         for name, own in runs.items()
     )
+
+
+def _note(claim: Claim) -> str:
+    return f"{claim.note} {_TOO_NARROW}".strip() if claim.measure in ("bias", "variance") else claim.note
 
 
 def _evidence(judged: Judgement) -> str:

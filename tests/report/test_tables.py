@@ -1,0 +1,94 @@
+import io
+import shutil
+import subprocess
+
+import pandas as pd
+import pytest
+from made_up_runs import made_up_run
+
+from selearn.analysis.analyse import analyse
+from selearn.report.tables import table_files
+from selearn.report.terminal import MOST_ROWS, print_run
+
+AWKWARD = ["=1+1", "<b>x</b>", "$x$ & 50%_{a}^~\\", "[red]", "a|b", "größe", "\x1b[2Jgone"]
+
+
+def files_of(run):
+    return table_files(run, analyse(run))
+
+
+def awkward_run(seeds=3):
+    axes = {"name": AWKWARD, "noise": [0, 1]}
+    return made_up_run(axes, AWKWARD[:4], seeds=seeds, dataset_axis="name", title=" ".join(AWKWARD))
+
+
+def test_csv_files_hold_the_frames():
+    run = made_up_run({"significance": [None, 0.05], "noise": [0, 0.1]})
+    analysis, files = analyse(run), files_of(run)
+    for name, frame in ("summary.csv", analysis.summary), ("comparison.csv", analysis.comparison):
+        read = pd.read_csv(io.StringIO(files[name]))
+        pd.testing.assert_frame_equal(read.iloc[:, 1:], frame.iloc[:, 1:], check_dtype=False, rtol=1e-9)
+    assert files["summary.csv"].splitlines()[1].startswith(",0,DT,12,")
+    assert "ranks.csv" not in files
+
+
+def test_markdown_and_latex_show_values_with_intervals():
+    run = made_up_run()
+    row = analyse(run).summary.iloc[0]
+    cell = f"{row['error']:.3f} [{row['error_low']:.3f}, {row['error_high']:.3f}]"
+    assert f"| DT | 12 | {cell} |" in files_of(run)["tables.md"]
+    assert f"DT & 12 & {cell} &" in files_of(run)["tables.tex"]
+
+
+def test_users_text_stays_text(capsys):
+    run = awkward_run()
+    files = files_of(run)
+    for name in "summary.csv", "comparison.csv", "ranks.csv":
+        assert "'=1+1" in files[name]
+        assert "=1+1" not in files[name].replace("'=1+1", "")
+    assert r"\<b>x\</b>" in files["tables.md"] and r"a\|b" in files["tables.md"]
+    assert r"\$x\$ \& 50\%\_\{a\}" in files["tables.tex"] and "\n{[}red{]} &" in files["tables.tex"]
+    print_run(run, analyse(run))
+    shown = capsys.readouterr().out
+    assert "[red]" in shown
+    assert "\x1b" not in shown + files["tables.md"] + files["tables.tex"]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
+def test_latex_compiles(tmp_path):
+    tables = files_of(awkward_run())["tables.tex"]
+    assert "{longtable}" in tables and "{tabular}" in tables
+    (tmp_path / "paper.tex").write_text(
+        "\\documentclass{article}\\usepackage{booktabs,longtable}\\begin{document}\n"
+        + tables
+        + "\\end{document}",
+        encoding="utf-8",
+    )
+    done = subprocess.run(
+        ["pdflatex", "-interaction=nonstopmode", "paper"], cwd=tmp_path, capture_output=True
+    )
+    assert done.returncode == 0, done.stdout[-2000:]
+
+
+def test_partial_models_show_in_every_table(capsys):
+    run = made_up_run(trial=lambda learner, seed, _: {"complete": learner != "SE" or seed >= 3, "error": 0.2})
+    files = files_of(run)
+    assert pd.read_csv(io.StringIO(files["summary.csv"]))["partial"].tolist() == [0, 0.25, 0]
+    assert "| 25% |" in files["tables.md"] and r"& 25\%" in files["tables.tex"]
+    print_run(run, analyse(run))
+    assert capsys.readouterr().out.splitlines()[3].split()[:3] == ["0.200", "0.200*", "0.200"]
+    assert "partial" not in files_of(made_up_run())["tables.md"].lower()
+
+
+def test_the_terminal_cuts_a_long_table_and_says_so(capsys):
+    run = made_up_run({"a": list(range(200))}, seeds=2)
+    print_run(run, analyse(run))
+    shown = capsys.readouterr().out
+    assert len(shown.splitlines()) < MOST_ROWS + 12
+    assert "of 200 rows" in " ".join(shown.split()) and "too narrow" in " ".join(shown.split())
+
+
+def test_one_learner_has_nothing_to_compare():
+    files = files_of(made_up_run(learners=["DT"]))
+    assert len(files["comparison.csv"].splitlines()) == 1
+    assert "Against" not in files["tables.md"]
