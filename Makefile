@@ -14,7 +14,7 @@ PAPERS := $(RYMON) $(sort $(filter george_%,$(ALL)))
 STUDIES := $(sort $(filter-out $(PAPERS),$(ALL)))
 WITH_DATA := $(if $(DATA),--data $(DATA))
 
-.PHONY: reproduce studies test lint bench accuracy
+.PHONY: reproduce studies test test-bounds lint bench accuracy
 
 reproduce: $(VENV)/.datasets
 	$(BIN)/selearn run $(PAPERS:%=configs/%.yaml) --out $(OUT) $(ARGS)
@@ -27,6 +27,10 @@ studies: $(VENV)/.datasets
 
 test: $(VENV)/.test
 	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+# Kernels check no bounds; this compiles them once more so that they do.
+test-bounds: $(VENV)/.test
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/learners tests/kernels tests/models tests/estimators
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

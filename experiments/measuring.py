@@ -28,14 +28,14 @@ def side_by_side(calls: dict[str, Callable[[], Any]], patience: float = 2.0) -> 
     return {name: median(seconds) for name, seconds in times.items()}
 
 
-def whole_process(command: Sequence[Any], **environment: str) -> Usage:
+def whole_process(command: Sequence[Any], allowed: Sequence[int] = (0,), **environment: str) -> Usage:
     """Wall time and peak memory, start-up included."""
     before = perf_counter()
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     with subprocess.Popen([*map(str, command)], env=os.environ | environment, text=True, **pipes) as process:
         said = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if os.waitstatus_to_exitcode(status) not in allowed:
         raise RuntimeError(f"{command} failed:\n{said}")
     return Usage(perf_counter() - before, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 
