@@ -33,7 +33,8 @@ from selearn.report.tables import table_files
 ConfigSource = str | PathLike[str] | Mapping[str, Any]
 Overrides = Mapping[str, Any] | Iterable[str]
 
-_OUR_PAGE = b'<meta name="generator" content="selearn'
+# What tells the page that `selearn plot` wrote from a user's own report.html.
+_OUR_PAGE = b"default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 class TrialsFailed(WorkError):
@@ -185,16 +186,19 @@ class Session:
             return _write_results(experiment, ledger, store, timings)
 
     def _work(self, name: str, ledger: Ledger, store: Store) -> float:
-        from selearn.experiment.workers import dask_workers, local_workers
+        from selearn.experiment.cluster import dask_workers
+        from selearn.experiment.workers import local_pools
 
-        pool = (
-            dask_workers(self.scheduler, self._say)
-            if self.scheduler
-            else local_workers(self.jobs, ledger.pending_variants())
+        pools = (
+            [dask_workers(self.scheduler, self._say)] if self.scheduler else local_pools(self.jobs, ledger)
         )
-        bar = progress_bar(name, int(ledger.done.sum()), len(ledger.done), self.progress)
-        with pool as workers, bar as advance:
-            return run_pending(ledger, store, workers, advance)
+        seconds = 0.0
+        with progress_bar(name, int(ledger.done.sum()), len(ledger.done), self.progress) as advance:
+            for pool in pools:
+                if len(ledger.pending()):
+                    with pool as workers:
+                        seconds += run_pending(ledger, store, workers, advance)
+        return seconds
 
     def _say(self, text: str) -> None:
         if self.progress:

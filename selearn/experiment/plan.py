@@ -19,6 +19,7 @@ from selearn.experiment.problem_config import check_problem, load_problem, make_
 from selearn.experiment.sweep import Sweep
 from selearn.experiment.trial import Group, code_version
 from selearn.experiment.variants import Variant, all_settings, check_shared, make_variant
+from selearn.learners.settings import SETreeSettings
 from selearn.limits import MAX_KEPT_PREDICTIONS, MAX_TRIALS, check_limit
 from selearn.problems.population import Problem
 from selearn.problems.targets import Target
@@ -147,12 +148,14 @@ def _check_columns(problem: Problem, variants: list[Variant]) -> None:
     """Try the settings that name a problem's columns and classes."""
     for variant in variants:
         for settings in all_settings(variant):
-            if getattr(settings, "knowledge", None):
+            if not isinstance(settings, SETreeSettings):
+                continue
+            if settings.knowledge:
                 from selearn.learners.knowledge import check_knowledge
 
                 population = problem.population(0, variant.encoding)
                 check_knowledge(settings, population.take(np.arange(min(len(population.labels), 2**16))))
-            if weights := getattr(settings, "attribute_weights", None):
+            if weights := settings.attribute_weights:
                 names = problem.population(0).schema.names
                 if unknown := [name for name in weights if name not in names]:
                     fix = suggest(unknown[0], names)

@@ -1,8 +1,10 @@
 """Handing a plan's pending trials to workers in batches, and storing each batch as it comes back."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from math import ceil
+from statistics import median
 from time import perf_counter
 from typing import TYPE_CHECKING
 
@@ -23,40 +25,52 @@ _SAMPLE_SECONDS, _SAMPLE_PASSES = 2.0, 5
 
 
 def run_pending(ledger: Ledger, store: Store, workers: "Workers", advance: Callable[[int], None]) -> float:
-    """Run every pending trial once, and return the seconds that workers spent on them."""
-    pace, seconds = _Pace(workers.batch_seconds), 0.0
-    while len(pending := ledger.pending()):  # again, for what impatient batches left
-        with closing(workers.run(_batches(ledger.plan, pending, pace, workers.count))) as outcomes:
+    """Run trials until none is pending or the workers make way. Return the seconds that they spent."""
+    pace, seconds = _Pace(workers), 0.0
+    while not pace.makes_way and len(pending := ledger.pending()):  # again, for what impatient batches left
+        with closing(workers.run(_batches(ledger.plan, pending, pace))) as outcomes:
             for outcome in outcomes:
                 store.add(ledger.enter(outcome), outcome.predictions)
                 pace.observe(outcome)
                 seconds += outcome.seconds
-                advance(len(outcome.trials) + len(outcome.failures))
+                advance(outcome.tried)
     return seconds
 
 
 class _Pace:
-    """How many trials fill a batch's time, judging by the latest batches."""
+    """Sizes batches, and foresees the rest of the run, by the latest batches."""
 
-    def __init__(self, batch_seconds: float) -> None:
-        self.batch_seconds = batch_seconds
-        self.size = 1
-        self._trials = self._seconds = 0.0
+    def __init__(self, workers: "Workers") -> None:
+        self.workers = workers
+        self.makes_way = False
+        self._size = 1
+        self._trials = self._seconds = self._usual_seconds = 0.0
+        # Their median overlooks the batches that had to wait for the compiler.
+        self._latest: deque[float] = deque(maxlen=4 * workers.count + 1)
 
     def observe(self, outcome: Outcome) -> None:
-        self._trials = self._trials / 2 + len(outcome.trials) + len(outcome.failures)
+        self._trials = self._trials / 2 + outcome.tried
         self._seconds = self._seconds / 2 + outcome.seconds
-        fitting = self.batch_seconds * self._trials / max(self._seconds, 1e-6)
-        self.size = ceil(min(fitting, 8 * self._trials))
+        fitting = self.workers.batch_seconds * self._trials / max(self._seconds, 1e-6)
+        self._size = ceil(min(fitting, 8 * self._trials))
+        self._latest.append(outcome.seconds / outcome.tried)
+        if len(self._latest) == self._latest.maxlen:
+            self._usual_seconds = median(self._latest)
+
+    def next_size(self, left: int) -> int:
+        """How many of the trials that are left to send now, or 0 to leave them all to other workers."""
+        each = ceil(left / self.workers.count)  # no more than this, so that workers finish together
+        self.makes_way |= each * self._usual_seconds > self.workers.longest_run
+        return 0 if self.makes_way else min(self._size, each)
 
 
-def _batches(plan: Plan, pending: np.ndarray, pace: _Pace, n_workers: int) -> Iterator[Batch]:
+def _batches(plan: Plan, pending: np.ndarray, pace: _Pace) -> Iterator[Batch]:
     bounds = np.searchsorted(pending, plan.starts).tolist()
+    patience = _PATIENCE * pace.workers.batch_seconds
     for group, first, start, stop in zip(plan.groups, plan.starts, bounds, bounds[1:], strict=False):
-        while start < stop:
-            fair_share = ceil((len(pending) - start) / n_workers)  # so that workers finish together
-            end = min(start + min(pace.size, fair_share), stop)
-            yield Batch(group, first, pending[start:end], _PATIENCE * pace.batch_seconds, code_version())
+        while start < stop and (size := pace.next_size(len(pending) - start)):
+            end = min(start + size, stop)
+            yield Batch(group, first, pending[start:end], patience, code_version())
             start = end
 
 

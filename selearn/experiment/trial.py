@@ -70,6 +70,10 @@ class Outcome:
     seconds: float = 0.0
     learner_seconds: float = 0.0  # the part spent fitting and predicting
 
+    @property
+    def tried(self) -> int:
+        return len(self.trials) + len(self.failures)
+
 
 class _Fold:
     """One fold's rows in one encoding, made once for all of its noise levels and learners."""

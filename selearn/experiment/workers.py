@@ -1,4 +1,4 @@
-"""Where batches run: on threads, on processes, or on a Dask cluster. All three go through joblib."""
+"""Running batches on this machine, on joblib's threads or processes."""
 
 import ctypes
 import os
@@ -7,98 +7,99 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
-from typing import Any
+from math import inf
+from typing import TYPE_CHECKING, Any
 
-from joblib import Parallel, cpu_count, delayed, parallel_config
+from joblib import Parallel, cpu_count, delayed
 
-from selearn.errors import InputError, WorkError
+from selearn.errors import WorkError
 from selearn.experiment.trial import Batch, Outcome, run_batch
 from selearn.experiment.variants import Foreign, Variant, all_settings
 from selearn.learners.registry import LEARNERS, kind_of
+from selearn.problems.population import Problem
 
-_CONNECT_SECONDS = 10
-_KEPT = "The finished trials are stored, and the same command goes on from them."
+if TYPE_CHECKING:  # worker processes import this file, and need no pandas
+    from selearn.experiment.ledger import Ledger
+
+_LONG_RUN_SECONDS = 5.0  # of work left, which repays the second or two that processes take to start
+_LARGE_TABLE = 1_000_000  # cells
+KEPT = "The finished trials are stored, and the same command goes on from them."
 
 
 @dataclass(frozen=True)
 class Workers:
     count: int
     batch_seconds: float  # long enough to hide the cost of sending a batch
-    task: Callable[[Batch], Outcome]
-    options: dict[str, Any]
-
-    def run(self, batches: Iterable[Batch]) -> Generator[Outcome, None, None]:
-        """Each batch's outcome, as it arrives. Batches are drawn only as workers become free."""
-        parallel = Parallel(batch_size=1, return_as="generator_unordered", **self.options)
-        outcomes = parallel(delayed(self.task)(batch) for batch in batches)
-        try:
-            for outcome in outcomes:  # noqa: UP028 (`yield from` would close it outside the filter below)
-                yield outcome
-        finally:
-            with warnings.catch_warnings(action="ignore"):  # that unfinished batches were dropped
-                outcomes.close()
+    # Yields each batch's outcome as it arrives, and draws batches only as workers become free.
+    run: Callable[[Iterable[Batch]], Generator[Outcome, None, None]]
+    longest_run: float = inf  # with more seconds of work than this left, they make way for the next workers
 
 
 def count_jobs(jobs: int | None) -> int:
     return cpu_count() if jobs is None else jobs
 
 
-@contextmanager
-def local_workers(jobs: int | None, variants: Iterable[Variant]) -> Iterator[Workers]:
-    """Threads for our kernels, which free the GIL. Processes for other estimators, which may share state."""
-    count, variants = count_jobs(jobs), list(variants)
+def local_pools(jobs: int | None, ledger: "Ledger") -> list[AbstractContextManager[Workers]]:
+    """The workers to use, in turn, until no trial is pending.
+
+    Threads start at once and share a large table. But a small trial spends much of its time holding the GIL,
+    so a long run moves to processes. Other libraries' estimators start there: some share random state.
+    """
+    count, variants = count_jobs(jobs), ledger.pending_variants()
     if count > 1 and any(isinstance(variant, Foreign) for variant in variants):
-        options = {"n_jobs": count, "backend": "loky", "max_nbytes": None}
-        try:
-            yield Workers(
-                count, 0.2, run_batch, options | {"initializer": _follow, "initargs": (os.getpid(),)}
-            )
-        except BrokenExecutor as error:
-            raise WorkError(f"A worker process died, perhaps for lack of memory. {_KEPT}") from error
-        return
+        return [_processes(count)]
+    if count == 1 or any(_cells_to_send(group.problem) > _LARGE_TABLE for group in ledger.plan.groups):
+        return [_threads(count, variants, inf)]
+    return [_threads(count, variants, _LONG_RUN_SECONDS), _processes(count)]
+
+
+def _cells_to_send(problem: Problem) -> int:
+    if problem.generated:
+        return 0
+    table = problem.population(0)
+    return len(table.labels) * len(table.schema.columns)
+
+
+@contextmanager
+def _threads(count: int, variants: list[Variant], longest_run: float) -> Iterator[Workers]:
     for variant in variants:  # here, so that threads do not race to import
         for settings in all_settings(variant):
             import_module(f"selearn.learners.{LEARNERS[kind_of(settings)].module}")
-    threads = _Threads()
+    threads = _Interruptible()
     try:
-        yield Workers(count, 0.05, threads.run, {"n_jobs": count, "backend": "threading"})
+        yield Workers(count, 0.05, partial(_run, threads.run, n_jobs=count, backend="threading"), longest_run)
     finally:
         threads.interrupt()
 
 
 @contextmanager
-def dask_workers(address: str, say: Callable[[str], None]) -> Iterator[Workers]:
+def _processes(count: int) -> Iterator[Workers]:
+    options = {"backend": "loky", "max_nbytes": None, "initializer": _follow, "initargs": (os.getpid(),)}
     try:
-        import distributed
-    except ImportError:
-        fix = 'In selearn\'s folder, run: pip install ".[dask]"'
-        raise InputError(f"--scheduler needs the `dask` extra. {fix}") from None
-    try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (ValueError, AssertionError) as error:
-        raise InputError(
-            f"--scheduler {address}: {error}. An address is like tcp://127.0.0.1:8786."
-        ) from None
-    except OSError as error:
-        raise WorkError(f"No Dask scheduler answers at {address}. Is `dask scheduler` running?") from error
-    try:
-        with client, client.as_current():
-            if not client.nthreads():
-                say(f"Waiting for a worker to join {address}.")
-                client.wait_for_workers(1)
-            with parallel_config("dask", client=client, wait_for_workers_timeout=0):
-                count = sum(client.nthreads().values())
-                # More batches than today's workers can take, for those that join later.
-                yield Workers(count, 0.3, run_batch, {"n_jobs": -1, "pre_dispatch": 2 * count + 2})
-    except (distributed.KilledWorker, distributed.comm.CommClosedError, CancelledError, ImportError) as error:
-        raise WorkError(f"The cluster at {address} failed: {error} {_KEPT}") from error
+        yield Workers(count, 0.2, partial(_run, run_batch, n_jobs=count, **options))
+    except BrokenExecutor as error:
+        raise WorkError(f"A worker process died, perhaps for lack of memory. {KEPT}") from error
 
 
-class _Threads:
+def _run(
+    task: Callable[[Batch], Outcome], batches: Iterable[Batch], **options: Any
+) -> Generator[Outcome, None, None]:
+    parallel = Parallel(batch_size=1, return_as="generator_unordered", **options)
+    outcomes = parallel(delayed(task)(batch) for batch in batches)
+    try:
+        for outcome in outcomes:  # noqa: UP028 (`yield from` would close it outside the filter below)
+            yield outcome
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # that unfinished batches were dropped
+            outcomes.close()
+
+
+class _Interruptible:
     """Ctrl-C reaches only the main thread. Without this, a long fit would run on unseen in a notebook."""
 
     def __init__(self) -> None:

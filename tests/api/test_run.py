@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -183,3 +184,15 @@ def test_a_later_format_is_refused(tmp_path):
     (tmp_path / "run.json").write_text(json.dumps({"format_version": 2}))
     with pytest.raises(selearn.InputError, match="format version 2"):
         load_run(tmp_path)
+
+
+MANUAL = (Path(__file__).parents[2] / "docs" / "configs.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "text", re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL), ids=lambda text: text[:20]
+)
+def test_the_manuals_configs_run(tmp_path, text):
+    (tmp_path / "example.yaml").write_text(text)
+    summary = selearn.run(tmp_path / "example.yaml", tmp_path, jobs=1, set={"seeds": 1}).summary
+    assert summary.error.min() < summary.query("learner == 'majority'").error.max()

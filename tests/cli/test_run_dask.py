@@ -3,12 +3,15 @@
 import os
 import signal
 import socket
+import threading
+import time
 
 import pytest
 from run_helpers import environment, finish, guesser, start, wait_until, waiting_processes, write_config
 
 import selearn
-from selearn.experiment import runner, workers
+from selearn.experiment import cluster as clusters
+from selearn.experiment import runner
 
 distributed = pytest.importorskip("distributed")
 
@@ -46,8 +49,27 @@ def test_workers_with_other_code_are_refused(tmp_path, cluster, monkeypatch):
         selearn.run(write_config(tmp_path), tmp_path, scheduler=cluster.scheduler_address)
 
 
+def test_a_lost_scheduler_ends_the_run(tmp_path, cluster, monkeypatch):
+    monkeypatch.setattr(clusters, "_CONNECT_SECONDS", 2)
+    gate = tmp_path / "gate"
+    gate.touch()
+    config = write_config(tmp_path, seeds=50_000, learners={"G": guesser(wait_while=str(gate))})
+
+    def close_once_busy():
+        while gate.exists() and not waiting_processes(gate):
+            time.sleep(0.05)
+        gate.unlink(missing_ok=True)
+        cluster.close()
+
+    closer = threading.Thread(target=close_once_busy, daemon=True)
+    closer.start()
+    with pytest.raises(selearn.WorkError, match="Lost the scheduler"):
+        selearn.run(config, tmp_path, scheduler=cluster.scheduler_address)
+    closer.join()
+
+
 def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 1)
+    monkeypatch.setattr(clusters, "_CONNECT_SECONDS", 1)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"

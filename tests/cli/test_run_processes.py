@@ -20,8 +20,9 @@ from run_helpers import (
 )
 
 import selearn
+from selearn.experiment import workers
 
-LONG = {"problem": {"kind": "dnf"}, "seeds": 600}
+LONG = {"problem": {"kind": "dnf"}, "seeds": 350}
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +44,21 @@ def test_a_stopped_run_goes_on_to_the_same_bytes(tmp_path, unbroken, sent, jobs)
     process.send_signal(sent)
     assert finish(process)[0] == (1 if sent == signal.SIGINT else -sent)
     assert_resumes(tmp_path, unbroken)
+
+
+def test_a_long_run_moves_to_processes_with_the_same_bytes(tmp_path, unbroken, monkeypatch):
+    on_threads = []
+
+    def run_on_thread(self, batch):
+        outcome = workers.run_batch(batch)
+        on_threads.append(outcome)
+        return outcome
+
+    monkeypatch.setattr(workers, "_LONG_RUN_SECONDS", 0)
+    monkeypatch.setattr(workers._Interruptible, "run", run_on_thread)
+    folder = selearn.run(write_config(tmp_path, **LONG), tmp_path, jobs=2).folder
+    assert 0 < sum(outcome.tried for outcome in on_threads) < counts(folder)[0]
+    assert (folder / "trials.csv").read_bytes() == unbroken
 
 
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL])
@@ -97,7 +113,7 @@ def test_a_full_disk_is_named_and_stored_trials_survive(tmp_path, unbroken):
     assert_resumes(tmp_path, unbroken)
 
     earlier = {path: path.read_bytes() for path in folder.iterdir()}
-    fewer = ("run", config, "--set", "seeds=500")  # all stored, so it is the tables that find no room
+    fewer = ("run", config, "--set", "seeds=340")  # all stored, so it is the tables that find no room
     status, errors = finish(start(tmp_path, *fewer, preexec_fn=limit_files_to(70_000)))
     assert (status, "Cannot write the results" in errors) == (1, True)
     assert {path: path.read_bytes() for path in folder.iterdir()} == earlier
