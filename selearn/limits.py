@@ -6,6 +6,7 @@ MAX_COLUMNS = 20_000
 MAX_TABLE_BYTES = 4 * 2**30  # of a file to learn from; `predict` streams text and Parquet of any size
 MAX_CELLS = 500_000_000
 MAX_WHOLE_FILE_BYTES = 2**30  # of a workbook (unpacked) or an ARFF file, which are loaded whole
+MAX_SHEET_CELLS = 50_000_000
 MAX_LINE_BYTES = 2**20
 MAX_MODEL_BYTES = 2 * 2**30
 MAX_CLASSES = 1_000

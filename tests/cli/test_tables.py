@@ -225,6 +225,13 @@ def test_new_rows_are_read_as_the_training_file_was():
     assert classes("x\nmany\n-99\n", "--missing many") == ["c", "c"]
 
 
+def test_a_lone_column_keeps_its_spaces_commas_and_first_row():
+    fit({"colour": ["light red", "dark blue", "red"] * 2, "y": list("abc") * 2})
+    assert classes("colour\nlight red\ndark blue\n") == ["a", "b"]
+    fit({"x": [1.5, 2.5, 5, None] * 2, "y": list("abcd") * 2})
+    assert classes("x\nlost\n1,5\n2,5\n5,0\n", "--missing lost") == list("dabc")
+
+
 def test_files_without_a_header():
     write("train.data", "a,1,u\nb,9,u\n" * 4)
     command("fit train.data --target 1 --out m.json --learner tree")
@@ -316,8 +323,9 @@ def test_the_commands_load_neither_scikit_learn_nor_matplotlib():
     script = """if True:
         import sys
         from selearn.cli.main import main
-        for line in "fit train.csv --target y --out m.json", "predict m.json train.csv --explain", "rules m.json":
-            main(line.split(), standalone_mode=False)
+        main("fit train.csv --target y --out m.json".split(), standalone_mode=False)
+        main("predict m.json train.csv --explain".split(), standalone_mode=False)
+        main("rules m.json".split(), standalone_mode=False)
         sys.exit(str({"sklearn", "matplotlib"} & set(sys.modules) or "neither"))"""
     finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert finished.stderr.endswith("neither\n"), finished.stderr

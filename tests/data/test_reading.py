@@ -86,6 +86,7 @@ SAME = {
     "a separator after each data row": text_of([HEADER]) + text_of(ROWS, end=",\n"),
     "units under the header": text_of([HEADER, ["(cm)", "", "", ""], *ROWS]),
     "units in the cells": text_of([HEADER, *([f"{row[0]} cm", *row[1:]] for row in ROWS)]),
+    "numpy's header": "# " + CLEAN,
     "totals": CLEAN + "Total,,,30\n",
     "two files joined": text_of([HEADER, *ROWS[:9], HEADER, *ROWS[9:]]),
     "R's write.csv": text_of([['""', *HEADER], *([f'"{i * 3 + 2}"', *row] for i, row in enumerate(ROWS))]),
@@ -121,6 +122,10 @@ def test_the_clean_file_needs_no_remark(read):
     account = read(CLEAN).account
     assert account.remarks() == []
     assert account.kinds == {"größe": "numeric", "town": "categorical", "smokes": "categorical"}
+
+
+def test_numpys_header_over_spaces(read):
+    assert_clean(read("# " + CLEAN.replace(",", " ")))
 
 
 def test_a_late_accent_decides_the_encoding(read):
@@ -243,6 +248,7 @@ REFUSED = {
     r"Line 32 \('1,2'\) has 2 cells": CLEAN + "1,2\n",
     "Line 33 .* has 5 cells": "Title\n" + CLEAN + "1,2,3,4,5\n",
     "quote .* is not closed": CLEAN.replace("cat", '"cat', 2),
+    "header has 2 names, but most rows have 3": "x,class\n1,5,a\n1,7,b\n",
     "file is empty": "\n \n",
     "no rows": "a,class\n",
     "No row has a value": "a,class\n1,\n",
@@ -319,6 +325,14 @@ def test_arff(read):
     }
     with pytest.raises(InputError, match=r"Line 13 .*100%.* does not declare"):
         read(ARFF + "1,1,100%,2020-01-01,no\n")
+
+
+@pytest.mark.parametrize("row", ["2 'b c'\ty", "2,'b c',y,", "2 , 'b c' , y % why", "{0 2, 1 'b c', 2 y}"])
+def test_arff_rows_as_weka_takes_them(read, row):
+    head = "@relation r\n@attribute n real\n@attribute w { a 'b c' }\n@attribute class {x,  y }\n@data\n"
+    reading = read(f"{head}{row}\n{{2 y}}\n%\n")
+    assert reading.features.to_numpy().tolist() == [[2, "b c"], [0, "a"]]
+    assert list(reading.labels) == ["y", "y"]
 
 
 def test_parquet(read):

@@ -12,11 +12,12 @@ import pyarrow.csv
 from selearn.data.reading.account import counted, examples
 from selearn.data.reading.layout import SAMPLE_ROWS, Expected, common_width, find_layout
 from selearn.data.reading.options import ReadOptions
-from selearn.data.reading.source import Source, text_batches
+from selearn.data.reading.source import Source, loosely, text_batches
 from selearn.errors import InputError
 from selearn.limits import MAX_LINE_BYTES, check_limit
 
 _SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
+_NO_SEPARATOR = "\x1f"
 _SAMPLE_CHARACTERS = 2 * MAX_LINE_BYTES
 _BLOCK_BYTES = 2**22
 _NO_DATA = re.compile(r"\s*(#(\s|#|$)|```|\x1a|$)")  # a comment, a code fence, an end mark, or nothing
@@ -27,7 +28,9 @@ def open_delimited(path: Path, encoding: str, options: ReadOptions, expected: Ex
     skipped = options.skip_rows or 0
     csv.field_size_limit(max(csv.field_size_limit(), _SAMPLE_CHARACTERS))
     lines = _first_lines(path, encoding, skipped)
-    separator = options.separator or _separator(lines)
+    # In a lone column, a space or a comma is part of the value.
+    alone = expected.alone and loosely(lines[0].strip().strip('"')) in map(loosely, expected.names)
+    separator = options.separator or (_NO_SEPARATOR if alone else _separator(lines))
     ends, sample = zip(*_records(lines, separator), strict=True)
     layout = find_layout(list(sample), expected, options.header, may_skip=options.skip_rows is None)
     skipped += ends[layout.first_data_row - 1] if layout.first_data_row else 0

@@ -35,6 +35,6 @@ def text_identifier(n_distinct: int, n_present: int, name: str, unnamed_first: b
         enough = n_present >= _ENOUGH_ROWS or (n_distinct == n_present and n_present > 3)
     else:
         enough = n_present >= _ENOUGH_ROWS
-    if enough and n_distinct >= 0.9 * n_present:
-        return "ids, names or free text, with hardly a repeat"
+    if enough and n_distinct >= (0.7 if n_present >= 100 else 0.9) * n_present:
+        return "ids, names or free text, with few repeats"
     return None

@@ -20,6 +20,7 @@ class Expected(NamedTuple):
 
     names: Collection[str] = ()  # a row that holds one of these is the header
     header: bool | None = None  # what to take the first row for, if no row does
+    alone: bool = False  # the one name may be the file's only column
 
 
 class Layout(NamedTuple):
@@ -141,15 +142,18 @@ def _fractions(row: list[str]) -> bool:
 
 
 def _aligned(names: list[str], body: list[list[str]], width: int) -> list[str]:
-    if len(names) == width - 1:
-        # Either every row ends in a separator, or this is R's table, with no name over its row names.
-        return ["", *names] if body[-1] else [*names, ""]
+    if names[0] == "#" and len(names) == width + 1:  # numpy writes its header as a comment
+        return names[1:]
+    if len(names) == width - 1 and not body[-1]:  # every row ends in a separator
+        return [*names, ""]
+    if len(names) == width - 1 and len(set(body[0])) == len(body[0]):  # R has no name over its row names
+        return ["", *names]
     if len(names) < width or any(names[width:]):
         raise InputError(
             f"The header has {counted(len(names), 'name')}, but most rows have {counted(width, 'cell')}. "
             "Put quotes around cells that hold the separator, or pass --separator or --skip-rows."
         )
-    return names[:width]
+    return [names[0].removeprefix("# "), *names[1:width]]
 
 
 def _is_units(row: list[str], body: list[list[str]]) -> bool:
@@ -158,4 +162,5 @@ def _is_units(row: list[str], body: list[list[str]]) -> bool:
         return False
     cells = [(cell, values) for cell, values in zip(row, body, strict=True) if cell not in MISSING_NUMBERS]
     over_numbers = sum(len(values) > 2 and _is_numeric(values) for _, values in cells)
-    return over_numbers * 2 > len(cells) and not any(cell in values for cell, values in cells)
+    plain = over_numbers > 1 or all(cell[0] in "([" for cell, _ in cells)  # one bare word may be data
+    return plain and over_numbers * 2 > len(cells) and not any(cell in values for cell, values in cells)

@@ -40,7 +40,8 @@ class NewRows:
     def __iter__(self) -> Iterator[np.ndarray]:
         names = self._schema.names
         telling = [name for name in names if not is_position(name)] or names * self._conventions.header
-        with opened(self._path, self._options, Expected(telling, self._conventions.header)) as source:
+        expected = Expected(telling, self._conventions.header, alone=len(names) == 1)
+        with opened(self._path, self._options, expected) as source:
             positions, numbers = self._positions(source), None
             for batch in source.batches:
                 if not len(batch[0]):

@@ -47,6 +47,7 @@ class NumberReader:
     ) -> None:
         """`usual` is the decimal mark to assume if the file gives no sign of its own."""
         self._columns, self._separator, self._given, self._usual = columns, separator, options.decimal, usual
+        self._proven: dict[str, str] = {}  # by column: the mark that an earlier batch showed
         self._missing = MISSING_NUMBERS if options.missing is None else frozenset({"", *options.missing})
         self._missing_values = [
             float(marker.replace(",", "."))
@@ -65,10 +66,11 @@ class NumberReader:
         """A quick way to tell most columns of text: their first cells have words and no numbers."""
         if not pa.types.is_string(cells.type):
             return False
-        values = set(distinct(cells[: 10 * _SAMPLE])[0]) - self._missing
-        return bool(values) and not any(
-            _NUMBER["."].fullmatch(value) or _WITH_UNIT.fullmatch(_plain(value)) for value in values
-        )
+        for count in (3, 10 * _SAMPLE):
+            values = set(distinct(cells[:count])[0]) - self._missing
+            if any(_NUMBER["."].fullmatch(value) or _WITH_UNIT.fullmatch(_plain(value)) for value in values):
+                return False
+        return bool(values)
 
     def read(self, cells: Cells, name: str, unit: str | None = None) -> Numbers:
         """With `unit` None, a unit is dropped if it is the column's only one."""
@@ -81,7 +83,7 @@ class NumberReader:
     def _read(self, cells: Cells, name: str, unit: str | None) -> Numbers:
         if not pa.types.is_string(cells.type):
             return Numbers(_floats(cells), {})
-        mark = self._mark_of(cells, name)
+        mark = self._given or self._proven.get(name) or self._mark_of(cells, name)
         if mark == ".":
             try:
                 _floats(cells[:_SAMPLE])  # a cast that fails is slow, so fail early
@@ -112,17 +114,14 @@ class NumberReader:
 
     def _mark_of(self, cells: Cells, name: str) -> str:
         """The column's own evidence decides, then the other columns', then the custom of the format."""
-        if self._given:
-            return self._given
+        if mark := _proven_mark(_sample(cells[:5])):  # as a rule, and it saves time in wide tables
+            return self._proven.setdefault(name, mark)
         texts = _sample(cells)
+        if len(cells) > _SAMPLE and self._separator != "," and all(map(str.isdecimal, texts)):
+            texts += _sample(cells.filter(pc.match_substring_regex(cells, "[.,]")))
         if mark := _proven_mark(texts):
-            return mark
+            return self._proven.setdefault(name, mark)
         doubtful = next(filter(_TWO_WAYS.fullmatch, texts), None)
-        if doubtful is None and len(cells) > _SAMPLE and self._separator != ",":
-            texts = _sample(cells.filter(pc.match_substring_regex(cells, "[.,]")))
-            if mark := _proven_mark(texts):
-                return mark
-            doubtful = next(filter(_TWO_WAYS.fullmatch, texts), None)
         if doubtful is None or ("." in doubtful and self._separator in (",", None)):
             return "."
         if self.file_mark is not None:
@@ -149,7 +148,7 @@ def _plain(text: str) -> str:
 
 def _sample(cells: Cells) -> list[str]:
     """The first cells that bear on the decimal mark, without their units."""
-    texts = (_plain(text.strip()) for text in set(cells[:_SAMPLE].to_pylist()) if text)
+    texts = (_plain(text.strip()) for text in set(cells[:_SAMPLE].to_pylist()) if text and len(text) > 1)
     bare = (found[3] if (found := _WITH_UNIT.fullmatch(text)) else text for text in texts)
     return sorted(text for text in bare if "." in text or "," in text or len(text) == 3)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from selearn.errors import InputError
 from selearn.limits import MAX_WHOLE_FILE_BYTES, check_limit
 
 _ATTRIBUTE = re.compile(r"""@attribute\s+('(?:\\.|[^'\\])*'|"[^"]*"|[^\s{]+)\s*(.*)""", re.IGNORECASE)
+_TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%|[^\s,]+""")
 _NUMERIC = re.compile(r"(integer|real|numeric)\b", re.IGNORECASE)
 _REASONS = {
     arff.BadDataFormat: "it does not have one value for each attribute",
@@ -38,7 +39,7 @@ class _StandardLines:
             for number, line in enumerate(stream, 1):
                 self._number, self._line = number, line.strip()
                 if in_data:
-                    yield self._line.replace("<null>", "?")
+                    yield _values(self._line.replace("<null>", "?"))
                 else:
                     yield (declaration := _declaration(self._line))
                     in_data = declaration == "@data"
@@ -68,7 +69,7 @@ def _declaration(line: str) -> str:
     if declared := _ATTRIBUTE.match(line):
         name, kind = declared.groups()
         if kind.startswith("{"):
-            kind = kind[: kind.rfind("}") + 1]
+            kind = "{" + _values(kind[1 : kind.rfind("}")].strip()) + "}"
         elif _NUMERIC.match(kind):
             kind = "real"  # as "integer", liac-arff would cut fractions off
         elif kind.lower().startswith(("date", "string")):
@@ -77,6 +78,13 @@ def _declaration(line: str) -> str:
     if line.lower().startswith("@relation"):
         return "@relation table"
     return "@data" if line.lower().startswith("@data") else ""
+
+
+def _values(line: str) -> str:
+    """Weka also separates values by spaces, and allows a last comma or a remark after them."""
+    if line.startswith("{") or ("," in line and "%" not in line and not line.endswith(",")):
+        return line
+    return ",".join(takewhile(lambda token: token != "%", _TOKEN.findall(line)))
 
 
 def _batches(

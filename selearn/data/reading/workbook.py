@@ -12,7 +12,7 @@ from selearn.data.reading.layout import SAMPLE_ROWS, Expected, find_layout
 from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.source import Source, is_position, loosely, text_batches
 from selearn.errors import InputError, suggest
-from selearn.limits import MAX_WHOLE_FILE_BYTES, check_limit
+from selearn.limits import MAX_SHEET_CELLS, MAX_WHOLE_FILE_BYTES, check_limit
 
 
 def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> Source:
@@ -28,6 +28,10 @@ def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> Sourc
         raise InputError(
             f"This is not a workbook that can be read: {error}. Is it cut, or an archive?"
         ) from None
+    last_row, last_column = sheet.end or (0, 0)
+    check_limit(
+        "Cells in the sheet", last_row * last_column, MAX_SHEET_CELLS, "Is there a stray cell far out?"
+    )
     # Rows count from the top of the sheet, and columns from the first that is used.
     margin = sheet.start[1] if sheet.start else 0
     cells = sheet.to_python(skip_empty_area=False)[options.skip_rows or 0 :]
