@@ -1,21 +1,36 @@
 """A model's reasons for each row, short enough for one cell of a spreadsheet."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from selearn.models.base import Model
 from selearn.models.conditions import quoted
+from selearn.models.ensemble import Ensemble
 from selearn.models.explaining import fallback_reason, matching_votes
-from selearn.models.rules import RuleSet
-from selearn.models.tree import Tree
+from selearn.models.rules import RuleSet, join_rules, starts_of
+from selearn.models.tree import BLOCK_ROWS, Tree
 
 MOST_RULES = 3
 
 
 class Explainer:
     def __init__(self, model: Model) -> None:
-        self._rules = rules = model.as_rules()
+        members = model.members if isinstance(model, Ensemble) else [model]
+        self._trees = [member for member in members if isinstance(member, Tree)]
+        if len(self._trees) == len(members):  # a rule for each leaf, in order and with repeats
+            leaves = join_rules([tree.as_rules() for tree in self._trees])
+            rules = replace(leaves, fallback=model)
+        else:
+            self._trees, rules = [], model.as_rules()
+        self._rules = rules
+        ends = starts_of(np.array([tree.size for tree in self._trees], dtype=np.int64))
+        self._rule_at = [  # by tree and node; -1 where it is no leaf
+            np.where(tree.is_leaf, first + np.cumsum(tree.is_leaf) - 1, -1)
+            for tree, first in zip(self._trees, ends, strict=False)
+        ]
         self._unseen = np.where(model.schema.is_numeric, np.nan, model.schema.n_codes)
         self._text = cache(lambda position: str(rules[position]))
         self._fallbacks: dict[int, str] = {}
@@ -23,7 +38,7 @@ class Explainer:
     def explain(self, rows: np.ndarray, predicted: np.ndarray) -> list[str]:
         """The strongest matching rules for each row's predicted class, or what decided without them."""
         rules, texts = self._rules, []
-        for row, (positions, votes) in enumerate(matching_votes(rules, rows)):
+        for row, (positions, votes) in enumerate(self._matching(rows)):
             voting = positions[votes > 0]
             agreeing = voting[rules.prediction[voting] == predicted[row]]
             if len(agreeing):
@@ -41,14 +56,27 @@ class Explainer:
         prediction = self._rules.prediction
         return [
             self._listed(positions[(votes > 0) & (prediction[positions] != label)])
-            for label, (positions, votes) in zip(
-                labels.tolist(), matching_votes(self._rules, rows), strict=True
-            )
+            for label, (positions, votes) in zip(labels.tolist(), self._matching(rows), strict=True)
         ]
 
+    def _matching(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """As `matching_votes`. Trees are walked: trying every leaf on every row is quadratic."""
+        if not self._trees:
+            yield from matching_votes(self._rules, rows)
+            return
+        for start in range(0, len(rows), BLOCK_ROWS):
+            block = rows[start : start + BLOCK_ROWS]
+            pairs = zip(self._trees, self._rule_at, strict=True)
+            reached = np.column_stack([rule_at[tree.apply(block)] for tree, rule_at in pairs])
+            order = np.argsort(-self._rules.correct[reached], axis=1, kind="stable")
+            for positions in np.take_along_axis(reached, order, axis=1):
+                leaves = positions[positions >= 0]
+                yield leaves, self._rules.weight[leaves]
+
     def _listed(self, positions: np.ndarray) -> str:
-        shown = "; ".join(map(self._text, positions[:MOST_RULES].tolist()))
-        return shown + (f"; and {len(positions) - MOST_RULES} more" if len(positions) > MOST_RULES else "")
+        shown = dict.fromkeys(map(self._text, positions[:MOST_RULES].tolist()))
+        more = len(positions) - len(shown)
+        return "; ".join(shown) + (f"; and {more} more" if more else "")
 
     def _fallback(self, row: np.ndarray) -> str:
         """Rows that stop at one node of the fallback tree share their reason, which is slow to spell."""

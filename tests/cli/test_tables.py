@@ -153,6 +153,21 @@ def test_a_row_gets_one_answer_alone_or_in_any_batch(learner, monkeypatch):
 
 
 @every_learner
+def test_explanations_are_the_matching_rules(learner):
+    table = noisy_table(60)
+    table.loc[::4, "y"] = "hit"
+    fit(table, learner, "--folds 0")
+    model = selearn.load_model("m.json")
+    for number, row in enumerate(predict(table[:15], "--explain")):
+        matching = model.explain(table.iloc[number]).query("vote > 0")
+        agreeing = matching["rule"][matching["prediction"] == row["prediction"]]
+        cited = {part for part in row["explanation"].split("; ") if " -> " in part}
+        if len(agreeing):
+            assert cited and cited <= {f"{rule} -> {row['prediction']}" for rule in agreeing}
+        assert ("for another class" in row["explanation"]) == (len(agreeing) < len(matching))
+
+
+@every_learner
 def test_identical_rows_with_different_labels(learner):
     fit({"x": [1] * 6, "y": list("aabaab")}, learner)
     assert classes({"x": [1]}) == ["a"]
