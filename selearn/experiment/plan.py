@@ -83,7 +83,7 @@ def make_plan(config: Config, folder: Path) -> Plan:
         variants, variant_at = learners[isinstance(source, Target)]
         problem = load_problem(source, folder, {variant.encoding for variant in variants})
         population = problem.population(0)
-        _check_columns(problem, variants)
+        _check_columns(problem, population.schema.names, variants)
         own_noises, own_at = _distinct(
             (make_noise(values, population.schema) for values in noises), lambda n: n
         )
@@ -144,10 +144,13 @@ def _variants(config: Config, sweep: Sweep, generated: bool) -> tuple[list[Varia
     return variants, variant_at[np.column_stack(columns)]
 
 
-def _check_columns(problem: Problem, variants: list[Variant]) -> None:
-    """Try the settings that name a problem's columns and classes."""
+def _check_columns(problem: Problem, names: list[str], variants: list[Variant]) -> None:
+    """Try the settings that depend on a problem's columns and classes."""
     for variant in variants:
         for settings in all_settings(variant):
+            wanted = getattr(settings, "max_features", None)
+            if isinstance(wanted, int) and wanted > len(names):
+                raise InputError(f"max_features: {wanted} is more than the {len(names)} columns. Lower it.")
             if not isinstance(settings, SETreeSettings):
                 continue
             if settings.knowledge:
@@ -155,11 +158,9 @@ def _check_columns(problem: Problem, variants: list[Variant]) -> None:
 
                 population = problem.population(0, variant.encoding)
                 check_knowledge(settings, population.take(np.arange(min(len(population.labels), 2**16))))
-            if weights := settings.attribute_weights:
-                names = problem.population(0).schema.names
-                if unknown := [name for name in weights if name not in names]:
-                    fix = suggest(unknown[0], names)
-                    raise InputError(f"attribute_weights: the problem has no column {unknown[0]!r}. {fix}")
+            if unknown := [name for name in settings.attribute_weights or () if name not in names]:
+                fix = suggest(unknown[0], names)
+                raise InputError(f"attribute_weights: the problem has no column {unknown[0]!r}. {fix}")
 
 
 def _distinct(items: Iterable[Item], key: Callable[[Item], Hashable]) -> tuple[list[Item], np.ndarray]:

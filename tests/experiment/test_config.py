@@ -59,6 +59,7 @@ def test_a_config_saved_on_windows_reads_alike(encoding):
         ("learners.SEE.max_length=2", "learners.SEE.kind: give one of"),
         ("learners.SE.knowledge=x99 = 1 -> 1 -> 0", "x99"),
         ("learners.SE.attribute_weights.x9=2", "no column 'x9'"),
+        ("learners.RF={kind: forest, max_features: 7}", "max_features: 7 is more than the 6 columns"),
         ("learners.majority.kind=tree", "learners.majority: this name is kept"),
         ("settings.critrion=gini", "Did you mean 'criterion'?"),
         ("settings.significance=none", "For no value, write null."),
