@@ -24,13 +24,15 @@ _CONNECT_SECONDS = 10
 def dask_workers(address: str, say: Callable[[str], None]) -> Iterator[Workers]:
     try:
         from distributed import Client
+        from distributed.comm import get_address_host_port
         from distributed.utils import silence_logging_cmgr
     except ImportError:
         fix = 'In selearn\'s folder, run: pip install ".[dask]"'
         raise InputError(f"--scheduler needs the `dask` extra. {fix}") from None
     try:
+        get_address_host_port(address)  # a client made with a malformed address hangs at exit
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (ValueError, AssertionError) as error:
+    except (ValueError, NotImplementedError) as error:
         raise InputError(
             f"--scheduler {address}: {error}. An address is like tcp://127.0.0.1:8786."
         ) from None

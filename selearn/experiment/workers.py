@@ -79,9 +79,9 @@ def _threads(count: int, variants: list[Variant], longest_run: float) -> Iterato
 
 @contextmanager
 def _processes(count: int) -> Iterator[Workers]:
-    options = {"backend": "loky", "max_nbytes": None, "initializer": _follow, "initargs": (os.getpid(),)}
+    run = partial(_run, run_batch, n_jobs=count, backend="loky", max_nbytes=None)
     try:
-        yield Workers(count, 0.2, partial(_run, run_batch, n_jobs=count, **options))
+        yield Workers(count, 0.2, partial(run, initializer=_follow, initargs=(os.getpid(),)))
     except BrokenExecutor as error:
         raise WorkError(f"A worker process died, perhaps for lack of memory. {KEPT}") from error
 

@@ -75,3 +75,9 @@ def test_a_scheduler_that_does_not_answer_is_named(tmp_path, monkeypatch):
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         with pytest.raises(selearn.WorkError, match=f"No Dask scheduler answers at {address}"):
             selearn.run(write_config(tmp_path), tmp_path, scheduler=address)
+
+
+@pytest.mark.parametrize("address", ["foo://127.0.0.1:1", "127.0.0.1", "tcp://127.0.0.1:port"])
+def test_a_malformed_address_is_refused(tmp_path, address):
+    with pytest.raises(selearn.InputError, match="An address is like"):
+        selearn.run(write_config(tmp_path), tmp_path, scheduler=address)
