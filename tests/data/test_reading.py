@@ -158,6 +158,8 @@ def test_a_doubtful_first_row_is_asked_about(read):
     [
         ["none", "None of them", "some"],
         ["None", "mild"],
+        ["none", "1", "2"],
+        ["+", "-"],
         ["EU", "NA"],
         ["AA", "Aa", "aa"],
         ["AABb", "AaBb", "aabb"],
@@ -168,6 +170,9 @@ def test_words_that_stay_categories(read, values):
 
 
 def test_gaps(read):
+    reading = read("x,w,class\n?,u,0\n1,NA,1\n2,v,n/a\n")
+    assert "Read as missing: '?', 'NA'" in remarks(reading)
+    assert reading.labels.tolist() == [0, 1]
     numbers = read(one_column(["1", "?", "NA", "", "n/a", "#DIV/0!", " 2 "])).features["x"]
     np.testing.assert_array_equal(numbers, [1, *[np.nan] * 5, 2])
     assert read(one_column(["red", "?", "NA", ""])).features["x"].isna().tolist() == [False, True, True, True]

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-# "none" and "n/a" are answers when they stand among words. Among numbers they are gaps.
+# "-" and "n/a" are answers when they stand among words. Among numbers they are gaps.
 MISSING_WORDS = frozenset({"", "?", "NA", "NaN", "nan", "NULL", "<NA>", "<null>", "\\N", "#N/A"})
 MISSING_NUMBERS = MISSING_WORDS | {
-    *("na", "N/A", "n/a", "n.a.", "NAN", "null", "None", "none", "-", "--", "–", "—", "."),
+    *("na", "N/A", "n/a", "n.a.", "NAN", "null", "-", "--", "–", "—", "."),
     *("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
 }
 _NUMBER = re.compile(r"[+\-−]?[$€£¥]? ?(\d[\d., ']*|[.,]\d+)([eE][+-]?\d+)? ?[%$€£]?|[+-]?(?i:inf|infinity)")
@@ -38,10 +38,12 @@ def missing_words(values: Collection[str], markers: Collection[str] | None) -> f
     """The spellings of a gap in a column of these words."""
     if markers is not None:
         return frozenset({"", *markers})
-    if "NA" in values:
-        others = [value for value in values if value not in MISSING_WORDS]
-        if others and all(map(_REGION_CODE.fullmatch, others)) and not {"NO", "OK"} >= set(others):
-            return MISSING_WORDS - {"NA"}  # Namibia, or North America
+    others = [value for value in values if value not in MISSING_NUMBERS]
+    if len(others) > 1 and all(map(looks_numeric, others)):
+        return MISSING_NUMBERS
+    are_regions = all(map(_REGION_CODE.fullmatch, others)) and not {"NO", "OK"} >= set(others)
+    if are_regions:
+        return MISSING_WORDS - {"NA"}  # Namibia, or North America
     return MISSING_WORDS
 
 

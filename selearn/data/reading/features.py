@@ -1,5 +1,6 @@
 """Deciding whether a column holds numbers or categories, and saying what that changed."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ _FEW_NUMBERS = 10  # as in 2, 3, 4, 5more: among so few, a word is one more cate
 class Feature(NamedTuple):
     values: np.ndarray | pd.Categorical
     notes: list[str]
+    markers: Sequence[str]  # of gaps
     unit: str = ""
     words: tuple[str, ...] = ()  # read as missing
 
@@ -41,7 +43,7 @@ def read_feature(
     values = pd.Categorical.from_codes(
         categories.codes, pd.Index(categories.values, dtype=object), validate=False
     )
-    return Feature(values, notes + spelling_notes(categories, name))
+    return Feature(values, notes + spelling_notes(categories, name), categories.markers)
 
 
 def spelling_notes(categories: Categories, name: str) -> list[str]:
@@ -70,4 +72,4 @@ def _numeric(numbers: Numbers, name: str) -> Feature:
         )
     if numbers.unit:
         notes.append(f"{name!r} was read as numbers, without the unit {numbers.unit!r}.")
-    return Feature(numbers.values, notes, numbers.unit, tuple(numbers.words))
+    return Feature(numbers.values, notes, numbers.markers, numbers.unit, tuple(numbers.words))

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from selearn.data.reading.account import Conventions, counted, examples
 from selearn.data.reading.categories import CategoryMatcher
-from selearn.data.reading.cells import MISSING_NUMBERS, MISSING_WORDS, distinct
+from selearn.data.reading.cells import MISSING_NUMBERS, distinct, missing_words
 from selearn.data.reading.formats import opened
 from selearn.data.reading.layout import Expected
 from selearn.data.reading.numbers import NumberReader
@@ -26,8 +26,12 @@ class NewRows:
         self._path, self._schema, self._conventions = path, schema, conventions
         # Markers given now come on top of those that training went by.
         trained, added = conventions.missing, options.missing or ()
-        self._gaps = {"", *(MISSING_WORDS if trained is None else trained), *added}
         self._options = replace(options, missing=[*(MISSING_NUMBERS if trained is None else trained), *added])
+        self._gaps = {
+            column.name: {*missing_words([str(value) for value in column.categories], trained), *added}
+            for column in schema.columns
+            if column.categories is not None
+        }
         self._matchers = {
             column.name: CategoryMatcher(column.categories, conventions.keep_case)
             for column in schema.columns
@@ -112,7 +116,7 @@ class NewRows:
             if (position := matcher.position(text)) is not None:
                 meanings.append(position + 1)
             else:
-                meanings.append(MISSING if text in self._gaps else column.unseen)
+                meanings.append(MISSING if text in self._gaps[column.name] else column.unseen)
         encoded = np.array(meanings)[codes]
         if column.unseen in meanings:
             count, first = self._unseen.get(column.name, (0, texts[meanings.index(column.unseen)][:40]))

@@ -37,6 +37,7 @@ class Numbers(NamedTuple):
     values: np.ndarray  # float64; NaN for gaps and words
     words: dict[str, int]  # the text that is neither a number nor a gap, and how often it stands
     unit: str = ""  # such as "$" or "kg"
+    markers: tuple[str, ...] = ()  # the spellings of a gap that occur, other than an empty cell
 
 
 class NumberReader:
@@ -110,7 +111,7 @@ class NumberReader:
             for text, (_, found), count in zip(texts, parts, np.bincount(codes).tolist(), strict=True)
             if found not in ("", unit) and text not in self._missing
         }
-        return Numbers(values, words, unit)
+        return Numbers(values, words, unit, tuple(text for text in texts if text and text in self._missing))
 
     def _mark_of(self, cells: Cells, name: str) -> str:
         """The column's own evidence decides, then the other columns', then the custom of the format."""

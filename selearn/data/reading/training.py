@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from selearn.data.reading.account import Account, Conventions, Reading
+from selearn.data.reading.account import Account, Conventions, Reading, examples
 from selearn.data.reading.categories import read_categories
 from selearn.data.reading.features import Feature, Kind, read_feature, spelling_notes
 from selearn.data.reading.formats import opened
@@ -83,6 +83,7 @@ def _read(source: Source, target: int, roles: dict[str, set[int]], options: Read
         for position, reason in reasons.items()
         if reason != _EMPTY
     }
+    markers = sorted({marker for feature in kept.values() for marker in feature.markers})
     account = Account(
         form=source.form + ("" if source.header else ", without a header"),
         rows_read=len(usable),
@@ -96,6 +97,7 @@ def _read(source: Source, target: int, roles: dict[str, set[int]], options: Read
             *source.notes,
             *spelling_notes(classes, names[target]),
             *(note for feature in kept.values() for note in feature.notes),
+            *([f"Read as missing: {examples(markers, 10)} (see --missing)."] if markers else []),
         ],
     )
     conventions = Conventions(
