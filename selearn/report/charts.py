@@ -61,4 +61,5 @@ class Chart:
     columns: int
     lines: list[LinePanel] = field(default_factory=list)
     dots: list[DotPanel] = field(default_factory=list)
+    legend_title: str = ""
     shared: bool = False  # whether all panels show their values on one scale

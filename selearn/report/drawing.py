@@ -44,6 +44,8 @@ _STYLE = {
     "lines.markersize": 3.5,
     "legend.frameon": False,
     "legend.handlelength": 3.2,
+    "legend.columnspacing": 1.2,
+    "legend.handletextpad": 0.5,
     "text.parse_math": False,  # names are users' text
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
 }
@@ -65,7 +67,9 @@ def draw(chart: Chart, title: str) -> Figure:
     count = len(chart.lines) + len(chart.dots)
     columns = min(chart.columns, count)
     rows = ceil(count / columns)
-    height = 0.75 + 0.3 * max(len(panel.dots) for panel in chart.dots) if chart.dots else 1.95
+    height = 2.0 if columns > 2 or rows > 1 else 2.6
+    if chart.dots:
+        height = 0.75 + 0.3 * max(len(panel.dots) for panel in chart.dots)
     width = PAGE_WIDTH if columns > 1 else 5.0
     figure = Figure(figsize=(width, 0.65 + rows * height), layout="constrained")
     share_x, share_y = chart.shared and bool(chart.dots), chart.shared and bool(chart.lines)
@@ -90,14 +94,20 @@ def draw(chart: Chart, title: str) -> Figure:
     if legend:
         names = [_fitted(name, 40) for name in legend]
         across = _legend_columns(names, int(17 * width))
-        figure.legend(list(legend.values()), names, loc="outside lower center", ncols=across)
+        figure.legend(
+            list(legend.values()),
+            names,
+            loc="outside lower center",
+            ncols=across,
+            title=_fitted(chart.legend_title, 70) or None,
+        )
     return figure
 
 
 def _legend_columns(names: list[str], characters: int) -> int:
-    """The columns of the flattest legend that fits, counting nine characters for each key."""
+    """The columns of the flattest legend that fits, counting ten characters for each key."""
     for rows in range(1, len(names)):
-        columns = np.array_split([min(len(name), 40) + 9 for name in names], ceil(len(names) / rows))
+        columns = np.array_split([min(len(name), 40) + 10 for name in names], ceil(len(names) / rows))
         if sum(column.max() for column in columns) <= characters:
             return len(columns)
     return 1
@@ -106,8 +116,7 @@ def _legend_columns(names: list[str], characters: int) -> int:
 def _draw_lines(axes: Axes, panel: LinePanel) -> Legend:
     if panel.x.log:
         axes.set_xscale("log")
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.xaxis.set_minor_locator(NullLocator())
     if panel.zero_line:
         axes.axhline(0, color="0.6", linewidth=0.6)
@@ -121,6 +130,8 @@ def _draw_lines(axes: Axes, panel: LinePanel) -> Legend:
     for series in panel.series:
         if not np.isnan(series.reported).all():
             (legend["reported"],) = axes.plot(series.x, series.reported, **_REPORTED | _colour(series.style))
+    if panel.x.log and axes.get_xlim()[1] < 150 * axes.get_xlim()[0]:  # too few powers of ten to read by
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
     if panel.x.ticks:
         texts = [_fitted(text, 24, lines=1) for text in panel.x.ticks.values()]
         slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
@@ -202,4 +213,6 @@ def _colour(style: int | None) -> dict[str, Any]:
 
 
 def _fitted(text: str, width: int, lines: int = 2) -> str:
-    return textwrap.fill(printable(text), width, max_lines=lines, placeholder="…")
+    """Too long a text loses its middle, since similar names tend to differ at their ends."""
+    text, half = printable(text), width * lines // 2
+    return textwrap.fill(text if len(text) <= 2 * half else f"{text[:half]}…{text[1 - half :]}", width)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice, product
 from math import ceil
 from typing import NamedTuple, TypeVar
@@ -114,7 +115,8 @@ def _comparison_charts(dimensions: Dimensions, analysis: Analysis) -> list[Chart
     who = challengers[0] if len(challengers) == 1 else "Each learner"
     caption = f"{who} against {baseline}: above zero, it has the lower error or the steadier one. {_BANDS}"
     measures = {name: label for name, label in _RYMON.items() if comparison[name].notna().any()}
-    return _panel_rows(dimensions, comparison, "comparison", caption, measures, lines) if measures else []
+    charts = _panel_rows(dimensions, comparison, "comparison", caption, measures, lines) if measures else []
+    return [replace(chart, legend_title=f"{who} against {baseline}") for chart in charts]
 
 
 def _panel_rows(

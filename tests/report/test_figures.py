@@ -108,3 +108,11 @@ def test_files_have_no_date_and_names_stay_text():
     assert files["png"].startswith(b"\x89PNG") and files["pdf"].startswith(b"%PDF")
     assert b"Date" not in files["pdf"] and b"/Type3" not in files["pdf"]
     assert [text.get_text() for text in draw(chart, "").legends[0].texts][:2] == names[:2]
+
+
+@pytest.mark.parametrize("values", [[10.0**power for power in range(-5, 6)], list(range(2, 60, 5))])
+def test_a_logarithmic_axis_has_ticks_at_any_range(values):
+    figure = draw(charts_of(made_up_run({"C": values}, seeds=2))["comparison"], "Title")
+    figure.draw_without_rendering()
+    assert figure.axes[0].get_xscale() == "log"
+    assert sum(values[0] <= tick <= values[-1] for tick in figure.axes[0].get_xticks()) >= 3

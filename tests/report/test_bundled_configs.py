@@ -1,0 +1,50 @@
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from selearn.analysis.grid import value_text
+from selearn.api.check import check
+from selearn.api.run import prepare, run
+from selearn.data.text import markdown_safe
+from selearn.report.verdicts import describe_test
+
+ROOT = Path(__file__).parents[2]
+CONFIGS = sorted((ROOT / "configs").glob("*.yaml"))
+
+
+@pytest.fixture(params=CONFIGS, ids=lambda path: path.stem)
+def experiment(request, tmp_path):
+    return prepare(request.param, tmp_path, ())
+
+
+def test_claims_and_plots_name_what_the_config_has(experiment):
+    """A misspelt name would pass unseen in a claim that is expected to be inconclusive."""
+    config, sweep = experiment.plan.config, experiment.plan.sweep
+    levels = {column: axis.levels for column, axis in zip(sweep.columns, sweep.axes, strict=True)}
+    levels["learner"] = list(config.all_learners)
+    selections = [entry.where | {"learner": [entry.learner]} for entry in config.reported]
+    for claim in config.claims:
+        selections += [claim.where, claim.minus or {}, claim.divided_by or {}]
+        assert set(claim.split_by) <= set(levels)
+    for selection in selections:
+        for name, values in selection.items():
+            assert set(map(value_text, values)) <= set(map(value_text, levels[name]))
+    assert {config.plot.x, *config.plot.labels} <= {None, *levels}
+
+
+def test_the_reproduction_page_has_each_claim_with_its_expected_verdict(experiment):
+    page = (ROOT / "docs" / "reproduction.md").read_text(encoding="utf-8")
+    block = re.search(rf"<!-- verdicts: {experiment.folder.name} -->\n(.*?)<!-- end -->", page, re.DOTALL)
+    rows = block[1].strip().splitlines()[2:] if block else []
+    for row, claim in zip(rows, experiment.plan.config.claims, strict=True):
+        assert row.startswith(f"| {markdown_safe(claim.says)}")
+        assert f"| {markdown_safe(describe_test(claim))} |" in row
+        assert row.endswith(f"| **{claim.expect}** |")
+
+
+def test_the_manuals_example_gets_the_verdicts_that_it_expects(tmp_path):
+    page = (ROOT / "docs" / "analysis.md").read_text(encoding="utf-8")
+    run(yaml.safe_load(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1]), tmp_path, progress=False)
+    assert [(claim.verdict, claim.expected) for claim in check(tmp_path)] == [("holds",) * 2, ("fails",) * 2]
