@@ -1,0 +1,31 @@
+"""SE-trees whose rules need not be pure and carry fitted weights. docs/self-tuning.md gives the method."""
+
+import math
+import time
+from collections.abc import Callable
+from functools import partial
+
+from selearn.data.table import Table
+from selearn.learners.settings import SETreeSettings
+from selearn.learners.weighted.blend import blend
+from selearn.learners.weighted.study import Bounds, Study
+from selearn.learners.weighted.weights import fit_weights
+from selearn.models.rules import RuleSet
+
+__all__ = ["POLICIES", "fit_weights"]
+
+
+def _fit_policy(name: str, table: Table, settings: SETreeSettings) -> RuleSet:
+    bounds = Bounds(
+        max_length=settings.max_length or Bounds.max_length,
+        min_support=settings.min_support or 1,
+        max_thresholds=settings.max_thresholds,
+        max_nodes=math.inf if settings.max_nodes is None else settings.max_nodes,
+        deadline=math.inf if settings.time_limit is None else time.monotonic() + settings.time_limit,
+    )
+    return blend(Study(table, settings.random_state, bounds), **{name: True})
+
+
+POLICIES: dict[str, Callable[[Table, SETreeSettings], RuleSet]] = {
+    name: partial(_fit_policy, name) for name in ("boosting", "bagging", "sampling")
+}

@@ -1,0 +1,74 @@
+"""From the parts' rules to one rule set."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from selearn.learners.weighted.bagged import bagged_part
+from selearn.learners.weighted.boosted import boosted_parts
+from selearn.learners.weighted.sampled import UnionSampler
+from selearn.learners.weighted.stacking import Stack, stack
+from selearn.learners.weighted.study import Part, Study, say_of
+from selearn.models.rules import RuleSet, join_rules
+
+MOST_RULES = 6_000
+_NEGLIGIBLE_SAY = 0.03  # the weakest rules are dropped, as far as they have this share of the say together
+_PROMISING_SHARE = 0.15
+_TRIAL_SWEEPS, _JUDGED_SWEEPS, _FINAL_SWEEPS = 60, 160, 240
+
+
+def blend(study: Study, boosting: bool = False, bagging: bool = False, sampling: bool = False) -> RuleSet:
+    if not len(study.conditions) or np.count_nonzero(study.table.class_counts) < 2:
+        return replace(study.no_rules, bias=np.log(study.table.class_counts + 0.5))
+    parts = [*(boosted_parts(study) if boosting else ()), *([bagged_part(study)] if bagging else ())]
+    weighed = _add_unions(study, parts) if sampling else _weigh(study, parts)
+    scaled = [
+        replace(part.rules, weight=part.rules.weight * factor)
+        for part, factor in zip(parts, weighed.factors, strict=True)
+        if factor > 0
+    ]
+    rules = study.counted(_each_once(join_rules([study.no_rules, *scaled])))
+    rules = _without_weakest(rules, weighed.bias, study.bounds.min_support)
+    return replace(rules, complete=not study.bounds.cut_short, nodes_explored=study.bounds.nodes)
+
+
+def _weigh(study: Study, parts: list[Part]) -> Stack:
+    return stack(np.array([part.votes for part in parts]), study.judged_labels, study.table.class_counts)
+
+
+def _add_unions(study: Study, parts: list[Part]) -> Stack:
+    """Add a part for each class. Sampling is dear, so only those that earn a say in a short trial go on."""
+    samplers = {len(parts) + label: UnionSampler(study, label) for label in range(study.n_classes)}
+    parts += [sampler.cross_validated(_TRIAL_SWEEPS) for sampler in samplers.values()]
+    weighed = _weigh(study, parts)
+    promising = [i for i in samplers if weighed.shares[i] > _PROMISING_SHARE]
+    for i in promising:
+        longer = samplers[i].cross_validated(_JUDGED_SWEEPS // len(promising))
+        parts[i] = parts[i] if study.bounds.cut_short else longer
+    weighed = _weigh(study, parts) if promising else weighed
+    for i in promising:
+        if weighed.shares[i] > _PROMISING_SHARE:
+            rules = samplers[i].on_all_rows(_FINAL_SWEEPS // len(promising))
+            parts[i] = parts[i] if study.bounds.cut_short else parts[i]._replace(rules=rules)
+    return weighed
+
+
+def _each_once(rules: RuleSet) -> RuleSet:
+    """With two classes, votes of one conjunction for both of them also cancel."""
+    if len(rules.schema.classes) != 2:
+        return rules.merged()
+    signed = np.where(rules.prediction == 1, rules.weight, -rules.weight)
+    rules = replace(rules, weight=signed, prediction=np.zeros_like(rules.prediction)).merged()
+    return replace(rules, weight=np.abs(rules.weight), prediction=(rules.weight > 0).astype(np.int32))
+
+
+def _without_weakest(rules: RuleSet, bias: np.ndarray, min_support: int) -> RuleSet:
+    """The rest, leading rules first. The mean votes of those dropped go into the bias."""
+    say = say_of(rules) * (rules.support >= min_support)
+    order = say.argsort(kind="stable")
+    n_negligible = int(say[order].cumsum().searchsorted(_NEGLIGIBLE_SAY * say.sum(), side="right"))
+    dropped, kept = np.split(order, [max(n_negligible, len(rules) - MOST_RULES)])
+    mean_votes = rules.weight * rules.support / rules.class_counts.sum()
+    bias = bias + np.bincount(rules.prediction[dropped], mean_votes[dropped], len(bias))
+    rules = replace(rules.take(kept), bias=bias - bias.mean())
+    return rules.take(rules.leading())

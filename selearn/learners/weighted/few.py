@@ -1,0 +1,50 @@
+"""The few short rules that best imitate a large rule set.
+
+The large set has already averaged the noise away, and it can label made-up rows too, so it teaches far
+more than the training labels alone would.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from selearn.learners.weighted.editing import MAX_LENGTH, Editor
+from selearn.learners.weighted.stacking import best_sharpness, softmax
+from selearn.learners.weighted.study import Study, say_of
+from selearn.models.rules import RuleSet
+
+_POOL = 300  # of the teacher's rules, which lend their conditions and are the starting points
+_FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 3_000, 20_000, 10_000_000
+_SWAPPED = 0.2  # the share of a made-up row's cells that come from a second row
+_SHARPER = 2.0  # the teacher's decisions matter more than its doubts
+_LABELS_SHARE = 0.0
+
+
+def few_rules(study: Study, teacher: RuleSet, max_rules: int) -> RuleSet:
+    short = np.flatnonzero(teacher.lengths <= MAX_LENGTH)
+    pool = teacher.take(
+        short[np.argsort(-say_of(teacher)[short], kind="stable")[: max(_POOL, 2 * max_rules)]]
+    )
+    if not len(pool):
+        return replace(pool, bias=np.log(study.table.class_counts + 0.5))
+    most_rows = min(_MOST_ROWS, _MOST_CELLS // (study.rows.shape[1] + 4 * study.n_classes))
+    real, labels = study.rows[:most_rows], study.table.labels[:most_rows]
+    rows = np.concatenate([real, _made_up(real, min(_FEWEST_ROWS, most_rows) - len(real), study.random)])
+    targets = np.ascontiguousarray(softmax(_SHARPER * _scores(teacher, rows)))
+    targets[:, : len(real)] *= 1 - _LABELS_SHARE
+    targets[labels, np.arange(len(real))] += _LABELS_SHARE
+    rules = Editor(pool, rows, targets, study.random).best(max_rules)
+    rules = study.counted(rules.take(np.flatnonzero(rules.weight > 0)).merged())
+    assert rules.bias is not None
+    sharpness = best_sharpness(_scores(rules, real), labels)
+    rules = replace(rules, weight=sharpness * rules.weight, bias=sharpness * (rules.bias - rules.bias.mean()))
+    return rules.take(rules.leading())
+
+
+def _scores(rules: RuleSet, rows: np.ndarray) -> np.ndarray:
+    return (rules.votes(rows) + rules.bias).T
+
+
+def _made_up(rows: np.ndarray, n_rows: int, random: np.random.Generator) -> np.ndarray:
+    first, second = random.integers(len(rows), size=(2, max(0, n_rows)))
+    return np.where(random.random((len(first), rows.shape[1])) < _SWAPPED, rows[second], rows[first])
