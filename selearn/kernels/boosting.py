@@ -19,7 +19,7 @@ NO_CONDITION = -1  # pads a rule; as a position among the masks it is the last, 
 
 
 class Splits(NamedTuple):
-    """Split s is conditions starts[s]:starts[s + 1]; the c-th column has splits of_column[c]:of_column[c + 1]."""
+    """Split s is conditions starts[s]:starts[s + 1]. In the same way, `of_column` groups the splits."""
 
     masks: np.ndarray
     starts: np.ndarray

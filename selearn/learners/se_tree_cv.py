@@ -2,7 +2,7 @@
 
 from selearn.data.table import Table
 from selearn.learners.settings import SETreeCVSettings
-from selearn.learners.weighted.blend import blend
+from selearn.learners.weighted.blending import blend
 from selearn.learners.weighted.few import few_rules
 from selearn.learners.weighted.study import Bounds, Study
 from selearn.models.rules import RuleSet

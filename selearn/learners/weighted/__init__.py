@@ -7,7 +7,7 @@ from functools import partial
 
 from selearn.data.table import Table
 from selearn.learners.settings import SETreeSettings
-from selearn.learners.weighted.blend import blend
+from selearn.learners.weighted.blending import blend
 from selearn.learners.weighted.study import Bounds, Study
 from selearn.learners.weighted.weights import fit_weights
 from selearn.models.rules import RuleSet

@@ -121,7 +121,7 @@ class Editor:
 
 
 def _gains(cover: np.ndarray, masks: np.ndarray, slopes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The fall in loss from a vote on the cover's rows in each mask, with the bias refitted, and its weight."""
+    """The fall in loss from a vote on the covered rows of each mask, with the bias refitted; its weight."""
     sums = np.empty((2, len(masks)))
     sum_within(cover, masks, slopes, sums)
     all_gradient, all_curvature = np.ones(len(slopes)) @ slopes

@@ -15,9 +15,8 @@ from selearn.models.rules import RuleSet
 
 _POOL = 300  # of the teacher's rules, which lend their conditions and are the starting points
 _FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 3_000, 20_000, 10_000_000
-_SWAPPED = 0.2  # the share of a made-up row's cells that come from a second row
-_SHARPER = 2.0  # the teacher's decisions matter more than its doubts
-_LABELS_SHARE = 0.0
+_SWAPPED = 0.15  # the share of a made-up row's cells that come from a second row
+_SHARPER = 4.0  # the teacher's decisions matter more than its doubts
 
 
 def few_rules(study: Study, teacher: RuleSet, max_rules: int) -> RuleSet:
@@ -31,8 +30,6 @@ def few_rules(study: Study, teacher: RuleSet, max_rules: int) -> RuleSet:
     real, labels = study.rows[:most_rows], study.table.labels[:most_rows]
     rows = np.concatenate([real, _made_up(real, min(_FEWEST_ROWS, most_rows) - len(real), study.random)])
     targets = np.ascontiguousarray(softmax(_SHARPER * _scores(teacher, rows)))
-    targets[:, : len(real)] *= 1 - _LABELS_SHARE
-    targets[labels, np.arange(len(real))] += _LABELS_SHARE
     rules = Editor(pool, rows, targets, study.random).best(max_rules)
     rules = study.counted(rules.take(np.flatnonzero(rules.weight > 0)).merged())
     assert rules.bias is not None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 _NOISE = 0.1  # the share of labels taken as random, so that a few wrong ones cannot set the weights
-# Gaussian priors, as precisions: the parts' say is equal and small, and the bias is the log of the class counts.
+# Precisions of Gaussian priors: the parts' say is equal and small, and the bias follows the class counts.
 _TO_EQUAL, _TO_ZERO, _TO_COUNTS = 4.0, 0.1, 2.0
 
 

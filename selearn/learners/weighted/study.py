@@ -81,10 +81,11 @@ class Study:
         parent[(ends - lengths + 1)[lengths > 0]] = 0
         starts, kept = paths(parent, np.append(0, chained), self.conditions, ends * (lengths > 0))
         uncounted = np.zeros(len(members), np.int64)
-        return RuleSet(
-            self.table.schema, self.conditions, starts, kept, prediction.astype(np.int32), uncounted, uncounted,
-            weight, self.table.class_counts,
+        rules = RuleSet(
+            self.table.schema, self.conditions, starts, kept, prediction.astype(np.int32),
+            uncounted, uncounted, weight, self.table.class_counts,
         )  # fmt: skip
+        return rules.take(np.arange(len(rules)))  # with only the conditions in use
 
     def counted(self, rules: RuleSet) -> RuleSet:
         masks = condition_masks(rules.conditions, self.rows)
@@ -106,7 +107,7 @@ def bitset(chosen: np.ndarray) -> np.ndarray:
 
 
 def _useful_conditions(table: Table, max_thresholds: int) -> np.ndarray:
-    """Those that divide the rows. Where memory is short, fewer thresholds and only the commonest categories."""
+    """Those that divide the rows. Where memory is short, fewer thresholds and the commonest categories."""
     per_column = max(4, _MASK_BITS // (len(table) * len(table.schema.columns)))
     conditions = candidate_conditions(table, min(max_thresholds, per_column // 2))
     is_kept = np.ones(len(conditions), bool)

@@ -23,7 +23,7 @@ def fit_weights(rules: RuleSet, table: Table) -> RuleSet:
     targets[labels, np.arange(len(table))] = 1
     regression = Regression(condition_masks(rules.conditions, table.matrix()), targets)
     # The more rules a row meets, the less each should weigh, or chance patterns would add up to certainty.
-    ridge = 0.1 + 0.1 * rules.support.sum() / max(1, len(table))
+    ridge = 0.1 + 0.5 * rules.support.sum() / max(1, len(table))
     start = replace(rules, weight=np.zeros(len(rules)), bias=np.log(table.class_counts + 0.5))
     fitted, _ = regression.refit(start, ridge, n_sweeps=100)
     return replace(fitted, tier=None, resolver=None, fallback=None)

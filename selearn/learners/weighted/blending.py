@@ -9,10 +9,13 @@ from selearn.learners.weighted.boosted import boosted_parts
 from selearn.learners.weighted.sampled import UnionSampler
 from selearn.learners.weighted.stacking import Stack, stack
 from selearn.learners.weighted.study import Part, Study, say_of
+from selearn.learners.weighted.weights import Regression
+from selearn.models.conditions import condition_masks
 from selearn.models.rules import RuleSet, join_rules
 
-MOST_RULES = 6_000
+_SMALL_TABLE_RULES, _MOST_RULES = 2_000, 6_000
 _NEGLIGIBLE_SAY = 0.03  # the weakest rules are dropped, as far as they have this share of the say together
+_IMITATED_ROWS, _IMITATED_CELLS = 30_000, 4_000_000
 _PROMISING_SHARE = 0.15
 _TRIAL_SWEEPS, _JUDGED_SWEEPS, _FINAL_SWEEPS = 60, 160, 240
 
@@ -28,7 +31,7 @@ def blend(study: Study, boosting: bool = False, bagging: bool = False, sampling:
         if factor > 0
     ]
     rules = study.counted(_each_once(join_rules([study.no_rules, *scaled])))
-    rules = _without_weakest(rules, weighed.bias, study.bounds.min_support)
+    rules = _without_weakest(study, replace(rules, bias=weighed.bias))
     return replace(rules, complete=not study.bounds.cut_short, nodes_explored=study.bounds.nodes)
 
 
@@ -62,13 +65,19 @@ def _each_once(rules: RuleSet) -> RuleSet:
     return replace(rules, weight=np.abs(rules.weight), prediction=(rules.weight > 0).astype(np.int32))
 
 
-def _without_weakest(rules: RuleSet, bias: np.ndarray, min_support: int) -> RuleSet:
-    """The rest, leading rules first. The mean votes of those dropped go into the bias."""
-    say = say_of(rules) * (rules.support >= min_support)
+def _without_weakest(study: Study, rules: RuleSet) -> RuleSet:
+    """The mean votes of those dropped go into the bias. If they mattered, the rest are refitted."""
+    say = say_of(rules) * (rules.support >= study.bounds.min_support)
     order = say.argsort(kind="stable")
     n_negligible = int(say[order].cumsum().searchsorted(_NEGLIGIBLE_SAY * say.sum(), side="right"))
-    dropped, kept = np.split(order, [max(n_negligible, len(rules) - MOST_RULES)])
-    mean_votes = rules.weight * rules.support / rules.class_counts.sum()
-    bias = bias + np.bincount(rules.prediction[dropped], mean_votes[dropped], len(bias))
-    rules = replace(rules.take(kept), bias=bias - bias.mean())
-    return rules.take(rules.leading())
+    most = min(max(_SMALL_TABLE_RULES, len(study.table) * study.n_classes), _MOST_RULES)
+    dropped, kept = np.split(order, [max(n_negligible, len(rules) - most)])
+    mean_votes = rules.weight * rules.support / len(study.table)
+    bias = rules.bias + np.bincount(rules.prediction[dropped], mean_votes[dropped], study.n_classes)
+    rest = replace(rules.take(kept), bias=bias - bias.mean())
+    if len(dropped) > n_negligible:
+        rows = study.rows[: min(_IMITATED_ROWS, _IMITATED_CELLS // study.n_classes)]
+        regression = Regression(condition_masks(rest.conditions, rows), rules.predict_proba(rows).T.copy())
+        rest, _ = regression.refit(rest, ridge=1e-3, n_sweeps=3)
+        rest = rest.take(np.flatnonzero(rest.weight > 0))
+    return rest.take(rest.leading())
