@@ -12,6 +12,7 @@ from selearn.learners.weighted import boosted
 from selearn.learners.weighted.sampled import UnionSampler
 from selearn.learners.weighted.study import Bounds, Study, bitset
 from selearn.learners.weighted.weights import _BIAS_RIDGE, Regression
+from selearn.models.conditions import condition_masks
 
 
 def make_study(seed, n_classes=3, flipped_fold=None):
@@ -36,7 +37,7 @@ def test_sums_within_masks():
         np.empty((2, len(study.masks))),
     )
     sum_within(bitset(chosen), study.masks, slopes, sums)
-    assert sums.T == pytest.approx((meets(study) & chosen) @ slopes)
+    np.testing.assert_allclose(sums.T, (meets(study) & chosen) @ slopes, atol=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -106,6 +107,6 @@ def test_descent_reaches_the_least_loss():
         )
 
     least = minimize(loss, np.zeros(15), bounds=[(0, None)] * 12 + [(None, None)] * 3).fun
-    fitted, _ = Regression(study.masks, targets).refit(rules, 1.0, 200)
+    fitted, _ = Regression(condition_masks(rules.conditions, study.rows), targets).refit(rules, 1.0, 200)
     assert least < loss(np.zeros(15)) - 5
     assert loss(np.append(fitted.weight, fitted.bias)) == pytest.approx(least, abs=0.1)

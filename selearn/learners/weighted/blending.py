@@ -67,6 +67,7 @@ def _each_once(rules: RuleSet) -> RuleSet:
 
 def _without_weakest(study: Study, rules: RuleSet) -> RuleSet:
     """The mean votes of those dropped go into the bias. If they mattered, the rest are refitted."""
+    assert rules.bias is not None
     say = say_of(rules) * (rules.support >= study.bounds.min_support)
     order = say.argsort(kind="stable")
     n_negligible = int(say[order].cumsum().searchsorted(_NEGLIGIBLE_SAY * say.sum(), side="right"))

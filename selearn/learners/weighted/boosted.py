@@ -11,6 +11,7 @@ from selearn.kernels.softmax import Odds
 from selearn.learners.weighted.study import N_FOLDS, Part, Study, bitset
 
 _LONGEST = 6
+_FEWEST_ROUNDS, _MOST_ROUNDS = 512, 800
 _NOISE = 0.2  # the share of labels taken as random
 _WORDS_PER_CALL = 100_000  # rounds times words of rows; a fraction of a second, so that Ctrl-C is seen
 _ROUNDS_PER_CALL = 128  # too few to overflow the odds
@@ -18,7 +19,7 @@ _ROUNDS_PER_CALL = 128  # too few to overflow the odds
 
 def boosted_parts(study: Study) -> Iterator[Part]:
     """Rules of several conditions, and apart from them single conditions, which stand more noise."""
-    rounds = int(np.clip(len(study.table) * study.n_classes // 16, 512, 800))
+    rounds = int(np.clip(len(study.table) * study.n_classes // 16, _FEWEST_ROUNDS, _MOST_ROUNDS))
     yield from _stages(study, min(_LONGEST, study.bounds.max_length), rounds)
     yield from _stages(study, 1, 256)
 
