@@ -3,18 +3,16 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import product
-from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from selearn.analysis.bootstrap import BLOCK, LEVEL, blocks, interval, mean_draws
-from selearn.analysis.grid import Grid, count_present, value_text
+from selearn.analysis.grid import Grid, count_present
 from selearn.analysis.measures import learner_draws, pair_draws
 from selearn.errors import suggest
 from selearn.experiment.claim_schema import PAIR_MEASURES, Claim, Verdict
-from selearn.experiment.results import Run
-from selearn.limits import MAX_CLAIM_CASES
+from selearn.experiment.results import Run, value_text
 
 RESAMPLES = 4_000
 FEWEST_SEEDS = 5
@@ -53,12 +51,8 @@ def judge_claims(run: Run) -> list[Judgement]:
 def _judge(claim: Claim, quantities: "_Quantities") -> Judgement:
     try:
         choices = [claim.where.get(name) or quantities.levels(name, claim.measure) for name in claim.split_by]
-        if (count := prod(map(len, choices))) > MAX_CLAIM_CASES:
-            raise _Unanswerable(
-                f"Its {count:,} cases are past the limit of {MAX_CLAIM_CASES:,}. Narrow `where`."
-            )
         combinations = [dict(zip(claim.split_by, values, strict=True)) for values in product(*choices)]
-        cases = [_judge_case(claim, values, count, quantities) for values in combinations]
+        cases = [_judge_case(claim, values, len(combinations), quantities) for values in combinations]
     except _Unanswerable as obstacle:
         return Judgement(claim, "inconclusive", [], str(obstacle))
     verdicts = {case.verdict for case in cases}

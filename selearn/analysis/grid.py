@@ -9,15 +9,6 @@ import pandas as pd
 from selearn.experiment.results import Run, with_levels
 
 
-def value_text(value: Any) -> str:
-    """An axis value as readers see it."""
-    if value is None:
-        return "none"
-    if isinstance(value, bool | np.bool_):
-        return str(value).lower()
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
-
-
 def positions_in(levels: Sequence[Any], column: pd.Series) -> np.ndarray:
     codes, found = pd.factorize(column)
     position = {value: index for index, value in enumerate(levels)}

@@ -23,6 +23,7 @@ from selearn.experiment.ledger import Ledger
 from selearn.experiment.plan import Plan, make_plan
 from selearn.experiment.progress import progress_bar, say
 from selearn.experiment.publish import Writer, check_folder, describe_run, publish
+from selearn.experiment.references import unknown_names
 from selearn.experiment.results import BIAS_VARIANCE_FILE, TRIALS_FILE, Run, with_levels, write_rows
 from selearn.experiment.runner import estimate_seconds, run_pending
 from selearn.experiment.store import STORE_FILE, Store, open_store
@@ -102,6 +103,11 @@ class Experiment(NamedTuple):
     plan: Plan
     source: str | None  # the arguments of `selearn run` that give it
 
+    @property
+    def notes(self) -> list[str]:
+        unknown = unknown_names(self.plan.config, self.plan.sweep)
+        return [f"{self.folder.name}: {note}" for note in unknown]
+
 
 class Forecast(NamedTuple):
     trials: int
@@ -169,7 +175,7 @@ class Session:
             for records in self._finished:
                 store.add(ledger.adopt(records))
             stored = int(ledger.done.sum())
-            for remark in plan.remarks:
+            for remark in (*plan.remarks, *experiment.notes):
                 self._say(remark)
             self._say(f"{folder.name}: {plan.n_trials:,} trials, {stored:,} of them stored.")
             trial_seconds = self._work(folder.name, ledger, store) if stored < plan.n_trials else 0.0

@@ -41,6 +41,8 @@ def run(
         raise InputError(f"Two of these configs would both write {folder}. Rename one.")
     if dry_run:
         for experiment in experiments:
+            for note in experiment.notes:
+                click.echo(printable(note), err=True)
             click.echo(printable(_forecast(experiment, jobs, scheduler)))
         return
     failures = []

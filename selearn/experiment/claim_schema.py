@@ -1,6 +1,6 @@
 """The parts of a config that say how to read its results: claims, reported values and plot options.
 
-Names of axes and learners are looked up only when a run is read, because `--set` may remove either.
+Names of axes and learners that the run lacks get a note and no error, because `--set` may remove either.
 """
 
 from typing import Annotated, Any, Literal, Self
@@ -31,7 +31,7 @@ class Claim(_Section):
 
     says: str
     note: str = ""
-    measure: LearnerMeasure | PairMeasure
+    measure: Literal[LearnerMeasure, PairMeasure]
     where: Selection = {}
     for_each: Names = []
     for_some: Names = []

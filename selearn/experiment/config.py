@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from selearn.data.text import spreadsheet_safe
 from selearn.errors import InputError, suggest
 from selearn.experiment.claim_schema import Claim, PlotOptions, Reported
 
@@ -15,6 +16,7 @@ Swept: TypeAlias = Value | list[Value]
 Rate = Annotated[float, Field(ge=0, le=1, strict=True)]
 NoiseKind = Literal["random", "flip", "attribute", "missing"]
 
+_SECTIONS: dict[str, type[BaseModel]] = {"claims": Claim, "reported": Reported, "plot": PlotOptions}
 _ADVICE = {
     "noise": "Write shares, such as 0.3 for 30%, and a sweep as [0, 0.3].",
     "train_fraction": "Write a share, such as 0.25 for 25%.",
@@ -63,6 +65,10 @@ class Config(BaseModel):
             raise ValueError(f"learners.{MAJORITY}: this name is kept for the majority guess. Choose another")
         if "" in self.learners:
             raise ValueError("learners: every learner needs a name")
+        if len(set(map(spreadsheet_safe, self.learners))) < len(self.learners):
+            raise ValueError("learners: two names differ only by a leading ', and are one in a CSV file")
+        if _takes(self.noisy_test, True) and not _takes(self.noise_kind, "attribute", "missing"):
+            raise ValueError("noisy_test: test labels stay true, so set noise_kind to attribute or missing")
         self.compare = self.compare or list(self.learners)
         for name in self.compare:
             if name not in self.all_learners:
@@ -72,13 +78,15 @@ class Config(BaseModel):
         return self
 
 
+def _takes(swept: Any, *wanted: Any) -> bool:
+    return any(value in wanted for value in (swept if isinstance(swept, list) else [swept]))
+
+
 def make_config(values: Mapping[str, Any]) -> Config:
     for key in values:
         if key not in Config.model_fields:
             raise InputError(f"{key}: a config has no such key. {suggest(key, Config.model_fields)}")
     given = {key: value for key, value in values.items() if value is not None}
-    if isinstance(given.get("learners"), dict):
-        given["learners"] = {name: own for name, own in given["learners"].items() if own is not None}
     try:
         return Config.model_validate(given)
     except ValidationError as error:
@@ -86,7 +94,11 @@ def make_config(values: Mapping[str, Any]) -> Config:
 
 
 def _advice(error: ValidationError) -> str:
-    return "".join(_ADVICE.get(str(key), "") for key in error.errors()[0]["loc"][:1])
+    section = "".join(map(str, error.errors()[0]["loc"][:1]))
+    for fault in error.errors():
+        if fault["type"] == "extra_forbidden" and fault["loc"][0] == section:
+            return suggest(fault["loc"][-1], _SECTIONS[section].model_fields)
+    return _ADVICE.get(section, "")
 
 
 def explain(error: ValidationError, values: Any) -> str:

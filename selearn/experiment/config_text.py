@@ -40,8 +40,10 @@ class _Loader(yaml.SafeLoader):
     def compose_mapping_node(self, anchor: Any) -> Any:
         node = super().compose_mapping_node(anchor)
         seen = set()
-        for key, _ in node.value:
+        for key, value in node.value:
             if isinstance(key, yaml.ScalarNode):
+                if not key.style and value.value == "" and re.search("[:=]", key.value):  # {kind:tree}
+                    raise InputError(f"{key.value}: write `key: value`, with a colon and then a space.")
                 if key.value in seen:
                     raise InputError(f"{key.value}: given again in line {key.start_mark.line + 1}. Keep one.")
                 seen.add(key.value)
@@ -149,6 +151,8 @@ def with_overrides(values: object, overrides: Mapping[str, Any]) -> dict[str, An
     for key, value in overrides.items():
         check_limit(_NESTING, key.count("."), MAX_NESTING)
         _assign(changed, key, value, key)
+        if value is None and isinstance(learners := changed.get("learners"), dict):
+            changed["learners"] = {name: own for name, own in learners.items() if key != f"learners.{name}"}
     return plain_data(changed)
 
 

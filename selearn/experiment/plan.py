@@ -5,6 +5,7 @@ Points of the sweep that mean the same cell, because an axis does not concern a 
 """
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from math import prod
@@ -15,7 +16,8 @@ import numpy as np
 
 from selearn.errors import InputError, suggest
 from selearn.experiment.config import Config
-from selearn.experiment.problem_config import check_problem, load_problem, make_noise, make_split
+from selearn.experiment.problem_config import check_problem, check_split, load_problem, make_noise, make_split
+from selearn.experiment.references import check_cases
 from selearn.experiment.sweep import Sweep
 from selearn.experiment.trial import Group, code_version
 from selearn.experiment.variants import Variant, all_settings, check_shared, make_variant
@@ -70,15 +72,19 @@ def make_plan(config: Config, folder: Path) -> Plan:
     """Paths in the config are relative to `folder`."""
     sweep = Sweep(config)
     check_limit("Trials", sweep.n_points * config.seeds * len(config.all_learners), MAX_TRIALS, _FEWER)
+    check_cases(config, sweep)
     problems, _ = sweep.part(("problem",))
     splits, split_at = sweep.part(("train_fraction",), ("folds",))
     noises, noise_at = sweep.part(("noise",), ("noise_kind",), ("noisy_test",), ("class_noise",))
     sources = [check_problem(values["problem"]) for values in problems]
-    learners = {flag: _variants(config, sweep, flag) for flag in {isinstance(s, Target) for s in sources}}
-
-    builder = _Builder(config, sweep)
     # The problem's axes come first and the split's next, so each pair has one stretch of points.
     stretch = sweep.n_points // (len(sources) * len(splits))
+    generated = Counter(isinstance(source, Target) for source in sources)
+    folds = sum(count * make_split(each, flag).folds for flag, count in generated.items() for each in splits)
+    check_limit("Trials", folds * stretch * config.seeds * len(config.all_learners), MAX_TRIALS, _FEWER)
+    learners = {flag: _variants(config, sweep, flag) for flag in generated}
+
+    builder = _Builder(config, sweep)
     for at, source in enumerate(sources):
         variants, variant_at = learners[isinstance(source, Target)]
         problem = load_problem(source, folder, {variant.encoding for variant in variants})
@@ -89,7 +95,8 @@ def make_plan(config: Config, folder: Path) -> Plan:
         )
         for start in range(at * len(splits) * stretch, (at + 1) * len(splits) * stretch, stretch):
             points = slice(start, start + stretch)
-            split = make_split(splits[split_at[start]], problem.generated, len(population.labels))
+            split = make_split(splits[split_at[start]], problem.generated)
+            check_split(split, len(population.labels), variants)
             group = Group(problem, split, own_noises, variants, config.seeds, config.bias_variance)
             places = own_at[noise_at[points], None] * len(variants) + variant_at[points]
             builder.add(group, points, places, len(population.labels))
@@ -105,12 +112,10 @@ class _Builder:
         self.cells: list[tuple[int, int, int, int, int]] = []
         self.cell_at = np.empty((sweep.n_points, len(config.all_learners)), dtype=np.int32)
         self.first_cells: dict[str, int] = {}
-        self.n_rows = self.n_predictions = 0
+        self.n_predictions = 0
 
     def add(self, group: Group, points: slice, places: np.ndarray, population_size: int) -> None:
         """`places` gives, for each of these points and each learner, a cell among the group's."""
-        self.n_rows += places.size * group.seeds * group.split.folds
-        check_limit("Trials", self.n_rows, MAX_TRIALS, _FEWER)
         identity = f"{self.version} {group.problem.identity} {group.split} {group.bias_variance}"
         if identity not in self.first_cells:
             self.first_cells[identity] = len(self.cells)
@@ -153,6 +158,10 @@ def _check_columns(problem: Problem, names: list[str], variants: list[Variant]) 
                 raise InputError(f"max_features: {wanted} is more than the {len(names)} columns. Lower it.")
             if not isinstance(settings, SETreeSettings):
                 continue
+            if settings.significance is not None and (settings.knowledge or settings.policy != "auto"):
+                from selearn.learners.se_tree import _refuse_conflicts  # which loads numba
+
+                _refuse_conflicts(settings)
             if settings.knowledge:
                 from selearn.learners.knowledge import check_knowledge
 

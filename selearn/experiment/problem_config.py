@@ -1,6 +1,7 @@
 """From a config's `problem`, split and noise keys to the things that they name."""
 
 from collections.abc import Iterable, Mapping
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from selearn.data.table import Schema
 from selearn.errors import InputError, suggest
 from selearn.experiment.config import explain
+from selearn.experiment.variants import BuiltIn, Variant
 from selearn.problems.noise import Noise
 from selearn.problems.population import Encoding, Problem
 from selearn.problems.sampling import Split
@@ -49,20 +51,21 @@ def load_problem(source: Source, folder: Path, encodings: Iterable[Encoding]) ->
     return source if isinstance(source, Target) else source.load(folder, encodings)
 
 
-def make_split(values: Mapping[str, Any], generated: bool, n_rows: int) -> Split:
-    share, folds = values["train_fraction"], values["folds"]
-    if share is None and folds is None:
-        default = _GENERATED_SPLIT if generated else _TABLE_SPLIT
-        share, folds = default.train_fraction, default.folds
-    if share is not None:
-        if not 0 < round(share * n_rows) < n_rows:
-            raise InputError(
-                f"train_fraction: {share} of {n_rows:,} rows leaves none to train or to test on."
-            )
-        return Split(train_fraction=share)
-    if folds > n_rows:
-        raise InputError(f"folds: {folds} is more than the {n_rows:,} rows. Lower it.")
-    return Split(folds=folds)
+def make_split(values: Mapping[str, Any], generated: bool) -> Split:
+    given = {key: values[key] for key in ("train_fraction", "folds") if values[key] is not None}
+    return Split(**given) if given else _GENERATED_SPLIT if generated else _TABLE_SPLIT
+
+
+def check_split(split: Split, n_rows: int, variants: list[Variant]) -> None:
+    if (share := split.train_fraction) is not None and not 0 < round(share * n_rows) < n_rows:
+        raise InputError(f"train_fraction: {share} of {n_rows:,} rows leaves none to train or to test on.")
+    if split.folds > n_rows:
+        raise InputError(f"folds: {split.folds} is more than the {n_rows:,} rows. Lower it.")
+    fewest = n_rows - ceil(n_rows / split.folds) if share is None else round(share * n_rows)
+    for variant in variants:
+        wanted = getattr(variant.settings, "max_samples", None) if isinstance(variant, BuiltIn) else None
+        if isinstance(wanted, int) and wanted > fewest:
+            raise InputError(f"max_samples: {wanted} is more than the {fewest:,} training rows. Lower it.")
 
 
 def make_noise(values: Mapping[str, Any], schema: Schema) -> Noise:

@@ -58,7 +58,7 @@ def describe_run(
         "name": name,
         "source": source,
         "config": plan.config.model_dump(),
-        "axes": {column: axis.levels for column, axis in zip(sweep.columns, sweep.axes, strict=True)},
+        "axes": sweep.levels,
         "dataset_axis": sweep.dataset_axis,
         "trials": n_rows,
         "data": plan.remarks,

@@ -60,6 +60,15 @@ def cell_text(value: Any) -> str:
     return "" if value is None else spreadsheet_safe(value) if isinstance(value, str) else str(value)
 
 
+def value_text(value: Any) -> str:
+    """An axis value as readers see it."""
+    if value is None:
+        return "none"
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
 def level_column(levels: Sequence[Any], positions: np.ndarray) -> pd.Series:
     """`levels[positions]`, numeric if every level is, and otherwise the very objects, so None stays None."""
     types = set(map(type, levels))

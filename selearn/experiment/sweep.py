@@ -1,7 +1,7 @@
 """The axes of a config: every list in it, and the column that each is given."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -25,6 +25,7 @@ _SECTIONS = (
     *("settings", "learners", "noise"),
 )
 _TAKEN = {*MEASURES, "seed", "fold", "learner", "n", "baseline", "partial", "loss", "bias", "variance"}
+_FEWER = "Sweep fewer values."
 _DATASET_KEYS = (("problem",), ("problem", "name"), ("problem", "path"))
 
 
@@ -45,13 +46,13 @@ class Sweep:
     def __init__(self, config: Config) -> None:
         self._sections = {name: getattr(config, name) for name in _SECTIONS}
         self._sections["learners"] = config.all_learners
-        self.axes = list(_axes_in({**self._sections, "problem": None}, ()))
-        if isinstance(config.problem, list):
-            self.axes.insert(0, _problem_axis(config.problem))
-        else:
-            self.axes[:0] = _axes_in(config.problem, ("problem",))
+        self.axes = _within_limit(_axes_in(self._sections, ()))
         self.n_points = _count_points(self.axes)
         self.columns = _column_names(self.axes)
+
+    @property
+    def levels(self) -> dict[str, list[Any]]:
+        return {column: axis.levels for column, axis in zip(self.columns, self.axes, strict=True)}
 
     @property
     def dataset_axis(self) -> str | None:
@@ -80,14 +81,27 @@ def _axes_in(value: Any, key: Key) -> Iterator[Axis]:
     if isinstance(value, dict):
         for name, item in value.items():
             yield from _axes_in(item, (*key, name))
+    elif isinstance(value, list) and key == ("problem",):
+        yield _problem_axis(value)
     elif isinstance(value, list):
         takes_list = (
             key[-1] in (LIST_OPTIONS if key[0] == "problem" else LIST_SETTINGS) and "params" not in key
         )
         if not takes_list or any(item is None or isinstance(item, list) for item in value):
-            yield _axis(
-                key, value, [_text(item) if isinstance(item, list | dict) else item for item in value]
-            )
+            values = [each for each, _ in _written_out(value, key)]
+            yield _axis(key, values, [_text(v) if isinstance(v, list | dict) else v for v in values])
+
+
+def _written_out(listed: Sequence[Any], key: Key) -> Iterator[tuple[Any, list[Axis]]]:
+    """A listed mapping may sweep values of its own. Yield it once for each combination, with those axes."""
+    own_axes, count = [], 0
+    for item in listed:
+        own_axes.append(_within_limit(_axes_in(item, key)) if isinstance(item, dict) else [])
+        count += _count_points(own_axes[-1])
+        check_limit("Points in the sweep", count, MAX_POINTS, _FEWER)
+    for item, axes in zip(listed, own_axes, strict=True):
+        for each in _combinations(item, axes, len(key)):
+            yield each, axes
 
 
 def _axis(key: Key, values: list[Any], levels: list[Any]) -> Axis:
@@ -103,14 +117,10 @@ def _axis(key: Key, values: list[Any], levels: list[Any]) -> Axis:
 
 
 def _problem_axis(listed: Sequence[dict[str, Any]]) -> Axis:
-    """One axis for a list of problems, each of which may sweep values of its own."""
-    own_axes = [list(_axes_in(problem, ("problem",))) for problem in listed]
-    check_limit("Points in the sweep", sum(map(_count_points, own_axes)), MAX_POINTS)
     problems, labels = [], []
-    for problem, axes in zip(listed, own_axes, strict=True):
-        for each in _combinations({"problem": problem}, axes):
-            problems.append(each["problem"])
-            labels.append(_problem_label(each["problem"], [axis.key[1] for axis in axes]))
+    for problem, axes in _written_out(listed, ("problem",)):
+        problems.append(problem)
+        labels.append(_problem_label(problem, [axis.key[1] for axis in axes]))
     counts = Counter(labels)
     labels = [
         label if counts[label] == 1 else _problem_label(problem, list(problem), in_full=True)
@@ -128,11 +138,16 @@ def _problem_label(problem: dict[str, Any], shown: list[str], in_full: bool = Fa
 
 
 def _count_points(axes: Sequence[Axis]) -> int:
-    count = 1
+    return prod(len(axis.values) for axis in axes)
+
+
+def _within_limit(axes: Iterable[Axis]) -> list[Axis]:
+    kept, count = [], 1
     for axis in axes:
+        kept.append(axis)
         count *= len(axis.values)
-        check_limit(f"Points in the sweep, up to {axis.dotted}", count, MAX_POINTS, "Sweep fewer values.")
-    return count
+        check_limit(f"Points in the sweep, up to {axis.dotted}", count, MAX_POINTS, _FEWER)
+    return kept
 
 
 def _column_names(axes: Sequence[Axis]) -> list[str]:
@@ -142,16 +157,18 @@ def _column_names(axes: Sequence[Axis]) -> list[str]:
         last = axis.key[-1]
         is_plain = uses[last] == 1 and last not in _TAKEN and isinstance(last, str)
         # Under these two, the last key is the user's own word for a class or a column.
-        return last if is_plain and not {"class_noise", "attribute_weights"} & {*axis.key} else axis.dotted
+        is_users = axis.key[-2:-1] in (("class_noise",), ("attribute_weights",))
+        return last if is_plain and not is_users else axis.dotted
 
     return [name(axis) for axis in axes]
 
 
-def _combinations(sections: dict[str, Any], axes: Sequence[Axis]) -> Iterator[dict[str, Any]]:
+def _combinations(section: Any, axes: Sequence[Axis], depth: int = 0) -> Iterator[Any]:
+    """`section` lies `depth` keys down in the config."""
     for values in product(*(axis.values for axis in axes)):
-        chosen = sections
+        chosen = section
         for axis, value in zip(axes, values, strict=True):
-            chosen = _replaced(chosen, axis.key, value)
+            chosen = _replaced(chosen, axis.key[depth:], value)
         yield chosen
 
 

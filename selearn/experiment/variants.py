@@ -9,12 +9,19 @@ from typing import Any, get_args, get_type_hints
 
 from selearn.data.table import Table
 from selearn.errors import InputError, suggest
-from selearn.learners.registry import LEARNERS, fit_model, kind_of, make_settings, setting_names
+from selearn.learners.registry import (
+    LEARNERS,
+    NESTED_LEARNERS,
+    fit_model,
+    kind_of,
+    make_settings,
+    setting_names,
+)
 from selearn.learners.settings import Settings
 from selearn.problems.population import Encoding
 
 _FOREIGN_KEYS = ("estimator", "params", "categorical_features")
-# Of a bagging learner's shared settings, these concern the whole ensemble even if its base has them too.
+# These shared settings concern a learner as a whole, and do not go to one that is nested in it.
 _OUTER = ("categorical_features", "random_state")
 
 
@@ -66,10 +73,9 @@ def make_variant(name: str, own: Mapping[str, Any], shared: Mapping[str, Any], g
         values = _values(own, shared, generated)
         settings = make_settings(str(values.pop("kind")), values)
     except InputError as error:
-        setting = str(error).partition(":")[0].rpartition(".")[2]
-        section = "settings" if setting in shared and setting not in own else f"learners.{name}"
+        key, _, reason = str(error).partition(":")
         advice = " For no value, write null." if "got 'none'" in str(error).lower() else ""
-        raise InputError(f"{section}.{error}{advice}") from None
+        raise InputError(f"{_where_written(key, name, own, shared)}:{reason}{advice}") from None
     return BuiltIn(_identity(settings), _encoding(settings, generated), settings)
 
 
@@ -84,21 +90,34 @@ def check_shared(shared: Mapping[str, Any], variants: list[Variant]) -> None:
 
 
 def all_settings(variant: Variant) -> list[Settings]:
-    """A built-in learner's settings, and those of its base."""
-    if isinstance(variant, Foreign):
-        return []
-    return list(filter(None, (variant.settings, getattr(variant.settings, "base", None))))
+    """A built-in learner's settings, and those of the learners nested in it."""
+    found = [] if isinstance(variant, Foreign) else [variant.settings]
+    for settings in found:
+        found += filter(None, (getattr(settings, name, None) for name in NESTED_LEARNERS))
+    return found
+
+
+def _where_written(key: str, name: str, own: Any, shared: Mapping[str, Any]) -> str:
+    """The config's key for a learner's dotted setting, which may have come from `settings` at any depth."""
+    parts = key.split(".")
+    for depth, part in enumerate(parts):
+        if not (isinstance(own, Mapping) and part in own):
+            return ".".join(["settings", *parts[depth:]]) if part in shared else f"learners.{name}.{key}"
+        own = own[part]
+    return f"learners.{name}.{key}"
 
 
 def _values(own: Mapping[str, Any], shared: Mapping[str, Any], generated: bool) -> dict[str, Any]:
     kind = str(own["kind"])
     names = setting_names(kind)
     values = {name: value for name, value in shared.items() if name in names} | dict(own)
-    if isinstance(base := values.get("base"), Mapping) and base.get("kind", "tree") in ("tree", "se_tree"):
-        inner = {name: value for name, value in shared.items() if name not in _OUTER}
-        values["base"] = _values({"kind": "tree", **base}, inner, generated)
-        for name in inner.keys() & set(names) - own.keys() & set(setting_names(values["base"]["kind"])):
-            del values[name]
+    for key, kinds in NESTED_LEARNERS.items():
+        if isinstance(nested := values.get(key), Mapping) and nested.get("kind", "tree") in kinds:
+            inner = {name: value for name, value in shared.items() if name not in _OUTER}
+            values[key] = _values({"kind": "tree", **nested}, inner, generated)
+            if key == "base":  # it grows the members, so the ensemble has no use for the same settings
+                for name in inner.keys() & set(names) - own.keys() & set(setting_names(values[key]["kind"])):
+                    del values[name]
     if kind == "se_tree" and generated:
         values.setdefault("max_nodes", None)
     return {name: value for name, value in values.items() if value is not None or name in _nullable(kind)}

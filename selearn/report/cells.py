@@ -6,8 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from selearn.analysis.analyse import Analysis, on_real_tables
-from selearn.analysis.grid import value_text
-from selearn.experiment.results import Run
+from selearn.experiment.results import Run, value_text
 
 FEW_SEEDS = 10
 

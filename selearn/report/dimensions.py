@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selearn.analysis.grid import positions_in, value_text
-from selearn.experiment.results import Run
+from selearn.analysis.grid import positions_in
+from selearn.experiment.results import Run, value_text
 from selearn.report.charts import Scale
 
 MOST_TICKS = 8

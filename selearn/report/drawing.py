@@ -149,6 +149,8 @@ def _draw_series(axes: Axes, series: Series, joined: bool) -> Line2D:
         if np.isfinite([series.low[0], series.high[0]]).all():
             axes.axhspan(series.low[0], series.high[0], alpha=0.1, linewidth=0, **colour)
         return Line2D([], [], **look)
+    # Where a ratio is undefined, the panel still spans the whole sweep.
+    axes.update_datalim([(x, 0) for x in series.x if x > 0 or axes.get_xscale() != "log"], updatey=False)
     if joined and len(series.x) > 1:
         axes.fill_between(series.x, series.low, series.high, alpha=0.13, linewidth=0, **colour)
     else:

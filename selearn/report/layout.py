@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from selearn.analysis.analyse import Analysis
-from selearn.analysis.grid import group_rows, positions_in, value_text
-from selearn.experiment.results import Run
+from selearn.analysis.grid import group_rows, positions_in
+from selearn.experiment.results import Run, value_text
 from selearn.report.charts import Chart, Dot, DotPanel, LinePanel, Scale, Series
 from selearn.report.dimensions import Dimensions
 

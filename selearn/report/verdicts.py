@@ -3,10 +3,9 @@
 from typing import Any, NamedTuple
 
 from selearn.analysis.claims import Case, Judgement, judge_claims
-from selearn.analysis.grid import value_text
 from selearn.data.text import markdown_safe, printable
 from selearn.experiment.claim_schema import Claim
-from selearn.experiment.results import Run
+from selearn.experiment.results import Run, value_text
 from selearn.report.terminal import wrapped
 
 MOST_CASES = 6

@@ -102,11 +102,6 @@ def test_a_zero_divisor_is_no_evidence():
     assert "undefined" in claims.judge_claims(run)[0].obstacle
 
 
-def test_too_many_cases_name_the_limit(monkeypatch):
-    monkeypatch.setattr(claims, "MAX_CLAIM_CASES", 5)
-    assert "limit of 5" in judge(measure="size_ratio", for_each=["conj", "noise"], above=0).obstacle
-
-
 @pytest.mark.parametrize(
     ("claim", "cause"),
     [

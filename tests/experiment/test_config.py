@@ -9,6 +9,7 @@ from selearn.api.run import prepare
 from selearn.cli.main import main
 from selearn.errors import InputError
 from selearn.experiment.config_text import bundled_configs, parse_overrides, parse_yaml, with_overrides
+from selearn.learners.registry import setting_names
 
 TEXT = "problem: {kind: dnf}\nlearners: {DT: {kind: tree}}\n"
 
@@ -66,6 +67,19 @@ def test_a_config_saved_on_windows_reads_alike(encoding):
         ("settings.criterion=gin", "settings.criterion: got 'gin'"),
         ("compare=[DT, ES]", "compare: there is no learner 'ES'"),
         ("claims=[{says: x, measure: size_ratio, abov: 1}]", "claims[0].abov: there is no such key"),
+        ("claims=[{says: x, measure: size_ratio, belo: 1}]", "Did you mean 'below'?"),
+        ("claims=[{says: x, measure: sizeratio, above: 1}]", "'size_ratio'"),
+        ("plot.lables={}", "Did you mean 'labels'?"),
+        ("learners.DT={kind:tree}", "kind:tree: write `key: value`"),
+        ("problem={kind: dnf, lits=3}", "lits=3: write `key: value`"),
+        ("learners={DT: , SE: {kind: se_tree}}", "learners.DT: got None"),
+        ('learners={=a: {kind: tree}, "\'=a": {kind: tree}}', "differ only by a leading '"),
+        ("noisy_test=[false, true]", "set noise_kind to attribute or missing"),
+        ("settings.primary_tree.max_depth=-1", "settings.primary_tree.max_depth: got -1"),
+        ("learners.SE.primary_tree.max_depth=-1", "learners.SE.primary_tree.max_depth: got -1"),
+        ("settings={significance: 0.05, policy: [auto, beam]}", "significance: "),
+        ("settings={significance: 0.05, knowledge: x1 = 1 -> 1}", "significance: "),
+        ("learners.B={kind: bagging, max_samples: 33}", "max_samples: 33 is more than the 32 training rows"),
         ("seeds.n=2", "seeds is a value"),
         ("seeds", "Write KEY=VALUE"),
     ],
@@ -100,6 +114,69 @@ def test_a_bad_file_is_refused(tmp_path, text, message):
     (tmp_path / "bad.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
         prepare(tmp_path / "bad.yaml", tmp_path, ())
+
+
+def test_a_primary_tree_is_swept_and_takes_from_settings(tmp_path):
+    trees = [None, {"max_depth": [1, 3], "ccp_alpha": None}]
+    learners = {"SE": {"kind": "se_tree", "primary_tree": trees}}
+    plan = plan_of(tmp_path, learners=learners, settings={"criterion": "gini", "min_samples_split": 4})
+    assert plan.sweep.levels["primary_tree"] == [
+        None,
+        *(f"{{max_depth: {n}, ccp_alpha: null}}" for n in (1, 3)),
+    ]
+    plain, *around, _ = settings_of(plan)
+    assert plain.primary_tree is None
+    for settings, depth in zip(around, (1, 3), strict=True):
+        tree = settings.primary_tree
+        assert (tree.max_depth, tree.min_samples_split, tree.ccp_alpha) == (depth, 4, 0)
+        assert settings.criterion == tree.criterion == "gini"
+
+
+def test_a_primary_tree_in_a_base_takes_from_settings(tmp_path):
+    learners = {"B": {"kind": "bagging", "base": {"kind": "se_tree", "primary_tree": {}}}}
+    bagging, _ = settings_of(plan_of(tmp_path, learners=learners, settings={"ccp_alpha": 0.1}))
+    assert bagging.base.primary_tree.ccp_alpha == 0.1
+
+
+def test_every_setting_of_an_se_tree_is_an_axis(tmp_path):
+    axes = {
+        "criterion": ["gain", "gini"],
+        "policy": ["beam", "entropy"],
+        "significance": [None, 0.05],
+        "resolution": ["vote", "support"],
+        "attribute_weights": [None, {"x1": 0}],
+        "knowledge": [None, ["x1 = 1 -> 1"]],
+        "categorical_features": [None, "all"],
+        "primary_tree": [None, {"max_depth": 1}],
+    }
+    for name in setting_names("se_tree"):
+        plan = plan_of(tmp_path, learners={"SE": {"kind": "se_tree", name: axes.get(name, [1, 2])}})
+        assert plan.sweep.columns == [name, "noise"]
+        assert len(settings_of(plan)) == 3  # with the majority guess
+
+
+def test_set_to_null_takes_a_learner_out(tmp_path):
+    assert list(plan_of(tmp_path, "learners.DT=null").config.learners) == ["SE"]
+
+
+def test_limits_on_counts_are_met_before_any_learner_is_made(tmp_path, monkeypatch):
+    monkeypatch.delattr("selearn.experiment.plan.make_variant")
+    wide = {"max_depth": list(range(300)), "max_nodes": list(range(300))}
+    with pytest.raises(InputError, match="Trials: 10,800,000 is past the limit"):
+        plan_of(tmp_path, settings=wide, noise=0, train_fraction=None, folds=10)
+    claim = {"says": "So.", "measure": "size_ratio", "above": 0, "for_each": list(wide)}
+    with pytest.raises(InputError, match="cases: 90,000 is past the limit"):
+        plan_of(tmp_path, settings=wide, noise=0, claims=[claim])
+    with pytest.raises(InputError, match="Points in the sweep: 180,000 is past the limit"):
+        plan_of(tmp_path, settings={"base": [wide, wide]})
+
+
+def test_names_that_the_run_lacks_are_noted(tmp_path):
+    claim = {"says": "So.", "measure": "error", "where": {"learner": "DTT", "noise": 0.0}, "above": 0}
+    assert prepare(SMALL | {"claims": [claim], "plot": {"x": "nois"}}, tmp_path, ()).notes == [
+        "run: plot.x: this run does not sweep 'nois'. Did you mean 'noise'?",
+        "run: claims[0]: this run has no learner 'DTT'. Did you mean 'DT'?",
+    ]
 
 
 def test_random_overrides_give_a_plan_or_a_message(tmp_path):

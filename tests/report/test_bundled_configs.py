@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from selearn.analysis.grid import value_text
 from selearn.api.check import check
 from selearn.api.run import prepare, run
 from selearn.data.text import markdown_safe
+from selearn.experiment.results import value_text
 from selearn.report.verdicts import describe_test
 
 ROOT = Path(__file__).parents[2]

@@ -29,6 +29,14 @@ def test_rymons_three_panels_show_the_comparison():
     assert [text.get_text() for text in figure.legends[0].texts] == ["conj = 5", "conj = 20"]
 
 
+def test_a_panel_spans_the_sweep_where_its_ratio_is_undefined():
+    chart = charts_of(made_up_run(NOISE))["comparison"]
+    series = chart.lines[0].series
+    gaps = np.array([np.nan, 1, np.nan])
+    series[0] = series[0]._replace(y=gaps, low=gaps, high=gaps)
+    assert draw(chart, "Title").axes[0].get_xlim() == pytest.approx((-5, 105))
+
+
 def test_errors_stand_beside_the_majority_guess():
     run = made_up_run({"conj": [5, 20]} | NOISE)
     summary, panels = analyse(run).summary, charts_of(run)["errors"].lines
