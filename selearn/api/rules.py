@@ -35,6 +35,8 @@ def rules(model_file: str | PathLike[str], style: str = "table", top: int | None
             title = counted(len(every), "rule") + (
                 f". The leading {top:,}" if len(shown) < len(every) else ""
             )
-            stream.write(f"{rule_lines(shown, title)}\n".encode())
+            stream.write(f"{rule_lines(shown, model, title)}\n".encode())
         else:
-            stream.write((rules_dot(shown) if style == "dot" else markdown_table(rule_table(shown))).encode())
+            stream.write(
+                (rules_dot(shown) if style == "dot" else markdown_table(rule_table(shown, model))).encode()
+            )

@@ -80,5 +80,5 @@ def model_text(learner: str, model: Model) -> str:
         title += f" in {len(members):,} members. The first member's leading rules"
     elif len(rules) > LEADING_RULES:
         title += f". The leading {LEADING_RULES}"
-    text = rule_lines(rules.take(rules.leading()[:LEADING_RULES]), title)
+    text = rule_lines(rules.take(rules.leading()[:LEADING_RULES]), members[0], title)
     return text if model.complete else f"{text}\n{PARTIAL}"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from selearn.data.text import printable
+from selearn.models.base import Model
 from selearn.models.conditions import quoted
 from selearn.models.ensemble import Ensemble
 from selearn.models.rules import RuleSet
@@ -16,18 +17,18 @@ from selearn.report.terminal import aligned, wrapped
 _BLOCK_RULES = 50_000
 
 
-def rule_table(rules: RuleSet, title: str = "") -> TextTable:
+def rule_table(rules: RuleSet, model: Model) -> TextTable:
     labels = [("rule", rules.texts()), ("prediction", _predictions(rules))]
-    return TextTable(title, labels, _numbers(rules), how_rules_decide(rules))
+    return TextTable("", labels, _numbers(rules), how_rules_decide(rules, model))
 
 
-def rule_lines(rules: RuleSet, title: str) -> str:
+def rule_lines(rules: RuleSet, model: Model, title: str) -> str:
     """For a terminal. The rule comes last, so that a long one does not widen the other lines."""
     table = TextTable(title, [("prediction", _predictions(rules))], _numbers(rules), "")
     heading, *lines = aligned(table).rstrip("\n").split("\n")
     texts = ["rule", "----", *map(printable, rules.texts())]
     body = (f"{line}  {text}" for line, text in zip(lines, texts, strict=True))
-    return "\n".join([heading, *body, wrapped(how_rules_decide(rules))])
+    return "\n".join([heading, *body, wrapped(how_rules_decide(rules, model))])
 
 
 def rule_csv(rules: RuleSet, *, terminal: bool) -> Iterator[bytes]:
@@ -41,9 +42,11 @@ def rule_csv(rules: RuleSet, *, terminal: bool) -> Iterator[bytes]:
         )
 
 
-def how_rules_decide(rules: RuleSet) -> str:
+def how_rules_decide(rules: RuleSet, model: Model) -> str:
     classes = rules.schema.classes
-    if rules.bias is not None:
+    if isinstance(model, Tree):
+        voting = "Each rule is a leaf. A row that reaches none gets the class of the node where it stops."
+    elif rules.bias is not None:
         default = quoted(classes[rules.bias.argmax()])
         voting = f"Each matching rule adds its weight to its class. With none, the default is {default}."
     elif isinstance(rules.fallback, Ensemble):

@@ -181,6 +181,11 @@ def test_rules_are_simplified_and_none_repeats(learner):
     assert all(rule.count("<") <= 1 and rule.count(">") <= 1 for rule, _ in printed)
 
 
+def test_a_trees_rules_are_not_said_to_vote():
+    assert "Each rule is a leaf" in fit(noisy_table(), "tree", "--folds 0").stdout
+    assert "vote" not in command("rules m.json").stdout
+
+
 def test_max_length_and_max_rules():
     bits = pd.DataFrame([[i & 1, i >> 1 & 1, i >> 2] for i in range(8)], columns=list("abc"))
     fit(bits.assign(y=bits.all(axis=1)), "se_tree", "--set max_length=2")

@@ -4,58 +4,21 @@ import csv
 import io
 import random
 import zipfile
+from functools import partial
 
-import numpy as np
-import pandas as pd
 import pytest
-from openpyxl import Workbook
+from made_up_tables import ARFF, CLEAN, HEADER, ROWS, assert_clean, one_column, read_saved, remarks, text_of
 from pandas.testing import assert_frame_equal
 
-from selearn import InputError, read_table
-from selearn.data.reading import delimited, training, workbook
-
-HEADER = ["größe", "town", "smokes", "class"]
-ROWS = [
-    [
-        f"{150 + 1.5 * (i * 7 % 23):g}",
-        ["Köln", "Genève", "none"][i % 3],
-        ["yes", "no"][i % 2],
-        ["cat", "dog"][i % 5 > 1],
-    ]
-    for i in range(30)
-]
-
-
-def text_of(rows, separator=",", end="\n"):
-    return "".join(separator.join(row) + end for row in rows)
-
-
-CLEAN = text_of([HEADER, *ROWS])
+from selearn import InputError
+from selearn.api.fit import fit
+from selearn.api.predict import predict
+from selearn.data.reading import delimited, formats, training, workbook
 
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, target="class", name="table.csv", **options):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(tmp_path / name, target, **options)
-
-    return read
-
-
-def assert_clean(reading, names=HEADER[:3]):
-    assert list(reading.features) == names
-    assert reading.features.to_numpy().tolist() == [
-        [float(size), town, smokes] for size, town, smokes, _ in ROWS
-    ]
-    assert list(reading.labels) == [row[3] for row in ROWS]
-
-
-def remarks(reading):
-    return " ".join(reading.account.remarks())
-
-
-def one_column(cells, separator=","):
-    return text_of([["x", "class"], *([cell, "ab"[i % 2]] for i, cell in enumerate(cells))], separator)
+    return partial(read_saved, tmp_path)
 
 
 SAME = {
@@ -89,6 +52,13 @@ SAME = {
     "numpy's header": "# " + CLEAN,
     "totals": CLEAN + "Total,,,30\n",
     "two files joined": text_of([HEADER, *ROWS[:9], HEADER, *ROWS[9:]]),
+    "group headings": text_of([["Body", "Home", "", "Kind"], HEADER, *ROWS]),
+    "lines about the study": "Study:,pets,2,\nDate:,2020-01-01,,\n,,,\n" + CLEAN,
+    "an average": CLEAN + "Average,,,0.5\n",
+    "tabs doubled here and there": CLEAN.replace(",", "\t").replace("\tKöln", "\t\tKöln", 3),
+    "R's rows drawn twice": text_of(
+        [HEADER, *([f"{i // 2}{'.1' * (i % 2)}", *row] for i, row in enumerate(ROWS))], " "
+    ),
     "R's write.csv": text_of([['""', *HEADER], *([f'"{i * 3 + 2}"', *row] for i, row in enumerate(ROWS))]),
     "R's write.table": text_of([HEADER, *([f'"{i + 1}"', *row] for i, row in enumerate(ROWS))], " "),
 }
@@ -134,6 +104,36 @@ def test_a_late_accent_decides_the_encoding(read):
         assert read(text.encode(encoding)).features["town"].iloc[-1] == "Köln"
 
 
+@pytest.mark.parametrize("word", ["é", "±2°", "€", "×÷¤§", "Ærø", "naïve’s", "½", "µ"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_one_odd_word_keeps_its_letters(read, word, encoding):
+    assert list(read(one_column([word, "w"]).encode(encoding), categorical=["x"]).features["x"]) == [
+        word,
+        "w",
+    ]
+
+
+def test_a_letter_cut_by_the_sample_is_still_utf8(read, monkeypatch):
+    monkeypatch.setattr(formats, "_START_BYTES", CLEAN.encode().rindex("è".encode()) + 1)
+    assert_clean(read(CLEAN))
+
+
+def test_a_class_given_as_the_target_does_not_make_a_header(read):
+    with pytest.raises(InputError, match="Give a position from 1 to 4"):
+        read(text_of(ROWS), "cat")
+    assert list(read("age,smoker\n30,smoker\n40,no\n50,smoker\n", "smoker").features) == ["age"]
+
+
+def test_runs_of_spaces_and_a_tab(read):
+    reading = read("".join(f'{i}.5   8   {i % 2}\t"ford {i % 3}"\n' for i in range(9)), 3)
+    assert reading.features.iloc[4].tolist() == [4.5, 8, "ford 1"]
+
+
+def test_rs_backslash_before_a_quote(read):
+    reading = read('"x" "class"\n"1" "a \\"b\\" c" "u"\n"2" "d" "v"\n')
+    assert list(reading.features["x"]) == ['a "b" c', "d"]
+
+
 def test_no_header_loses_no_row(read):
     assert_clean(read(text_of(ROWS), 4), ["column1", "column2", "column3"])
     reading = read("?,?,?,a\n1,?,u,b\n3,4,v,a\n5,6,u,b\n", "4")
@@ -151,97 +151,6 @@ def test_a_doubtful_first_row_is_asked_about(read):
     assert (
         list(read(text, 4, header=True).features) == list(read(text).features) == ["country", "2019", "2020"]
     )
-
-
-@pytest.mark.parametrize(
-    "values",
-    [
-        ["none", "None of them", "some"],
-        ["None", "mild"],
-        ["none", "1", "2"],
-        ["+", "-"],
-        ["EU", "NA"],
-        ["AA", "Aa", "aa"],
-        ["AABb", "AaBb", "aabb"],
-    ],
-)
-def test_words_that_stay_categories(read, values):
-    assert list(read(one_column(values * 3)).features["x"]) == values * 3
-
-
-def test_gaps(read):
-    reading = read("x,w,class\n?,u,0\n1,NA,1\n2,v,n/a\n")
-    assert "Read as missing: '?', 'NA'" in remarks(reading)
-    assert reading.labels.tolist() == [0, 1]
-    numbers = read(one_column(["1", "?", "NA", "", "n/a", "#DIV/0!", " 2 "])).features["x"]
-    np.testing.assert_array_equal(numbers, [1, *[np.nan] * 5, 2])
-    assert read(one_column(["red", "?", "NA", ""])).features["x"].isna().tolist() == [False, True, True, True]
-    np.testing.assert_array_equal(
-        read(one_column(["1", "-99", "-99.0"]), missing="-99").features["x"], [1, np.nan, np.nan]
-    )
-    assert list(read(one_column(["?", "!"]), missing=[]).features["x"]) == ["?", "!"]
-
-
-@pytest.mark.parametrize(
-    ("cells", "separator", "numbers"),
-    [
-        (['"1,234.5"', "17"], ",", [1234.5, 17]),
-        (['"1,234"', "745"], ",", [1234, 745]),
-        (["1.234,5", "-0,5"], ";", [1234.5, -0.5]),
-        (["1\u202f234,5", "1e3"], ";", [1234.5, 1000]),
-        (["1,234", "2,345"], ";", [1.234, 2.345]),
-        (["−3", "１２", "+4", "inf"], ",", [-3, 12, 4, np.inf]),
-        (["16777217", "0.1"], ",", [16777217, 0.1]),
-    ],
-)
-def test_ways_to_write_numbers(read, cells, separator, numbers):
-    assert read(one_column(cells, separator)).features["x"].tolist() == numbers
-
-
-def test_thousands_or_decimals_is_asked_about(read):
-    text = one_column(["1.234", "745"], ";")
-    with pytest.raises(InputError, match=r"'1\.234'.*--decimal"):
-        read(text)
-    assert read(text, decimal=",").features["x"].tolist() == [1234, 745]
-    assert read(text, decimal=".").features["x"].tolist() == [1.234, 745]
-
-
-def test_numbers_and_text_in_one_column(read):
-    doors = read(one_column(["2", "3", "4", "5more"] * 5))
-    assert list(doors.features["x"].cat.categories) == ["2", "3", "4", "5more"]
-    assert "mixes numbers and text ('5more')" in remarks(doors)
-    text = one_column([*(str(i * 3 % 17) for i in range(30)), "about 6"])
-    assert read(text).features["x"].isna().tolist() == [False] * 30 + [True]
-    assert "read as missing: 'about 6'" in remarks(read(text))
-    assert read(text, categorical=["x"]).features["x"].iloc[-1] == "about 6"
-
-
-def test_ids_and_names_are_left_out_and_named(read):
-    rows = [[str(9000 - 7 * i), str(i + 1), f"Owner {i}", *row] for i, row in enumerate(ROWS)]
-    text = text_of([["patient_id", "n", "who", *HEADER], *rows])
-    reading = read(text)
-    assert_clean(reading)
-    assert list(reading.account.left_out) == list(reading.identifiers) == ["patient_id", "n", "who"]
-    assert list(read(text, keep=["n"], drop=["town", 6]).features) == ["n", "größe"]
-
-
-def test_the_last_feature_is_never_left_out(read):
-    assert list(read(one_column(map(str, range(1, 51)))).features) == ["x"]
-    assert list(read("id,name,class\n" + "".join(f"{i},p{i},a\n" for i in range(30))).features) == ["name"]
-
-
-def test_rows_without_a_label_are_set_aside_and_counted(read):
-    reading = read("x,class\n1,a\n7,\n3,?\n4,b\n")
-    assert reading.features["x"].to_dict() == {1: 1, 4: 4}
-    assert (reading.account.rows_read, list(reading.account.set_aside.values())) == (4, [2])
-
-
-@pytest.mark.parametrize(
-    ("written", "labels"),
-    [(["3", "7", "3.0", "3"], [3, 7, 3, 3]), (["-1", "+1"], ["-1", "+1"]), (["-", "+"], ["-", "+"])],
-)
-def test_labels(read, written, labels):
-    assert read(text_of([["x", "class"], *(["1", label] for label in written)])).labels.tolist() == labels
 
 
 def test_repeated_names_keep_both_columns(read):
@@ -288,74 +197,6 @@ def test_size_limits(read, monkeypatch):
         read(CLEAN)
 
 
-def test_workbook(read):
-    book, saved = Workbook(), io.BytesIO()
-    book.active.append(["Notes on the survey"])
-    sheet = book.create_sheet("Pets")
-    for row in [["Pets"], [], [None, *HEADER, "doors"]]:
-        sheet.append(row)
-    for i, row in enumerate(ROWS):
-        sheet.append([None, float(row[0]) if i % 2 else row[0], *row[1:], [2, "2", 4.0, "more"][i % 4]])
-    book.save(saved)
-    reading = read(saved.getvalue(), name="pets.xlsx")
-    assert list(reading.features.pop("doors")[:4]) == ["2", "2", "4", "more"]
-    assert_clean(reading)
-    assert "Other sheets were not read" in remarks(reading)
-    with pytest.raises(InputError, match="Did you mean 'Pets'"):
-        read(saved.getvalue(), sheet="pets")
-
-
-ARFF = """% A comment, with 'quotes'
-@RELATION pets and owners
-
-@ATTRIBUTE 'owner age'\tINTEGER [0,99]
-@attribute code {1, 2} % a remark
-@attribute kind{'big, old', small}
-@attribute seen date "yyyy-MM-dd"
-@attribute class {yes,no}
-@DATA
-% another
-3.5, 1, 'big, old', 2020-01-01, yes
-?,2,small,2020-01-01,no
-"""
-
-
-def test_arff(read):
-    reading = read(ARFF, name="pets.arff.txt")
-    np.testing.assert_array_equal(reading.features.pop("owner age"), [3.5, np.nan])
-    assert reading.features.to_dict("list") == {
-        "code": ["1", "2"],
-        "kind": ["big, old", "small"],
-        "seen": ["2020-01-01"] * 2,
-    }
-    with pytest.raises(InputError, match=r"Line 13 .*100%.* does not declare"):
-        read(ARFF + "1,1,100%,2020-01-01,no\n")
-
-
-@pytest.mark.parametrize("row", ["2 'b c'\ty", "2,'b c',y,", "2 , 'b c' , y % why", "{0 2, 1 'b c', 2 y}"])
-def test_arff_rows_as_weka_takes_them(read, row):
-    head = "@relation r\n@attribute n real\n@attribute w { a 'b c' }\n@attribute class {x,  y }\n@data\n"
-    reading = read(f"{head}{row}\n{{2 y}}\n%\n")
-    assert reading.features.to_numpy().tolist() == [[2, "b c"], [0, "a"]]
-    assert list(reading.labels) == ["y", "y"]
-
-
-def test_parquet(read):
-    frame = pd.DataFrame(
-        {
-            "n": pd.array([5, None, 2]),
-            "code": pd.Categorical([7, 9, 7]),
-            "ok": [True, False, None],
-            "class": [3, 7, 3],
-        }
-    )
-    reading = read(frame.to_parquet(), name="table.parquet")
-    np.testing.assert_array_equal(reading.features["n"], [5, np.nan, 2])
-    assert list(reading.features["code"]) == ["7", "9", "7"]
-    assert list(reading.features["ok"].cat.codes) == [1, 0, -1]
-    assert reading.labels.tolist() == [3, 7, 3]
-
-
 @pytest.mark.parametrize("seed", range(10))
 def test_batches_agree_with_the_csv_module(read, monkeypatch, seed):
     draw, stream = random.Random(seed), io.StringIO()
@@ -391,3 +232,12 @@ def test_mangled_files_are_read_or_refused(read, text):
                 len(reading.features) + sum(reading.account.set_aside.values()) == reading.account.rows_read
             )
     assert outcomes == {"read", "refused"}
+
+
+def test_a_header_over_new_rows_for_a_model_without_one(tmp_path):
+    (train := tmp_path / "train.data").write_text(text_of(ROWS), encoding="utf-8")
+    (new := tmp_path / "new.csv").write_text(CLEAN, encoding="utf-8")
+    fit(train, 4, model := tmp_path / "model.json", learner="tree", folds=0)
+    with pytest.raises(InputError, match="--skip-rows 1"):
+        predict(model, new, tmp_path / "out.csv")
+    assert predict(model, new, tmp_path / "out.csv", skip_rows=1).rows == 30

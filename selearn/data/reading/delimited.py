@@ -21,6 +21,7 @@ _NO_SEPARATOR = "\x1f"
 _SAMPLE_CHARACTERS = 2 * MAX_LINE_BYTES
 _BLOCK_BYTES = 2**22
 _NO_DATA = re.compile(r"\s*(#(\s|#|$)|```|\x1a|$)")  # a comment, a code fence, an end mark, or nothing
+_PADDED_NUMBERS = re.compile(r"\d  +-?\d")
 _DECIMAL_COMMA_HALVES = re.compile(r"\d,\d")
 
 
@@ -71,8 +72,8 @@ def _first_lines(path: Path, encoding: str, skipped: int) -> list[str]:
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
     """Each row's last line number, and its cells."""
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    if separator == " ":  # R's write.table puts a backslash before a quote
+        lines = (line.replace("\t", " ").replace('\\"', '""').strip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     return ((reader.line_num, row) for row in reader)
 
@@ -92,7 +93,16 @@ def _separator(lines: list[str]) -> str:
     best = max(scores, key=scores.__getitem__, default=",")
     if best == "," and scores.get(" ", 0) + 0.3 >= scores.get(",", 2) and _commas_are_decimal(lines):
         return " "
-    return best
+    return " " if best == "\t" and _tabs_only_align(lines) else best
+
+
+def _tabs_only_align(lines: list[str]) -> bool:
+    """Whether tabs are mere white space: doubled here and there, or mixed with runs of spaces."""
+    (tab_width, tab_share), (width, share) = (
+        common_width([row for _, row in _records(lines, separator)]) for separator in "\t "
+    )
+    padded = sum(_PADDED_NUMBERS.search(line) is not None for line in lines) * 2 > len(lines)
+    return share == 1 and (tab_share < 1 if width == tab_width else padded)
 
 
 def _commas_are_decimal(lines: list[str]) -> bool:
@@ -161,8 +171,8 @@ def _whole_rows(
         else:
             raise InputError(
                 f"Line {skipped + previous + 1:,} ({text[:60]!r}) has {counted(len(row), 'cell')}, but the "
-                f"table has {width:,} columns. Mend or delete the line, or pass --separator if this is not "
-                f"{source.form}."
+                f"table has {counted(width, 'column')}. Mend or delete the line, or pass --separator "
+                f"if this is not {source.form}."
             )
         previous = line
     _note_comments(comments, separator, source)

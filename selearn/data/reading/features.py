@@ -16,6 +16,7 @@ from selearn.errors import InputError
 Kind = Literal["numeric", "categorical"]
 
 _FEW_NUMBERS = 10  # as in 2, 3, 4, 5more: among so few, a word is one more category
+_FEW_WORDS = 3  # as "unknown" and "not done": however often they stand, they mark gaps
 
 
 class Feature(NamedTuple):
@@ -47,17 +48,21 @@ def read_feature(
 
 
 def spelling_notes(categories: Categories, name: str) -> list[str]:
-    if not categories.merged:
-        return []
-    pairs = [f"{other!r} as {usual!r}" for other, usual in categories.merged.items()]
-    return [f"In {name!r}, read {', '.join(pairs[:4])}{', ...' if len(pairs) > 4 else ''} (see --keep-case)."]
+    notes = []
+    if pairs := [f"{other!r} as {usual!r}" for other, usual in categories.merged.items()]:
+        more = ", ..." if len(pairs) > 4 else ""
+        notes.append(f"In {name!r}, read {', '.join(pairs[:4])}{more} (see --keep-case).")
+    if "NA" in categories.values:
+        notes.append(f"In {name!r}, 'NA' is a value like the others; --missing NA makes it a gap.")
+    return notes
 
 
 def _mostly_numbers(numbers: Numbers) -> bool:
     if not numbers.words and not numbers.unit:
         return True
     present = numbers.values[~np.isnan(numbers.values)]
-    return len(present) >= 4 * sum(numbers.words.values()) and len(np.unique(present)) > _FEW_NUMBERS
+    words_are_gaps = len(numbers.words) <= _FEW_WORDS or len(present) >= 4 * sum(numbers.words.values())
+    return words_are_gaps and len(np.unique(present)) > _FEW_NUMBERS
 
 
 def _numeric(numbers: Numbers, name: str) -> Feature:

@@ -6,15 +6,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import chardet
+
 from selearn.data.reading.delimited import open_delimited
 from selearn.data.reading.layout import Expected
 from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.source import Source
 from selearn.errors import InputError
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of trust
+# What chardet may answer, and the codec for each.
+_ENCODINGS = {
+    "ascii": "utf-8",
+    "utf-8": "utf-8",
+    "utf-8-sig": "utf-8",
+    "utf-16": "utf-16",
+    "cp1252": "cp1252",
+}
 _ARFF = re.compile(r"^[\ufeff \t]*@relation\b", re.IGNORECASE | re.MULTILINE)
-_BLOCK_BYTES = 2**18
+_START_BYTES = 2**24  # what the encoding is told from, as the file may be larger than memory
+_ARFF_BYTES = 2**18
 
 
 @contextmanager
@@ -26,17 +36,15 @@ def opened(path: Path, options: ReadOptions, expected: Expected) -> Iterator[Sou
         yield _open(path, options, expected)
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
-    except UnicodeError as error:
-        encoding = getattr(error, "encoding", options.encoding)
-        raise InputError(
-            f"{path}: The text is not all {encoding}. Name its encoding with --encoding."
-        ) from None
+    except UnicodeError:
+        tried = options.encoding or "in the encoding that it starts in"
+        raise InputError(f"{path}: The text is not all {tried}. Name its encoding with --encoding.") from None
 
 
 def _open(path: Path, options: ReadOptions, expected: Expected) -> Source:
     try:
         with path.open("rb") as stream:
-            start = stream.read(_BLOCK_BYTES)
+            start = stream.read(_START_BYTES)
     except PermissionError:
         raise InputError("You may not read this file.") from None
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -49,27 +57,14 @@ def _open(path: Path, options: ReadOptions, expected: Expected) -> Source:
         return open_parquet(path)
     if start.startswith((b"\x1f\x8b", b"BZh91", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")):
         raise InputError("This file is compressed. Unpack it first.")
-    encoding = options.encoding or _encoding(path)
-    if _ARFF.search(start.decode(encoding, errors="replace")):
+    encoding = options.encoding or _encoding(start)
+    if _ARFF.search(start[:_ARFF_BYTES].decode(encoding, errors="replace")):
         from selearn.data.reading.weka import open_arff
 
         return open_arff(path, encoding)
     return open_delimited(path, encoding, options, expected)
 
 
-def _encoding(path: Path) -> str:
-    """Judged on the first block that is not plain ASCII, as the file may be larger than memory."""
-    with path.open("rb") as stream:
-        block = next(
-            (part for part in iter(lambda: stream.read(_BLOCK_BYTES), b"") if not part.isascii()), b""
-        )
-        if not block:
-            return "utf-8"
-        block += stream.readline(_BLOCK_BYTES) if b"\n\0" not in block and b"\0\n" not in block else b""
-    from charset_normalizer import from_bytes
-
-    fits = from_bytes(block, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
-    for name in _ENCODINGS:
-        if any(name in fit.could_be_from_charset for fit in fits):
-            return name.replace("_", "-")
-    raise InputError("This is not UTF-8, UTF-16 or cp1252 text. If it is a table, pass --encoding.")
+def _encoding(start: bytes) -> str:
+    found = chardet.detect(start, max_bytes=_START_BYTES, include_encodings=_ENCODINGS, compat_names=False)
+    return _ENCODINGS[found["encoding"] or "utf-8"]

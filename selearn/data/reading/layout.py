@@ -46,10 +46,12 @@ def find_layout(sample: Rows, expected: Expected, header: bool | None, *, may_sk
     filled = [number for number, row in enumerate(rows) if any(row)]
     candidates = filled[: _MOST_ROWS_ABOVE if may_skip else 1]
     start = None if header is False else _row_with_names(rows, candidates, width, expected.names)
-    if start is not None:
+    if start is not None and (header or not _is_like_the_rest(rows, start, width, expected.names)):
         header = True
     else:
         start = next((number for number in candidates if not _is_title(rows, number, width)), filled[0])
+        if header is not False:
+            start = _fuller_header(rows, [number for number in candidates if number > start], start, width)
         if header is None:
             header = expected.header
         if header is None:
@@ -85,6 +87,28 @@ def _row_with_names(rows: Rows, candidates: list[int], width: int, names: Collec
         if not _is_title(rows, number, width) and (best is not None or sum(map(looks_numeric, row)) > 1):
             break
     return best
+
+
+def _is_like_the_rest(rows: Rows, number: int, width: int, names: Collection[str]) -> bool:
+    """Whether a row that holds an expected name is data, as when a class is given as the target."""
+    row, wanted = rows[number], set(map(loosely, names))
+    body = _body([other for other in rows[number:] if other != row], 0, width)
+    return all(
+        cell in values or (loosely(cell) not in wanted and (looks_numeric(cell) or cell in MISSING_NUMBERS))
+        for cell, values in zip(row, body, strict=False)
+    )
+
+
+def _fuller_header(rows: Rows, below: list[int], start: int, width: int) -> int:
+    """The header under group headings or "Date: ..." lines, which have gaps; or else `start`."""
+    if all(rows[start][1:]) and len(rows[start]) >= width - 1:
+        return start
+    number = next((number for number in below if sum(map(bool, rows[number])) == width), None)
+    if number is None or any(cell in MISSING_NUMBERS or looks_numeric(cell) for cell in rows[number]):
+        return start
+    columns = list(zip(rows[number], _body(rows, number + 1, width), strict=False))
+    over_numbers = any(len(values) > 2 and _is_numeric(values) for _, values in columns)
+    return number if over_numbers and not any(cell in values for cell, values in columns) else start
 
 
 def _is_title(rows: Rows, number: int, width: int) -> bool:

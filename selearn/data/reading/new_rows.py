@@ -106,6 +106,11 @@ class NewRows:
             raise InputError(
                 f"Row {row:,} has {word[:40]!r} in {column.name!r}, which the model reads as numbers. "
                 "Mend the cell, or name the text with --missing."
+                + (
+                    " If it is a header, pass --skip-rows 1."
+                    if row == 1 and not self._conventions.header
+                    else ""
+                )
             )
         return numbers.values
 

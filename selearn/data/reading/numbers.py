@@ -61,7 +61,7 @@ class NumberReader:
         if self._given:
             return self._given
         written = [column for column in self._columns if pa.types.is_string(column.type)]
-        return _proven_mark([text for column in written for text in _sample(column)]) or self._usual
+        return proven_mark([text for column in written for text in _sample(column)]) or self._usual
 
     def is_wordy(self, cells: Cells) -> bool:
         """A quick way to tell most columns of text: their first cells have words and no numbers."""
@@ -115,12 +115,12 @@ class NumberReader:
 
     def _mark_of(self, cells: Cells, name: str) -> str:
         """The column's own evidence decides, then the other columns', then the custom of the format."""
-        if mark := _proven_mark(_sample(cells[:5])):  # as a rule, and it saves time in wide tables
+        if mark := proven_mark(_sample(cells[:5])):  # as a rule, and it saves time in wide tables
             return self._proven.setdefault(name, mark)
         texts = _sample(cells)
         if len(cells) > _SAMPLE and self._separator != "," and all(map(str.isdecimal, texts)):
             texts += _sample(cells.filter(pc.match_substring_regex(cells, "[.,]")))
-        if mark := _proven_mark(texts):
+        if mark := proven_mark(texts):
             return self._proven.setdefault(name, mark)
         doubtful = next(filter(_TWO_WAYS.fullmatch, texts), None)
         if doubtful is None or ("." in doubtful and self._separator in (",", None)):
@@ -154,7 +154,7 @@ def _sample(cells: Cells) -> list[str]:
     return sorted(text for text in bare if "." in text or "," in text or len(text) == 3)
 
 
-def _proven_mark(texts: list[str]) -> str | None:
+def proven_mark(texts: list[str]) -> str | None:
     """The mark under which more of these are numbers, if there is one."""
     points, commas = (sum(_NUMBER[mark].fullmatch(text) is not None for text in texts) for mark in ".,")
     return None if points == commas else "." if points > commas else ","

@@ -17,7 +17,8 @@ def open_parquet(path: Path) -> Source:
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"This Parquet file cannot be read: {error}") from None
     fields = list(file.schema_arrow)
-    described = (file.schema_arrow.pandas_metadata or {}).get("columns", [])
+    pandas = file.schema_arrow.pandas_metadata or {}
+    described = pandas.get("columns", [])
     # Parquet itself forgets that a column of integers was a pandas Categorical.
     coded = {column["field_name"] for column in described if column["pandas_type"] == "categorical"}
     categorical = frozenset(
@@ -25,7 +26,11 @@ def open_parquet(path: Path) -> Source:
         for position, field in enumerate(fields)
         if field.name in coded or pa.types.is_dictionary(field.type)
     )
-    return Source("Parquet", [field.name for field in fields], _batches(file), categorical=categorical)
+    names = [field.name for field in fields]
+    index = frozenset(
+        position for position, name in enumerate(names) if name in pandas.get("index_columns", [])
+    )
+    return Source("Parquet", names, _batches(file), categorical=categorical, index=index)
 
 
 def _batches(file: pq.ParquetFile) -> Iterator[list[pa.Array]]:

@@ -22,13 +22,16 @@ class Source:
     batches: Iterator[list[pa.Array]]
     header: bool = True
     categorical: frozenset[int] = frozenset()  # columns that the format declares so
+    index: frozenset[int] = frozenset()  # columns that the format declares to be row names
+    declares_values: bool = False  # the categorical columns' spellings are all meant
     separator: str | None = None  # of delimited text
     notes: list[str] = field(default_factory=list)  # complete once the batches are used up
 
     def __post_init__(self) -> None:
         check_limit("Columns", len(self.names), MAX_COLUMNS)
         written = [tidy(name) for name in self.names]
-        self.unnamed = {position for position, name in enumerate(written) if not name}
+        if self.header and written[:1] == [""]:  # as R and pandas write row names
+            self.index |= {0}
         self.repeated = {name for name, count in Counter(written).items() if name and count > 1}
         taken, self.names = set(written), []
         for position, name in enumerate(written, 1):

@@ -15,6 +15,7 @@ from selearn.limits import MAX_CLASSES, check_limit
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
 _WHOLE = re.compile(r"[+-]?\d+([.,]0*)?")
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
+_AVERAGE = re.compile(r"(average|mean|median|mittelwert):?", re.IGNORECASE)
 _FEW_CLASSES = 20
 
 
@@ -36,7 +37,7 @@ def unusable_rows(
     for column, name in zip(columns[:3], names, strict=False):
         if len(headers):
             headers = headers[_holds(column, headers, name)]
-    totals = _totals(columns[0], np.setdiff1d(np.arange(len(codes)), empty, assume_unique=True)[-1:])
+    totals = _totals(columns, np.setdiff1d(np.arange(len(codes)), empty, assume_unique=True)[-1:])
     spelled = f" or {examples(classes.markers)} (see --missing)" if classes.markers else ""
     reasons = {
         "empty": empty,
@@ -52,10 +53,14 @@ def _holds(column: pa.ChunkedArray, rows: np.ndarray, text: str) -> np.ndarray:
     return codes == texts.index(text) if text in texts else np.zeros(len(rows), dtype=bool)
 
 
-def _totals(first_column: pa.ChunkedArray, last_row: np.ndarray) -> np.ndarray:
+def _totals(columns: Sequence[pa.ChunkedArray], last_row: np.ndarray) -> np.ndarray:
     """The last row, if it alone starts with a word such as Total."""
-    word = "".join(distinct(first_column.take(last_row))[0])
-    alone = _TOTAL.fullmatch(word) and _holds(first_column, np.arange(len(first_column)), word).sum() == 1
+    word = "".join(distinct(columns[0].take(last_row))[0])
+    # "Average" may also be a grade, but then the row is filled like any other.
+    sums_up = _TOTAL.fullmatch(word) or (
+        _AVERAGE.fullmatch(word) and any(_holds(column, last_row, "").any() for column in columns)
+    )
+    alone = sums_up and _holds(columns[0], np.arange(len(columns[0])), word).sum() == 1
     return last_row if alone else last_row[:0]
 
 

@@ -1,5 +1,6 @@
 """Reading a whole table to learn from."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from selearn.data.reading.account import Account, Conventions, Reading, examples
 from selearn.data.reading.categories import read_categories
 from selearn.data.reading.features import Feature, Kind, read_feature, spelling_notes
 from selearn.data.reading.formats import opened
-from selearn.data.reading.identifiers import numeric_identifier, text_identifier
+from selearn.data.reading.identifiers import is_index_name, numeric_identifier, text_identifier
 from selearn.data.reading.layout import Expected
 from selearn.data.reading.numbers import NumberReader
 from selearn.data.reading.options import ReadOptions
@@ -63,7 +64,7 @@ def _all_rows(source: Source) -> list[pa.ChunkedArray]:
 
 def _read(source: Source, target: int, roles: dict[str, set[int]], options: ReadOptions) -> Reading:
     names, columns = source.names, _all_rows(source)
-    classes = read_categories(columns[target], options)
+    classes = read_categories(columns[target], _options_for(target, source, options))
     set_aside = unusable_rows(columns, names, target, classes)
     usable = np.ones(len(columns[0]), dtype=bool)
     for rows in set_aside.values():
@@ -128,7 +129,8 @@ def _features(
     features, reasons = {}, dict.fromkeys(roles["drop"], _DROPPED)
     for position, name in enumerate(source.names):
         if position not in roles["target"] and position not in roles["drop"]:
-            features[position] = read_feature(columns[position], name, kinds.get(position), reader, options)
+            own = _options_for(position, source, options)
+            features[position] = read_feature(columns[position], name, kinds.get(position), reader, own)
             if position not in wanted and (reason := _why_useless(features[position], position, source)):
                 reasons[position] = reason
     if not features:
@@ -141,15 +143,22 @@ def _features(
     return features, reasons
 
 
+def _options_for(position: int, source: Source, options: ReadOptions) -> ReadOptions:
+    if source.declares_values and position in source.categorical:
+        return replace(options, keep_case=True, missing=["?"] if options.missing is None else options.missing)
+    return options
+
+
 def _why_useless(feature: Feature, position: int, source: Source) -> str | None:
     name, values = source.names[position], feature.values
-    unnamed_first = position == 0 and 0 in source.unnamed
     present = len(values) - int(pd.isna(values).sum())
     if not present:
         return _EMPTY
+    if position in source.index or is_index_name(name):
+        return "row numbers or row names"
     if isinstance(values, np.ndarray):
-        return numeric_identifier(values, name, unnamed_first, source.header)
-    return text_identifier(len(values.categories), present, name, unnamed_first and source.header)
+        return numeric_identifier(values, name, position == 0, source.header)
+    return text_identifier(len(values.categories), present, name, position == 0)
 
 
 def _kind(feature: Feature) -> Kind:

@@ -17,6 +17,8 @@ from selearn.limits import MAX_WHOLE_FILE_BYTES, check_limit
 _ATTRIBUTE = re.compile(r"""@attribute\s+('(?:\\.|[^'\\])*'|"[^"]*"|[^\s{]+)\s*(.*)""", re.IGNORECASE)
 _TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%|[^\s,]+""")
 _NUMERIC = re.compile(r"(integer|real|numeric)\b", re.IGNORECASE)
+_WEIGHT = re.compile(r",\s*\{[\d.]+\}$")
+_SPARSE_REMARK = re.compile(r"\}\s*%[^}]*$")
 _REASONS = {
     arff.BadDataFormat: "it does not have one value for each attribute",
     arff.BadNominalValue: "it has a value that its attribute does not declare",
@@ -52,6 +54,8 @@ class _StandardLines:
             raise
         except (arff.ArffException, ValueError, IndexError) as error:
             reason = _REASONS.get(type(error), "it is not ARFF, or the file is cut")
+            if _WEIGHT.search(self._line):
+                reason = "it ends in a weight, and rows cannot be weighted"
             raise InputError(f"Line {self._number:,} ({self._line[:60]!r}): {reason}.") from None
 
 
@@ -62,7 +66,13 @@ def open_arff(path: Path, encoding: str) -> Source:
         content = arff.load(iter(lines), return_type=arff.DENSE_GEN)
     names, kinds = zip(*content["attributes"], strict=True)
     nominal = frozenset(position for position, kind in enumerate(kinds) if isinstance(kind, list))
-    return Source("ARFF", list(names), _batches(content["data"], kinds, lines), categorical=nominal)
+    return Source(
+        "ARFF",
+        list(names),
+        _batches(content["data"], kinds, lines),
+        categorical=nominal,
+        declares_values=True,
+    )
 
 
 def _declaration(line: str) -> str:
@@ -82,7 +92,9 @@ def _declaration(line: str) -> str:
 
 def _values(line: str) -> str:
     """Weka also separates values by spaces, and allows a last comma or a remark after them."""
-    if line.startswith("{") or ("," in line and "%" not in line and not line.endswith(",")):
+    if line.startswith("{"):
+        return _SPARSE_REMARK.sub("}", line)
+    if "," in line and "%" not in line and not line.endswith(","):
         return line
     return ",".join(takewhile(lambda token: token != "%", _TOKEN.findall(line)))
 

@@ -9,6 +9,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from selearn.data.reading.account import examples
 from selearn.data.reading.cells import number_text
 from selearn.data.reading.layout import SAMPLE_ROWS, Expected, find_layout
+from selearn.data.reading.numbers import proven_mark
 from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.source import Source, is_position, loosely, text_batches
 from selearn.errors import InputError, suggest
@@ -35,7 +36,8 @@ def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> Sourc
     # Rows count from the top of the sheet, and columns from the first that is used.
     margin = sheet.start[1] if sheet.start else 0
     cells = sheet.to_python(skip_empty_area=False)[options.skip_rows or 0 :]
-    rows = [[_text(cell) for cell in row[margin:]] for row in cells]
+    columns = [_texts(column, options.decimal) for column in list(zip(*cells, strict=True))[margin:]]
+    rows = [list(row) for row in zip(*columns, strict=True)]
     rows = rows[next((number for number, row in enumerate(rows) if any(row)), 0) :]
     layout = find_layout(rows[:SAMPLE_ROWS], expected, options.header, may_skip=options.skip_rows is None)
     if others:
@@ -69,6 +71,14 @@ def _sheets(book: CalamineWorkbook, wanted: str | int | None, expected: Expected
             top = {loosely(_text(cell)) for row in sheet.to_python(nrows=20) for cell in row}
             promise[name] = (len(columns & top), cells)
     return sorted(promise, key=promise.__getitem__, reverse=True) or names[:1]
+
+
+def _texts(column: tuple[Any, ...], decimal: str | None) -> list[str]:
+    """Stored numbers get the decimal mark of those typed as text, lest 1.234 beside "2,5" be thousands."""
+    typed = {cell.strip() for cell in column if isinstance(cell, str)}
+    if (decimal or proven_mark([text for text in typed if "," in text or "." in text])) != ",":
+        return [_text(cell) for cell in column]
+    return [_text(cell).replace(".", ",") if isinstance(cell, float) else _text(cell) for cell in column]
 
 
 def _text(cell: Any) -> str:

@@ -1,0 +1,144 @@
+"""Each column gets the right kind and values, or is left out and named."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from made_up_tables import HEADER, ROWS, assert_clean, one_column, read_saved, remarks, text_of
+
+from selearn import InputError
+
+
+@pytest.fixture
+def read(tmp_path):
+    return partial(read_saved, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda frame: frame.to_csv(),
+        lambda frame: frame.reset_index(names="Unnamed: 0").to_csv(),
+        lambda frame: frame.to_parquet(),
+        lambda frame: frame.rename_axis("animal").to_parquet(),
+    ],
+)
+def test_an_index_with_repeats_is_left_out(read, save):
+    assert_clean(read(save(pd.DataFrame(ROWS, [i % 15 for i in range(30)], HEADER))))
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("Day", [f"D{i}" for i in range(1, 15)]),
+        ("Day", range(1, 15)),
+        ("X", [i * 7 % 30 + 1 for i in range(30)]),
+        ("EmployeeNumber", range(1, 60, 2)),
+        ("SK_ID_CURR", range(1, 60, 2)),
+    ],
+)
+def test_other_ways_to_name_rows(read, name, cells):
+    rows = [[str(cell), *row] for cell, row in zip(cells, ROWS, strict=False)]
+    assert list(read(text_of([[name, *HEADER], *rows])).account.left_out) == [name]
+
+
+def test_a_frequent_word_among_measurements_is_a_gap(read):
+    reading = read(one_column(["unknown" if i % 3 == 0 else f"{i}.5" for i in range(30)]))
+    np.testing.assert_array_equal(reading.features["x"][:3], [np.nan, 1.5, 2.5])
+    assert "text in 10 cells was read as missing: 'unknown'" in remarks(reading)
+
+
+def test_na_as_a_class_is_named(read):
+    assert "--missing NA" in remarks(read("x,class\n1,AD\n2,NA\n3,CN\n"))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["none", "None of them", "some"],
+        ["None", "mild"],
+        ["none", "1", "2"],
+        ["+", "-"],
+        ["EU", "NA"],
+        ["AA", "Aa", "aa"],
+        ["AABb", "AaBb", "aabb"],
+    ],
+)
+def test_words_that_stay_categories(read, values):
+    assert list(read(one_column(values * 3)).features["x"]) == values * 3
+
+
+def test_gaps(read):
+    reading = read("x,w,class\n?,u,0\n1,NA,1\n2,v,n/a\n")
+    assert "Read as missing: '?', 'NA'" in remarks(reading)
+    assert reading.labels.tolist() == [0, 1]
+    numbers = read(one_column(["1", "?", "NA", "", "n/a", "#DIV/0!", " 2 "])).features["x"]
+    np.testing.assert_array_equal(numbers, [1, *[np.nan] * 5, 2])
+    assert read(one_column(["red", "?", "NA", ""])).features["x"].isna().tolist() == [False, True, True, True]
+    np.testing.assert_array_equal(
+        read(one_column(["1", "-99", "-99.0"]), missing="-99").features["x"], [1, np.nan, np.nan]
+    )
+    assert list(read(one_column(["?", "!"]), missing=[]).features["x"]) == ["?", "!"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "numbers"),
+    [
+        (['"1,234.5"', "17"], ",", [1234.5, 17]),
+        (['"1,234"', "745"], ",", [1234, 745]),
+        (["1.234,5", "-0,5"], ";", [1234.5, -0.5]),
+        (["1\u202f234,5", "1e3"], ";", [1234.5, 1000]),
+        (["1,234", "2,345"], ";", [1.234, 2.345]),
+        (["−3", "１２", "+4", "inf"], ",", [-3, 12, 4, np.inf]),
+        (["16777217", "0.1"], ",", [16777217, 0.1]),
+    ],
+)
+def test_ways_to_write_numbers(read, cells, separator, numbers):
+    assert read(one_column(cells, separator)).features["x"].tolist() == numbers
+
+
+def test_thousands_or_decimals_is_asked_about(read):
+    text = one_column(["1.234", "745"], ";")
+    with pytest.raises(InputError, match=r"'1\.234'.*--decimal"):
+        read(text)
+    assert read(text, decimal=",").features["x"].tolist() == [1234, 745]
+    assert read(text, decimal=".").features["x"].tolist() == [1.234, 745]
+
+
+def test_numbers_and_text_in_one_column(read):
+    doors = read(one_column(["2", "3", "4", "5more"] * 5))
+    assert list(doors.features["x"].cat.categories) == ["2", "3", "4", "5more"]
+    assert "mixes numbers and text ('5more')" in remarks(doors)
+    text = one_column([*(str(i * 3 % 17) for i in range(30)), "about 6"])
+    assert read(text).features["x"].isna().tolist() == [False] * 30 + [True]
+    assert "read as missing: 'about 6'" in remarks(read(text))
+    assert read(text, categorical=["x"]).features["x"].iloc[-1] == "about 6"
+
+
+def test_ids_and_names_are_left_out_and_named(read):
+    rows = [[str(9000 - 7 * i), str(i + 1), f"Owner {i}", *row] for i, row in enumerate(ROWS)]
+    text = text_of([["patient_id", "n", "who", *HEADER], *rows])
+    reading = read(text)
+    assert_clean(reading)
+    assert list(reading.account.left_out) == list(reading.identifiers) == ["patient_id", "n", "who"]
+    assert list(read(text, keep=["n"], drop=["town", 6]).features) == ["n", "größe"]
+
+
+def test_the_last_feature_is_never_left_out(read):
+    assert list(read(one_column(map(str, range(1, 51)))).features) == ["x"]
+    assert list(read("id,name,class\n" + "".join(f"{i},p{i},a\n" for i in range(30))).features) == ["name"]
+
+
+def test_rows_without_a_label_are_set_aside_and_counted(read):
+    reading = read("x,class\n1,a\n7,\n3,?\n4,b\n")
+    assert reading.features["x"].to_dict() == {1: 1, 4: 4}
+    assert (reading.account.rows_read, list(reading.account.set_aside.values())) == (4, [2])
+
+
+@pytest.mark.parametrize(
+    ("written", "labels"),
+    [(["3", "7", "3.0", "3"], [3, 7, 3, 3]), (["-1", "+1"], ["-1", "+1"]), (["-", "+"], ["-", "+"])],
+)
+def test_labels(read, written, labels):
+    assert read(text_of([["x", "class"], *(["1", label] for label in written)])).labels.tolist() == labels
