@@ -33,10 +33,11 @@ def check(directory: Path, style: str) -> None:
     which of these it expects.
     """
     from selearn.api.check import check as check_runs
+    from selearn.report.terminal import show
     from selearn.report.verdicts import verdicts_by_run
 
     claims = check_runs(directory)
-    click.echo(verdicts_by_run(claims, markdown=style == "markdown"), nl=False)
+    show(verdicts_by_run(claims, markdown=style == "markdown"))
     if surprises := [claim for claim in claims if not claim.as_expected]:
         runs = ", ".join(dict.fromkeys(claim.run for claim in surprises))
         raise WorkError(

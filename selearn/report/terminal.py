@@ -1,6 +1,7 @@
 """Results as plain aligned text. Padding by hand is far cheaper than laying out a rich table."""
 
 import shutil
+import sys
 import textwrap
 
 from rich.cells import cell_len
@@ -20,7 +21,13 @@ def print_run(run: Run, analysis: Analysis) -> None:
     for make, frame in (cells.ranks_table, analysis.ranks), (cells.bias_variance_table, run.bias_variance):
         if frame is not None and len(frame):
             tables.append(cells.noting_cut(make(run, frame.iloc[:MOST_ROWS]), len(frame)))
-    print("\n".join(map(aligned, tables)))
+    show("\n".join(map(aligned, tables)) + "\n")
+
+
+def show(text: str) -> None:
+    """Print, with escapes for the letters that the output's encoding lacks."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), end="", flush=True)
 
 
 def aligned(table: TextTable) -> str:
