@@ -22,6 +22,8 @@ from sklearn.preprocessing import OrdinalEncoder
 from selearn import C45Classifier, RandomForestClassifier
 from selearn.problems.datasets import load_dataset
 
+COLUMNS = ("Table", "Trees", "Fit", "Predict", "Predict one row", "Accuracy: ours / scikit-learn / YDF")
+
 
 class Ydf:
     """Set to do the same job: full depth, leaves of one row, and no out-of-bag estimate."""
@@ -111,8 +113,7 @@ if __name__ == "__main__":
     if sys.argv[1:]:
         print(memory_added(sys.argv[1], int(sys.argv[2])))
     else:
-        columns = ("Table", "Trees", "Fit", "Predict", "Predict one row", "Accuracy: ours / scikit-learn / YDF")
-        heading("Trees and forests: our time, and the ratio to the faster peer", *columns)
+        heading("Trees and forests: our time, and the ratio to the faster peer", *COLUMNS)
         for name, X, y, sizes in tables():
             for n_trees in sizes:
                 compare(name, X, y, n_trees)

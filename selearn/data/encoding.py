@@ -12,6 +12,7 @@ from selearn.errors import InputError, suggest
 from selearn.limits import MAX_CLASSES, MAX_COLUMNS, check_limit
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}  # as pandas infers them
+_TIMES = {"date", "datetime", "datetime64", "time", "timedelta", "timedelta64", "period"}
 _FEW_ROWS = 32  # up to here, looking up each cell is faster than a pass over each column
 
 
@@ -48,13 +49,18 @@ def encode_labels(y: Any) -> tuple[np.ndarray, tuple[Any, ...]]:
     return codes.astype(np.int32) - 1, classes
 
 
-def encode_rows(schema: Schema, X: Any, by_name: bool = True) -> np.ndarray:
-    """Cells as the schema says. A data frame's columns are matched by name, unless `by_name` is false."""
+def encode_rows(schema: Schema, X: Any, by_name: bool = True, model: str = "the model") -> np.ndarray:
+    """Cells as the schema says.
+
+    A data frame's columns are matched by name if it has all the schema's, or has names and `by_name` is true.
+    """
     X = as_table(X)
-    if by_name and isinstance(X, pd.DataFrame) and X.columns.tolist() != schema.names:
-        X = X.iloc[:, _match_names(schema, X)]
-    if X.shape[1] != len(schema.columns):
-        raise InputError(f"X has {X.shape[1]} features, but the model is expecting {len(schema.columns)}.")
+    if isinstance(X, pd.DataFrame) and X.columns.tolist() != schema.names:
+        names = _names(X)
+        if (by_name and has_names(X)) or set(schema.names) <= set(names):
+            X = X.iloc[:, _positions_of(schema, names)]
+    if X.shape[1] != (expected := len(schema.columns)):
+        raise InputError(f"X has {X.shape[1]} features, but {model} is expecting {expected} features as input.")
     if len(schema.numeric_columns) == len(schema.columns) and _is_plain_numbers(X):
         return np.require(X.to_numpy() if isinstance(X, pd.DataFrame) else X, np.float64, "CWAE")
     if len(X) <= _FEW_ROWS:
@@ -73,6 +79,8 @@ def encode_rows(schema: Schema, X: Any, by_name: bool = True) -> np.ndarray:
 def as_table(X: Any) -> pd.DataFrame | np.ndarray:
     if isinstance(X, pd.DataFrame):
         return X
+    if X is None:
+        raise InputError("X is None, but it should be a table.")
     if hasattr(X, "toarray"):
         raise InputError("X is sparse, and sparse input is not supported. Pass X.toarray().")
     if hasattr(X, "to_pandas"):  # Polars and Arrow tables keep their names and types this way
@@ -89,21 +97,20 @@ def as_table(X: Any) -> pd.DataFrame | np.ndarray:
 
 
 def has_names(X: pd.DataFrame | np.ndarray) -> bool:
-    """Whether the columns have names, as opposed to the numbers 0, 1, 2, ... that pandas makes up."""
-    return isinstance(X, pd.DataFrame) and X.columns.tolist() != list(range(X.shape[1]))
+    """Whether the columns have names, as opposed to the numbers that pandas makes up."""
+    return isinstance(X, pd.DataFrame) and X.columns.dtype.kind not in "iu"
 
 
 def _names(X: pd.DataFrame | np.ndarray) -> list[str]:
-    if isinstance(X, np.ndarray) or not has_names(X):
-        return [f"x{i}" for i in range(X.shape[1])]
-    names = [str(name) for name in X.columns.tolist()]
+    labels = range(X.shape[1]) if isinstance(X, np.ndarray) else X.columns.tolist()
+    names = list(map(str if has_names(X) else "x{}".format, labels))
     if len(set(names)) < len(names):
         raise InputError(f"X has more than one column named {Counter(names).most_common(1)[0][0]!r}.")
     return names
 
 
-def _match_names(schema: Schema, X: pd.DataFrame) -> list[int]:
-    position = {name: i for i, name in enumerate(_names(X))}
+def _positions_of(schema: Schema, names: list[str]) -> list[int]:
+    position = {name: i for i, name in enumerate(names)}
     if absent := [name for name in schema.names if name not in position]:
         listed = ", ".join(map(repr, absent[:10])) + (", ..." if len(absent) > 10 else "")
         raise InputError(f"X lacks columns that the model was fitted on: {listed}.")
@@ -121,7 +128,9 @@ def _positions(chosen: str | Sequence[str | int] | None, names: list[str]) -> se
 
 
 def _columns(X: pd.DataFrame | np.ndarray) -> list[Any]:
-    return list(X.T) if isinstance(X, np.ndarray) else [series.values for _, series in X.items()]
+    if isinstance(X, np.ndarray):
+        return list(X.T)
+    return [cells.values if isinstance(cells.dtype, np.dtype) else cells.array for _, cells in X.items()]
 
 
 def _is_plain_numbers(X: pd.DataFrame | np.ndarray) -> bool:
@@ -131,12 +140,12 @@ def _is_plain_numbers(X: pd.DataFrame | np.ndarray) -> bool:
 
 def _encode_column(name: str, cells: Any, as_categories: bool) -> tuple[Column, np.ndarray]:
     kind = cells.dtype.kind
+    holds = pd.api.types.infer_dtype(cells) if kind == "O" and not isinstance(cells, pd.Categorical) else ""
     if kind == "c":
         raise InputError(f"Complex data not supported: column {name!r}.")
-    if kind in "mM" and not as_categories:
+    if kind in "mM" or holds in _TIMES:
         raise InputError(f"Column {name!r} holds dates or times. Convert it to numbers or to text.")
-    holds_numbers = kind in "iuf" or (cells.dtype == object and pd.api.types.infer_dtype(cells) in _NUMBERS)
-    if holds_numbers and not as_categories:
+    if (kind in "iuf" or holds in _NUMBERS) and not as_categories:
         return Column(name), _numbers(name, cells)
     codes, categories = _factorize(cells)
     return Column(name, categories), codes
@@ -157,13 +166,11 @@ def _distinct(cells: Any) -> tuple[np.ndarray, list[Any]]:
         codes, values = pd.factorize(cells) if isinstance(cells, np.ndarray) else cells.factorize()
     except TypeError:  # a cell such as a list has no hash
         codes, values = pd.factorize(np.array([_plain(cell) for cell in cells], dtype=object))
-    found = values if values.dtype.kind in "mM" else np.asarray(values, dtype=object).tolist()
+    found = np.asarray(values, dtype=object).tolist()
     return codes, [value if type(value) is str else _plain(value) for value in found]
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, np.datetime64):
-        return str(pd.Timestamp(value))
     value = value.item() if isinstance(value, np.generic) else value
     return value if value is None or type(value) in (str, int, float, bool) else str(value)
 

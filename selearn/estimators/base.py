@@ -13,7 +13,7 @@ from sklearn.utils import Tags, check_random_state
 from selearn.data.encoding import as_table, encode_rows, encode_table, has_names
 from selearn.data.table import Table
 from selearn.errors import InputError
-from selearn.learners.registry import fit_model, make_settings, setting_names
+from selearn.learners.registry import fit_model, make_settings, plain_value, setting_names
 from selearn.models.base import Model
 from selearn.models.explaining import fallback_reason, matching_votes
 from selearn.models.rules import RuleSet
@@ -89,8 +89,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
         values = {name: getattr(self, name, None) for name in setting_names(self.kind)}
         if isinstance(values["random_state"], np.random.RandomState):
             values["random_state"] = int(values["random_state"].randint(2**31))
-        if isinstance(values["categorical_features"], pd.Index):
-            values["categorical_features"] = values["categorical_features"].tolist()
         return values
 
     def _settings(self) -> Any:
@@ -132,12 +130,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self
 
     def _rows(self, X: Any) -> np.ndarray:
-        schema, X = self.model_.schema, as_table(X)
-        by_name = hasattr(self, "feature_names_in_") and isinstance(X, pd.DataFrame) and has_names(X)
-        if not by_name and X.shape[1] != self.n_features_in_:
-            expected = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
-            raise InputError(f"X has {X.shape[1]} features, but {expected}.")
-        return encode_rows(schema, X, by_name)
+        return encode_rows(self.model_.schema, X, hasattr(self, "feature_names_in_"), type(self).__name__)
 
 
 def nested_values(estimator: Classifier) -> dict[str, Any]:
@@ -155,6 +148,4 @@ def _jsonable(value: Any) -> Any:
     """A function, such as a user's policy, has done its work and is stored as unset."""
     if isinstance(value, dict):
         return {name: _jsonable(item) for name, item in value.items() if not callable(item)}
-    if isinstance(value, list | tuple):
-        return [_jsonable(item) for item in value]
-    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+    return plain_value(value)

@@ -77,3 +77,4 @@ class RandomForestClassifier(ForestSettings, _Ensemble):
     """
 
     kind: ClassVar[str] = "forest"
+    n_estimators: int = field(default=ForestSettings.n_estimators, kw_only=False)

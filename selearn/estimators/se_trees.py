@@ -148,7 +148,11 @@ class SETreeClassifier(SETreeSettings, _Rules):
             return as_given(tree.model_, by_name and hasattr(tree, "feature_names_in_"))
         if not isinstance(tree, DecisionTreeClassifier) or hasattr(self.primary_tree, "estimators_"):
             raise InputError(f"primary_tree: got {self.primary_tree!r}, but it should be a decision tree classifier.")
-        return _from_scikit_learn(tree if hasattr(tree, "tree_") else clone(tree).fit(X, y), by_name)
+        try:
+            fitted = tree if hasattr(tree, "tree_") else clone(tree).fit(X, y)
+        except ValueError as error:
+            raise InputError(f"primary_tree: scikit-learn could not fit it: {error}") from None
+        return _from_scikit_learn(fitted, by_name)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -179,4 +183,13 @@ def _from_scikit_learn(estimator: DecisionTreeClassifier, by_name: bool) -> Give
     counts, label = np.rint(shares * tree.n_node_samples[:, None]), shares.argmax(axis=1)
     names = list(estimator.feature_names_in_) if by_name and hasattr(estimator, "feature_names_in_") else None
     classes = tuple(estimator.classes_.tolist())
-    return GivenTree(names, tree.n_features, classes, counts, label, tree.feature, tree.threshold, children)
+    thresholds = _as_float64_thresholds(tree.threshold)
+    return GivenTree(names, tree.n_features, classes, counts, label, tree.feature, thresholds, children)
+
+
+def _as_float64_thresholds(thresholds: np.ndarray) -> np.ndarray:
+    """scikit-learn rounds a cell to float32 first. These are the largest numbers that it sends left."""
+    below = thresholds.astype(np.float32)
+    below = np.where(below > thresholds, np.nextafter(below, -np.inf), below)
+    halfway = (below.astype(np.float64) + np.nextafter(below, np.inf)) / 2
+    return np.where(halfway.astype(np.float32) == below, halfway, np.nextafter(halfway, -np.inf))

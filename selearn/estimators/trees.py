@@ -61,6 +61,8 @@ class C45Classifier(TreeSettings, Classifier):
         known = Column("class", schema.classes)
         labels = np.array([known.code(label) - 1 for label in classes], np.int32)[labels]
         usable = labels < len(schema.classes)  # every subtree gets a class that it never saw equally wrong
+        if usable.mean() < 0.5:
+            raise InputError(f"Most of y is not among the tree's classes, {list(schema.classes)[:10]}.")
         self._model = prune_reduced_error(self.model_, Table(schema, rows[usable].T, labels[usable]))
         return self
 

@@ -1,7 +1,7 @@
 """The learners by name: checking their settings, and fitting one."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import fields
 from functools import cache
 from importlib import import_module
@@ -56,7 +56,7 @@ def make_settings(kind: str, values: Mapping[str, Any]) -> Settings:
     for name in values:
         if name not in names:
             raise InputError(f"{name}: {kind} has no such setting. {suggest(name, names) if names else ''}")
-    plain = {name: _plain(value) for name, value in values.items()}
+    plain = {name: plain_value(value) for name, value in values.items()}
     for name in NESTED_LEARNERS:
         if isinstance(plain.get(name), Mapping):
             plain[name] = _nested_settings(name, dict(plain[name]))
@@ -87,11 +87,13 @@ def learner_version() -> str:
     return digest.hexdigest()[:16]
 
 
-def _plain(value: Any) -> Any:
-    """Grids are often numpy arrays, whose scalars and slices should count as numbers and lists."""
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+def plain_value(value: Any) -> Any:
+    """Python's own numbers and lists, for numpy's scalars and for any array, series, set or range."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, Collection) and not isinstance(value, str | bytes | Mapping):
+        return [plain_value(item) for item in value]
+    return value
 
 
 def _nested_settings(name: str, values: dict[str, Any]) -> Settings:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, StrictInt, StrictStr
 
 
 def _no_bool(value: Any) -> Any:
@@ -20,7 +20,8 @@ Amount = Annotated[float, Field(ge=0), _number]
 Share = Annotated[float, Field(gt=0, lt=1), _number]
 # As in scikit-learn, the type decides: 1 is one row or column, and 1.0 is all of them.
 CountOrShare = Annotated[int, Field(strict=True, ge=1)] | Annotated[float, Field(strict=True, gt=0, le=1)]
-Criterion = Literal["gain", "gain_ratio", "gini", "chi_square"]
+_scikit_learn_names = BeforeValidator(lambda name: "gain" if name in ("entropy", "log_loss") else name)
+Criterion = Annotated[Literal["gain", "gain_ratio", "gini", "chi_square"], _scikit_learn_names]
 Policy = Literal["auto", "beam", "cardinality", "entropy"]
 Resolution = Literal["vote", "support", "confidence", "most_general", "most_specific"]
 
@@ -42,7 +43,7 @@ class MajoritySettings(Settings):
 @settings
 class ColumnSettings(Settings):
     # Read by whoever encodes the table: names or positions of numeric columns to treat as categories.
-    categorical_features: Literal["all"] | list[str | int] | None = None
+    categorical_features: Literal["all"] | list[StrictStr | StrictInt] | None = None
 
 
 @settings

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 
 _BLOCK_ROWS = 4096  # the masks and votes of this many rows stay in the processor's cache
+_SHOWN = 10
 _PER_RULE = ("prediction", "support", "correct", "weight", "tier")
 
 
@@ -70,8 +71,11 @@ class RuleSet(Model):
     def __len__(self) -> int:
         return len(self.prediction)
 
-    def __getitem__(self, position: int) -> Rule:
+    def __getitem__(self, position: Any) -> Any:
+        """A `Rule`, or for a slice, a list of them."""
         i = range(len(self))[position]
+        if isinstance(i, range):
+            return [self[each] for each in i]
         members = sorted(self.members[self.starts[i] : self.starts[i + 1]].tolist())
         support = int(self.support[i])
         return Rule(
@@ -89,7 +93,8 @@ class RuleSet(Model):
         return "\n".join(printable(str(self[i])) for i in self.leading())
 
     def __repr__(self) -> str:
-        return f"<{len(self):,} rules{'' if self.complete else ', partial'}>"
+        lines = [printable(str(self[i])) for i in self.leading()[:_SHOWN]] + ["..."] * (len(self) > _SHOWN)
+        return "\n  ".join([f"{len(self):,} rules{'' if self.complete else ', partial'}:", *lines])
 
     @property
     def size(self) -> int:

@@ -19,6 +19,7 @@ from selearn import (
     RandomForestClassifier,
     SETreeClassifier,
     SETreeClassifierCV,
+    load_model,
 )
 
 EXACT = [ID3Classifier(), C45Classifier(), SETreeClassifier()]
@@ -132,6 +133,19 @@ def test_columns_are_matched_by_name(model):
         model.predict(X.drop(columns="weight"))
 
 
+@pytest.mark.parametrize("fitted_order", [[0, 1], [1, 0]])
+def test_numbered_columns_are_matched_by_number(exact, fitted_order):
+    X = pd.DataFrame({0: [1, 2, 3, 4], 1: [4, 3, 2, 1]})
+    exact.fit(X[fitted_order], [0, 0, 1, 1])
+    assert exact.predict(X).tolist() == exact.predict(X[[1, 0]]).tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("chosen", [{"weight"}, range(1, 2), pd.Series(["weight"]), np.array([1])])
+def test_any_collection_names_columns_and_can_be_saved(chosen, tmp_path):
+    C45Classifier(categorical_features=chosen).fit(*mixed()).save(tmp_path / "model.json")
+    assert "weight = 3.5" in load_model(tmp_path / "model.json").export_rules()
+
+
 @pytest.mark.parametrize("values", [[5, 5, np.nan, np.nan], [16777216] * 2 + [16777217] * 2, [-np.inf, 0, np.inf, np.inf]])
 def test_awkward_numbers_are_learned_exactly(exact, values):
     X = pd.DataFrame({"x": values})
@@ -203,6 +217,7 @@ def test_codes_that_turn_into_numbers_are_read_as_the_schema_says(model, n_repea
         (C45Classifier(max_depth=2.5), "max_depth"),
         (C45Classifier(entropy_cutoff=np.nan), "entropy_cutoff"),
         (C45Classifier(categorical_features=["wieght"]), "Did you mean 'weight'"),
+        (C45Classifier(categorical_features=[False, True, False]), "categorical_features"),
         (ID3Classifier(n_prune="many"), "n_prune"),
         (BaggingClassifier(max_samples=1.5), "max_samples"),
         (BaggingClassifier(max_samples=500), "max_samples"),
@@ -235,6 +250,8 @@ def test_a_wrong_parameter_is_named(estimator, named):
         (lambda X, y: (X["weight"], y), "2D"),
         (lambda X, y: (X.rename(columns={"tame": "colour"}), y), "more than one column named 'colour'"),
         (lambda X, y: (X.assign(day=pd.Timestamp("2020-01-01")), y), "'day' holds dates"),
+        (lambda X, y: (X.assign(day=pd.Timestamp("2020-01-01").date()), y), "'day' holds dates"),
+        (lambda X, y: (X.assign(day=pd.Period("2020-01")), y), "'day' holds dates"),
         (lambda X, y: (np.zeros((2000, 1)), np.arange(2000)), "limit of 1,000"),
         (lambda X, y: (np.zeros((1, 20_001)), [0]), "limit of 20,000"),
     ],

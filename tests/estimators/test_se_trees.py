@@ -142,4 +142,12 @@ def test_building_around_a_scikit_learn_tree(categorical):
     assert (model.fit(cells, labels).predict(cells) == tree.predict(cells)).all()
     model.set_params(max_nodes=None).fit(cells, labels)
     thresholds = {c.value for rule in model.rules_ for c in rule.conditions if c.operator in ("<=", ">")}
-    assert model.complete_ and thresholds and thresholds <= set(tree.tree_.threshold)
+    assert model.complete_ and thresholds
+    assert all(np.isclose(tree.tree_.threshold, threshold).any() for threshold in thresholds)
+
+
+def test_a_scikit_learn_tree_keeps_its_rounding_to_float32():
+    cells, probes = [[1.7e9], [1.7e9 + 1000]], 1.7e9 + np.arange(1000.0)[:, None]
+    tree = DecisionTreeClassifier().fit(cells, [0, 1])
+    model = SETreeClassifier(primary_tree=tree, max_nodes=0).fit(cells, [0, 1])
+    assert (model.predict(probes) == tree.predict(probes)).all()

@@ -41,6 +41,8 @@ def test_pruning_on_validation_rows():
     tree = C45Classifier().fit(X, Y)
     validation = pd.DataFrame({"sky": ["sun", None, "rain"], "wind": [1, 1, 1]})
     assert len(tree.rules_) == 5
+    with pytest.raises(ValueError, match="not among the tree's classes"):
+        tree.prune(validation, ["IN", "OUT", "IN"])
     assert len(tree.prune(validation, ["in", "out", "a class never seen"]).rules_) == 3
 
 
