@@ -23,8 +23,10 @@ DOMAIN_SCRIPT = """
 import sys, numpy as np
 from sklearn.tree import DecisionTreeClassifier
 n, random = int(sys.argv[1]), np.random.default_rng(0)
-X = np.unpackbits(np.arange(2**n, dtype="<u4").view(np.uint8).reshape(-1, 4), axis=1, count=n, bitorder="little")
-y = np.any([(X[:, random.permutation(n)[:5]] == random.integers(2, size=5)).all(axis=1) for _ in range(20)], axis=0)
+words = np.arange(2**n, dtype="<u4").view(np.uint8).reshape(-1, 4)
+X = np.unpackbits(words, axis=1, count=n, bitorder="little")
+terms = [(random.permutation(n)[:5], random.integers(2, size=5)) for _ in range(20)]
+y = np.any([(X[:, columns] == values).all(axis=1) for columns, values in terms], axis=0)
 train = random.random(len(X)) < 0.25
 labels = np.where(random.random(train.sum()) < 0.2, random.integers(2, size=train.sum()), y[train])
 DecisionTreeClassifier(criterion="entropy").fit(X[train], labels).predict(X[~train])
@@ -59,7 +61,13 @@ def model_files(folder: Path) -> None:
 
     from selearn import load_model
 
-    heading("A forest of 10 trees: our time, and the ratio to joblib with scikit-learn's", "Table", "Save", "Load", "Rules")
+    heading(
+        "A forest of 10 trees: our time, and the ratio to joblib with scikit-learn's",
+        "Table",
+        "Save",
+        "Load",
+        "Rules",
+    )
     for name, shape in TABLES.items():
         X, y = make_table(**shape)
         ours, peer = (contenders(X, 10)[key].fit(X, y) for key in ("selearn", "scikit-learn"))
@@ -72,7 +80,10 @@ def model_files(folder: Path) -> None:
                 "rules": lambda ours=ours: ours.model_.as_rules().to_frame(),
             }
         )
-        pairs = (f"{duration(took[a])}, {times(took[b] / took[a])}" for a, b in (("save", "dump"), ("load", "unpickle")))
+        pairs = (
+            f"{duration(took[a])}, {times(took[b] / took[a])}"
+            for a, b in (("save", "dump"), ("load", "unpickle"))
+        )
         row(name, *pairs, duration(took["rules"]))
 
 
@@ -103,7 +114,11 @@ def commands(folder: Path) -> None:
 
 
 def domains(folder: Path) -> None:
-    columns = ("Attributes", "Tree, and the ratio to scikit-learn's", "SE-tree, 10,000 nodes, 4,096 training rows")
+    columns = (
+        "Attributes",
+        "Tree, and the ratio to scikit-learn's",
+        "SE-tree, 10,000 nodes, 4,096 training rows",
+    )
     heading("`selearn run`: one trial on a large domain", *columns)
     for n in (16, 20, 24):
         usages = []

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from measuring import SELEARN, Usage, duration, heading, row, times, whole_process
 
-ROWS_PER_SEED = 99  # in vary_conj: three targets, eleven noise levels, and the tree, the SE-tree and the guess
+ROWS_PER_SEED = (
+    99  # in vary_conj: three targets, eleven noise levels, and the tree, the SE-tree and the guess
+)
 BARE_TRIALS = """
 import sys, numpy as np
 from selearn.api.run import prepare
@@ -31,7 +33,10 @@ def main(scratch: Path) -> None:
     one, two = (run(scratch / f"jobs{jobs}", 1500, "--jobs", jobs) for jobs in (1, 2))
     bare = whole_process([sys.executable, "-c", BARE_TRIALS, scratch / "bare", 1500])
     timings = json.loads((scratch / "jobs1/vary_conj/run.json").read_text())["timings"]
-    row("Store and runner, over the trials' own time", f"{timings['seconds'] / timings['trial_seconds'] - 1:.1%}")
+    row(
+        "Store and runner, over the trials' own time",
+        f"{timings['seconds'] / timings['trial_seconds'] - 1:.1%}",
+    )
     row("The whole command, over a bare loop of its trials", f"{one.seconds / bare.seconds - 1:.1%}")
     row(f"Two workers against one, on a run of {duration(one.seconds)}", times(one.seconds / two.seconds))
 
@@ -39,7 +44,9 @@ def main(scratch: Path) -> None:
     for n_trials in (10_000, 100_000, 1_000_000):
         out = scratch / str(n_trials)
         usages = [run(out, n_trials // ROWS_PER_SEED), whole_process([*SELEARN, "plot", out])]
-        usages.append(whole_process([*SELEARN, "check", out], allowed=(0, 1)))  # more seeds settle more claims
+        usages.append(
+            whole_process([*SELEARN, "check", out], allowed=(0, 1))
+        )  # more seeds settle more claims
         row(f"{n_trials:,}", *(f"{duration(usage.seconds)}, {usage.megabytes:.0f} MB" for usage in usages))
 
 

@@ -1,4 +1,4 @@
-"""The complete SE-tree against pyfim, which lists the generators of a table: a superset of its kernel rules."""
+"""The complete SE-tree against pyfim, which lists a table's generators: a superset of its kernel rules."""
 
 import argparse
 import resource
@@ -24,7 +24,11 @@ def tables(folder: Path | None) -> Iterator[tuple[str, pd.DataFrame, pd.Series, 
     yield "Wisconsin", *load_dataset("breast_cancer_wisconsin"), None
     for path in sorted(folder.glob("*.csv")) if folder else ():
         frame = pd.read_csv(path, dtype=str, keep_default_na=False)
-        if len(frame) > 100 and frame.nunique().max() <= 12 and not path.stem.endswith(("_test", "wisconsin")):
+        if (
+            len(frame) > 100
+            and frame.nunique().max() <= 12
+            and not path.stem.endswith(("_test", "wisconsin"))
+        ):
             yield path.stem, frame.iloc[:, :-1], frame.iloc[:, -1], 5 if frame.shape[1] > WIDE else None
 
 
@@ -50,6 +54,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="a folder of CSV files whose last column is the class")
     resource.setrlimit(resource.RLIMIT_AS, (12 * 2**30, resource.getrlimit(resource.RLIMIT_AS)[1]))
-    heading("The complete SE-tree", "Table", "Shape", "`max_length`", "Rules", "Fit", "Predict", "pyfim", "Ratio")
+    heading(
+        "The complete SE-tree", "Table", "Shape", "`max_length`", "Rules", "Fit", "Predict", "pyfim", "Ratio"
+    )
     ratios = [compare(*table) for table in tables(parser.parse_args().data)]
     row("Geometric mean", *[""] * 6, times(geometric_mean(ratios)))

@@ -64,7 +64,9 @@ def compare(name: str, X: pd.DataFrame, y: pd.Series, n_trees: int) -> None:
     cells = [_versus(side_by_side({key: lambda m=m: m.fit(train, labels) for key, m in models.items()}))]
     accuracy = " / ".join(f"{np.mean(model.predict(test) == truth):.3f}" for model in models.values())
     for rows in (X, one):
-        cells.append(_versus(side_by_side({key: lambda m=m, r=rows: m.predict(r) for key, m in models.items()}, 1)))
+        cells.append(
+            _versus(side_by_side({key: lambda m=m, r=rows: m.predict(r) for key, m in models.items()}, 1))
+        )
     row(name, n_trees, *cells, accuracy)
 
 
@@ -90,7 +92,7 @@ def memory_added(name: str, n_trees: int) -> float:
     model = contenders(X, n_trees)[name]
     gc.collect()
     Path("/proc/self/clear_refs").write_text("5")
-    peak = lambda: int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024  # noqa: E731
+    peak = lambda: int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
     before = peak()
     model.fit(X, y)
     return peak() - before
@@ -105,7 +107,10 @@ def threads_and_memory() -> None:
     for n_trees in (1, 10) if sys.platform == "linux" else ():
         # Without this, memory that the allocator already holds would hide some of what `fit` takes.
         prefix = ["env", "MALLOC_MMAP_THRESHOLD_=65536", sys.executable, __file__]
-        added = [float(subprocess.check_output([*prefix, name, str(n_trees)])) for name in ("selearn", "scikit-learn")]
+        added = [
+            float(subprocess.check_output([*prefix, name, str(n_trees)]))
+            for name in ("selearn", "scikit-learn")
+        ]
         row(f"Memory that fitting {n_trees} adds", f"{added[0]:.1f} MB; scikit-learn {added[1]:.1f} MB")
 
 

@@ -20,8 +20,10 @@ def random_rows(seed, n_rows, n_categorical, n_numeric=0, n_values=3, n_classes=
     random = np.random.default_rng(seed)
     cells = random.integers(n_values, size=(n_rows, n_categorical + n_numeric))
     labels = np.where(random.random(n_rows) < 0.6, cells[:, :2].sum(axis=1), random.integers(99, size=n_rows))
-    spell = lambda column, value: f"v{value:03}" if column < n_categorical else float(value)  # noqa: E731
-    rows = [tuple(None if random.random() < missing else spell(*cell) for cell in enumerate(row)) for row in cells]
+    spell = lambda column, value: f"v{value:03}" if column < n_categorical else float(value)
+    rows = [
+        tuple(None if random.random() < missing else spell(*cell) for cell in enumerate(row)) for row in cells
+    ]
     return rows, (labels % n_classes).tolist()
 
 
@@ -36,7 +38,10 @@ def table_of(rows, labels):
 def as_tuples(rules):
     """A RuleSet in this module's terms."""
     return [
-        (frozenset((int(name[1:]), operator, value) for name, operator, value in rule.conditions), rule.prediction)
+        (
+            frozenset((int(name[1:]), operator, value) for name, operator, value in rule.conditions),
+            rule.prediction,
+        )
         for rule in rules
     ]
 
@@ -71,7 +76,11 @@ def split_score(groups, criterion):
         return 0.0 if statistic < 1e-9 else -math.log(stats.distributions.chi2._sf(statistic, freedom))
     impurity = gini if criterion == "gini" else entropy
     gain = impurity(labels) - sum(len(group) / len(labels) * impurity(group) for group in groups)
-    return gain / entropy([i for i, group in enumerate(groups) for _ in group]) if criterion == "gain_ratio" else gain
+    return (
+        gain / entropy([i for i, group in enumerate(groups) for _ in group])
+        if criterion == "gain_ratio"
+        else gain
+    )
 
 
 def splits(rows, column):
@@ -80,7 +89,10 @@ def splits(rows, column):
     if values and isinstance(values[0], str):
         return [[missing, *((column, "=", value) for value in values)]]
     middles = [(low + high) / 2 for low, high in pairwise(values)]
-    return [*([(column, "<=", t), (column, ">", t), missing] for t in middles), [(column, "is present", None), missing]]
+    return [
+        *([(column, "<=", t), (column, ">", t), missing] for t in middles),
+        [(column, "is present", None), missing],
+    ]
 
 
 def grow(rows, labels, criterion="gain", max_depth=math.inf, entropy_cutoff=0.0, ancestors=()):
@@ -91,10 +103,15 @@ def grow(rows, labels, criterion="gain", max_depth=math.inf, entropy_cutoff=0.0,
     if len(ancestors) < max_depth and entropy(labels) > entropy_cutoff + 1e-9:
         for split in (split for column in range(len(rows[0])) for split in splits(rows, column)):
             groups = {c: group for c in split if (group := covered(rows, labels, [c]))}
-            if len(groups) > 1 and (score := split_score(list(groups.values()), criterion)) > best_score + 1e-9:
+            if (
+                len(groups) > 1
+                and (score := split_score(list(groups.values()), criterion)) > best_score + 1e-9
+            ):
                 best, best_score = groups, score
     children = {
-        c: grow([row for row in rows if meets(row, c)], best[c], criterion, max_depth, entropy_cutoff, lineage)
+        c: grow(
+            [row for row in rows if meets(row, c)], best[c], criterion, max_depth, entropy_cutoff, lineage
+        )
         for c in best
     }
     return {"labels": labels, "label": label, "children": children}
@@ -109,7 +126,9 @@ def leaves(node, path=()):
     if not node["children"]:
         kept = [c for i, c in enumerate(path) if not any(implies(later, c) for later in path[i + 1 :])]
         return [(frozenset(kept), node["label"])]
-    return [leaf for condition, child in node["children"].items() for leaf in leaves(child, (*path, condition))]
+    return [
+        leaf for condition, child in node["children"].items() for leaf in leaves(child, (*path, condition))
+    ]
 
 
 def implies(tight, loose):
@@ -126,7 +145,9 @@ def subsumes(general, special):
 
 def all_conditions(rows):
     """Every value, and every midpoint between adjacent numbers."""
-    return list(dict.fromkeys(c for column in range(len(rows[0])) for split in splits(rows, column) for c in split))
+    return list(
+        dict.fromkeys(c for column in range(len(rows[0])) for split in splits(rows, column) for c in split)
+    )
 
 
 def conjunctions(rows, conditions, max_length):
@@ -139,7 +160,9 @@ def conjunctions(rows, conditions, max_length):
             ((*chosen, c), cover & masks[c], i + 1)
             for chosen, cover, start in level
             for i, c in enumerate(conditions[start:], start)
-            if len(chosen) < max_length and cover & masks[c] and not any(implies(c, d) or implies(d, c) for d in chosen)
+            if len(chosen) < max_length
+            and cover & masks[c]
+            and not any(implies(c, d) or implies(d, c) for d in chosen)
         ]
 
 
@@ -157,13 +180,16 @@ def kernel_rules(rows, labels, conditions=None, max_length=math.inf, min_support
 
 
 def is_significant(group, parent, label, level):
-    return stats.binom._sf(group.count(label) - 1, len(group), parent.count(label) / len(parent)) < level - 1e-12
+    return (
+        stats.binom._sf(group.count(label) - 1, len(group), parent.count(label) / len(parent)) < level - 1e-12
+    )
 
 
 def prune_by_significance(node, level):
     children = {c: prune_by_significance(child, level) for c, child in node["children"].items()}
     stays = any(
-        child["children"] or any(is_significant(child["labels"], node["labels"], k, level) for k in set(child["labels"]))
+        child["children"]
+        or any(is_significant(child["labels"], node["labels"], k, level) for k in set(child["labels"]))
         for child in children.values()
     )
     return node | {"children": children if stays else {}}

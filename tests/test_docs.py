@@ -30,6 +30,10 @@ def test_links_lead_to_files_and_headings(page):
 
 
 def test_every_limit_is_stated_with_its_value():
-    rows = re.findall(r"\| ([\d,]+) ?(\w*) \| `(MAX_\w+)`", (ROOT / "docs/limits.md").read_text(encoding="utf-8"))
-    stated = {name: int(n.replace(",", "")) * {"": 1, "MiB": 2**20, "GiB": 2**30}[unit] for n, unit, name in rows}
+    rows = re.findall(
+        r"\| ([\d,]+) ?(\w*) \| `(MAX_\w+)`", (ROOT / "docs/limits.md").read_text(encoding="utf-8")
+    )
+    stated = {
+        name: int(n.replace(",", "")) * {"": 1, "MiB": 2**20, "GiB": 2**30}[unit] for n, unit, name in rows
+    }
     assert stated == {name: value for name, value in vars(limits).items() if name.startswith("MAX_")}

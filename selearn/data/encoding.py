@@ -42,7 +42,9 @@ def encode_labels(y: Any) -> tuple[np.ndarray, tuple[Any, ...]]:
             raise InputError(f"y should be a 1d array, with one label a row, but its shape is {y.shape}.")
     codes, classes = _factorize(y.array if isinstance(y, pd.Series) else y)
     if not codes.all():
-        raise InputError(f"y contains NaN or missing labels, first at position {codes.argmin()}. Drop those rows.")
+        raise InputError(
+            f"y contains NaN or missing labels, first at position {codes.argmin()}. Drop those rows."
+        )
     if any(isinstance(label, float) and not label.is_integer() for label in classes):
         raise InputError("Unknown label type: y holds continuous or infinite numbers, not classes.")
     check_limit("Classes in y", len(classes), MAX_CLASSES, "Is this a class column?")
@@ -60,14 +62,20 @@ def encode_rows(schema: Schema, X: Any, by_name: bool = True, model: str = "the 
         if (by_name and has_names(X)) or set(schema.names) <= set(names):
             X = X.iloc[:, _positions_of(schema, names)]
     if X.shape[1] != (expected := len(schema.columns)):
-        raise InputError(f"X has {X.shape[1]} features, but {model} is expecting {expected} features as input.")
+        raise InputError(
+            f"X has {X.shape[1]} features, but {model} is expecting {expected} features as input."
+        )
     if len(schema.numeric_columns) == len(schema.columns) and _is_plain_numbers(X):
-        return np.require(X.to_numpy() if isinstance(X, pd.DataFrame) else X, np.float64, "CWAE")
+        return np.require(
+            X.to_numpy() if isinstance(X, pd.DataFrame) else X, np.float64, ("C", "W", "A", "E")
+        )
     if len(X) <= _FEW_ROWS:
         cells = X.to_numpy(dtype=object) if isinstance(X, pd.DataFrame) else X
         rows = [list(map(_encode_cell, schema.columns, row)) for row in cells.tolist()]
         return np.array(rows, dtype=np.float64).reshape(X.shape)
-    columns = [_encode_known(column, cells) for column, cells in zip(schema.columns, _columns(X), strict=True)]
+    columns = [
+        _encode_known(column, cells) for column, cells in zip(schema.columns, _columns(X), strict=True)
+    ]
     matrix = np.empty(X.shape)
     for start in range(0, len(X), 8192):  # in blocks, or each column's pass would sweep all of memory
         block = matrix[start : start + 8192].T

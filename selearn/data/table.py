@@ -120,4 +120,4 @@ class Table:
 
     def matrix(self) -> np.ndarray:
         """The cells as models predict from them: float64, (rows, columns), C order."""
-        return np.require(np.asarray(self.columns).T, np.float64, "CWA")
+        return np.require(np.asarray(self.columns).T, np.float64, ("C", "W", "A"))

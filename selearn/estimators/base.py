@@ -93,7 +93,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _settings(self) -> Any:
         values = self._values()
-        if values["random_state"] is None and self._draws_rows():  # so that np.random.seed has its usual effect
+        if (
+            values["random_state"] is None and self._draws_rows()
+        ):  # so that np.random.seed has its usual effect
             values["random_state"] = int(check_random_state(None).randint(2**31))
         return make_settings(self.kind, values)
 
@@ -113,7 +115,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
             return y
         y = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
         if y.ndim == 2 and y.shape[1] == 1:
-            warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 4)
+            warnings.warn(
+                "A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 4
+            )
             return y[:, 0]
         return y
 
@@ -124,7 +128,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         is_text = any(isinstance(label, str) for label in schema.classes)
         self.classes_ = np.array(schema.classes, dtype=object if is_text else None)
         self.n_features_in_ = len(schema.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if feature_names:
             self.feature_names_in_ = np.array(schema.names, dtype=object)
         return self

@@ -15,7 +15,7 @@ class _Ensemble(Classifier):
     def feature_importances_(self) -> np.ndarray:
         """The mean of the members' importances."""
         criterion = (getattr(self, "estimator", None) or self).criterion
-        total = sum(member.importances(criterion) for member in self.model_.members)
+        total = np.sum([member.importances(criterion) for member in self.model_.members], axis=0)
         return total / (total.sum() or 1.0)
 
     @property
@@ -40,7 +40,8 @@ class BaggingClassifier(EnsembleSettings, _Ensemble):
     Parameters
     ----------
     estimator : an `ID3Classifier`, `C45Classifier` or `SETreeClassifier`
-        By default a C4.5 tree with this class's `criterion`, `max_depth`, `entropy_cutoff` and `min_samples_split`.
+        By default a C4.5 tree with this class's `criterion`, `max_depth`, `entropy_cutoff` and
+        `min_samples_split`.
     n_estimators : the number of members
     max_samples : rows in each bag, as a count or a share; by default as many as there are
     oob_score : also measure `oob_error_` and `oob_score_`
@@ -55,7 +56,9 @@ class BaggingClassifier(EnsembleSettings, _Ensemble):
         if base is None:
             return values
         if not isinstance(base, Classifier) or base.kind not in ("tree", "se_tree"):
-            raise InputError(f"estimator: got {base!r}, but it should be selearn's ID3, C4.5 or SE-tree classifier.")
+            raise InputError(
+                f"estimator: got {base!r}, but it should be selearn's ID3, C4.5 or SE-tree classifier."
+            )
         for name in ("criterion", "max_depth", "entropy_cutoff", "min_samples_split"):
             if values[name] != getattr(GrowthSettings, name):
                 raise InputError(f"{name}: with an `estimator`, set this on the estimator instead.")

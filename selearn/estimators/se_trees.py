@@ -1,6 +1,7 @@
 """The paper's SE-tree and the self-tuning one as scikit-learn classifiers."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import joblib
@@ -18,9 +19,9 @@ from selearn.kernels.nodes import ABSENT, HIGH, LOW
 from selearn.learners.explorer import Explorer, SearchNode
 from selearn.learners.given_tree import GivenTree, as_given
 from selearn.learners.knowledge import widen_schema
-from selearn.learners.registry import make_settings
+from selearn.learners.registry import fit_model, make_settings
 from selearn.learners.se_tree import SETreeGrowth
-from selearn.learners.settings import SETreeCVSettings, SETreeSettings
+from selearn.learners.settings import SETreeCVSettings, SETreeSettings, is_weighted
 from selearn.models.base import Model
 from selearn.models.printing import rules_dot
 from selearn.models.resolution import with_resolution
@@ -52,13 +53,15 @@ class SETreeClassifier(SETreeSettings, _Rules):
     criterion : ranks splits, for the primary tree and within each View
     policy : the order of exploration: "auto", "beam", "cardinality", "entropy", or a function of a node
         that returns a score, higher first. "auto" lists the complete SE-tree if the budget allows.
+        "boosting", "bagging" and "sampling" are the parts of `SETreeClassifierCV`, and find weighted rules.
     beam_width : nodes that a beam takes from each depth in turn
-    max_nodes, time_limit : the budget beyond the primary tree, in nodes evaluated and in seconds; None lifts it
+    max_nodes, time_limit : the budget beyond the primary tree, in nodes and seconds; None lifts it
     max_length, min_support : limits on a rule's conditions and training rows
     max_thresholds : quantile thresholds for each numeric column, beside the primary tree's
     significance : keep the rules, pure or not, that pass a binomial test at this level
-    resolution : "vote", "support", "confidence", "most_general", "most_specific", or a function from the
-        matching rules to a class. It can change without refitting, as can `attribute_weights`.
+    resolution : "vote", "support", "confidence", "most_general", "most_specific", "fitted", or a function
+        from the matching rules to a class. "auto" is "vote", or "fitted" for weighted rules. It can change
+        without refitting, as can `attribute_weights`.
     attribute_weights : {column: dependability}; multiplies the vote of each rule that tests the column
     knowledge : rules taken as true, such as "outlook = sunny and humidity > 75 -> no"
     primary_tree : a decision tree to build around, ours or scikit-learn's; fitted here unless it already is
@@ -73,28 +76,41 @@ class SETreeClassifier(SETreeSettings, _Rules):
         """After Ctrl-C, the model holds what was found so far. With `knowledge`, the rows are optional."""
         settings = self._settings()
         X = None if X is None and settings.knowledge else as_table(X)
-        table, tree = self._encode(X, y, settings), self._given_tree(X, y)
+        table, named = self._encode(X, y, settings), X is None or has_names(X)
+        if is_weighted(settings.policy):
+            if self.primary_tree is not None:
+                raise InputError(f"primary_tree: the policy {self.policy!r} has no use for one.")
+            self._search: tuple[Any, Any] = (None, None)
+            return self._keep(
+                fit_model(replace(settings, resolution="auto", attribute_weights=None), table), named
+            )
+        tree = self._given_tree(X, y)
         fixed = {name: value for name, value in vars(settings).items() if name not in _FREE_TO_CHANGE}
-        job = self.warm_start and joblib.hash((_digestible(table), tree, fixed | {"policy": repr(self.policy)}))
-        earlier_job, growth = getattr(self, "_search", (None, None))
+        job = self.warm_start and joblib.hash(
+            (_digestible(table), tree, fixed | {"policy": repr(self.policy)})
+        )
+        earlier_job, growth = self._earlier_search()
         if not job or job != earlier_job:
             growth = SETreeGrowth(table, settings, tree)
         self._search = (job, growth if job else None)
         try:
             growth.run(settings.max_nodes, settings.time_limit)
-        finally:
-            self._adopt(growth.rules(), X is None or has_names(X))
-            self._resolved[:] = None, None
-        return self
+        except KeyboardInterrupt:
+            self._keep(growth.rules(), named)
+            raise
+        return self._keep(growth.rules(settings.resolution == "fitted"), named)
 
     @property
     def model_(self) -> RuleSet:
-        rules = super().model_
-        voting = {"resolution": self.resolution, "attribute_weights": self.attribute_weights}
+        rules, voting = super().model_, self._voting()
         if self._resolved[0] != voting:
             checked: Any = make_settings(self.kind, voting)
-            resolved = with_resolution(rules, checked.resolution, checked.attribute_weights)
-            self._resolved[:] = voting | {"attribute_weights": checked.attribute_weights}, resolved
+            resolution = checked.resolution
+            if resolution == "auto" and not is_weighted(self.policy):
+                resolution = "vote"
+            if self._loaded_with_weights and resolution in ("auto", "fitted"):
+                raise InputError("attribute_weights: they are part of this file's fitted weights. Fit again.")
+            self._resolved[:] = voting, with_resolution(rules, resolution, checked.attribute_weights)
         return self._resolved[1]
 
     @property
@@ -109,16 +125,30 @@ class SETreeClassifier(SETreeSettings, _Rules):
 
     def explored_nodes(self) -> list[SearchNode]:
         """The nodes that were not dismissed, each with its View, for a fit with `warm_start` and a policy."""
-        search = getattr(getattr(self, "_search", (None, None))[1], "search", None)
+        search = getattr(self._earlier_search()[1], "search", None)
         if not isinstance(search, Explorer):
-            raise InputError("explored_nodes needs a fit with warm_start=True and a policy that walks the SE-tree.")
+            raise InputError(
+                "explored_nodes needs a fit with warm_start=True and a policy that walks the SE-tree."
+            )
         return [search.node(at) for at in range(search.n_rules)]
+
+    def _earlier_search(self) -> tuple[Any, Any]:
+        return getattr(self, "_search", (None, None))
+
+    def _voting(self) -> dict[str, Any]:
+        return {"resolution": self.resolution, "attribute_weights": copy(self.attribute_weights)}
+
+    def _keep(self, rules: Model, feature_names: bool) -> Self:
+        """Rules as they were grown, to be resolved on first use."""
+        self._resolved: list[Any] = [None, None]  # the settings, and the rules as they vote under those
+        self._loaded_with_weights = False
+        return super()._adopt(rules, feature_names)
 
     def _adopt(self, model: Model, feature_names: bool) -> Self:
         """A loaded model already votes as its settings say."""
-        weights = self.attribute_weights and dict(self.attribute_weights)
-        self._resolved: list[Any] = [{"resolution": self.resolution, "attribute_weights": weights}, model]
-        return super()._adopt(model, feature_names)
+        self._keep(model, feature_names)
+        self._resolved[:], self._loaded_with_weights = (self._voting(), model), bool(self.attribute_weights)
+        return self
 
     def _values(self) -> dict[str, Any]:
         values, tree = super()._values(), self.primary_tree
@@ -147,7 +177,9 @@ class SETreeClassifier(SETreeSettings, _Rules):
         if isinstance(tree, C45Classifier):
             return as_given(tree.model_, by_name and hasattr(tree, "feature_names_in_"))
         if not isinstance(tree, DecisionTreeClassifier) or hasattr(self.primary_tree, "estimators_"):
-            raise InputError(f"primary_tree: got {self.primary_tree!r}, but it should be a decision tree classifier.")
+            raise InputError(
+                f"primary_tree: got {self.primary_tree!r}, but it should be a decision tree classifier."
+            )
         try:
             fitted = tree if hasattr(tree, "tree_") else clone(tree).fit(X, y)
         except ValueError as error:
@@ -175,8 +207,12 @@ def _digestible(table: Table) -> tuple[Any, ...]:
 
 def _from_scikit_learn(estimator: DecisionTreeClassifier, by_name: bool) -> GivenTree:
     tree = estimator.tree_
-    sides = zip(tree.children_left.tolist(), tree.children_right.tolist(), tree.missing_go_to_left, strict=True)
-    children = [{LOW: low, HIGH: high, ABSENT: low if left else high} if low >= 0 else {} for low, high, left in sides]
+    sides = zip(
+        tree.children_left.tolist(), tree.children_right.tolist(), tree.missing_go_to_left, strict=True
+    )
+    children = [
+        {LOW: low, HIGH: high, ABSENT: low if left else high} if low >= 0 else {} for low, high, left in sides
+    ]
     for node in np.flatnonzero(tree.threshold == np.inf):
         del children[node][HIGH]
     shares = tree.value[:, 0]

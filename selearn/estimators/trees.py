@@ -25,7 +25,7 @@ class C45Classifier(TreeSettings, Classifier):
         A node is a leaf at that depth, with at most that entropy in bits, or with fewer rows.
     categorical_features : "all", or names or positions of numeric columns to treat as categories
     significance : prune splits that fail a binomial test at this level
-    n_prune, prune_threshold : collapse up to that many lowest-gain nodes, while the gain is under the threshold
+    n_prune, prune_threshold : collapse up to that many lowest-gain nodes, with gains under the threshold
     ccp_alpha : cost-complexity pruning, as in scikit-learn
     validation_fraction : hold out this share of rows, drawn by `random_state`, for reduced-error pruning
     """
@@ -57,7 +57,9 @@ class C45Classifier(TreeSettings, Classifier):
         rows, schema = self._rows(X), self.model_.schema
         labels, classes = encode_labels(self._labels(y))
         if len(labels) != len(rows) or not len(rows):
-            raise InputError(f"X has {len(rows)} rows and y has {len(labels)} labels; pruning needs one a row.")
+            raise InputError(
+                f"X has {len(rows)} rows and y has {len(labels)} labels; pruning needs one a row."
+            )
         known = Column("class", schema.classes)
         labels = np.array([known.code(label) - 1 for label in classes], np.int32)[labels]
         usable = labels < len(schema.classes)  # every subtree gets a class that it never saw equally wrong

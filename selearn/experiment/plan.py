@@ -158,10 +158,6 @@ def _check_columns(problem: Problem, names: list[str], variants: list[Variant]) 
                 raise InputError(f"max_features: {wanted} is more than the {len(names)} columns. Lower it.")
             if not isinstance(settings, SETreeSettings):
                 continue
-            if settings.significance is not None and (settings.knowledge or settings.policy != "auto"):
-                from selearn.learners.se_tree import _refuse_conflicts  # which loads numba
-
-                _refuse_conflicts(settings)
             if settings.knowledge:
                 from selearn.learners.knowledge import check_knowledge
 

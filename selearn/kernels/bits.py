@@ -3,13 +3,17 @@
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
+from numba import extending, types
 
 from selearn.kernels.compiler import step
 
 ZERO = np.uint64(0)
 ONE = np.uint64(1)
+# Casts. Inner loops index with unsigned numbers, since numba tests every signed index for being negative.
+signed: Any = np.int64
+unsigned: Any = np.uint64
+unsigned32: Any = np.uint32
+intrinsic: Any = extending.intrinsic
 
 
 @intrinsic

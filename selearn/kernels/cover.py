@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from selearn.kernels.bits import ZERO, bit, lowest_bit, popcount, without_lowest
+from selearn.kernels.bits import ZERO, bit, lowest_bit, popcount, signed, unsigned, unsigned32, without_lowest
 from selearn.kernels.compiler import kernel, step
 
 # `x is present` is AT_MOST infinity. A categorical cell is never NaN, so its `is missing` is EQUAL to code 0.
@@ -33,7 +33,7 @@ def fill_masks(
             if conditions[c].column != column:
                 column = conditions[c].column
                 for i in range(64):
-                    cells[i] = rows[np.uint64(max(order[word * 64 + i], 0)), np.uint64(column)]
+                    cells[i] = rows[unsigned(max(order[word * 64 + i], 0)), unsigned(column)]
             masks[c, first + word] = real & _meeting(cells, conditions[c].operator, conditions[c].value)
 
 
@@ -81,7 +81,7 @@ def cover_of(out: np.ndarray, masks: np.ndarray, members: np.ndarray) -> None:
     for w in range(len(out)):
         out[w] = everything[w]
     for i in range(len(members)):
-        mask = masks[np.uint32(members[i])]
+        mask = masks[unsigned32(members[i])]
         for w in range(len(out)):
             out[w] &= mask[w]
 
@@ -108,7 +108,7 @@ def add_rule_votes(
         for w in range(len(cover)):
             word = cover[w]
             while word:
-                tally[np.uint64(w * 64 + lowest_bit(word))] += amount
+                tally[unsigned(w * 64 + lowest_bit(word))] += amount
                 word = without_lowest(word)
 
 
@@ -123,7 +123,7 @@ def trace_paths(
     """
     used = 0
     for rule in range(len(ends)):
-        node, start = np.int64(ends[rule]), used
+        node, start = signed(ends[rule]), used
         while parent[node] >= 0:
             earlier = conditions[condition_of[node]]
             is_present = earlier.operator == AT_MOST and earlier.value == math.inf

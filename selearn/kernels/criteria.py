@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from selearn.kernels.bits import unsigned
 from selearn.kernels.compiler import step
 
 CRITERIA = ("gain", "gain_ratio", "gini", "chi_square")
@@ -38,7 +39,7 @@ def make_scoring(criterion: str, n_rows: int, n_classes: int) -> Scoring:
 
 @step
 def x_log_x(scoring: Scoring, count: int) -> float:
-    return scoring.x_log_x[np.uint64(count)]  # unsigned, or numba tests it for being negative
+    return scoring.x_log_x[unsigned(count)]
 
 
 @step

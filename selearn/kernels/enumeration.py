@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selearn.kernels.bits import ZERO, bit, lowest_bit, popcount, without_lowest
+from selearn.kernels.bits import ZERO, bit, lowest_bit, popcount, unsigned, unsigned32, without_lowest
 from selearn.kernels.compiler import kernel, step
 from selearn.kernels.cover import count_common, intersect
 from selearn.kernels.paths import Bitsets, add_near_misses, contradicts, has_critical
@@ -43,7 +43,7 @@ def fill_excluders(masks: np.ndarray, excluders: np.ndarray) -> None:
         for condition in range(len(masks) - 1):
             failing = everything[w] & ~masks[condition, w]
             while failing:
-                excluders[np.uint64(w * 64 + lowest_bit(failing)), condition >> 6] |= bit(condition)
+                excluders[unsigned(w * 64 + lowest_bit(failing)), condition >> 6] |= bit(condition)
                 failing = without_lowest(failing)
 
 
@@ -137,7 +137,7 @@ def _take_lowest(words: np.ndarray) -> int:
 @step
 def _all_critical(near: np.ndarray, masks: np.ndarray, path: np.ndarray, others: int) -> bool:
     for i in range(len(path)):  # noqa: SIM110  (numba compiles no generator here)
-        if not has_critical(near, masks[np.uint32(path[i]), others:]):
+        if not has_critical(near, masks[unsigned32(path[i]), others:]):
             return False
     return True
 
@@ -157,7 +157,7 @@ def _choose_branches(levels: Levels, depth: int, n_own: int, excluders: np.ndarr
             row = first_row + lowest_bit(word)
             word = without_lowest(word)
             n_compared += 1
-            excluding, n_branches = excluders[np.uint64(row)], 0
+            excluding, n_branches = excluders[unsigned(row)], 0
             for v in range(len(allowed)):
                 n_branches += popcount(allowed[v] & excluding[v])
             if is_last:  # the last condition must exclude every row that is left

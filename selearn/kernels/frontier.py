@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from selearn.kernels.bits import signed
 from selearn.kernels.compiler import step
 
 NONE = -1
@@ -24,7 +25,7 @@ class Frontier(NamedTuple):
 def push(frontier: Frontier, nodes: np.ndarray, at: int) -> None:
     level = min(nodes[at].depth, len(frontier.heaps) - 1)
     nodes[at].left = nodes[at].right = NONE
-    frontier.heaps[level] = _merge(nodes, np.int64(frontier.heaps[level]), at)
+    frontier.heaps[level] = _merge(nodes, signed(frontier.heaps[level]), at)
 
 
 @step
@@ -41,7 +42,7 @@ def peek(frontier: Frontier) -> int:
 def pop(frontier: Frontier, nodes: np.ndarray) -> None:
     """Remove the node that `peek` gave."""
     top = nodes[frontier.heaps[frontier.beam[LEVEL]]]
-    frontier.heaps[frontier.beam[LEVEL]] = _merge(nodes, np.int64(top.left), np.int64(top.right))
+    frontier.heaps[frontier.beam[LEVEL]] = _merge(nodes, signed(top.left), signed(top.right))
     frontier.beam[TAKEN] += 1
 
 
@@ -55,7 +56,7 @@ def _merge(nodes: np.ndarray, first: int, second: int) -> int:
             top = first
         else:
             nodes[last].left = first
-        last, first = first, np.int64(nodes[first].right)
+        last, first = first, signed(nodes[first].right)
         nodes[last].right = nodes[last].left
     rest = second if first == NONE else first
     if last == NONE:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selearn.kernels.bits import bit
+from selearn.kernels.bits import bit, signed, unsigned
 from selearn.kernels.compiler import kernel, step
 from selearn.kernels.criteria import NO_SPLIT, TIE, Scoring, beats, entropy, node_stats
 from selearn.kernels.nodes import ABSENT, HIGH, LOW
@@ -61,7 +61,7 @@ def grow(ranks: Ranks, bounds: Bounds, tree: Growth, scoring: Scoring, work: Wor
             return False
         progress[N_PENDING] -= 1
         top = tree.pending[progress[N_PENDING]]
-        at, start, stop, depth = np.int64(top.node), np.int64(top.start), np.int64(top.stop), top.depth
+        at, start, stop, depth = signed(top.node), signed(top.start), signed(top.stop), top.depth
         for label in range(len(scoring.totals)):
             scoring.totals[label] = tree.counts[at, label]
         if depth >= bounds.max_depth or entropy(scoring, scoring.totals) <= bounds.entropy_cutoff + TIE:
@@ -102,9 +102,9 @@ def _best_split(
 @step
 def _random_below(progress: np.ndarray, limit: int) -> int:
     """The high half of Knuth's 64-bit linear congruential generator, scaled to the range."""
-    state = np.uint64(progress[RANDOM]) * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    progress[RANDOM] = np.int64(state)
-    return np.int64(((state >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32))
+    state = unsigned(progress[RANDOM]) * unsigned(6364136223846793005) + unsigned(1442695040888963407)
+    progress[RANDOM] = signed(state)
+    return signed(((state >> unsigned(32)) * unsigned(limit)) >> unsigned(32))
 
 
 @step
@@ -120,7 +120,7 @@ def _divide(
         node.threshold = math.inf if split.below == ALL_PRESENT else 0.0  # the caller knows the values
     sizes, branch_of, last_branch = work.slots, work.earlier, 0
     for i in range(len(entries)):
-        branch = code = np.int64(codes[entries[i].key])
+        branch = code = signed(codes[entries[i].key])
         if numeric:
             branch = ABSENT if code == 0 else (HIGH if code > split.below else LOW)
             if code == split.below:

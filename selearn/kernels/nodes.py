@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from selearn.kernels.bits import ONE, popcount
+from selearn.kernels.bits import ONE, popcount, signed, unsigned, unsigned32
 from selearn.kernels.compiler import kernel, step
 
 NODE = np.dtype(
@@ -29,7 +29,7 @@ LOW, HIGH, ABSENT = range(3)
 
 @step
 def _child_by_search(nodes: np.ndarray, at: int, branch: int) -> int:
-    low = np.int64(nodes[at].first_child)
+    low = signed(nodes[at].first_child)
     high = low + nodes[at].n_children
     while low < high:
         middle = (low + high) // 2
@@ -39,7 +39,7 @@ def _child_by_search(nodes: np.ndarray, at: int, branch: int) -> int:
             low = middle + 1
         else:
             high = middle
-    return np.int64(at)
+    return signed(at)
 
 
 @step
@@ -55,16 +55,16 @@ def _descend(nodes: np.ndarray, rows: np.ndarray, reached: np.ndarray, moving: n
             at = reached[row]
             node = nodes[at]
             cell = rows[row, node.column]
-            side = np.int64(cell > node.threshold) + ABSENT * np.int64(math.isnan(cell))
-            branch = np.uint64(np.int64(cell) if math.isnan(node.threshold) else side)
+            side = signed(cell > node.threshold) + ABSENT * signed(math.isnan(cell))
+            branch = unsigned(signed(cell) if math.isnan(node.threshold) else side)
             if branch < 64:
-                found = np.int64((node.branches >> branch) & ONE)
+                found = signed((node.branches >> branch) & ONE)
                 child = node.first_child + popcount(node.branches & ((ONE << branch) - ONE))
             else:
-                child = _child_by_search(nodes, at, np.int64(branch))
-                found = np.int64(child != at)
+                child = _child_by_search(nodes, at, signed(branch))
+                found = signed(child != at)
             reached[row] = at + found * (child - at)
-            moving[np.uint64(n_moving)] = row
+            moving[unsigned(n_moving)] = row
             n_moving += found
 
 
@@ -84,7 +84,7 @@ def add_tree_votes(
         tree = nodes[root:]
         _descend(tree, rows, reached, scratch[1])
         for row in range(len(rows)):
-            votes[row, np.uint32(tree[reached[row]].label)] += 1
+            votes[row, unsigned32(tree[reached[row]].label)] += 1
 
 
 @kernel

@@ -16,7 +16,7 @@ from selearn.kernels.cover import ABOVE, AT_MOST
 
 
 class Bitsets(NamedTuple):
-    """A table as bitsets. Rows lie class by class, each class in whole words, and known rules count as rows."""
+    """A table as bitsets. Rows lie class by class, each in whole words, and known rules count as rows."""
 
     conditions: np.ndarray  # CONDITION
     masks: np.ndarray  # for each condition the rows that meet it, and last all rows

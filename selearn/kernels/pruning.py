@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from selearn.kernels.bits import signed
 from selearn.kernels.compiler import kernel, step
 
 
@@ -31,7 +32,7 @@ def collapse_insignificant(
 ) -> None:
     """A node above leaves only becomes one, unless a child has significantly more of some class."""
     for at in range(len(nodes) - 1, -1, -1):
-        stays, first = False, np.int64(nodes[at].first_child)
+        stays, first = False, signed(nodes[at].first_child)
         for child in range(first, first + nodes[at].n_children):
             stays = stays or not is_leaf[child]
             for label in range(counts.shape[1]):

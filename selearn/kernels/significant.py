@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selearn.kernels.bits import popcount
+from selearn.kernels.bits import popcount, unsigned
 from selearn.kernels.compiler import kernel, step
 from selearn.kernels.cover import count_common, intersect
 from selearn.kernels.enumeration import DEPTH, N_NODES, Found, is_full, record
@@ -77,9 +77,7 @@ def _count_excluded(bitsets: Bitsets, near: np.ndarray, path: np.ndarray, walk: 
         mask, excluded, total = bitsets.masks[path[i]], walk.excluded[i], 0
         for label in range(len(excluded)):
             count = 0
-            for w in range(
-                np.uint64(bitsets.class_starts[label]), np.uint64(bitsets.class_starts[label + 1])
-            ):
+            for w in range(unsigned(bitsets.class_starts[label]), unsigned(bitsets.class_starts[label + 1])):
                 count += popcount(near[w] & ~mask[w])
             excluded[label] = count
             total += count

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selearn.kernels.bits import ZERO, bit, lowest_bit, without_lowest
+from selearn.kernels.bits import ZERO, bit, lowest_bit, signed, unsigned, unsigned32, without_lowest
 from selearn.kernels.compiler import step
 from selearn.kernels.criteria import (
     NO_SPLIT,
@@ -61,7 +61,7 @@ def make_workspace(n_entries: int, n_codes: int, n_classes: int) -> Workspace:
 
 @step
 def tally(entries: np.ndarray, codes: np.ndarray, n_codes: int, work: Workspace) -> int:
-    """Write the node's rows to `work.cells` in the order of their codes, and return how many cells that took."""
+    """Write the node's rows to `work.cells` in the order of their codes, and return the number of cells."""
     if n_codes * len(work.left) <= len(entries) + 8:
         return _count_codes(entries, codes, n_codes, work)
     if len(entries) <= FEW_ROWS:
@@ -71,7 +71,7 @@ def tally(entries: np.ndarray, codes: np.ndarray, n_codes: int, work: Workspace)
 
 @step
 def put(cells: np.ndarray, position: int, key: int, label: int, weight: int) -> None:
-    cell = cells[np.uint64(position)]
+    cell = cells[unsigned(position)]
     cell.key, cell.label, cell.weight = key, label, weight
 
 
@@ -80,11 +80,11 @@ def _count_codes(entries: np.ndarray, codes: np.ndarray, n_codes: int, work: Wor
     n_classes, slots = len(work.left), work.slots
     for i in range(len(entries)):
         entry = entries[i]
-        slots[codes[entry.key] * np.uint32(n_classes) + entry.label] += entry.weight
+        slots[codes[entry.key] * unsigned32(n_classes) + entry.label] += entry.weight
     n_cells = 0
     for code in range(n_codes):
         for label in range(n_classes):
-            slot = np.uint64(code * n_classes + label)
+            slot = unsigned(code * n_classes + label)
             put(work.cells, n_cells, code, label, slots[slot])
             n_cells += slots[slot] > 0
             slots[slot] = 0
@@ -115,15 +115,15 @@ def _chain_codes(entries: np.ndarray, codes: np.ndarray, n_codes: int, work: Wor
     for group in range(n_codes // 4096 + 1):
         words, work.seen_words[group] = work.seen_words[group], ZERO
         while words:
-            word = np.uint32(group * 64 + lowest_bit(words))
+            word = unsigned32(group * 64 + lowest_bit(words))
             words = without_lowest(words)
             present, work.seen[word] = work.seen[word], ZERO
             while present:
-                code = np.uint32(word * 64 + lowest_bit(present))
+                code = unsigned32(word * 64 + lowest_bit(present))
                 present = without_lowest(present)
                 link, work.slots[code] = work.slots[code], 0
                 while link:
-                    position = np.uint32(link - 1)
+                    position = unsigned32(link - 1)
                     put(work.cells, n_cells, code, entries[position].label, entries[position].weight)
                     n_cells += 1
                     link = work.earlier[position]
@@ -145,7 +145,7 @@ def split_by_value(cells: np.ndarray, scoring: Scoring, node: NodeStats, work: W
     while stop < len(cells):
         start, terms, size = stop, 0.0, 0
         while stop < len(cells) and cells[stop].key == cells[start].key:
-            terms += _shift(scoring, work.left, cells[stop].label, np.int64(cells[stop].weight))
+            terms += _shift(scoring, work.left, cells[stop].label, signed(cells[stop].weight))
             size += cells[stop].weight
             stop += 1
         for i in range(start, stop):
@@ -164,8 +164,8 @@ def split_at_threshold(cells: np.ndarray, scoring: Scoring, node: NodeStats, wor
         right[label] = scoring.totals[label]
     first, n_missing, missing_terms, right_terms = 0, 0, 0.0, node.terms
     while cells[first].key == 0:
-        missing_terms += _shift(scoring, left, cells[first].label, np.int64(cells[first].weight))
-        right_terms += _shift(scoring, right, cells[first].label, -np.int64(cells[first].weight))
+        missing_terms += _shift(scoring, left, cells[first].label, signed(cells[first].weight))
+        right_terms += _shift(scoring, right, cells[first].label, -signed(cells[first].weight))
         n_missing += cells[first].weight
         first += 1
     for i in range(first):
@@ -179,8 +179,8 @@ def split_at_threshold(cells: np.ndarray, scoring: Scoring, node: NodeStats, wor
     best, best_at, n_left, left_terms = NO_SPLIT, -1, 0, 0.0
     for i in range(len(present) - 1):
         cell = present[i]
-        left_terms += _shift(scoring, left, cell.label, np.int64(cell.weight))
-        right_terms += _shift(scoring, right, cell.label, -np.int64(cell.weight))
+        left_terms += _shift(scoring, left, cell.label, signed(cell.weight))
+        right_terms += _shift(scoring, right, cell.label, -signed(cell.weight))
         n_left += cell.weight
         n_right = n_present - n_left
         purity = branch_purity(scoring, left_terms, n_left) + branch_purity(scoring, right_terms, n_right)
@@ -194,7 +194,7 @@ def split_at_threshold(cells: np.ndarray, scoring: Scoring, node: NodeStats, wor
     split = Split(NO_SPLIT, 0, 0)
     if best_at >= 0:
         value = score(scoring, node, best, 2 + (n_missing > 0))
-        split = Split(value, np.int64(present[best_at].key), np.int64(present[best_at + 1].key))
+        split = Split(value, signed(present[best_at].key), signed(present[best_at + 1].key))
     if n_missing > 0:
         size_terms = x_log_x(scoring, n_present) + missing_size_term
         value = score(scoring, node, merit(scoring, node, present_purity + missing_purity, size_terms), 2)

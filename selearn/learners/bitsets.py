@@ -12,7 +12,7 @@ from selearn.models.rules import RuleSet, starts_of
 
 
 def candidate_conditions(table: Table, max_thresholds: int, given: np.ndarray | None = None) -> np.ndarray:
-    """Each category in the rows, each side of each threshold, and present and missing where cells are missing.
+    """Each category in the rows, each side of each threshold, and present and missing where both occur.
 
     Thresholds are quantile midpoints and those of the conditions in `given`. The result is sorted by
     column and value, so the branches of a split are adjacent.
@@ -24,7 +24,9 @@ def candidate_conditions(table: Table, max_thresholds: int, given: np.ndarray | 
         values = np.sort(np.asarray(table.columns[column], dtype=np.float64))
         n_present = int(values.searchsorted(np.nan))
         thresholds = _quantile_midpoints(values[:n_present], max_thresholds)
-        parts.append(make_conditions(column, AT_MOST, np.append(thresholds, [np.inf] * (n_present < len(values)))))
+        parts.append(
+            make_conditions(column, AT_MOST, np.append(thresholds, [np.inf] * (n_present < len(values))))
+        )
     conditions = np.concatenate(parts if given is None else [*parts, given])
     splits = conditions[conditions["operator"] != EQUAL]
     other_side = np.where(splits["value"] == np.inf, IS_MISSING, ABOVE)
@@ -47,7 +49,7 @@ def _category_conditions(table: Table) -> np.ndarray:
 
 
 def _quantile_midpoints(ordered: np.ndarray, most: int) -> np.ndarray:
-    """Every gap between adjacent values if there are at most `most`, or else the first from each quantile on."""
+    """Every gap between adjacent values if there are at most `most`, else the first from each quantile."""
     gaps = np.flatnonzero(ordered[1:] != ordered[:-1])
     if len(gaps) > most:
         quantiles = np.arange(1, most + 1) * len(ordered) // (most + 1) - 1
@@ -65,16 +67,20 @@ def make_bitsets(table: Table, conditions: np.ndarray, known: RuleSet | None = N
     check_limit("Bytes in the SE-tree's bitsets", len(conditions) * n_words * 8, MAX_BITSET_BYTES, fix)
     order = np.full(n_words * 64, -1)
     padding_before = class_starts[:-1] * 64 - starts_of(sizes)[:-1]
-    order[np.arange(len(labels)) + padding_before.repeat(sizes)] = labels.astype(np.int16).argsort(kind="stable")
+    order[np.arange(len(labels)) + padding_before.repeat(sizes)] = labels.astype(np.int16).argsort(
+        kind="stable"
+    )
     masks = condition_masks(conditions, table.matrix(), np.where(order < len(table), order, -1))
     training = masks[-1].copy()
     if known is not None:
         masks |= overlap_masks(conditions, known, np.maximum(order - len(table), -1))
-    return Bitsets(conditions, masks, _looser(table.schema, conditions), class_starts, training, known is not None)
+    return Bitsets(
+        conditions, masks, _looser(table.schema, conditions), class_starts, training, known is not None
+    )
 
 
 def _looser(schema: Schema, conditions: np.ndarray) -> np.ndarray:
-    """`x <= t` loosens to the next threshold up, `x > t` to the next down, and at the end to `x is present`."""
+    """`x <= t` loosens to the next threshold up, `x > t` to the next down, and last to `x is present`."""
     looser = np.full(len(conditions), len(conditions), np.int32)
     if schema.numeric_columns:
         column, operator = conditions["column"], conditions["operator"]
@@ -97,8 +103,10 @@ def condition_ranges(conditions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return low, np.select(kinds, [value, np.inf, value], np.nan)
 
 
-def overlap_masks(conditions: np.ndarray, rules: RuleSet, order: np.ndarray, implied: bool = False) -> np.ndarray:
-    """Like `condition_masks`, with rules for rows: the rules that overlap each condition, or else imply it."""
+def overlap_masks(
+    conditions: np.ndarray, rules: RuleSet, order: np.ndarray, implied: bool = False
+) -> np.ndarray:
+    """Like `condition_masks`, with rules for rows: those that overlap each condition, or else imply it."""
     everything = np.packbits(order >= 0, bitorder="little").view(np.uint64)
     masks = np.zeros((len(conditions) + 1, len(everything)), np.uint64)
     masks[-1 if implied else 0 :] = everything
@@ -108,7 +116,11 @@ def overlap_masks(conditions: np.ndarray, rules: RuleSet, order: np.ndarray, imp
     member_column = rules.conditions["column"][members]
     by_column = member_column.argsort(kind="stable")
     for here in np.split(by_column, np.flatnonzero(np.diff(member_column[by_column])) + 1)[: len(members)]:
-        floor, ceiling, is_open = np.full(len(rules), -np.inf), np.full(len(rules), np.inf), np.ones(len(rules), bool)
+        floor, ceiling, is_open = (
+            np.full(len(rules), -np.inf),
+            np.full(len(rules), np.inf),
+            np.ones(len(rules), bool),
+        )
         with np.errstate(invalid="ignore"):
             np.maximum.at(floor, rule_of[here], member_low[here])
             np.minimum.at(ceiling, rule_of[here], member_high[here])

@@ -4,7 +4,15 @@ import math
 
 import numpy as np
 
-from selearn.kernels.enumeration import DEPTH, N_NODES, N_RULES, Found, Levels, enumerate_rules, fill_excluders
+from selearn.kernels.enumeration import (
+    DEPTH,
+    N_NODES,
+    N_RULES,
+    Found,
+    Levels,
+    enumerate_rules,
+    fill_excluders,
+)
 from selearn.kernels.significant import Walk, enumerate_significant
 from selearn.learners.search import RuleSearch, SearchSpace
 from selearn.models.rules import RuleSet, starts_of
@@ -26,7 +34,9 @@ class KernelRuleEnumerator(RuleSearch):
             if n_own := starts[label + 1] - starts[label]:
                 widths = (n_words, n_words - n_own, condition_words, condition_words)
                 sets = (np.zeros((space.max_length + 1, width), np.uint64) for width in widths)
-                self.classes.append((label, Levels(np.empty(space.max_length, np.int32), *sets), _make_found()))
+                self.classes.append(
+                    (label, Levels(np.empty(space.max_length, np.int32), *sets), _make_found())
+                )
 
     @property
     def nodes_explored(self) -> int:
@@ -48,7 +58,9 @@ class KernelRuleEnumerator(RuleSearch):
             if left > 0 and found.progress[DEPTH] >= 0:
                 _make_room(found, space.max_length)
                 stop = before + min(left, turn)
-                enumerate_rules(space.bitsets, self.masks, self.excluders, label, space.min_support, levels, found, stop)
+                enumerate_rules(
+                    space.bitsets, self.masks, self.excluders, label, space.min_support, levels, found, stop
+                )
                 left -= int(found.progress[N_NODES]) - before
         return left > 0
 

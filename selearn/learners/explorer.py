@@ -51,17 +51,26 @@ class Explorer(RuleSearch):
         labels = np.flatnonzero(np.diff(space.bitsets.class_starts))
         counts = table.class_counts
         root = nodes[0]
-        root["parent"], root["view_stop"], root["support"], root["correct"] = -1, n_splits, len(table), counts.max()
+        root["parent"], root["view_stop"], root["support"], root["correct"] = (
+            -1,
+            n_splits,
+            len(table),
+            counts.max(),
+        )
         root["label"] = labels[counts[labels].argmax()]
         if len(labels) == 1:
             root["state"] = RULE if len(table) >= space.min_support else exploration.DEAD_END
         rankings = np.arange(n_splits, dtype=np.int32)
-        self.search = exploration.Search(split_starts, space.max_length, space.min_support, nodes, rankings, progress)
+        self.search = exploration.Search(
+            split_starts, space.max_length, space.min_support, nodes, rankings, progress
+        )
         by_depth = policy in ("beam", "cardinality")
         heaps = np.full(space.max_length if by_depth else 1, NONE)
         self.frontier = Frontier(heaps, np.zeros(2, np.int64), beam_width if policy == "beam" else 2**62)
         self.scoring = make_scoring(criterion, len(table), n_classes)
-        root["entropy"] = math.log2(len(table)) - self.scoring.x_log_x[counts].sum() / len(table) if len(table) else 0
+        root["entropy"] = (
+            math.log2(len(table)) - self.scoring.x_log_x[counts].sum() / len(table) if len(table) else 0
+        )
         self.scratch = exploration.Scratch(
             path=np.empty(space.max_length, np.int32),
             cover=np.empty((2, n_words), np.uint64),
@@ -128,7 +137,9 @@ class Explorer(RuleSearch):
     def _describe(self) -> tuple[list[Condition], list[str]]:
         described = [describe(self.space.table.schema, *c) for c in self.space.bitsets.conditions.tolist()]
         firsts = (described[start] for start in self.search.split_starts[:-1])
-        return described, [first.column if first.operator in ("=", "is missing") else str(first) for first in firsts]
+        return described, [
+            first.column if first.operator in ("=", "is missing") else str(first) for first in firsts
+        ]
 
     def rules(self) -> RuleSet:
         nodes = self.search.nodes[: self.n_rules]

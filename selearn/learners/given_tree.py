@@ -51,7 +51,10 @@ def carry_over(given: GivenTree, table: Table) -> Tree:
         built.append((source, parent, branch))
         for branch, child in sorted(branches.items()):
             cells, numeric = table.columns[column][rows], schema.is_numeric[column]
-            here = rows[(np.where(np.isnan(cells), ABSENT, cells > given.threshold[source]) if numeric else cells) == branch]
+            here = rows[
+                (np.where(np.isnan(cells), ABSENT, cells > given.threshold[source]) if numeric else cells)
+                == branch
+            ]
             if len(here) or child not in placed:
                 placed.add(child)
                 fixes = {} if numeric and branch != ABSENT else {column: branch}
@@ -61,7 +64,9 @@ def carry_over(given: GivenTree, table: Table) -> Tree:
     counts[:, class_of] = given.counts[sources]
     columns = column_of[given.column[sources].astype(np.int64).clip(0)]
     thresholds = np.where(schema.is_numeric[columns], given.threshold[sources], np.nan)
-    return Tree.from_links(schema, counts, parents, taken, columns, thresholds, class_of[given.label[sources]])
+    return Tree.from_links(
+        schema, counts, parents, taken, columns, thresholds, class_of[given.label[sources]]
+    )
 
 
 def _branches(given: GivenTree, source: int, column: Column) -> dict[int, int]:
@@ -69,14 +74,20 @@ def _branches(given: GivenTree, source: int, column: Column) -> dict[int, int]:
     children, threshold = given.children[source], given.threshold[source]
     if column.categories is None:
         if math.isnan(threshold):
-            raise InputError(f"primary_tree: it branches on each value of {column.name!r}. Name that in categorical_features.")
+            raise InputError(
+                f"primary_tree: it branches on each value of {column.name!r}. Add it to categorical_features."
+            )
         return children
     if math.isnan(threshold):
         coded = {MISSING if value is None else column.code(value): child for value, child in children.items()}
         return {code: child for code, child in coded.items() if code != column.unseen}
     if any(isinstance(value, str) for value in column.categories):
-        raise InputError(f"primary_tree: it compares {column.name!r} with a number, but that column holds text.")
-    sides = {MISSING: ABSENT} | {code: HIGH if value > threshold else LOW for value, code in column.code_of.items()}
+        raise InputError(
+            f"primary_tree: it compares {column.name!r} with a number, but that column holds text."
+        )
+    sides = {MISSING: ABSENT} | {
+        code: HIGH if value > threshold else LOW for value, code in column.code_of.items()
+    }
     return {code: children[side] for code, side in sides.items() if side in children}
 
 
@@ -84,7 +95,9 @@ def _match_columns(given: GivenTree, table: Table) -> np.ndarray:
     position = {name: i for i, name in enumerate(table.schema.names)}
     if given.names is None:
         if given.n_columns != len(position):
-            raise InputError(f"primary_tree: it was fitted on {given.n_columns} columns, but X has {len(position)}.")
+            raise InputError(
+                f"primary_tree: it was fitted on {given.n_columns} columns, but X has {len(position)}."
+            )
         return np.arange(given.n_columns)
     if absent := [name for name in given.names if name not in position]:
         raise InputError(f"primary_tree: it was fitted on the column {absent[0]!r}, which X lacks.")

@@ -51,7 +51,9 @@ def read_knowledge(knowledge: str | Sequence[str] | None, table: Table) -> Knowl
     distinct, members = distinct_conditions(make_conditions(*flat.T))
     starts, none = starts_of(np.array([len(rule) for rule in encoded])), np.zeros(len(parsed), np.int64)
     prediction, weight = np.array(labels, np.int32), np.ones(len(parsed))
-    rules = RuleSet(table.schema, distinct, starts, members, prediction, none, none, weight, table.class_counts)
+    rules = RuleSet(
+        table.schema, distinct, starts, members, prediction, none, none, weight, table.class_counts
+    )
     _refuse_contradictions(rules, [text for text, _, _ in parsed])
     votes = rules.votes(table.matrix())
     contradicting = votes.sum(axis=1) > votes[np.arange(len(table)), table.labels]
@@ -66,7 +68,9 @@ def widen_schema(knowledge: str | Sequence[str] | None, table: Table) -> Table:
     added = {_like(label, table.schema.classes) for _, _, label in parsed if old.code(label) == old.unseen}
     if added and len(table.schema.classes) > 1:
         return table  # more likely a slip than a third class, and `read_knowledge` will say so
-    classes = tuple(sorted({*table.schema.classes, *added}, key=lambda label: (isinstance(label, str), label)))
+    classes = tuple(
+        sorted({*table.schema.classes, *added}, key=lambda label: (isinstance(label, str), label))
+    )
     labels = np.array([classes.index(label) for label in table.schema.classes], np.int32)[table.labels]
     if len(table):
         return Table(Schema(table.schema.columns, classes), table.columns, labels)

@@ -17,7 +17,7 @@ def prune_by_significance(tree: Tree, level: float) -> Tree:
 
 
 def prune_lowest_gain(tree: Tree, n_prune: int | None, threshold: float | None) -> Tree:
-    """Up to `n_prune` times, collapse the lowest-gain node above leaves, while that gain is under `threshold`."""
+    """Up to `n_prune` times, collapse the lowest-gain node above leaves, if its gain is under `threshold`."""
     is_leaf, parent = tree.is_leaf, tree.nodes["parent"]
     gain = np.round(tree.gains("gain") / np.maximum(tree.counts.sum(axis=1), 1), 11).tolist()
     splits_below = np.bincount(parent[1:][~is_leaf[1:]], minlength=len(parent))
@@ -42,7 +42,7 @@ def prune_reduced_error(tree: Tree, validation: Table) -> Tree:
 
 
 def prune_cost_complexity(tree: Tree, alpha: float, criterion: str) -> Tree:
-    """The subtree that minimises its leaves' impurity, weighted by their share of rows, plus `alpha` a leaf."""
+    """The subtree with the least leaf impurity, weighted by the share of rows, plus `alpha` a leaf."""
     sizes = tree.counts.sum(axis=1)
     as_leaf = tree.impurities(criterion) * sizes / sizes[0] + alpha
     return _cut_costly(tree, as_leaf, as_split=np.zeros(len(sizes)))

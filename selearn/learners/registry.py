@@ -61,7 +61,7 @@ def make_settings(kind: str, values: Mapping[str, Any]) -> Settings:
         if isinstance(plain.get(name), Mapping):
             plain[name] = _nested_settings(name, dict(plain[name]))
     try:
-        return _validator(kind).validate_python(plain)
+        settings = _validator(kind).validate_python(plain)
     except ValidationError as error:
         name = str(error.errors()[0]["loc"][0])
         reasons = dict.fromkeys(
@@ -70,10 +70,13 @@ def make_settings(kind: str, values: Mapping[str, Any]) -> Settings:
             if problem["loc"][0] == name
         )
         raise InputError(f"{name}: got {values[name]!r}, but it should be {', or '.join(reasons)}.") from None
+    if conflict := settings._conflict():
+        raise InputError(conflict)
+    return settings
 
 
 def fit_model(settings: Settings, table: Table) -> Model:
-    return _fit_function(type(settings))(table, settings)
+    return _fit_function(kind_of(settings))(table, settings)
 
 
 @cache
@@ -114,6 +117,6 @@ def _validator(kind: str) -> TypeAdapter[Settings]:
 
 
 @cache
-def _fit_function(settings_type: type[Settings]) -> Any:
-    learner = LEARNERS[_KINDS[settings_type]]
+def _fit_function(kind: str) -> Any:
+    learner = LEARNERS[kind]
     return getattr(import_module(f"selearn.learners.{learner.module}"), learner.function)

@@ -49,7 +49,9 @@ def _tokens(text: str) -> Iterator[Token]:
         if kind == "stray":
             raise InputError("a quote is not closed.")
         quote = found[kind][0]
-        yield ("text", found[kind][1:-1].replace(quote * 2, quote)) if kind == "quoted" else ("syntax", syntax)
+        yield (
+            ("text", found[kind][1:-1].replace(quote * 2, quote)) if kind == "quoted" else ("syntax", syntax)
+        )
     if words:
         yield "text", " ".join(words)
 
@@ -61,6 +63,7 @@ def _condition(tokens: list[Token]) -> Condition:
         case [("text", column), ("syntax", operator), ("text", value)] if operator in _COMPARISONS:
             return Condition(column, operator, value)
     raise InputError(
-        f"{' '.join(text for _, text in tokens)!r} is not a condition. Write a column and then =, <=, >, <, >= with "
-        "a value, `is missing` or `is present`. Join conditions with `and`, and give each alternative its own rule."
+        f"{' '.join(text for _, text in tokens)!r} is not a condition. Write a column and then "
+        "=, <=, >, < or >= with a value, or `is missing` or `is present`. Join conditions with `and`, "
+        "and give each alternative its own rule."
     )

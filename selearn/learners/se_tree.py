@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from selearn.data.table import Table
-from selearn.errors import InputError
 from selearn.learners.bitsets import candidate_conditions, make_bitsets, overlap_masks
 from selearn.learners.enumerators import KernelRuleEnumerator, SignificantRuleEnumerator
 from selearn.learners.explorer import Explorer
@@ -15,7 +14,7 @@ from selearn.learners.given_tree import GivenTree, carry_over
 from selearn.learners.knowledge import read_knowledge
 from selearn.learners.pruning import count_reaching
 from selearn.learners.search import RuleSearch, SearchSpace
-from selearn.learners.settings import SETreeSettings, TreeSettings
+from selearn.learners.settings import SETreeSettings, TreeSettings, is_weighted
 from selearn.learners.tree import fit_tree
 from selearn.models.conditions import in_order
 from selearn.models.resolution import check_attribute_weights, with_resolution
@@ -25,9 +24,15 @@ _RULES_AT_ONCE = 1024  # when each needs a bitset over the primary tree's leaves
 
 
 def fit_se_tree(table: Table, settings: SETreeSettings) -> RuleSet:
-    growth = SETreeGrowth(table, settings)
-    growth.run(settings.max_nodes, settings.time_limit)
-    return with_resolution(growth.rules(), settings.resolution, settings.attribute_weights)
+    if is_weighted(settings.policy):
+        from selearn.learners.weighted import POLICIES  # only now, as the paper's experiments need none of it
+
+        rules = POLICIES[str(settings.policy)](table, settings)
+    else:
+        growth = SETreeGrowth(table, settings)
+        growth.run(settings.max_nodes, settings.time_limit)
+        rules = growth.rules(settings.resolution == "fitted")
+    return with_resolution(rules, settings.resolution, settings.attribute_weights)
 
 
 class SETreeGrowth:
@@ -35,7 +40,6 @@ class SETreeGrowth:
 
     def __init__(self, table: Table, settings: SETreeSettings, given_tree: GivenTree | None = None) -> None:
         self.settings, self.started = settings, time.monotonic()
-        _refuse_conflicts(settings)
         check_attribute_weights(table.schema.names, settings.attribute_weights)
         self.knowledge = knowledge = read_knowledge(settings.knowledge, table)
         all_rows = table if knowledge is None else knowledge.table
@@ -47,8 +51,10 @@ class SETreeGrowth:
         given = [self.tree.branch_conditions()] if table.schema.numeric_columns else []
         if knowledge is not None:
             given += [knowledge.conditions, candidate_conditions(all_rows, 0)]
-        conditions = candidate_conditions(table, settings.max_thresholds, np.concatenate(given) if given else None)
-        bitsets = make_bitsets(table, conditions, knowledge and knowledge.rules)
+        conditions = candidate_conditions(
+            table, settings.max_thresholds, np.concatenate(given) if given else None
+        )
+        bitsets = make_bitsets(table, conditions, None if knowledge is None else knowledge.rules)
         self.space = SearchSpace(table, bitsets, settings.max_length, settings.min_support)
         self.search: RuleSearch
         self.unfinished_enumeration: RuleSearch | None = None
@@ -60,7 +66,7 @@ class SETreeGrowth:
             self.search = Explorer(self.space, settings.criterion, settings.policy, settings.beam_width)
 
     def run(self, max_nodes: int | None, time_limit: float | None) -> None:
-        """The policy `auto` lists the complete SE-tree if the budget allows, and otherwise explores a beam."""
+        """The policy `auto` lists the complete SE-tree if the budget allows, and else explores a beam."""
         started, self.started = self.started or time.monotonic(), 0.0
         max_nodes = 2**62 if max_nodes is None else max_nodes
         seconds = math.inf if time_limit is None else time_limit
@@ -74,7 +80,7 @@ class SETreeGrowth:
                 self.search, self.unfinished_enumeration = beam, enumeration
         self.search.run(max_nodes, started + seconds)
 
-    def rules(self) -> RuleSet:
+    def rules(self, fit_their_weights: bool = False) -> RuleSet:
         rules, search = self.search.rules(), self.search
         if self.settings.significance is not None:
             rules = join_rules([rules, self._primary_rules()]).merged()
@@ -87,6 +93,10 @@ class SETreeGrowth:
         if self.knowledge is not None:
             rules.fallback = replace(self.knowledge.rules, fallback=self.tree)
             rules.rows_set_aside = int(self.knowledge.contradicting.sum())
+        if fit_their_weights:
+            from selearn.learners.weighted import fit_weights
+
+            rules = replace(fit_weights(rules, self.space.table), fallback=self.tree)
         return rules
 
     def _primary_rules(self) -> RuleSet:
@@ -109,15 +119,8 @@ def _tree_settings(settings: SETreeSettings) -> TreeSettings:
     return replace(settings.primary_tree, random_state=settings.random_state if seed is None else seed)
 
 
-def _refuse_conflicts(settings: SETreeSettings) -> None:
-    if settings.significance is not None and settings.knowledge:
-        raise InputError("significance: it allows impure rules, which could contradict `knowledge`. Unset one.")
-    if settings.significance is not None and settings.policy != "auto":
-        raise InputError("significance: it has a search of its own, so leave `policy` at 'auto'.")
-
-
 def _add_unless_subsumed(rules: RuleSet, leaves: RuleSet) -> RuleSet:
-    """A leaf stays a rule until the search finds one that it implies. All are pure, so their classes agree."""
+    """A leaf stays a rule until the search finds one that it implies. Both are pure, so they agree."""
     subsumed = _overlapping(leaves, rules, np.ones(len(rules), bool), implied=True)
     return join_rules([leaves.take(np.flatnonzero(~subsumed)), rules])
 

@@ -14,7 +14,9 @@ _WORDS_PER_CALL = 4_000_000  # some tens of milliseconds, so that Ctrl-C and the
 
 
 class SearchSpace:
-    def __init__(self, table: Table, bitsets: Bitsets, max_length: int | None, min_support: int | None) -> None:
+    def __init__(
+        self, table: Table, bitsets: Bitsets, max_length: int | None, min_support: int | None
+    ) -> None:
         self.table, self.bitsets, self.min_support = table, bitsets, min_support or 0
         # A kernel rule tests a categorical column once at most, and a numeric one twice.
         longest = len(table.schema.columns) + len(table.schema.numeric_columns)
@@ -22,10 +24,25 @@ class SearchSpace:
         self.nodes_per_call = _WORDS_PER_CALL // (len(bitsets.training) + len(bitsets.masks) // 64 + 8) + 1
 
     def rules(
-        self, starts: np.ndarray, members: np.ndarray, prediction: np.ndarray, support: np.ndarray, correct: np.ndarray
+        self,
+        starts: np.ndarray,
+        members: np.ndarray,
+        prediction: np.ndarray,
+        support: np.ndarray,
+        correct: np.ndarray,
     ) -> RuleSet:
         table, conditions, weight = self.table, self.bitsets.conditions, np.ones(len(prediction))
-        return RuleSet(table.schema, conditions, starts, members, prediction, support, correct, weight, table.class_counts)
+        return RuleSet(
+            table.schema,
+            conditions,
+            starts,
+            members,
+            prediction,
+            support,
+            correct,
+            weight,
+            table.class_counts,
+        )
 
 
 class RuleSearch(ABC):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar, dataclass_transform, get_args
 
 from pydantic import BeforeValidator, ConfigDict, Field, StrictInt, StrictStr
 
@@ -22,17 +22,26 @@ Share = Annotated[float, Field(gt=0, lt=1), _number]
 CountOrShare = Annotated[int, Field(strict=True, ge=1)] | Annotated[float, Field(strict=True, gt=0, le=1)]
 _scikit_learn_names = BeforeValidator(lambda name: "gain" if name in ("entropy", "log_loss") else name)
 Criterion = Annotated[Literal["gain", "gain_ratio", "gini", "chi_square"], _scikit_learn_names]
-Policy = Literal["auto", "beam", "cardinality", "entropy"]
-Resolution = Literal["vote", "support", "confidence", "most_general", "most_specific"]
+WeightedPolicy = Literal["boosting", "bagging", "sampling"]  # their rules need not be pure
+Policy = Literal["auto", "beam", "cardinality", "entropy", WeightedPolicy]
+Resolution = Literal["auto", "vote", "support", "confidence", "most_general", "most_specific", "fitted"]
 
-DEFAULT_MAX_NODES = 1_000_000
+Declared = TypeVar("Declared")
 
-settings = dataclass(kw_only=True, repr=False, eq=False)
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def settings(declared: type[Declared]) -> type[Declared]:
+    """The estimators inherit these fields, and keep scikit-learn's own repr and equality."""
+    return dataclass(kw_only=True, repr=False, eq=False)(declared)
 
 
 @settings
 class Settings:
     __pydantic_config__ = ConfigDict(extra="forbid", arbitrary_types_allowed=True)
+
+    def _conflict(self) -> str | None:
+        """Why settings that are each valid do not go together, starting with the name of one."""
+        return None
 
 
 @settings
@@ -69,18 +78,33 @@ class SETreeSettings(ColumnSettings):
     criterion: Criterion = "gain"
     policy: Policy | Callable[..., float] = "auto"
     beam_width: Positive = 8
-    max_nodes: Count | None = DEFAULT_MAX_NODES
+    max_nodes: Count | None = 1_000_000
     max_length: Positive | None = None
     min_support: Count | None = None
     time_limit: Amount | None = None
     max_thresholds: Count = 16
     significance: Annotated[Share, Field(le=0.5)] | None = None
-    resolution: Resolution | Callable[..., Any] = "vote"
+    resolution: Resolution | Callable[..., Any] = "auto"
     attribute_weights: dict[str, Annotated[Amount, Field(allow_inf_nan=False)]] | None = None
     knowledge: str | list[str] | None = None
     # In a config, a tree learner of its own, such as {kind: tree, max_depth: 3}.
     primary_tree: TreeSettings | None = None
     random_state: Count | None = None
+
+    def _conflict(self) -> str | None:
+        weighted = is_weighted(self.policy)
+        if self.significance is not None and self.policy != "auto":
+            return "significance: it has a search of its own, so leave `policy` at 'auto'."
+        if self.knowledge and (self.significance is not None or weighted or self.resolution == "fitted"):
+            name = "policy" if weighted else "resolution" if self.significance is None else "significance"
+            return f"{name}: with {getattr(self, name)!r}, the model could contradict `knowledge`. Unset one."
+        if weighted and self.primary_tree is not None:
+            return f"primary_tree: the policy {self.policy!r} has no use for one. Unset one of the two."
+        return None
+
+
+def is_weighted(policy: object) -> bool:
+    return policy in get_args(WeightedPolicy)
 
 
 @settings

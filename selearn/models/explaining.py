@@ -23,18 +23,26 @@ def matching_votes(rules: RuleSet, rows: np.ndarray) -> Iterator[tuple[np.ndarra
 
 def fallback_reason(rules: RuleSet, row: np.ndarray) -> tuple[str, Rule]:
     """For one row that no rule votes on: what decides instead, in words and as a rule."""
-    fallback, rows = rules.fallback, row[None]
+    fallback, rows = rules.fallback if rules.bias is None else None, row[None]
     if isinstance(fallback, RuleSet):
         known = next(fallback.matching(rows))
-        return (f"{NO_RULE}; prior knowledge decides", fallback[known[0]]) if len(known) else fallback_reason(fallback, row)
+        return (
+            (f"{NO_RULE}; prior knowledge decides", fallback[known[0]])
+            if len(known)
+            else fallback_reason(fallback, row)
+        )
     if isinstance(fallback, Tree):
         reached = fallback.apply(rows).astype(np.int64)
         reason = f"{NO_RULE}; the tree's leaf decides"
         if fallback.nodes["n_children"][reached[0]]:
             column = rules.schema.names[fallback.nodes["column"][reached[0]]]
-            reason = f"{NO_RULE}; the tree has no branch for this value of {column}, so that node's class decides"
+            reason = (
+                f"{NO_RULE}; the tree has no branch for this value of {column}, so that node's class decides"
+            )
         return reason, fallback.rules_to(reached)[0]
     label = int(replace(rules, resolver=None).predict(rows)[0])
     size = int(rules.class_counts.sum())
     default = Rule((), rules.schema.classes[label], size, rules.class_counts[label] / max(size, 1), 0.0)
-    return f"{NO_RULE}; " + ("the default class decides" if fallback is None else "each member's fallback votes"), default
+    return f"{NO_RULE}; " + (
+        "the default class decides" if fallback is None else "each member's fallback votes"
+    ), default

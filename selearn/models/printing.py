@@ -10,7 +10,10 @@ _DEEPEST_INDENT = 40  # below this a line gives its depth as a number, or text w
 
 def tree_text(tree: Tree) -> str:
     """One line a branch; a leaf ends with its class, and its right and total training rows."""
-    conditions = [ALWAYS, *(str(describe(tree.schema, *branch)) for branch in tree.branch_conditions().tolist())]
+    conditions = [
+        ALWAYS,
+        *(str(describe(tree.schema, *branch)) for branch in tree.branch_conditions().tolist()),
+    ]
     first_child, n_children = tree.nodes["first_child"].tolist(), tree.nodes["n_children"].tolist()
     lines, pending = [], [(0, -1)]
     while pending:
@@ -27,7 +30,9 @@ def tree_text(tree: Tree) -> str:
 def tree_dot(tree: Tree) -> str:
     lines = []
     for node, (column, n_children) in enumerate(tree.nodes[["column", "n_children"]].tolist()):
-        lines.append(_node(node, tree.schema.names[column] if n_children else _outcome(tree, node), not n_children))
+        lines.append(
+            _node(node, tree.schema.names[column] if n_children else _outcome(tree, node), not n_children)
+        )
     for node, branch in enumerate(tree.branch_conditions().tolist(), 1):
         lines.append(_edge(tree.nodes["parent"][node], node, describe(tree.schema, *branch).test))
     return _graph(lines)

@@ -15,8 +15,10 @@ _LEAST_WEIGHT = 1e-9  # a rule that covers only prior knowledge still decides wh
 def with_resolution(
     rules: RuleSet, resolution: str | Callable[..., Any], attribute_weights: Mapping[str, float] | None = None
 ) -> RuleSet:
-    """The same rules, voting by another criterion. `fitted` keeps the weights that they have."""
-    if resolution == "fitted":
+    """The same rules, voting by another criterion. `auto` and `fitted` keep the weights that they have."""
+    if resolution == "fitted" and rules.bias is None:
+        raise InputError("resolution: 'fitted' needs the training rows, so call `fit` again.")
+    if resolution in ("auto", "fitted"):
         resolved = rules
     else:
         weight = np.ones(len(rules))
@@ -41,7 +43,10 @@ def check_attribute_weights(names: list[str], attribute_weights: Mapping[str, fl
 def _dependability(rules: RuleSet, attribute_weights: Mapping[str, float]) -> np.ndarray:
     """For each rule, the product of the weights of the attributes that it tests."""
     check_attribute_weights(rules.schema.names, attribute_weights)
-    rule_of, column = np.repeat(np.arange(len(rules)), rules.lengths), rules.conditions["column"][rules.members]
+    rule_of, column = (
+        np.repeat(np.arange(len(rules)), rules.lengths),
+        rules.conditions["column"][rules.members],
+    )
     product = np.ones(len(rules))
     for name, weight in attribute_weights.items():
         product[np.unique(rule_of[column == rules.schema.names.index(name)])] *= weight

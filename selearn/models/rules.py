@@ -12,7 +12,14 @@ from selearn.data.text import printable
 from selearn.errors import InputError
 from selearn.kernels.cover import add_rule_votes, fill_covers, trace_paths
 from selearn.models.base import Model
-from selearn.models.conditions import ALWAYS, Condition, condition_masks, describe, distinct_conditions, quoted
+from selearn.models.conditions import (
+    ALWAYS,
+    Condition,
+    condition_masks,
+    describe,
+    distinct_conditions,
+    quoted,
+)
 from selearn.models.votes import shares, winners
 
 if TYPE_CHECKING:
@@ -121,7 +128,7 @@ class RuleSet(Model):
         return np.lexsort((self.lengths, -np.abs(self.weight) * self.correct))
 
     def importances(self, criterion: str) -> np.ndarray:
-        """Each rule's say over the training rows, shared evenly among its conditions. No criterion applies."""
+        """Each rule's say over the training rows, shared evenly among its conditions, for any criterion."""
         say = np.repeat(np.abs(self.weight) * self.support / np.maximum(self.lengths, 1), self.lengths)
         total = np.bincount(self.conditions["column"][self.members], say, len(self.schema.columns))
         return total / (total.sum() or 1.0)
@@ -148,9 +155,13 @@ class RuleSet(Model):
         """These rules, in this order, with only the conditions that they use."""
         lengths = self.lengths[positions]
         starts = starts_of(lengths)
-        members = self.members[np.repeat(self.starts[positions] - starts[:-1], lengths) + np.arange(starts[-1])]
+        members = self.members[
+            np.repeat(self.starts[positions] - starts[:-1], lengths) + np.arange(starts[-1])
+        ]
         used = np.bincount(members, minlength=len(self.conditions)) > 0
-        per_rule = {name: array[positions] for name in _PER_RULE if (array := getattr(self, name)) is not None}
+        per_rule = {
+            name: array[positions] for name in _PER_RULE if (array := getattr(self, name)) is not None
+        }
         renumbered = (np.cumsum(used, dtype=np.int32) - 1)[members]
         return replace(self, conditions=self.conditions[used], starts=starts, members=renumbered, **per_rule)
 
@@ -162,7 +173,9 @@ class RuleSet(Model):
         """For each rule, the position of the first with the same conditions and class."""
         packed, starts = self._sorted_members().tobytes(), (self.starts * 4).tolist()
         first: dict[tuple[int, bytes], int] = {}
-        keys = ((label, packed[starts[i] : starts[i + 1]]) for i, label in enumerate(self.prediction.tolist()))
+        keys = (
+            (label, packed[starts[i] : starts[i + 1]]) for i, label in enumerate(self.prediction.tolist())
+        )
         return np.fromiter((first.setdefault(key, i) for i, key in enumerate(keys)), np.int64, len(self))
 
     def merged(self) -> "RuleSet":
@@ -183,7 +196,9 @@ class RuleSet(Model):
         block = 64 * max(1, min(64, 2**19 // (len(self) + 1)))
         for start in range(0, len(rows), block):
             part = rows[start : start + block]
-            covers = np.ascontiguousarray(self.covers(condition_masks(self.conditions, part)).view(np.uint8).T)
+            covers = np.ascontiguousarray(
+                self.covers(condition_masks(self.conditions, part)).view(np.uint8).T
+            )
             for row in range(len(part)):
                 yield np.flatnonzero((covers[row >> 3] & (1 << (row & 7))).astype(bool))
 
@@ -258,13 +273,14 @@ def join_rules(parts: Sequence[RuleSet]) -> RuleSet:
     """All the rules of these sets, repeats included. Whatever is not per rule comes from the first."""
     conditions, position = distinct_conditions(np.concatenate([part.conditions for part in parts]))
     offsets = starts_of(np.array([len(part.conditions) for part in parts]))
+    per_rule: Any = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_RULE[:-1]}
     return replace(
         parts[0],
         conditions=conditions,
         starts=starts_of(np.concatenate([part.lengths for part in parts])),
         members=np.concatenate([position[offsets[i] :][part.members] for i, part in enumerate(parts)]),
         tier=None,
-        **{name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_RULE[:-1]},
+        **per_rule,
     )
 
 

@@ -106,4 +106,6 @@ class Tree(Model):
         label = self.nodes["label"][ends]
         support, correct = self.counts[ends].sum(axis=1), self.counts[ends, label].astype(np.int64)
         weight, class_counts = np.ones(len(ends)), self.counts[0].astype(np.int64)
-        return RuleSet(self.schema, conditions, starts, members, label, support, correct, weight, class_counts)
+        return RuleSet(
+            self.schema, conditions, starts, members, label, support, correct, weight, class_counts
+        )

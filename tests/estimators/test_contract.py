@@ -128,7 +128,9 @@ def test_five_rows_with_a_class_of_one(model):
 
 def test_columns_are_matched_by_name(model):
     X, y = mixed()
-    assert (model.fit(X, y).predict(X[["colour", "weight", "tame"]].assign(extra=1)) == model.predict(X)).all()
+    assert (
+        model.fit(X, y).predict(X[["colour", "weight", "tame"]].assign(extra=1)) == model.predict(X)
+    ).all()
     with pytest.raises(ValueError, match="'weight'"):
         model.predict(X.drop(columns="weight"))
 
@@ -146,7 +148,9 @@ def test_any_collection_names_columns_and_can_be_saved(chosen, tmp_path):
     assert "weight = 3.5" in load_model(tmp_path / "model.json").export_rules()
 
 
-@pytest.mark.parametrize("values", [[5, 5, np.nan, np.nan], [16777216] * 2 + [16777217] * 2, [-np.inf, 0, np.inf, np.inf]])
+@pytest.mark.parametrize(
+    "values", [[5, 5, np.nan, np.nan], [16777216] * 2 + [16777217] * 2, [-np.inf, 0, np.inf, np.inf]]
+)
 def test_awkward_numbers_are_learned_exactly(exact, values):
     X = pd.DataFrame({"x": values})
     assert exact.fit(X, [0, 0, 1, 1]).predict(X).tolist() == [0, 0, 1, 1]
@@ -161,7 +165,11 @@ def test_the_printed_threshold_decides_as_the_model_does():
 def test_values_outside_the_training_range_get_a_class(model):
     X = np.repeat(np.arange(1, 11), 4)[:, None]
     predicted = model.fit(X, X[:, 0] > 5).predict([[-5], [5.5], [99], [np.inf]]).tolist()
-    assert predicted == [False] * 4 if isinstance(model, ID3Classifier) else predicted[::2] + predicted[3:] == [False, True, True]
+    assert (
+        predicted == [False] * 4
+        if isinstance(model, ID3Classifier)
+        else predicted[::2] + predicted[3:] == [False, True, True]
+    )
 
 
 def test_a_row_gets_one_answer_alone_or_in_a_batch(model):
@@ -184,7 +192,10 @@ def test_a_tighter_condition_replaces_a_looser_one():
 def test_max_length_allows_no_longer_rule():
     X = np.array(list(product([0, 1], repeat=3)))
     for max_nodes in (0, None):
-        assert SETreeClassifier(max_length=2, max_nodes=max_nodes).fit(X, X.all(axis=1)).rules_.lengths.max() <= 2
+        assert (
+            SETreeClassifier(max_length=2, max_nodes=max_nodes).fit(X, X.all(axis=1)).rules_.lengths.max()
+            <= 2
+        )
 
 
 def test_odd_column_names_stay_text(exact):

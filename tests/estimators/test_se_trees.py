@@ -34,7 +34,9 @@ def test_a_warm_start_goes_on_to_what_a_cold_one_finds(settings):
 
 def test_a_warm_start_begins_again_on_other_data_or_limits():
     warm = SETreeClassifier(warm_start=True, max_length=2).fit(X, Y)
-    assert warm.fit(X, Y[::-1]).export_rules() == SETreeClassifier(max_length=2).fit(X, Y[::-1]).export_rules()
+    assert (
+        warm.fit(X, Y[::-1]).export_rules() == SETreeClassifier(max_length=2).fit(X, Y[::-1]).export_rules()
+    )
     assert warm.set_params(max_length=3).fit(X, Y[::-1]).rules_.lengths.max() == 3
 
 
@@ -54,18 +56,29 @@ def test_ctrl_c_keeps_the_partial_model(policy):
 def test_resolution_changes_without_refitting():
     model, other = SETreeClassifier().fit(X[:80], Y[:80]), X[80:]
     answers = [model.predict_proba(other)]
-    for change in ({"resolution": "support"}, {"resolution": "most_general"}, {"attribute_weights": {"c0": 0.1}}):
+    for change in (
+        {"resolution": "support"},
+        {"resolution": "most_general"},
+        {"attribute_weights": {"c0": 0.1}},
+    ):
         answers.append(model.set_params(**change).predict_proba(other))
-        assert (answers[-1] == SETreeClassifier(**model.get_params()).fit(X[:80], Y[:80]).predict_proba(other)).all()
+        assert (
+            answers[-1] == SETreeClassifier(**model.get_params()).fit(X[:80], Y[:80]).predict_proba(other)
+        ).all()
         assert (answers[-1] != answers[-2]).any()
 
 
 def test_a_users_resolution_function_sees_the_matching_rules():
-    model = SETreeClassifier(resolution=lambda rules: max(rules, key=lambda rule: (rule.support, rule.prediction)).prediction)
+    model = SETreeClassifier(
+        resolution=lambda rules: max(rules, key=lambda rule: (rule.support, rule.prediction)).prediction
+    )
     model.fit(X[:80], Y[:80])
     for i in range(80, 100):
         matching = model.explain(X.iloc[i])
-        assert model.predict(X[i : i + 1])[0] == matching.sort_values(["support", "prediction"])["prediction"].iloc[-1]
+        assert (
+            model.predict(X[i : i + 1])[0]
+            == matching.sort_values(["support", "prediction"])["prediction"].iloc[-1]
+        )
     with pytest.raises(ValueError, match="returned 'maybe'"):
         model.set_params(resolution=lambda rules: "maybe").predict(X)
 
@@ -91,7 +104,9 @@ def expansions(nodes):
         yield by_path[path], list(waiting.values())
         del waiting[path]
         parents = {node.conditions[:-1] for node in nodes[1:]}
-        waiting |= {n.conditions: n for n in nodes[1:] if n.conditions[:-1] == path and n.conditions in parents}
+        waiting |= {
+            n.conditions: n for n in nodes[1:] if n.conditions[:-1] == path and n.conditions in parents
+        }
 
 
 @pytest.mark.parametrize(
@@ -117,28 +132,45 @@ def test_a_view_holds_the_splits_ranked_after_its_own_on_the_parents_rows():
     assert len({frozenset(node.conditions) for node in nodes}) == len(nodes)
     for parent in (node for node in nodes if node.state == "expanded" and node.length < 2):
         path = [(int(c.column[1:]), "=", c.value) for c in parent.conditions]
-        groups = lambda name, path=path: [naive.covered(rows, labels, [*path, (int(name[1:]), "=", v)]) for v in (0, 1)]  # noqa: E731
-        ranked = sorted(parent.view, key=lambda name: (-round(naive.split_score(groups(name), "gain"), 9), name))
-        children = [node for node in nodes[1:] if node.conditions[:-1] == parent.conditions and node.state != "rule"]
-        assert children and all(list(n.view) == ranked[ranked.index(n.conditions[-1].column) + 1 :] for n in children)
+        groups = lambda name, path=path: [
+            naive.covered(rows, labels, [*path, (int(name[1:]), "=", v)]) for v in (0, 1)
+        ]
+        ranked = sorted(
+            parent.view, key=lambda name: (-round(naive.split_score(groups(name), "gain"), 9), name)
+        )
+        children = [
+            node for node in nodes[1:] if node.conditions[:-1] == parent.conditions and node.state != "rule"
+        ]
+        assert children and all(
+            list(n.view) == ranked[ranked.index(n.conditions[-1].column) + 1 :] for n in children
+        )
 
 
-@pytest.mark.parametrize("tree", [C45Classifier(criterion="gain_ratio"), C45Classifier(max_depth=2), ID3Classifier()])
+@pytest.mark.parametrize(
+    "tree", [C45Classifier(criterion="gain_ratio"), C45Classifier(max_depth=2), ID3Classifier()]
+)
 def test_building_around_one_of_our_trees(tree):
     fitted = type(tree)(**tree.get_params()).fit(X, Y)
     for given, frame in ((tree, X), (fitted, X[X.columns[::-1]])):
         model = SETreeClassifier(primary_tree=given, max_nodes=0).fit(frame, Y)
         assert (model.predict(X) == fitted.predict(X)).all()
-        assert set(map(frozenset, (r.conditions for r in model.rules_))) == {frozenset(r.conditions) for r in fitted.rules_ if r.confidence == 1}
+        assert set(map(frozenset, (r.conditions for r in model.rules_))) == {
+            frozenset(r.conditions) for r in fitted.rules_ if r.confidence == 1
+        }
 
 
 @pytest.mark.parametrize("categorical", [None, [0, 1]])
 def test_building_around_a_scikit_learn_tree(categorical):
     random = np.random.default_rng(0)
-    cells, labels = np.c_[random.integers(4, size=(200, 2)), random.random((200, 2))], random.integers(3, size=200)
+    cells, labels = (
+        np.c_[random.integers(4, size=(200, 2)), random.random((200, 2))],
+        random.integers(3, size=200),
+    )
     cells[random.random(cells.shape) < 0.05] = np.nan
     tree = DecisionTreeClassifier(splitter="best", max_depth=6, random_state=0).fit(cells, labels)
-    model = SETreeClassifier(primary_tree=tree, categorical_features=categorical, max_nodes=0, max_thresholds=0)
+    model = SETreeClassifier(
+        primary_tree=tree, categorical_features=categorical, max_nodes=0, max_thresholds=0
+    )
     assert (model.fit(cells, labels).predict(cells) == tree.predict(cells)).all()
     model.set_params(max_nodes=None).fit(cells, labels)
     thresholds = {c.value for rule in model.rules_ for c in rule.conditions if c.operator in ("<=", ">")}
@@ -151,3 +183,28 @@ def test_a_scikit_learn_tree_keeps_its_rounding_to_float32():
     tree = DecisionTreeClassifier().fit(cells, [0, 1])
     model = SETreeClassifier(primary_tree=tree, max_nodes=0).fit(cells, [0, 1])
     assert (model.predict(probes) == tree.predict(probes)).all()
+
+
+@pytest.mark.parametrize("policy", ["boosting", "bagging", "sampling"])
+def test_the_self_tuning_parts_are_policies(policy):
+    cells = np.random.default_rng(1).integers(2, size=(600, 8)).astype(bool)
+    truth = cells[:, 0] & cells[:, 1] | cells[:, 2] & cells[:, 3]
+    model = SETreeClassifier(policy=policy, max_length=4).fit(
+        cells[:300], truth[:300] ^ (np.arange(300) < 30)
+    )
+    assert model.score(cells[300:], truth[300:]) > 0.9 and model.rules_.lengths.max() <= 4
+    assert "weight" in model.rules_.to_frame()
+    assert "weight" not in model.set_params(resolution="vote").rules_.to_frame()
+
+
+def test_fitted_weights_need_a_fit_and_can_be_left_and_taken_up_again():
+    plain, fitted = (
+        SETreeClassifier().fit(X[:80], Y[:80]),
+        SETreeClassifier(resolution="fitted").fit(X[:80], Y[:80]),
+    )
+    weighed = fitted.predict_proba(X)
+    assert (fitted.set_params(resolution="auto").predict_proba(X) == plain.predict_proba(X)).all()
+    assert (fitted.set_params(resolution="fitted").predict_proba(X) == weighed).all()
+    assert (weighed != plain.predict_proba(X)).any()
+    with pytest.raises(ValueError, match="call `fit` again"):
+        plain.set_params(resolution="fitted").predict(X)

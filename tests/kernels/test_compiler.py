@@ -10,9 +10,13 @@ PROBE = "from selearn.kernels.probe import probe; print(probe(), bool(probe.stat
 
 def test_a_change_in_a_callee_reaches_a_cached_caller(tmp_path):
     kernels = tmp_path / "selearn" / "kernels"
-    shutil.copytree(Path(selearn.__file__).parent, kernels.parent, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(
+        Path(selearn.__file__).parent, kernels.parent, ignore=shutil.ignore_patterns("__pycache__")
+    )
     header = "from selearn.kernels.compiler import kernel, step\n"
-    (kernels / "probe.py").write_text(f"{header}from selearn.kernels.inner import f\n@kernel\ndef probe(): return f()")
+    (kernels / "probe.py").write_text(
+        f"{header}from selearn.kernels.inner import f\n@kernel\ndef probe(): return f()"
+    )
     said = []
     for value in (1, 1, 22):
         (kernels / "inner.py").write_text(f"{header}@step\ndef f(): return {value}")

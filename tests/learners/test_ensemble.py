@@ -29,13 +29,17 @@ def test_bagging_is_the_vote_of_naive_trees_on_its_bags():
     trees = [naive.grow([ROWS[i] for i in bag], [LABELS[i] for i in bag]) for bag in drawn]
     votes = [[naive.classify(tree, row) for tree in trees] for row in ROWS]
     assert model.predict(np.tile(TABLE.matrix(), (20, 1))).tolist() == [majority(row) for row in votes] * 20
-    left_out = {i: [v for v, bag in zip(row, drawn, strict=True) if i not in bag] for i, row in enumerate(votes)}
+    left_out = {
+        i: [v for v, bag in zip(row, drawn, strict=True) if i not in bag] for i, row in enumerate(votes)
+    }
     assert model.oob_error == np.mean([majority(row) != LABELS[i] for i, row in left_out.items() if row])
 
 
 def test_bagged_se_trees_are_fitted_to_the_same_bags():
     model = fit("bagging", n_estimators=3, base={"kind": "se_tree", "max_length": 2})
-    members = [fit_model(make_settings("se_tree", {"max_length": 2}), TABLE.take(bag)) for bag in bags(3, 150)]
+    members = [
+        fit_model(make_settings("se_tree", {"max_length": 2}), TABLE.take(bag)) for bag in bags(3, 150)
+    ]
     votes = np.array([member.predict(TABLE.matrix()) for member in members]).T.tolist()
     assert model.predict(TABLE.matrix()).tolist() == [majority(row) for row in votes]
 
@@ -48,7 +52,7 @@ def test_identical_columns_give_the_same_model_on_one_thread_and_two(kind):
 
 
 def test_features_are_drawn_evenly_for_each_split_or_once_a_tree():
-    used = lambda tree: set(tree.nodes["column"][~tree.is_leaf].tolist())  # noqa: E731
+    used = lambda tree: set(tree.nodes["column"][~tree.is_leaf].tolist())
     per_tree = fit("forest", max_features=2, features_per="tree", n_estimators=20).members
     assert {len(used(tree)) for tree in per_tree} == {2}
     per_split = fit("forest", max_features=1, n_estimators=500).members
@@ -59,7 +63,9 @@ def test_features_are_drawn_evenly_for_each_split_or_once_a_tree():
 def test_a_split_looks_further_when_the_drawn_columns_are_constant():
     cells = np.zeros((40, 9))
     cells[20:, 4] = 1
-    assert {tree.size for tree in fit("forest", encode_table(cells, cells[:, 4]), max_features=1).members} == {2}
+    assert {
+        tree.size for tree in fit("forest", encode_table(cells, cells[:, 4]), max_features=1).members
+    } == {2}
 
 
 def test_an_ensemble_lists_each_rule_once_with_its_votes():

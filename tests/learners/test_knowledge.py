@@ -34,32 +34,58 @@ def random_knowledge(seed, domain):
 
 
 @pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize("shape", [{"n_categorical": 4}, {"n_categorical": 1, "n_numeric": 2, "missing": 0.2}])
+@pytest.mark.parametrize(
+    "shape", [{"n_categorical": 4}, {"n_categorical": 1, "n_numeric": 2, "missing": 0.2}]
+)
 def test_knowledge_equals_listing_the_rows_that_it_describes(shape, seed):
     rows, labels = naive.random_rows(seed, 30, **shape)
     domain = list(product(*({row[column] for row in rows} for column in range(len(rows[0])))))
     known, described = random_knowledge(seed, domain)
-    kept = [(row, label) for row, label in zip(rows, labels, strict=True) if described.get(row, label) == label]
+    kept = [
+        (row, label) for row, label in zip(rows, labels, strict=True) if described.get(row, label) == label
+    ]
     kept_rows, kept_labels = map(list, zip(*kept, strict=True))
     for policy in ("auto", "beam"):
-        model = SETreeClassifier(knowledge=known, policy=policy, max_nodes=None).fit(naive.frame_of(rows), labels)
+        model = SETreeClassifier(knowledge=known, policy=policy, max_nodes=None).fit(
+            naive.frame_of(rows), labels
+        )
         found = naive.as_tuples(model.rules_)
         if "n_numeric" in shape:
             # A threshold of the primary tree may fall on a value, so list the rows between values too.
-            wider = [[*column, *(v + d for v in column if isinstance(v, float) for d in (-0.25, 0.25))] for column in map(set, zip(*domain, strict=True))]
-            parsed = [([(int(c[1:]), op, v if v is None or v[0] == "v" else float(v)) for c, op, v in cs], int(k)) for cs, k in map(parse_rule, known)]
-            described = {row: k for row in product(*wider) for cs, k in parsed if all(naive.meets(row, c) for c in cs)}
-        own = {c for rule, _ in naive.leaves(naive.grow(kept_rows, kept_labels)) for c in rule if c[1] in ("<=", ">")}
+            wider = [
+                [*column, *(v + d for v in column if isinstance(v, float) for d in (-0.25, 0.25))]
+                for column in map(set, zip(*domain, strict=True))
+            ]
+            parsed = [
+                ([(int(c[1:]), op, v if v is None or v[0] == "v" else float(v)) for c, op, v in cs], int(k))
+                for cs, k in map(parse_rule, known)
+            ]
+            described = {
+                row: k for row in product(*wider) for cs, k in parsed if all(naive.meets(row, c) for c in cs)
+            }
+        own = {
+            c
+            for rule, _ in naive.leaves(naive.grow(kept_rows, kept_labels))
+            for c in rule
+            if c[1] in ("<=", ">")
+        }
         used = {c for rule, _ in found for c in rule} | own
         sides = {(column, side, t) for column, op, t in used if op in ("<=", ">") for side in ("<=", ">")}
         conditions = list({*naive.all_conditions(domain), *sides})
-        expected = naive.kernel_rules([*kept_rows, *described], [*kept_labels, *described.values()], conditions)
+        expected = naive.kernel_rules(
+            [*kept_rows, *described], [*kept_labels, *described.values()], conditions
+        )
         assert Counter(found) == Counter(expected)
         assert model.n_set_aside_ == len(rows) - len(kept)
-        assert model.rules_.support.tolist() == [len(naive.covered(kept_rows, kept_labels, rule)) for rule, _ in found]
+        assert model.rules_.support.tolist() == [
+            len(naive.covered(kept_rows, kept_labels, rule)) for rule, _ in found
+        ]
 
 
-@pytest.mark.parametrize("settings", [{"max_nodes": 0}, {"max_nodes": 30}, {"max_length": 1}, {"resolution": "support"}, {"min_support": 4}])
+@pytest.mark.parametrize(
+    "settings",
+    [{"max_nodes": 0}, {"max_nodes": 30}, {"max_length": 1}, {"resolution": "support"}, {"min_support": 4}],
+)
 def test_knowledge_holds_under_any_budget(settings):
     rows, labels = naive.random_rows(1, 30, 4)
     known, described = random_knowledge(1, list(product(["v000", "v001", "v002"], repeat=4)))
@@ -74,10 +100,15 @@ def test_prime_implicants_equal_quine_mccluskey(seed):
     expected = Counter(
         (frozenset((i, "=", value) for i, value in enumerate(term) if value is not None), label)
         for label in (0, 1)
-        for term in naive.quine_mccluskey(row for row, out in zip(inputs, outputs, strict=True) if out == label)
+        for term in naive.quine_mccluskey(
+            row for row, out in zip(inputs, outputs, strict=True) if out == label
+        )
     )
     assert Counter(naive.as_tuples(prime_implicants(inputs, outputs))) == expected
-    known = [text_of([(i, "=", v) for i, v in enumerate(row)], out) for row, out in zip(inputs, outputs, strict=True)]
+    known = [
+        text_of([(i, "=", v) for i, v in enumerate(row)], out)
+        for row, out in zip(inputs, outputs, strict=True)
+    ]
     assert Counter(naive.as_tuples(SETreeClassifier(knowledge=known).fit().rules_)) == expected
     no_rows = naive.frame_of(inputs).iloc[:0]
     assert Counter(naive.as_tuples(SETreeClassifier(knowledge=known).fit(no_rows, []).rules_)) == expected
@@ -89,7 +120,9 @@ def test_a_truth_table_with_two_outputs_for_one_row_is_refused():
 
 
 def test_rules_may_add_a_value_and_test_a_number_for_equality():
-    known = "# what we know\noutlook = fog -> no\n\nOutlook = rain AND humidity == 65 => no".replace("Outlook", "outlook")
+    known = "# what we know\noutlook = fog -> no\n\nOutlook = rain AND humidity == 65 => no".replace(
+        "Outlook", "outlook"
+    )
     model = SETreeClassifier(knowledge=known).fit(WEATHER, PLAY)
     rows = pd.DataFrame({"outlook": ["fog", "rain", "rain"], "humidity": [60, 65, 60]})
     assert model.predict(rows).tolist() == ["no", "no", "yes"]
@@ -128,12 +161,33 @@ def test_a_bad_rule_is_quoted(rule, cause):
     assert cause in str(raised.value)
 
 
-PIECES = ["a", "b c", "and", "is", "or", "&", "=", "<", ">", "->", "-", "!", '"', "'", " ", "\n", "ö", "1", "missing", "≤"]
+PIECES = [
+    "a",
+    "b c",
+    "and",
+    "is",
+    "or",
+    "&",
+    "=",
+    "<",
+    ">",
+    "->",
+    "-",
+    "!",
+    '"',
+    "'",
+    " ",
+    "\n",
+    "ö",
+    "1",
+    "missing",
+    "≤",
+]
 
 
 def test_any_printed_rule_reads_back():
     draw = random.Random(0)
-    word = lambda: "".join(draw.choices(PIECES, k=draw.randrange(4)))  # noqa: E731
+    word = lambda: "".join(draw.choices(PIECES, k=draw.randrange(4)))
     for _ in range(3000):
         rule = Rule((Condition(word(), "=", word()), Condition(word(), "is missing")), word(), 0, 1.0, 1.0)
         assert parse_rule(str(rule)) == (list(rule.conditions), rule.prediction)
@@ -145,7 +199,9 @@ def test_any_text_is_a_rule_or_a_clear_error():
         parts = ["outlook", "=", "sunny", "and", "humidity", ">", "75", "->", "no"]
         parts[draw.randrange(9)] = draw.choice([*PIECES, "9" * 400, "1e999", "-0", "True", ""])
         try:
-            outcomes[len(SETreeClassifier(knowledge=[" ".join(parts)]).fit(WEATHER, PLAY).predict(WEATHER))] += 1
+            outcomes[
+                len(SETreeClassifier(knowledge=[" ".join(parts)]).fit(WEATHER, PLAY).predict(WEATHER))
+            ] += 1
         except InputError as error:
             outcomes[str(error).partition(":")[0]] += 1
     assert set(outcomes) == {4, "knowledge"}

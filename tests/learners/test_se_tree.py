@@ -47,13 +47,19 @@ def test_every_policy_finds_exactly_the_kernel_rules(shape, seed):
     rows, labels = naive.random_rows(seed, **shape)
     expected = Counter(naive.kernel_rules(rows, labels, conditions_for(rows, labels)))
     for policy, criterion in zip(POLICIES, ["gain", "gain", "gini", "chi_square", "gain_ratio"], strict=True):
-        rules = fit(rows, labels, policy=policy, beam_width=2, criterion="gain" if "n_numeric" in shape else criterion)
+        rules = fit(
+            rows, labels, policy=policy, beam_width=2, criterion="gain" if "n_numeric" in shape else criterion
+        )
         assert Counter(naive.as_tuples(rules)) == expected
         assert rules.complete
-        assert rules.support.tolist() == [len(naive.covered(rows, labels, rule)) for rule, _ in naive.as_tuples(rules)]
+        assert rules.support.tolist() == [
+            len(naive.covered(rows, labels, rule)) for rule, _ in naive.as_tuples(rules)
+        ]
 
 
-@pytest.mark.parametrize("limits", [{"max_length": 1}, {"max_length": 3}, {"min_support": 3}, {"max_length": 2, "min_support": 2}])
+@pytest.mark.parametrize(
+    "limits", [{"max_length": 1}, {"max_length": 3}, {"min_support": 3}, {"max_length": 2, "min_support": 2}]
+)
 @pytest.mark.parametrize("shape", [SHAPES[1], SHAPES[3], SHAPES[6], SHAPES[8]])
 def test_limits_keep_the_kernel_rules_within_them(shape, limits):
     rows, labels = naive.random_rows(2, **shape)
@@ -78,7 +84,11 @@ def test_pausing_and_growing_buffers_changes_nothing(settings, monkeypatch):
 def test_a_partial_tree_is_its_primary_leaves_and_the_kernel_rules_so_far(shape, policy):
     rows, labels = naive.random_rows(4, **shape)
     kernel = naive.kernel_rules(rows, labels, conditions_for(rows, labels))
-    leaves = {leaf for leaf in naive.leaves(naive.grow(rows, labels)) if len(set(naive.covered(rows, labels, leaf[0]))) == 1}
+    leaves = {
+        leaf
+        for leaf in naive.leaves(naive.grow(rows, labels))
+        if len(set(naive.covered(rows, labels, leaf[0]))) == 1
+    }
     earlier = set()
     for budget in (0, 40, 90, 140):
         model = fit(rows, labels, policy=policy, max_nodes=budget)
@@ -96,7 +106,9 @@ def test_a_limit_of_no_time_leaves_the_primary_tree():
     model = fit(rows, labels, time_limit=0)
     tree = naive.grow(rows, labels)
     assert not model.complete
-    assert model.predict(naive.table_of(rows, labels).matrix()).tolist() == [naive.classify(tree, row) for row in rows]
+    assert model.predict(naive.table_of(rows, labels).matrix()).tolist() == [
+        naive.classify(tree, row) for row in rows
+    ]
 
 
 @pytest.mark.parametrize(("shape", "level"), list(product([*SHAPES[1:3], *SHAPES[5:]], [0.05, 0.3])))
@@ -124,20 +136,29 @@ RESOLUTIONS = {
 
 
 @pytest.mark.parametrize("resolution", RESOLUTIONS)
-@pytest.mark.parametrize("settings", [{"max_length": 3}, {"significance": 0.2}, {"attribute_weights": {"c0": 0.25, "c2": 2}}])
+@pytest.mark.parametrize(
+    "settings", [{"max_length": 3}, {"significance": 0.2}, {"attribute_weights": {"c0": 0.25, "c2": 2}}]
+)
 def test_rules_vote_as_the_resolution_criterion_says(resolution, settings):
     shape = {"n_categorical": 3, "n_numeric": 1, "n_classes": 3, "missing": 0.1}
     rows, labels = naive.random_rows(0, 70, **shape)
     unseen, _ = naive.random_rows(1, 130, n_values=4, **shape)
     model = fit(rows, labels, resolution=resolution, **settings)
-    rules, tree, expected = list(zip(model, naive.as_tuples(model), strict=True)), naive.grow(rows, labels), []
+    rules, tree, expected = (
+        list(zip(model, naive.as_tuples(model), strict=True)),
+        naive.grow(rows, labels),
+        [],
+    )
     if "significance" in settings:
         tree = naive.prune_by_significance(tree, 0.2)
     for row in unseen:
         matching = [rule for rule, (conditions, _) in rules if all(naive.meets(row, c) for c in conditions)]
         votes = Counter()
         for rule in matching:
-            weights = [settings.get("attribute_weights", {}).get(name, 1) for name in {c.column for c in rule.conditions}]
+            weights = [
+                settings.get("attribute_weights", {}).get(name, 1)
+                for name in {c.column for c in rule.conditions}
+            ]
             votes[rule.prediction] += RESOLUTIONS[resolution](rule, matching) * np.prod(weights)
         winner = max(range(3), key=lambda label: (votes[label], labels.count(label)))
         expected.append(winner if matching else naive.classify(tree, row))
@@ -162,7 +183,7 @@ def test_thresholds_lie_between_values_at_the_quantiles():
 def test_limits_on_bitsets_and_rules_are_named(monkeypatch):
     rows, labels = naive.random_rows(0, **SHAPES[6])
     monkeypatch.setattr(search, "MAX_RULES", 5)
-    with pytest.raises(InputError, match="limit of 5. Lower max_nodes"):
+    with pytest.raises(InputError, match=r"limit of 5\. Lower max_nodes"):
         fit(rows, labels)
     monkeypatch.setattr("selearn.learners.bitsets.MAX_BITSET_BYTES", 100)
     with pytest.raises(InputError, match=r"bitsets.*limit of 100"):

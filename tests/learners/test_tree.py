@@ -55,7 +55,9 @@ def test_parity_is_learned_although_no_split_gains():
 def test_a_sample_with_repeats_equals_listing_them():
     rows, labels = naive.random_rows(3, **SHAPES[3])
     times = np.random.default_rng(0).poisson(1, len(rows))
-    tree = grower.Grower(naive.table_of(rows, labels), make_settings("tree", {}), int(times.sum())).grow(times)
+    tree = grower.Grower(naive.table_of(rows, labels), make_settings("tree", {}), int(times.sum())).grow(
+        times
+    )
     drawn = np.repeat(np.arange(len(rows)), times)
     assert_same(tree, naive.grow([rows[i] for i in drawn], [labels[i] for i in drawn]))
 
@@ -73,7 +75,9 @@ def test_pausing_does_not_change_a_large_tree(monkeypatch):
 def test_chi_square_ranks_p_values_that_underflow(n_values, n_classes):
     random = np.random.default_rng(1)
     labels = random.integers(n_classes, size=20_000)
-    noisy = lambda share, n: np.where(random.random(len(labels)) < share, labels % n, random.integers(n, size=len(labels)))  # noqa: E731
+    noisy = lambda share, n: np.where(
+        random.random(len(labels)) < share, labels % n, random.integers(n, size=len(labels))
+    )
     cells = np.column_stack([noisy(0.8, n_values + 1), noisy(0.9, n_values)])
     assert special.chdtrc(n_values * n_classes, 12_000) == 0
     tree = fit_model(make_settings("tree", {"criterion": "chi_square"}), encode_table(cells, labels, "all"))
@@ -95,7 +99,9 @@ def test_numeric_splits_are_scikit_learns_ties_aside(criterion, theirs, seed):
         assert (node["n_children"] == 0) == (sides[0] < 0)
         if node["n_children"]:
             assert gains[mine] == pytest.approx(mass[twin] - mass[sides].sum(), abs=1e-6)
-            if node["column"] == other.feature[twin] and math.isclose(node["threshold"], other.threshold[twin], abs_tol=1e-6):
+            if node["column"] == other.feature[twin] and math.isclose(
+                node["threshold"], other.threshold[twin], abs_tol=1e-6
+            ):
                 n_same += 1
                 pending += [(node["first_child"] + i, sides[i]) for i in range(2)]
     assert n_same > 300
@@ -104,13 +110,24 @@ def test_numeric_splits_are_scikit_learns_ties_aside(criterion, theirs, seed):
 def test_thresholds_are_free_of_binary_rounding_and_always_separate():
     below = np.array([0.1, -1.1, 1.0, -np.inf, 5.0, -np.inf, 1e308, 16777216])
     above = np.array([0.2, 1.3, np.nextafter(1, 2), 0.0, np.inf, np.inf, 1.5e308, 16777217])
-    assert grower.midpoints(below, above).tolist() == [0.15, 0.1, 1.0, -np.inf, 5.0, -np.inf, 1.25e308, 16777216.5]
+    assert grower.midpoints(below, above).tolist() == [
+        0.15,
+        0.1,
+        1.0,
+        -np.inf,
+        5.0,
+        -np.inf,
+        1.25e308,
+        16777216.5,
+    ]
 
 
 @pytest.mark.parametrize(("shape", "level"), list(product(SHAPES[:4], [0.05, 0.3])))
 def test_significance_pruning(shape, level):
     rows, labels = naive.random_rows(5, **shape)
-    assert_same(fit(rows, labels, significance=level), naive.prune_by_significance(naive.grow(rows, labels), level))
+    assert_same(
+        fit(rows, labels, significance=level), naive.prune_by_significance(naive.grow(rows, labels), level)
+    )
 
 
 def twigs(node):
@@ -127,12 +144,14 @@ def twigs(node):
     return found
 
 
-@pytest.mark.parametrize(("n_prune", "threshold"), [(0, None), (5, None), (12, 0.4), (None, 0.7), (999, None)])
+@pytest.mark.parametrize(
+    ("n_prune", "threshold"), [(0, None), (5, None), (12, 0.4), (None, 0.7), (999, None)]
+)
 @pytest.mark.parametrize("shape", SHAPES[:4])
 def test_lowest_gain_pruning(shape, n_prune, threshold):
     rows, labels = naive.random_rows(6, **shape)
     expected = naive.grow(rows, labels)
-    gain = lambda node: round(naive.split_score([c["labels"] for c in node["children"].values()], "gain"), 9)  # noqa: E731
+    gain = lambda node: round(naive.split_score([c["labels"] for c in node["children"].values()], "gain"), 9)
     for _ in range(999 if n_prune is None else n_prune):
         lowest = min(twigs(expected), key=gain, default=None)
         if lowest and (threshold is None or gain(lowest) < threshold):
@@ -143,7 +162,7 @@ def test_lowest_gain_pruning(shape, n_prune, threshold):
 def reduced_error(node, pairs):
     below = {c: [(row, label) for row, label in pairs if naive.meets(row, c)] for c in node["children"]}
     split = node | {"children": {c: reduced_error(child, below[c]) for c, child in node["children"].items()}}
-    errors = lambda tree: sum(naive.classify(tree, row) != label for row, label in pairs)  # noqa: E731
+    errors = lambda tree: sum(naive.classify(tree, row) != label for row, label in pairs)
     return min(node | {"children": {}}, split, key=errors)
 
 
@@ -152,7 +171,9 @@ def test_reduced_error_pruning(shape):
     rows, labels = naive.random_rows(7, **shape | {"n_rows": 2 * shape["n_rows"]})
     half, table = shape["n_rows"], naive.table_of(rows, labels)
     tree = fit_model(make_settings("tree", {}), table.take(np.arange(half)))
-    expected = reduced_error(naive.grow(rows[:half], labels[:half]), list(zip(rows[half:], labels[half:], strict=True)))
+    expected = reduced_error(
+        naive.grow(rows[:half], labels[:half]), list(zip(rows[half:], labels[half:], strict=True))
+    )
     assert_same(pruning.prune_reduced_error(tree, table.take(np.arange(half, 2 * half))), expected)
 
 
@@ -171,12 +192,14 @@ def nodes_of(node):
 def test_cost_complexity_pruning_equals_cutting_weakest_links(shape, alpha):
     rows, labels = naive.random_rows(8, **shape)
     expected = naive.grow(rows, labels)
-    risk = lambda node: naive.entropy(node["labels"]) * len(node["labels"]) / len(rows)  # noqa: E731
+    risk = lambda node: naive.entropy(node["labels"]) * len(node["labels"]) / len(rows)
 
     def strength(node):
         ends = [below for below in nodes_of(node) if not below["children"]]
         return (risk(node) - sum(map(risk, ends))) / (len(ends) - 1)
 
-    while (weakest := min((n for n in nodes_of(expected) if n["children"]), key=strength, default=None)) and strength(weakest) <= alpha:
+    while (
+        weakest := min((n for n in nodes_of(expected) if n["children"]), key=strength, default=None)
+    ) and strength(weakest) <= alpha:
         weakest["children"] = {}
     assert_same(fit(rows, labels, ccp_alpha=alpha), expected)
