@@ -13,7 +13,7 @@ from selearn.learners.weighted.weights import Regression
 from selearn.models.conditions import condition_masks
 from selearn.models.rules import RuleSet, join_rules
 
-_SMALL_TABLE_RULES, _MOST_RULES = 2_000, 6_000
+_SMALL_TABLE_RULES, _MOST_RULES = 3_000, 6_000
 _NEGLIGIBLE_SAY = 0.03  # the weakest rules are dropped, as far as they have this share of the say together
 _IMITATED_ROWS, _IMITATED_CELLS = 30_000, 4_000_000
 _PROMISING_SHARE = 0.15

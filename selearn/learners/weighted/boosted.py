@@ -18,10 +18,11 @@ _ROUNDS_PER_CALL = 128  # too few to overflow the odds
 
 
 def boosted_parts(study: Study) -> Iterator[Part]:
-    """Rules of several conditions, and apart from them single conditions, which stand more noise."""
+    """Rules of several conditions, and apart from them those of two and of one, which stand more noise."""
     rounds = int(np.clip(len(study.table) * study.n_classes // 16, _FEWEST_ROUNDS, _MOST_ROUNDS))
     yield from _stages(study, min(_LONGEST, study.bounds.max_length), rounds)
-    yield from _stages(study, 1, 256)
+    for max_length in range(min(2, study.bounds.max_length - 1), 0, -1):
+        yield from _stages(study, max_length, _FEWEST_ROUNDS // 2)
 
 
 def _stages(study: Study, max_length: int, rounds: int) -> Iterator[Part]:
