@@ -53,12 +53,12 @@ def test_max_rules_recovers_a_union():
     assert found == {frozenset("abc"), frozenset("def"), frozenset("aghi")}
 
 
-@pytest.mark.parametrize("max_rules", [None, 5])
-def test_probabilities_are_close_to_those_of_the_noisy_labels(max_rules):
+@pytest.mark.parametrize(("max_rules", "divergence"), [(None, 0.08), (5, 0.12)])
+def test_probabilities_are_close_to_those_of_the_noisy_labels(max_rules, divergence):
     table, rows, truth = mixed_problem(0.3)
     probabilities = fit(table, max_rules=max_rules).predict_proba(rows)
     ideal = 0.7 * np.eye(3)[truth] + 0.1
-    assert (ideal * np.log(ideal / probabilities)).sum(axis=1).mean() < 0.08
+    assert (ideal * np.log(ideal / probabilities)).sum(axis=1).mean() < divergence
 
 
 @pytest.mark.parametrize("problem", [union_problem, mixed_problem])

@@ -9,7 +9,7 @@ from selearn.models.rules import RuleSet, join_rules
 
 _MOST_RULES = 48  # in one explanation
 _MOST_SAMPLES = 40  # from one chain in one call
-_MOST_WORDS = 64  # a union this small is plain from 4,096 rows
+_MOST_WORDS = 40  # a union this small is plain from 2,560 rows
 # Few rules are as short as one or two conditions, since a few of those would cover everything.
 _LENGTH_PRIOR = np.array([0, 0.03, 0.15, 0.3, 0.45, 0.45, 0.45, 0.3, 0.3])
 
