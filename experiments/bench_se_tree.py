@@ -53,7 +53,8 @@ def compare(name: str, X: pd.DataFrame, y: pd.Series, max_length: int | None) ->
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="a folder of CSV files whose last column is the class")
-    resource.setrlimit(resource.RLIMIT_AS, (12 * 2**30, resource.getrlimit(resource.RLIMIT_AS)[1]))
+    if resource.getrlimit(resource.RLIMIT_AS)[0] == resource.RLIM_INFINITY:
+        resource.setrlimit(resource.RLIMIT_AS, (12 * 2**30, resource.RLIM_INFINITY))
     heading(
         "The complete SE-tree", "Table", "Shape", "`max_length`", "Rules", "Fit", "Predict", "pyfim", "Ratio"
     )

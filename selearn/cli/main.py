@@ -1,5 +1,7 @@
 """The `selearn` command, and the one place where failures become messages and exit statuses."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -14,6 +16,10 @@ from selearn.errors import InputError, WorkError
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        # Importing numba and pandas makes a million lasting objects, which the collector would go through
+        # again and again, and once more at exit.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selearn.data.table import MISSING, Column, Schema, Table
+from selearn.data.table import MISSING, Column, Schema, Table, as_rows
 from selearn.errors import InputError, suggest
 from selearn.limits import MAX_CLASSES, MAX_COLUMNS, check_limit
 
@@ -66,9 +66,7 @@ def encode_rows(schema: Schema, X: Any, by_name: bool = True, model: str = "the 
             f"X has {X.shape[1]} features, but {model} is expecting {expected} features as input."
         )
     if len(schema.numeric_columns) == len(schema.columns) and _is_plain_numbers(X):
-        return np.require(
-            X.to_numpy() if isinstance(X, pd.DataFrame) else X, np.float64, ("C", "W", "A", "E")
-        )
+        return as_rows(X.to_numpy() if isinstance(X, pd.DataFrame) else X)
     if len(X) <= _FEW_ROWS:
         cells = X.to_numpy(dtype=object) if isinstance(X, pd.DataFrame) else X
         rows = [list(map(_encode_cell, schema.columns, row)) for row in cells.tolist()]

@@ -6,7 +6,7 @@ for the column's categories in order, then one more for any value that training 
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -88,6 +88,8 @@ class Table:
     # One array per column, so that the user's numbers are not copied. A (columns, rows) array also serves.
     columns: Sequence[np.ndarray] | np.ndarray
     labels: np.ndarray  # int32
+    # Learners keep here what others of the same trial would grow again, such as the primary tree.
+    grown: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -120,4 +122,10 @@ class Table:
 
     def matrix(self) -> np.ndarray:
         """The cells as models predict from them: float64, (rows, columns), C order."""
-        return np.require(np.asarray(self.columns).T, np.float64, ("C", "W", "A"))
+        return as_rows(np.asarray(self.columns).T)
+
+
+def as_rows(cells: np.ndarray) -> np.ndarray:
+    """The one kind of array that the kernels are compiled for; a read-only one would count as another."""
+    rows = np.ascontiguousarray(cells, np.float64)
+    return rows if rows.flags.behaved else rows.copy()

@@ -3,12 +3,13 @@
 import ctypes
 import os
 import signal
+import sys
 import threading
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -18,6 +19,7 @@ from typing import TYPE_CHECKING, Any
 from joblib import Parallel, cpu_count, delayed
 
 from selearn.errors import WorkError
+from selearn.experiment.forking import forked
 from selearn.experiment.trial import Batch, Outcome, run_batch
 from selearn.experiment.variants import Foreign, Variant, all_settings
 from selearn.learners.registry import LEARNERS, kind_of
@@ -26,7 +28,8 @@ from selearn.problems.population import Problem
 if TYPE_CHECKING:  # worker processes import this file, and need no pandas
     from selearn.experiment.ledger import Ledger
 
-_LONG_RUN_SECONDS = 5.0  # of work left, which repays the second or two that processes take to start
+_CAN_FORK = sys.platform == "linux"  # macOS has fork too, but its system libraries do not survive it
+_LONG_RUN_SECONDS = 0.15 if _CAN_FORK else 5.0  # of work left, which repays starting processes
 _LARGE_TABLE = 1_000_000  # cells
 KEPT = "The finished trials are stored, and the same command goes on from them."
 
@@ -52,10 +55,10 @@ def local_pools(jobs: int | None, ledger: "Ledger") -> list[AbstractContextManag
     """
     count, variants = count_jobs(jobs), ledger.pending_variants()
     if count > 1 and any(isinstance(variant, Foreign) for variant in variants):
-        return [_processes(count)]
+        return [_processes(count, fork=False)]
     if count == 1 or any(_cells_to_send(group.problem) > _LARGE_TABLE for group in ledger.plan.groups):
         return [_threads(count, variants, inf)]
-    return [_threads(count, variants, _LONG_RUN_SECONDS), _processes(count)]
+    return [_threads(count, variants, _LONG_RUN_SECONDS), _processes(count, _CAN_FORK)]
 
 
 def _cells_to_send(problem: Problem) -> int:
@@ -72,16 +75,20 @@ def _threads(count: int, variants: list[Variant], longest_run: float) -> Iterato
             import_module(f"selearn.learners.{LEARNERS[kind_of(settings)].module}")
     threads = _Interruptible()
     try:
-        yield Workers(count, 0.05, partial(_run, threads.run, n_jobs=count, backend="threading"), longest_run)
+        run = partial(_run, threads.run, n_jobs=count, backend="threading")
+        yield Workers(count, min(0.05, longest_run / 30), run, longest_run)
     finally:
         threads.interrupt()
 
 
 @contextmanager
-def _processes(count: int) -> Iterator[Workers]:
-    run = partial(_run, run_batch, n_jobs=count, backend="loky", max_nbytes=None)
+def _processes(count: int, fork: bool) -> Iterator[Workers]:
+    follow = partial(_follow, os.getpid())
+    options = {} if fork else {"max_nbytes": None, "initializer": _follow, "initargs": (os.getpid(),)}
     try:
-        yield Workers(count, 0.2, partial(run, initializer=_follow, initargs=(os.getpid(),)))
+        with forked(count, follow) if fork else nullcontext("loky") as backend:
+            run = partial(_run, run_batch, n_jobs=count, backend=backend, **options)
+            yield Workers(count, 0.05 if fork else 0.2, run)
     except BrokenExecutor as error:
         raise WorkError(f"A worker process died, perhaps for lack of memory. {KEPT}") from error
 

@@ -40,3 +40,9 @@ def without_lowest(word: np.uint64) -> np.uint64:
 def bit(position: int) -> np.uint64:
     """The word in which `position`, counted across words, is the only set bit."""
     return ONE << np.uint64(position & 63)
+
+
+@step
+def bits_below(position: int) -> np.uint64:
+    """The word whose bits under `position` are set; all or none for a position outside it."""
+    return ~ZERO if position >= 64 else bit(max(position, 0)) - ONE

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from selearn.kernels.bits import signed
 from selearn.kernels.compiler import step
 
 
@@ -16,9 +17,9 @@ def random_word(state: np.ndarray) -> np.uint64:
 
 @step
 def random_below(state: np.ndarray, limit: int) -> int:
-    return np.int64(((random_word(state) >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32))
+    return signed(((random_word(state) >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32))
 
 
 @step
 def random_share(state: np.ndarray) -> float:
-    return np.int64(random_word(state) >> np.uint64(11)) * 2.0**-53
+    return signed(random_word(state) >> np.uint64(11)) * 2.0**-53

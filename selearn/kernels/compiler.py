@@ -17,30 +17,31 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_numba: Any = numba  # its stubs know neither the settings nor the options used here
 _FOLDER = Path(__file__).parent
 _IMPORT = re.compile(rb"^from selearn\.kernels\.(\w+) import", re.MULTILINE)
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # A failed bounds check builds an exception, which needs the allocator.
-_OPTIONS["_nrt"] = bool(numba.config.BOUNDSCHECK)
+_OPTIONS["_nrt"] = bool(_numba.config.BOUNDSCHECK)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk where that is possible."""
     root = _cache_root()
     if root is None:
-        return numba.njit(**_OPTIONS)(function)
+        return _numba.njit(**_OPTIONS)(function)
     # Numba watches only the function's own file, so the folder's name stands for the files that it calls.
     module = function.__module__.rpartition(".")[2]
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(root / f"{module}-{_digest(module)}")
+    users_folder, _numba.config.CACHE_DIR = _numba.config.CACHE_DIR, str(root / f"{module}-{_digest(module)}")
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return _numba.njit(cache=True, **_OPTIONS)(function)
     finally:
-        numba.config.CACHE_DIR = users_folder
+        _numba.config.CACHE_DIR = users_folder
 
 
 def step(function: Function) -> Function:
     """Compile a function that only kernels call, into its callers."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
 @cache
@@ -53,7 +54,7 @@ def _digest(module: str) -> str:
 @cache
 def _cache_root() -> Path | None:
     home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
-    for folder in filter(None, (numba.config.CACHE_DIR, _FOLDER / "__pycache__", home / "selearn")):
+    for folder in filter(None, (_numba.config.CACHE_DIR, _FOLDER / "__pycache__", home / "selearn")):
         try:
             os.makedirs(folder, exist_ok=True)
             tempfile.TemporaryFile(dir=folder).close()

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from selearn.kernels.bits import ZERO, bit, lowest_bit, popcount, signed, unsigned, unsigned32, without_lowest
+from selearn.kernels.bits import ZERO, bit, popcount, signed, unsigned, unsigned32
 from selearn.kernels.compiler import kernel, step
 
 # `x is present` is AT_MOST infinity. A categorical cell is never NaN, so its `is missing` is EQUAL to code 0.
@@ -29,6 +29,7 @@ def fill_masks(
         column, real = -1, ZERO
         for i in range(64):
             real |= bit(i) if order[word * 64 + i] >= 0 else ZERO
+        masks[len(conditions), first + word] = real
         for c in range(len(conditions) if real else 0):
             if conditions[c].column != column:
                 column = conditions[c].column
@@ -92,24 +93,6 @@ def fill_covers(
 ) -> None:
     for i in range(len(rules)):
         cover_of(covers[i], masks, members[starts[rules[i]] : starts[rules[i] + 1]])
-
-
-@kernel
-def add_rule_votes(
-    masks: np.ndarray, starts: np.ndarray, members: np.ndarray, prediction: np.ndarray, weight: np.ndarray,
-    votes: np.ndarray, cover: np.ndarray,
-) -> None:  # fmt: skip
-    """Add each rule's weight to votes[its class, row], for the rows that it covers."""
-    for rule in range(len(prediction)):
-        amount, tally = weight[rule], votes[prediction[rule]]
-        if amount == 0:
-            continue
-        cover_of(cover, masks, members[starts[rule] : starts[rule + 1]])
-        for w in range(len(cover)):
-            word = cover[w]
-            while word:
-                tally[unsigned(w * 64 + lowest_bit(word))] += amount
-                word = without_lowest(word)
 
 
 @kernel

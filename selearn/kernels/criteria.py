@@ -31,10 +31,18 @@ class NodeStats(NamedTuple):
     purity: float
 
 
+def _x_log_x_table(largest: int) -> np.ndarray:
+    table = np.arange(largest + 1, dtype=np.float64)
+    table[1:] *= np.log2(table[1:])
+    return table
+
+
+_FOR_SMALL_TABLES = _x_log_x_table(4096)
+
+
 def make_scoring(criterion: str, n_rows: int, n_classes: int) -> Scoring:
-    x_log_x = np.arange(n_rows + 1, dtype=np.float64)
-    x_log_x[1:] *= np.log2(x_log_x[1:])
-    return Scoring(CRITERIA.index(criterion), x_log_x, np.zeros(n_classes, dtype=np.int64))
+    table = _FOR_SMALL_TABLES if n_rows < len(_FOR_SMALL_TABLES) else _x_log_x_table(n_rows)
+    return Scoring(CRITERIA.index(criterion), table, np.zeros(n_classes, dtype=np.int64))
 
 
 @step

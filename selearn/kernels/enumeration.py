@@ -1,4 +1,4 @@
-"""All kernel rules of one class, as minimal hitting sets (MMCS, by Murakami and Uno).
+"""All kernel rules, class by class, as minimal hitting sets (MMCS, by Murakami and Uno).
 
 Any rule must exclude each row of the other classes, so the search picks one that is still covered and
 branches on the conditions that exclude it. A branch may use the conditions of earlier branches but not
@@ -9,25 +9,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selearn.kernels.bits import ZERO, bit, lowest_bit, popcount, unsigned, unsigned32, without_lowest
+from selearn.kernels.bits import ZERO, bit, bits_below, lowest_bit, popcount, signed, unsigned, without_lowest
+from selearn.kernels.blocks import WORDS, has_rows, load, no_rows, store
 from selearn.kernels.compiler import kernel, step
-from selearn.kernels.cover import count_common, intersect
-from selearn.kernels.paths import Bitsets, add_near_misses, contradicts, has_critical
+from selearn.kernels.cover import EQUAL
+from selearn.kernels.paths import Bitsets, contradicts, critical, near_misses
 
-DEPTH, N_RULES, N_NODES = range(3)  # the entries of `progress`; a depth of -1 means finished
-_ROWS_COMPARED = 16  # in choosing the row to branch on
+DEPTH, N_NODES = range(2)  # the entries of a search's `progress`; a depth of -1 means finished
+_ROWS_COMPARED = 32  # in choosing the row to branch on
 
 
 class Levels(NamedTuple):
+    """One class's search. Bitsets are (levels, words), padded with zeros to whole blocks."""
+
+    label: int
+    progress: np.ndarray
     path: np.ndarray
-    cover: np.ndarray  # (levels, words): the class's own rows, then the others
+    own: np.ndarray  # the covered rows of this class
+    others: np.ndarray  # and of the classes after it, and then those before it
     near: np.ndarray  # the near misses among the others
-    untried: np.ndarray  # (levels, words of conditions)
+    untried: np.ndarray  # bitsets of conditions
     allowed: np.ndarray  # to the levels below
 
 
 class Found(NamedTuple):
-    progress: np.ndarray
+    n_rules: np.ndarray  # of one number
     starts: np.ndarray
     members: np.ndarray
     support: np.ndarray
@@ -36,12 +42,22 @@ class Found(NamedTuple):
 
 
 @kernel
-def fill_excluders(masks: np.ndarray, excluders: np.ndarray) -> None:
-    """Transpose: for each row, a bitset of the conditions that it fails."""
-    everything = masks[len(masks) - 1]
+def prepare(conditions: np.ndarray, masks: np.ndarray, excluders: np.ndarray, rivals: np.ndarray) -> None:
+    """For each row the conditions that it fails, and for each category the range of its column's."""
+    for condition in range(len(conditions)):
+        if conditions[condition].operator == EQUAL:
+            follows = condition > 0 and conditions[condition - 1].column == conditions[condition].column
+            rivals[condition, 0] = rivals[condition - 1, 0] if follows else condition
+    for condition in range(len(conditions) - 1, -1, -1):
+        if conditions[condition].operator == EQUAL:
+            is_last = (
+                condition + 1 == len(conditions)
+                or conditions[condition + 1].column != conditions[condition].column
+            )
+            rivals[condition, 1] = condition + 1 if is_last else rivals[condition + 1, 1]
     for w in range(masks.shape[1]):
         for condition in range(len(masks) - 1):
-            failing = everything[w] & ~masks[condition, w]
+            failing = masks[len(masks) - 1, w] & ~masks[condition, w]
             while failing:
                 excluders[unsigned(w * 64 + lowest_bit(failing)), condition >> 6] |= bit(condition)
                 failing = without_lowest(failing)
@@ -49,124 +65,162 @@ def fill_excluders(masks: np.ndarray, excluders: np.ndarray) -> None:
 
 @step
 def is_full(found: Found, longest: int) -> bool:
-    n_rules = found.progress[N_RULES]
+    n_rules = found.n_rules[0]
     return n_rules == len(found.support) or found.starts[n_rules] + longest > len(found.members)
 
 
 @step
-def record(found: Found, path: np.ndarray, label: int, support: int, correct: int) -> None:
-    rule = found.progress[N_RULES]
+def record(found: Found, path: np.ndarray, length: int, label: int, support: int, correct: int) -> None:
+    rule = found.n_rules[0]
     start = found.starts[rule]
-    for i in range(len(path)):
-        found.members[start + i] = path[i]
-    found.starts[rule + 1] = start + len(path)
+    for i in range(length):
+        found.members[unsigned(start + i)] = path[i]
+    found.starts[rule + 1] = start + length
     found.prediction[rule], found.support[rule], found.correct[rule] = label, support, correct
-    found.progress[N_RULES] = rule + 1
+    found.n_rules[0] = rule + 1
 
 
 @kernel
 def enumerate_rules(
-    bitsets: Bitsets, masks: np.ndarray, excluders: np.ndarray, label: int, min_support: int,
+    bitsets: Bitsets, masks: np.ndarray, excluders: np.ndarray, rivals: np.ndarray, min_support: int,
     levels: Levels, found: Found, max_nodes: int,
 ) -> None:  # fmt: skip
     """Go on until finished, `found` is full, or `max_nodes` conditions have been tried.
 
-    `masks` repeats its first words at the end, so that the other classes' words follow this class's.
+    `masks` repeats its first words at the end, so that the other classes' words follow this class's, and
+    has a spare block after those.
     """
-    own, others = bitsets.class_starts[label], bitsets.class_starts[label + 1]
-    end, n_own = own + len(bitsets.training), others - own
-    training, path, max_length = bitsets.training[own:others], levels.path, len(levels.path)
-    depth, n_nodes = found.progress[DEPTH], found.progress[N_NODES]
-    if n_nodes == 0:
+    own, others = bitsets.class_starts[levels.label], bitsets.class_starts[levels.label + 1]
+    path, max_length, stride = levels.path, len(levels.path), masks.shape[1]
+    depth, n_nodes = levels.progress[DEPTH], levels.progress[N_NODES]
+    is_new = n_nodes == 0
+    if is_new:
         n_nodes = 1
-        _start(masks, own, others, levels)
-        if not _choose_branches(levels, 0, n_own, excluders, others):
-            depth, support = -1, count_common(training, training)
-            if support >= min_support:
-                record(found, path[:0], label, support, support)
-    while depth >= 0 and n_nodes < max_nodes and not is_full(found, max_length):
-        condition = _take_lowest(levels.untried[depth])
-        if condition < 0:
-            depth -= 1
-            continue
-        n_nodes += 1
-        mask, cover, narrowed = masks[condition], levels.cover[depth], levels.cover[depth + 1]
-        if not intersect(narrowed[:n_own], cover[:n_own], mask[own:others]):
-            continue
-        if min_support > 0 and count_common(narrowed[:n_own], training) < min_support:
-            continue
-        if contradicts(bitsets, path[:depth], condition):
-            continue
-        path[depth], near = condition, levels.near[depth + 1]
-        looser = masks[bitsets.looser[condition]]
-        add_near_misses(near, levels.near[depth], cover[n_own:], mask[others:end], looser[others:end])
-        if not _all_critical(near, masks, path[: depth + 1], others):
-            continue
-        if not intersect(narrowed[n_own:], cover[n_own:], mask[others:end]):
-            support = count_common(narrowed[:n_own], training)
-            record(found, path[: depth + 1], label, support, support)
-        elif depth + 1 < max_length:
-            for w in range(levels.allowed.shape[1]):
-                levels.allowed[depth + 1, w] = levels.allowed[depth, w]
-            levels.allowed[depth, condition >> 6] |= bit(condition)
-            depth += 1
-            _choose_branches(levels, depth, n_own, excluders, others)
-    found.progress[DEPTH], found.progress[N_NODES] = depth, n_nodes
+        _start(masks, own, others, len(bitsets.training), levels)
+    while depth >= 0 and (is_new or (n_nodes < max_nodes and not is_full(found, max_length))):
+        if is_new:
+            is_new = False
+            if _choose_branches(levels, depth, excluders, others):
+                continue
+            length, depth = depth, -1  # there is no other class, so the empty rule is pure
+        else:
+            condition = _take_lowest(levels.untried, depth)
+            if condition < 0:
+                depth -= 1
+                continue
+            n_nodes += 1
+            path[unsigned(depth)], length = condition, depth + 1
+            has_own = _narrow(levels.own, depth, masks, condition * stride + own)
+            has_others = _narrow(levels.others, depth, masks, condition * stride + others)
+            if not has_own & _stay_critical(levels, depth, masks, bitsets.looser[condition], others):
+                continue
+            if min_support > 0 and _support(levels, length, bitsets, own, others) < min_support:
+                continue
+            if bitsets.has_knowledge and contradicts(bitsets, path, depth):
+                continue
+            if has_others:
+                is_new = length < max_length
+                if is_new:
+                    _descend(levels.allowed, depth, condition, rivals)
+                    depth += 1
+                continue
+        support = _support(levels, length, bitsets, own, others)
+        if support >= min_support:
+            record(found, path, length, levels.label, support, support)
+    levels.progress[DEPTH], levels.progress[N_NODES] = depth, n_nodes
 
 
 @step
-def _start(masks: np.ndarray, own: int, others: int, levels: Levels) -> None:
-    cover = levels.cover[0]
-    for w in range(len(cover)):
-        cover[w] = masks[len(masks) - 1, own + w]
-    for condition in range(len(masks) - 1):
-        if count_common(masks[condition, own:others], cover):
-            levels.allowed[0, condition >> 6] |= bit(condition)
+def _start(masks: np.ndarray, own: int, others: int, n_words: int, levels: Levels) -> None:
+    for w in range(own, others):
+        levels.own[0, w - own] = masks[len(masks) - 1, w]
+        for condition in range(len(masks) - 1):
+            levels.allowed[0, condition >> 6] |= bit(condition) if masks[condition, w] else ZERO
+    for w in range(others, own + n_words):
+        levels.others[0, w - others] = masks[len(masks) - 1, w]
 
 
 @step
-def _take_lowest(words: np.ndarray) -> int:
-    for w in range(len(words)):
-        if words[w]:
-            position = w * 64 + lowest_bit(words[w])
-            words[w] = without_lowest(words[w])
-            return position
+def _take_lowest(untried: np.ndarray, depth: int) -> int:
+    for w in range(untried.shape[1]):
+        word = untried[unsigned(depth), w]
+        if word:
+            untried[unsigned(depth), w] = without_lowest(word)
+            return w * 64 + lowest_bit(word)
     return -1
 
 
 @step
-def _all_critical(near: np.ndarray, masks: np.ndarray, path: np.ndarray, others: int) -> bool:
-    for i in range(len(path)):  # noqa: SIM110  (numba compiles no generator here)
-        if not has_critical(near, masks[unsigned32(path[i]), others:]):
-            return False
-    return True
+def _narrow(cover: np.ndarray, depth: int, masks: np.ndarray, mask: int) -> bool:
+    """Set the next level to this one's rows that are in the mask. True if there are any."""
+    width, left = cover.shape[1], no_rows()
+    for w in range(0, width, WORDS):
+        block = load(cover, depth * width + w) & load(masks, mask + w)
+        store(cover, (depth + 1) * width + w, block)
+        left |= block
+    return has_rows(left)
 
 
 @step
-def _choose_branches(levels: Levels, depth: int, n_own: int, excluders: np.ndarray, others: int) -> bool:
+def _stay_critical(levels: Levels, depth: int, masks: np.ndarray, looser: int, others: int) -> bool:
+    """Set the next level's near misses. True if each condition on the path has a critical row."""
+    width, stride, path = levels.near.shape[1], masks.shape[1], levels.path
+    here, below, mask = depth * width, (depth + 1) * width, path[unsigned(depth)] * stride + others
+    for w in range(0, width, WORDS):
+        near, cover = load(levels.near, here + w), load(levels.others, here + w)
+        loosened = load(masks, looser * stride + others + w)
+        store(levels.near, below + w, near_misses(near, cover, load(masks, mask + w), loosened))
+    all_have = True
+    for i in range(depth + 1):
+        mask, rows = path[i] * stride + others, no_rows()
+        for w in range(0, width, WORDS):
+            rows |= critical(load(levels.near, below + w), load(masks, mask + w))
+        all_have &= has_rows(rows)
+    return all_have
+
+
+@step
+def _support(levels: Levels, level: int, bitsets: Bitsets, own: int, others: int) -> int:
+    support = 0
+    for w in range(others - own):
+        support += popcount(levels.own[unsigned(level), w] & bitsets.training[unsigned(own + w)])
+    return support
+
+
+@step
+def _descend(allowed: np.ndarray, depth: int, condition: int, rivals: np.ndarray) -> None:
+    first, stop = rivals[unsigned(condition), 0], rivals[unsigned(condition), 1]
+    for w in range(allowed.shape[1]):
+        kept = bits_below(first - 64 * w) | ~bits_below(stop - 64 * w)
+        allowed[unsigned(depth + 1), w] = allowed[unsigned(depth), w] & kept
+    allowed[unsigned(depth), unsigned(condition >> 6)] |= bit(condition)
+
+
+@step
+def _choose_branches(levels: Levels, depth: int, excluders: np.ndarray, others: int) -> bool:
     """Branch on the covered row that the fewest allowed conditions exclude. False if there is no such row."""
-    covered, allowed, untried = levels.cover[depth, n_own:], levels.allowed[depth], levels.untried[depth]
-    is_last = depth + 1 == len(levels.path)
-    for w in range(len(allowed)):
-        untried[w] = allowed[w]
-    best_row, fewest, n_compared = -1, 2**62, 0
+    level, is_last = unsigned(depth), depth + 1 == len(levels.path)
+    covered, allowed, untried = levels.others[level], levels.allowed[level], levels.untried[level]
+    for v in range(len(allowed)):
+        untried[v] = allowed[v]
+    best, n_compared = 2**62, 0
     for w in range(len(covered)):
         word, first_row = covered[w], (others + w) * 64
         first_row -= len(excluders) if first_row >= len(excluders) else 0
-        while word != ZERO and n_compared < _ROWS_COMPARED:
-            row = first_row + lowest_bit(word)
-            word = without_lowest(word)
+        if word == ZERO or n_compared >= _ROWS_COMPARED:
+            continue
+        # A fixed number, with the last row repeated: an exit that depends on the word is mispredicted.
+        for _ in range(16 if depth < 3 else 4):
+            row, rest = unsigned(first_row + lowest_bit(word)), without_lowest(word)
+            word = rest if rest else word
             n_compared += 1
-            excluding, n_branches = excluders[unsigned(row)], 0
-            for v in range(len(allowed)):
-                n_branches += popcount(allowed[v] & excluding[v])
-            if is_last:  # the last condition must exclude every row that is left
-                intersect(untried, untried, excluding)
-            if n_branches < fewest:
-                best_row, fewest = row, n_branches
-    if best_row < 0:
-        return False
-    for w in range(len(allowed)):
-        untried[w] &= excluders[best_row, w]
-        allowed[w] &= ~untried[w]
-    return True
+            n_branches = popcount(allowed[0] & excluders[row, 0])
+            for v in range(1, len(allowed)):
+                n_branches += popcount(allowed[unsigned(v)] & excluders[row, unsigned(v)])
+            for v in range(len(allowed) if is_last else 0):  # the last condition must exclude every row
+                untried[v] &= excluders[row, v]
+            best = min(best, n_branches << 32 | signed(row))
+    for v in range(len(allowed) if n_compared else 0):
+        untried[v] &= excluders[unsigned(best & 0xFFFFFFFF), v]
+        allowed[v] &= ~untried[v]
+    return n_compared > 0

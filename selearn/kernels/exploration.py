@@ -193,11 +193,11 @@ def _add_child(
         if present and (n_classes == 0 or counts[label] > counts[commonest]):
             commonest = label
         n_classes += present
-    if (n_classes > 1 and depth == search.max_length) or contradicts(
-        bitsets, scratch.path[: depth - 1], condition
-    ):
-        return False
     scratch.path[depth - 1] = condition
+    if n_classes > 1 and depth == search.max_length:
+        return False
+    if bitsets.has_knowledge and contradicts(bitsets, scratch.path, depth - 1):
+        return False
     looser = bitsets.masks[bitsets.looser[condition]]
     add_near_misses(scratch.near[1], scratch.near[0], scratch.cover[0], bitsets.masks[condition], looser)
     if not _has_possible_class(bitsets, scratch.near[1], scratch.path[:depth], possible):

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selearn.kernels.bits import bit, signed, unsigned
+from selearn.kernels.bits import ZERO, bit, signed
+from selearn.kernels.chance import random_below
 from selearn.kernels.compiler import kernel, step
 from selearn.kernels.criteria import NO_SPLIT, TIE, Scoring, beats, entropy, node_stats
 from selearn.kernels.nodes import ABSENT, HIGH, LOW
@@ -22,8 +23,11 @@ from selearn.kernels.splits import (
     tally,
 )
 
-PENDING = np.dtype([(name, np.int32) for name in ("node", "start", "stop", "depth")], align=True)
-N_NODES, N_PENDING, RANDOM = range(3)  # the entries of `Growth.progress`
+# `constant` has a bit for each of the first 64 columns that is known not to divide the node.
+PENDING = np.dtype(
+    [("constant", np.uint64), *((name, np.int32) for name in ("node", "start", "stop", "depth"))], align=True
+)
+N_NODES, N_PENDING = range(2)  # the entries of `Growth.progress`
 
 
 class Ranks(NamedTuple):
@@ -45,6 +49,7 @@ class Growth(NamedTuple):
     columns: np.ndarray  # those that this tree may use
     pending: np.ndarray  # PENDING, a stack
     progress: np.ndarray
+    random: np.ndarray
     nodes: np.ndarray  # NODE
     counts: np.ndarray  # (nodes, classes)
     straddling: np.ndarray  # (nodes, 2): rows whose values lie just below and just above the threshold
@@ -55,28 +60,31 @@ def grow(ranks: Ranks, bounds: Bounds, tree: Growth, scoring: Scoring, work: Wor
     """Split nodes until none is pending (true), `effort` cells were read, or the node array is full."""
     progress = tree.progress
     if progress[N_NODES] == 0:
-        _add_node(tree, -1, 0, 0, len(tree.entries), 0)
+        zero = signed(0)  # not a literal, for which numba would compile the step again
+        _add_node(tree, zero - 1, zero, zero, len(tree.entries), zero, ZERO)
     while progress[N_PENDING]:
         if effort <= 0 or progress[N_NODES] + bounds.max_children > len(tree.nodes):
             return False
         progress[N_PENDING] -= 1
         top = tree.pending[progress[N_PENDING]]
-        at, start, stop, depth = signed(top.node), signed(top.start), signed(top.stop), top.depth
+        at, start, stop, depth = signed(top.node), signed(top.start), signed(top.stop), signed(top.depth)
         for label in range(len(scoring.totals)):
             scoring.totals[label] = tree.counts[at, label]
         if depth >= bounds.max_depth or entropy(scoring, scoring.totals) <= bounds.entropy_cutoff + TIE:
             continue
-        column, split = _best_split(ranks, bounds, tree, tree.entries[start:stop], scoring, work)
+        entries = tree.entries[start:stop]
+        column, split, constant = _best_split(ranks, bounds, tree, entries, top.constant, scoring, work)
         effort -= (stop - start + len(scoring.totals)) * bounds.max_features
         if column >= 0:
-            _divide(ranks, tree, at, start, stop, depth + 1, column, split, work)
+            _divide(ranks, tree, at, start, stop, depth + 1, column, split, constant, work)
     return True
 
 
 @step
 def _best_split(
-    ranks: Ranks, bounds: Bounds, tree: Growth, entries: np.ndarray, scoring: Scoring, work: Workspace
-) -> tuple[int, Split]:
+    ranks: Ranks, bounds: Bounds, tree: Growth, entries: np.ndarray, constant: np.uint64, scoring: Scoring,
+    work: Workspace,
+) -> tuple[int, Split, np.uint64]:  # fmt: skip
     """Try `max_features` columns, and more while none of them divides the rows."""
     node, columns = node_stats(scoring), tree.columns
     best_column, best = -1, Split(NO_SPLIT, 0, 0)
@@ -84,11 +92,15 @@ def _best_split(
         if bounds.max_features < len(columns):
             if tried >= bounds.max_features and best_column >= 0:
                 break
-            drawn = tried + _random_below(tree.progress, len(columns) - tried)
+            drawn = tried + random_below(tree.random, len(columns) - tried)
             columns[tried], columns[drawn] = columns[drawn], columns[tried]
         column = columns[tried]
+        flag = bit(column) if column < 64 else ZERO
+        if constant & flag:
+            continue
         cells = work.cells[: tally(entries, ranks.codes[column], ranks.n_codes[column], work)]
         if cells[0].key == cells[-1].key:
+            constant |= flag
             continue
         if ranks.is_numeric[column]:
             split = split_at_threshold(cells, scoring, node, work)
@@ -96,21 +108,15 @@ def _best_split(
             split = split_by_value(cells, scoring, node, work)
         if beats(split.score, best.score):
             best_column, best = column, split
-    return best_column, best
-
-
-@step
-def _random_below(progress: np.ndarray, limit: int) -> int:
-    """The high half of Knuth's 64-bit linear congruential generator, scaled to the range."""
-    state = unsigned(progress[RANDOM]) * unsigned(6364136223846793005) + unsigned(1442695040888963407)
-    progress[RANDOM] = signed(state)
-    return signed(((state >> unsigned(32)) * unsigned(limit)) >> unsigned(32))
+    if 0 <= best_column < 64 and not ranks.is_numeric[best_column]:
+        constant |= bit(best_column)
+    return best_column, best, constant
 
 
 @step
 def _divide(
     ranks: Ranks, tree: Growth, at: int, start: int, stop: int, depth: int, column: int, split: Split,
-    work: Workspace,
+    constant: np.uint64, work: Workspace,
 ) -> None:  # fmt: skip
     """Group the node's entries by branch, keeping their order, and add a child for each group."""
     entries, codes, node = tree.entries[start:stop], ranks.codes[column], tree.nodes[at]
@@ -140,7 +146,7 @@ def _divide(
     for branch in range(last_branch + 1):
         child_stop, sizes[branch] = start + sizes[branch], 0
         if child_stop > child_start:
-            _add_node(tree, at, branch, child_start, child_stop, depth)
+            _add_node(tree, at, branch, child_start, child_stop, depth, constant)
             node.n_children += 1
             if branch < 64:
                 node.branches |= bit(branch)
@@ -148,7 +154,9 @@ def _divide(
 
 
 @step
-def _add_node(tree: Growth, parent: int, branch: int, start: int, stop: int, depth: int) -> None:
+def _add_node(
+    tree: Growth, parent: int, branch: int, start: int, stop: int, depth: int, constant: np.uint64
+) -> None:
     at = tree.progress[N_NODES]
     tree.progress[N_NODES] += 1
     node, counts, entries = tree.nodes[at], tree.counts[at], tree.entries[start:stop]
@@ -162,6 +170,7 @@ def _add_node(tree: Growth, parent: int, branch: int, start: int, stop: int, dep
     pending = tree.pending[tree.progress[N_PENDING]]
     tree.progress[N_PENDING] += 1
     pending.node, pending.start, pending.stop, pending.depth = at, start, stop, depth
+    pending.constant = constant
 
 
 @step

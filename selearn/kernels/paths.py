@@ -6,7 +6,7 @@ and would pass if that one were loosened a step or dropped. The near misses that
 Both sets only shrink as the path grows, so a condition that has lost those rows ends the whole branch.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,30 +27,40 @@ class Bitsets(NamedTuple):
 
 
 @step
+def near_misses(near: Any, cover: Any, mask: Any, looser: Any) -> Any:
+    """In one word or block: the near misses after the condition `mask` joins a path with this `cover`."""
+    return (near & mask) | (cover & looser & ~mask)
+
+
+@step
+def critical(near: Any, mask: Any) -> Any:
+    return near & ~mask
+
+
+@step
 def add_near_misses(
     out: np.ndarray, near: np.ndarray, cover: np.ndarray, mask: np.ndarray, looser: np.ndarray
 ) -> None:
-    """The near misses after adding the condition `mask` to a path with this `cover`."""
     for w in range(len(out)):
-        out[w] = (near[w] & mask[w]) | (cover[w] & looser[w] & ~mask[w])
+        out[w] = near_misses(near[w], cover[w], mask[w], looser[w])
 
 
 @step
 def has_critical(near: np.ndarray, mask: np.ndarray) -> bool:
     found = ZERO
     for w in range(len(near)):
-        found |= near[w] & ~mask[w]
+        found |= critical(near[w], mask[w])
     return found != ZERO
 
 
 @step
-def contradicts(bitsets: Bitsets, path: np.ndarray, condition: int) -> bool:
-    """Whether no value meets both `condition` and the path.
+def contradicts(bitsets: Bitsets, path: np.ndarray, last: int) -> bool:
+    """Whether no value meets both path[last] and a condition before it.
 
     No row could, but a known rule that leaves the column open overlaps each of the two.
     """
-    new = bitsets.conditions[condition]
-    for i in range(len(path) if bitsets.has_knowledge else 0):
+    new = bitsets.conditions[path[last]]
+    for i in range(last):
         old = bitsets.conditions[path[i]]
         if old.column != new.column or (old.operator == new.operator and AT_MOST <= new.operator <= ABOVE):
             continue

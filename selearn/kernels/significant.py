@@ -13,11 +13,12 @@ from selearn.kernels.bits import popcount, unsigned
 from selearn.kernels.compiler import kernel, step
 from selearn.kernels.cover import count_common, intersect
 from selearn.kernels.enumeration import DEPTH, N_NODES, Found, is_full, record
-from selearn.kernels.paths import Bitsets, add_near_misses
+from selearn.kernels.paths import Bitsets, add_near_misses, critical
 from selearn.kernels.pruning import is_significant
 
 
 class Walk(NamedTuple):
+    progress: np.ndarray
     path: np.ndarray  # starts as -1
     cover: np.ndarray  # (levels, words); the first level starts as all rows
     near: np.ndarray
@@ -33,7 +34,7 @@ def enumerate_significant(
 ) -> None:
     """Go on until finished, `found` is full, or `max_nodes` conjunctions have been tried."""
     masks, path, n_conditions = bitsets.masks, walk.path, len(bitsets.conditions)
-    depth, n_nodes = found.progress[DEPTH], found.progress[N_NODES]
+    depth, n_nodes = walk.progress[DEPTH], walk.progress[N_NODES]
     while depth >= 0 and n_nodes < max_nodes and not is_full(found, len(path)):
         path[depth] += 1
         condition = path[depth]
@@ -49,11 +50,11 @@ def enumerate_significant(
         if size < min_support or not _count_excluded(bitsets, near, path[: depth + 1], walk):
             continue
         if label >= 0 and walk.hopeful[label] and _passes(walk, depth + 1, label, size, level):
-            record(found, path[: depth + 1], label, size, walk.covered[label])
+            record(found, path, depth + 1, label, size, walk.covered[label])
         if depth + 1 < len(path) and (label < 0 or walk.covered[label] < size):
             depth += 1
             path[depth] = condition
-    found.progress[DEPTH], found.progress[N_NODES] = depth, n_nodes
+    walk.progress[DEPTH], walk.progress[N_NODES] = depth, n_nodes
 
 
 @step
@@ -78,7 +79,7 @@ def _count_excluded(bitsets: Bitsets, near: np.ndarray, path: np.ndarray, walk: 
         for label in range(len(excluded)):
             count = 0
             for w in range(unsigned(bitsets.class_starts[label]), unsigned(bitsets.class_starts[label + 1])):
-                count += popcount(near[w] & ~mask[w])
+                count += popcount(critical(near[w], mask[w]))
             excluded[label] = count
             total += count
         any_hope = False

@@ -1,5 +1,8 @@
 """The conditions that a rule search may use, and a table as bitsets over them."""
 
+from functools import lru_cache
+from itertools import accumulate
+
 import numpy as np
 
 from selearn.data.table import Schema, Table
@@ -36,16 +39,22 @@ def candidate_conditions(table: Table, max_thresholds: int, given: np.ndarray | 
 
 def _category_conditions(table: Table) -> np.ndarray:
     schema = table.schema
-    offsets = starts_of(schema.n_codes)
+    every, offsets = _every_category(schema.n_codes.tobytes())
+    occurs = np.zeros(offsets[-1], bool)
     if isinstance(table.columns, np.ndarray) and not schema.numeric_columns:
-        occurs = np.bincount((table.columns + offsets[:-1, None]).astype(np.int64).ravel())
+        occurs[table.columns.astype(np.int64) + offsets[:-1, None]] = True
     else:
-        occurs = np.zeros(offsets[-1], bool)
         for column in np.flatnonzero(~schema.is_numeric).tolist():
             occurs[offsets[column] :][table.columns[column].astype(np.int64)] = True
-    found = occurs.nonzero()[0]
-    columns = offsets.searchsorted(found, side="right") - 1
-    return make_conditions(columns, EQUAL, found - offsets[columns])
+    return every.compress(occurs)
+
+
+@lru_cache(maxsize=2)
+def _every_category(n_codes: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """A condition for each code, and where each column's start. Thousands of trials may share them."""
+    sizes = np.frombuffer(n_codes, np.int64)
+    offsets, columns = starts_of(sizes), np.arange(len(sizes)).repeat(sizes)
+    return make_conditions(columns, EQUAL, np.arange(offsets[-1]) - offsets[columns]), offsets
 
 
 def _quantile_midpoints(ordered: np.ndarray, most: int) -> np.ndarray:
@@ -60,22 +69,31 @@ def _quantile_midpoints(ordered: np.ndarray, most: int) -> np.ndarray:
 def make_bitsets(table: Table, conditions: np.ndarray, known: RuleSet | None = None) -> Bitsets:
     """`conditions` are sorted as `candidate_conditions` gives them. A known rule is a row of its class."""
     labels = table.labels if known is None else np.concatenate([table.labels, known.prediction])
-    sizes = np.bincount(labels, minlength=len(table.schema.classes))
-    class_starts = starts_of((sizes + 63) // 64)
-    n_words = int(class_starts[-1])
+    sizes = table.class_counts if known is None else np.bincount(labels, minlength=len(table.schema.classes))
+    class_starts = [0, *accumulate((size + 63) // 64 for size in sizes.tolist())]
     fix = "Use fewer rows, columns or thresholds, or the learner se_tree_cv."
-    check_limit("Bytes in the SE-tree's bitsets", len(conditions) * n_words * 8, MAX_BITSET_BYTES, fix)
-    order = np.full(n_words * 64, -1)
-    padding_before = class_starts[:-1] * 64 - starts_of(sizes)[:-1]
-    order[np.arange(len(labels)) + padding_before.repeat(sizes)] = labels.astype(np.int16).argsort(
-        kind="stable"
+    check_limit(
+        "Bytes in the SE-tree's bitsets", len(conditions) * class_starts[-1] * 8, MAX_BITSET_BYTES, fix
     )
-    masks = condition_masks(conditions, table.matrix(), np.where(order < len(table), order, -1))
+    order, by_class, stop = (
+        np.full(class_starts[-1] * 64, -1),
+        labels.astype(np.int16).argsort(kind="stable"),
+        0,
+    )
+    for word, size in zip(class_starts, sizes.tolist(), strict=False):
+        order[word * 64 : word * 64 + size], stop = by_class[stop : stop + size], stop + size
+    rows = order if known is None else np.where(order < len(table), order, -1)
+    masks = condition_masks(conditions, table.matrix(), rows)
     training = masks[-1].copy()
     if known is not None:
         masks |= overlap_masks(conditions, known, np.maximum(order - len(table), -1))
     return Bitsets(
-        conditions, masks, _looser(table.schema, conditions), class_starts, training, known is not None
+        conditions,
+        masks,
+        _looser(table.schema, conditions),
+        np.array(class_starts),
+        training,
+        known is not None,
     )
 
 

@@ -4,18 +4,18 @@ import math
 
 import numpy as np
 
+from selearn.kernels.blocks import WORDS, padded
 from selearn.kernels.enumeration import (
     DEPTH,
     N_NODES,
-    N_RULES,
     Found,
     Levels,
     enumerate_rules,
-    fill_excluders,
+    prepare,
 )
 from selearn.kernels.significant import Walk, enumerate_significant
 from selearn.learners.search import RuleSearch, SearchSpace
-from selearn.models.rules import RuleSet, starts_of
+from selearn.models.rules import RuleSet
 
 
 class KernelRuleEnumerator(RuleSearch):
@@ -27,45 +27,56 @@ class KernelRuleEnumerator(RuleSearch):
         masks, starts = bitsets.masks, bitsets.class_starts.tolist()
         n_words, condition_words = masks.shape[1], len(masks) // 64 + 1
         self.excluders = np.zeros((n_words * 64, condition_words), np.uint64)
-        fill_excluders(masks, self.excluders)
-        self.masks = np.concatenate([masks, masks[:, : starts[-2]]], axis=1)
-        self.classes = []
+        self.rivals = np.zeros((len(masks), 2), np.int64)
+        prepare(bitsets.conditions, masks, self.excluders, self.rivals)
+        self.masks = masks.take(np.arange(n_words + starts[-2] + WORDS), axis=1, mode="wrap")
+        self.found, self.n_rounds, self.classes = _make_found(), 0, []
         for label in range(len(starts) - 1):
             if n_own := starts[label + 1] - starts[label]:
-                widths = (n_words, n_words - n_own, condition_words, condition_words)
-                sets = (np.zeros((space.max_length + 1, width), np.uint64) for width in widths)
-                self.classes.append(
-                    (label, Levels(np.empty(space.max_length, np.int32), *sets), _make_found())
-                )
+                n_others = padded(n_words - n_own)
+                widths = (padded(n_own), n_others, n_others, condition_words, condition_words)
+                sets = [np.zeros((space.max_length + 1, width), np.uint64) for width in widths]
+                path = np.empty(space.max_length, np.int32)
+                self.classes.append(Levels(label, np.zeros(2, np.int64), path, *sets))
 
     @property
     def nodes_explored(self) -> int:
-        return sum(int(found.progress[N_NODES]) for _, _, found in self.classes)
+        return sum([levels.progress.item(N_NODES) for levels in self.classes])
 
     @property
     def finished(self) -> bool:
-        return all(found.progress[DEPTH] < 0 for _, _, found in self.classes)
+        return max([levels.progress.item(DEPTH) for levels in self.classes]) < 0
 
     @property
     def n_rules(self) -> int:
-        return sum(int(found.progress[N_RULES]) for _, _, found in self.classes)
+        return self.found.n_rules.item()
 
     def advance(self, max_nodes: int) -> bool:
         space, left = self.space, max_nodes - self.nodes_explored
         turn = max(1, space.nodes_per_call // len(self.classes))
-        for label, levels, found in self.classes:
-            before = int(found.progress[N_NODES])
-            if left > 0 and found.progress[DEPTH] >= 0:
-                _make_room(found, space.max_length)
+        self.n_rounds += 1
+        for levels in self.classes:
+            depth, before = levels.progress.tolist()
+            if left > 0 and depth >= 0:
+                _make_room(self.found, space.max_length)
                 stop = before + min(left, turn)
                 enumerate_rules(
-                    space.bitsets, self.masks, self.excluders, label, space.min_support, levels, found, stop
+                    space.bitsets,
+                    self.masks,
+                    self.excluders,
+                    self.rivals,
+                    space.min_support,
+                    levels,
+                    self.found,
+                    stop,
                 )
-                left -= int(found.progress[N_NODES]) - before
+                left -= levels.progress.item(N_NODES) - before
         return left > 0
 
     def rules(self) -> RuleSet:
-        return _collect(self.space, [found for _, _, found in self.classes])
+        rules = _collect(self.space, self.found)
+        # Class by class, however the turns fell.
+        return rules if self.n_rounds == 1 else rules.take(rules.prediction.argsort(kind="stable"))
 
 
 class SignificantRuleEnumerator(RuleSearch):
@@ -77,6 +88,7 @@ class SignificantRuleEnumerator(RuleSearch):
         fewest = np.floor(sizes * np.expm1(np.minimum(-math.log(level) / sizes, 30)) * (1 - 1e-9)) + 1
         self.level, self.found = level, _make_found()
         self.walk = Walk(
+            progress=np.zeros(2, np.int64),
             path=np.full(space.max_length, -1, np.int32),
             cover=np.tile(masks[-1], (space.max_length + 1, 1)),
             near=np.zeros((space.max_length + 1, masks.shape[1]), np.uint64),
@@ -88,15 +100,15 @@ class SignificantRuleEnumerator(RuleSearch):
 
     @property
     def nodes_explored(self) -> int:
-        return int(self.found.progress[N_NODES])
+        return self.walk.progress.item(N_NODES)
 
     @property
     def finished(self) -> bool:
-        return bool(self.found.progress[DEPTH] < 0)
+        return self.walk.progress.item(DEPTH) < 0
 
     @property
     def n_rules(self) -> int:
-        return int(self.found.progress[N_RULES])
+        return self.found.n_rules.item()
 
     def advance(self, max_nodes: int) -> bool:
         space = self.space
@@ -106,12 +118,12 @@ class SignificantRuleEnumerator(RuleSearch):
         return self.nodes_explored < max_nodes
 
     def rules(self) -> RuleSet:
-        return _collect(self.space, [self.found])
+        return _collect(self.space, self.found)
 
 
-def _make_found(n_rules: int = 2048) -> Found:
+def _make_found(n_rules: int = 4096) -> Found:
     return Found(
-        progress=np.zeros(3, np.int64),
+        n_rules=np.zeros(1, np.int64),
         starts=np.zeros(n_rules + 1, np.int64),
         members=np.empty(8 * n_rules, np.int32),
         support=np.empty(n_rules, np.int64),
@@ -122,7 +134,7 @@ def _make_found(n_rules: int = 2048) -> Found:
 
 def _make_room(found: Found, longest: int) -> None:
     """Resize in place: `_collect` copies, so no view outlives a call."""
-    n_rules = int(found.progress[N_RULES])
+    n_rules = found.n_rules.item()
     if n_rules == len(found.support):
         # The kernel reads its room from `support`, so that grows last, in case of Ctrl-C.
         for array in (found.starts, found.correct, found.prediction, found.support):
@@ -131,12 +143,7 @@ def _make_room(found: Found, longest: int) -> None:
         found.members.resize(2 * len(found.members) + longest, refcheck=False)
 
 
-def _collect(space: SearchSpace, parts: list[Found]) -> RuleSet:
-    sized = [(found, int(found.progress[N_RULES])) for found in parts]
-    return space.rules(
-        starts=starts_of(np.concatenate([found.starts[1 : n + 1] - found.starts[:n] for found, n in sized])),
-        members=np.concatenate([found.members[: found.starts[n]] for found, n in sized]),
-        prediction=np.concatenate([found.prediction[:n] for found, n in sized]),
-        support=np.concatenate([found.support[:n] for found, n in sized]),
-        correct=np.concatenate([found.correct[:n] for found, n in sized]),
-    )
+def _collect(space: SearchSpace, found: Found) -> RuleSet:
+    n = found.n_rules.item()
+    per_rule = (array[:n].copy() for array in (found.prediction, found.support, found.correct))
+    return space.rules(found.starts[: n + 1].copy(), found.members[: found.starts[n]].copy(), *per_rule)

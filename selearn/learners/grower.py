@@ -3,8 +3,8 @@
 import numpy as np
 
 from selearn.data.table import Table
-from selearn.kernels.criteria import make_scoring
-from selearn.kernels.growth import N_NODES, PENDING, RANDOM, Bounds, Growth, Ranks, grow
+from selearn.kernels.criteria import Scoring, make_scoring
+from selearn.kernels.growth import N_NODES, PENDING, Bounds, Growth, Ranks, grow
 from selearn.kernels.nodes import NODE, place_midpoints
 from selearn.kernels.splits import ENTRY, make_workspace
 from selearn.learners.settings import GrowthSettings
@@ -53,8 +53,8 @@ class Grower:
     def __init__(self, table: Table, settings: GrowthSettings, sample_size: int | None = None) -> None:
         self.table, self.settings, self.ranks = table, settings, rank_columns(table)
         self.scoring = make_scoring(settings.criterion, sample_size or len(table), len(table.schema.classes))
-        self.most_codes = int(self.ranks.n_codes.max())
-        self.most_children = max(3, int(table.schema.n_codes.max()))
+        self.most_codes = max(self.ranks.n_codes.tolist())
+        self.most_children = max(3, *table.schema.n_codes.tolist())
 
     def grow(
         self,
@@ -79,13 +79,13 @@ class Grower:
             entries,
             columns,
             pending=np.empty(len(entries) + 1, PENDING),
-            progress=np.zeros(3, np.int64),
+            progress=np.zeros(2, np.int64),
+            random=np.array([seed], np.uint64),
             nodes=np.empty(room, NODE),
             counts=np.empty((room, n_classes), np.int32),
             straddling=np.empty((room, 2), np.uint32),
         )
-        growth.progress[RANDOM] = seed
-        scoring = self.scoring._replace(totals=np.empty(n_classes, np.int64))
+        scoring = Scoring(self.scoring.criterion, self.scoring.x_log_x, np.empty(n_classes, np.int64))
         work = make_workspace(len(entries), self.most_codes, n_classes)
         while not grow(self.ranks, bounds, growth, scoring, work, _CELLS_PER_CALL):
             if growth.progress[N_NODES] + self.most_children > len(growth.nodes):

@@ -84,11 +84,12 @@ class SETreeGrowth:
         rules, search = self.search.rules(), self.search
         if self.settings.significance is not None:
             rules = join_rules([rules, self._primary_rules()]).merged()
+            rules.weight[:] = 1
         elif not search.finished:
             rules = _add_unless_subsumed(rules.take(np.arange(len(rules))), self._primary_rules())
         elif len(rules.conditions) > 64:  # predicting makes a bitset for each condition, used or not
             rules = rules.take(np.arange(len(rules)))
-        rules.weight, rules.fallback = np.ones(len(rules)), self.tree
+        rules.fallback = self.tree
         rules.complete, rules.nodes_explored = search.finished, search.nodes_explored
         if self.knowledge is not None:
             rules.fallback = replace(self.knowledge.rules, fallback=self.tree)

@@ -15,7 +15,9 @@ def fit_tree(table: Table, settings: TreeSettings) -> Tree:
     validation = None
     if settings.validation_fraction is not None:
         table, validation = _hold_out(table, settings.validation_fraction, settings.random_state)
-    tree = Grower(table, settings).grow()
+    key = settings.criterion, settings.max_depth, settings.entropy_cutoff, settings.min_samples_split
+    if (tree := table.grown.get(key)) is None:
+        tree = table.grown[key] = Grower(table, settings).grow()
     if settings.significance is not None:
         tree = pruning.prune_by_significance(tree, settings.significance)
     if settings.n_prune is not None or settings.prune_threshold is not None:

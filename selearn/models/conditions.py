@@ -74,9 +74,9 @@ def distinct_conditions(conditions: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return conditions.take(order[is_new]), position
 
 
-def in_order(n_rows: int) -> np.ndarray:
+def in_order(n_rows: int, n_words: int | None = None) -> np.ndarray:
     """Row i at bit i, padded with -1 to whole words."""
-    order = np.arange(-(-n_rows // 64) * 64)
+    order = np.arange(64 * (n_words or -(-n_rows // 64)))
     order[n_rows:] = -1
     return order
 
@@ -88,7 +88,6 @@ def condition_masks(conditions: np.ndarray, rows: np.ndarray, order: np.ndarray 
     """
     order = in_order(len(rows)) if order is None else order
     masks = np.zeros((len(conditions) + 1, len(order) // 64), np.uint64)
-    masks[-1] = np.packbits(order >= 0, bitorder="little").view(np.uint64)
     n_words = max(1, _CELLS_PER_CALL // (64 * len(masks)))
     for first in range(0, masks.shape[1], n_words):
         fill_masks(conditions, rows, order[first * 64 : (first + n_words) * 64], masks, first, np.empty(64))

@@ -47,7 +47,7 @@ class Ensemble(Model):
         return nodes, roots[:-1]
 
     def votes(self, rows: np.ndarray) -> np.ndarray:
-        votes = np.zeros((len(rows), len(self.schema.classes)), np.int32)
+        votes = np.zeros((len(rows), len(self.schema.classes)))
         if self._packed is None:
             for member in self.members:
                 votes[np.arange(len(rows)), member.predict(rows)] += 1

@@ -10,7 +10,9 @@ import numpy as np
 from selearn.data.table import Schema
 from selearn.data.text import printable
 from selearn.errors import InputError
-from selearn.kernels.cover import add_rule_votes, fill_covers, trace_paths
+from selearn.kernels.blocks import padded
+from selearn.kernels.cover import fill_covers, trace_paths
+from selearn.kernels.voting import DIGITS, add_equal_votes, add_rule_votes
 from selearn.models.base import Model
 from selearn.models.conditions import (
     ALWAYS,
@@ -18,9 +20,10 @@ from selearn.models.conditions import (
     condition_masks,
     describe,
     distinct_conditions,
+    in_order,
     quoted,
 )
-from selearn.models.votes import shares, winners
+from selearn.models.votes import shares, winners, winners_and_silent
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -213,9 +216,14 @@ class RuleSet(Model):
         return votes
 
     def _block_votes(self, rows: np.ndarray) -> np.ndarray:
-        masks = condition_masks(self.conditions, rows)
-        votes = np.zeros((len(self.schema.classes), masks.shape[1] * 64))
-        cover = np.empty(masks.shape[1], np.uint64)
+        n_classes, n_words = len(self.schema.classes), padded(-(-len(rows) // 64))
+        masks = condition_masks(self.conditions, rows, in_order(len(rows), n_words))
+        votes = np.zeros((n_classes, n_words * 64))
+        if self.tier is None and not np.count_nonzero(self.weight != 1):
+            counters = np.zeros((n_classes, DIGITS + 1, n_words), np.uint64)
+            add_equal_votes(masks, self.starts, self.members, self.prediction, votes, counters)
+            return votes
+        cover = np.empty(n_words, np.uint64)
         if self.tier is None:
             add_rule_votes(masks, self.starts, self.members, self.prediction, self.weight, votes, cover)
             return votes
@@ -239,8 +247,8 @@ class RuleSet(Model):
         votes = self.votes(rows)
         if self.bias is not None:
             return winners(votes + self.bias, self.class_counts)
-        predicted = winners(votes, self.class_counts)
-        if self.fallback is not None and len(silent := _without_votes(votes)):
+        predicted, silent = winners_and_silent(votes, self.class_counts)
+        if self.fallback is not None and silent is not None:
             predicted[silent] = self.fallback.predict(rows[silent])
         return predicted
 
@@ -249,8 +257,9 @@ class RuleSet(Model):
         if self.bias is not None:
             votes += self.bias
             return shares(np.exp(votes - votes.max(axis=1, keepdims=True)), winners(votes, self.class_counts))
-        probabilities = shares(votes, winners(votes, self.class_counts))
-        if len(silent := _without_votes(votes)):
+        predicted, silent = winners_and_silent(votes, self.class_counts)
+        probabilities = shares(votes, predicted)
+        if silent is not None:
             if self.fallback is not None:
                 probabilities[silent] = self.fallback.predict_proba(rows[silent])
             else:
@@ -259,13 +268,9 @@ class RuleSet(Model):
         return probabilities
 
 
-def _without_votes(votes: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(np.einsum("ij->i", votes) == 0)  # einsum sums short rows fastest
-
-
 def starts_of(lengths: np.ndarray) -> np.ndarray:
     starts = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=starts[1:])
+    np.add.accumulate(lengths, dtype=np.int64, out=starts[1:])
     return starts
 
 

@@ -2,11 +2,19 @@
 
 import numpy as np
 
+from selearn.kernels.voting import pick_winners
+
 
 def winners(votes: np.ndarray, class_counts: np.ndarray) -> np.ndarray:
     """The class with most votes in each row. A tie goes to the commonest in training, then to the first."""
-    preference = (-class_counts).argsort(kind="stable")
-    return preference[votes.take(preference, axis=1).argmax(axis=1)]
+    return winners_and_silent(votes, class_counts)[0]
+
+
+def winners_and_silent(votes: np.ndarray, class_counts: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """Also the rows without a vote, if there are any."""
+    predicted = np.empty(len(votes), np.int64)
+    n_silent = pick_winners(np.ascontiguousarray(votes, np.float64), class_counts, predicted)
+    return predicted, np.flatnonzero(~votes.any(axis=1)) if n_silent else None
 
 
 def shares(votes: np.ndarray, predicted: np.ndarray) -> np.ndarray:

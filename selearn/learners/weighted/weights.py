@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from selearn.data.table import Table
-from selearn.kernels.cover import add_rule_votes
 from selearn.kernels.softmax import Odds, descend
+from selearn.kernels.voting import add_rule_votes
 from selearn.learners.weighted.stacking import softmax
 from selearn.models.conditions import condition_masks
 from selearn.models.rules import RuleSet
