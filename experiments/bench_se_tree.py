@@ -14,12 +14,13 @@ from measuring import duration, heading, row, side_by_side, times
 from selearn import SETreeClassifier
 from selearn.problems.datasets import load_dataset
 
-WIDE = 25  # columns, from which on the rules are limited in length: pyfim would need many gigabytes
+WIDE = 25  # columns, from which on the rules are limited in length: pyfim would take many minutes
 
 
 def tables(folder: Path | None) -> Iterator[tuple[str, pd.DataFrame, pd.Series, int | None]]:
-    yield "generated, binary", *make_table(100, 0, 16, n_values=2), None
-    yield "generated, binary", *make_table(1000, 0, 20, n_values=2), 6
+    for max_length in (4, None):
+        yield "generated, binary", *make_table(100, 0, 16, n_values=2), max_length
+    yield "generated, binary", *make_table(1000, 0, 20, n_values=2), 4
     yield "generated, 6 values, 5 classes", *make_table(5000, 0, 10, n_classes=5), 4
     yield "Wisconsin", *load_dataset("breast_cancer_wisconsin"), None
     for path in sorted(folder.glob("*.csv")) if folder else ():
@@ -29,7 +30,7 @@ def tables(folder: Path | None) -> Iterator[tuple[str, pd.DataFrame, pd.Series, 
             and frame.nunique().max() <= 12
             and not path.stem.endswith(("_test", "wisconsin"))
         ):
-            yield path.stem, frame.iloc[:, :-1], frame.iloc[:, -1], 5 if frame.shape[1] > WIDE else None
+            yield path.stem, frame.iloc[:, :-1], frame.iloc[:, -1], 4 if frame.shape[1] > WIDE else None
 
 
 def compare(name: str, X: pd.DataFrame, y: pd.Series, max_length: int | None) -> float:

@@ -43,11 +43,14 @@ class Ydf:
         return self.classes[shares.argmax(axis=1) if shares.ndim == 2 else (shares > 0.5).astype(int)]
 
 
-def contenders(X: pd.DataFrame, n_trees: int) -> dict[str, Any]:
+def contenders(X: pd.DataFrame, n_trees: int, criterion: str = "gain") -> dict[str, Any]:
     if n_trees == 1:
-        ours, peer = C45Classifier(), sklearn.tree.DecisionTreeClassifier(criterion="entropy", random_state=0)
+        ours, peer = (
+            C45Classifier(criterion=criterion),
+            sklearn.tree.DecisionTreeClassifier(criterion="entropy", random_state=0),
+        )
     else:
-        ours = RandomForestClassifier(n_estimators=n_trees, random_state=0)
+        ours = RandomForestClassifier(n_estimators=n_trees, criterion=criterion, random_state=0)
         peer = sklearn.ensemble.RandomForestClassifier(n_trees, criterion="entropy", random_state=0)
     if X.select_dtypes(exclude="number").shape[1]:  # ordinal codes are scikit-learn's fastest encoding
         codes = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
@@ -56,16 +59,16 @@ def contenders(X: pd.DataFrame, n_trees: int) -> dict[str, Any]:
     return {"selearn": ours, "scikit-learn": peer, "YDF": Ydf(n_trees)}
 
 
-def compare(name: str, X: pd.DataFrame, y: pd.Series, n_trees: int) -> None:
+def compare(name: str, X: pd.DataFrame, y: pd.Series, n_trees: int, criterion: str = "gain") -> None:
     """A fifth of the rows test accuracy. Predicting is timed on all rows."""
     train, test, labels, truth = train_test_split(X, y, test_size=0.2, random_state=0)
-    models, one = contenders(X, n_trees), X[:1]
+    models, one = contenders(X, n_trees, criterion), X[:1]
     models["selearn"].fit(train[:99], labels[:99]).predict(one)  # loads the kernels
-    cells = [_versus(side_by_side({key: lambda m=m: m.fit(train, labels) for key, m in models.items()}))]
+    cells = [_versus(side_by_side({key: lambda m=m: m.fit(train, labels) for key, m in models.items()}, 1.2))]
     accuracy = " / ".join(f"{np.mean(model.predict(test) == truth):.3f}" for model in models.values())
     for rows in (X, one):
         cells.append(
-            _versus(side_by_side({key: lambda m=m, r=rows: m.predict(r) for key, m in models.items()}, 1))
+            _versus(side_by_side({key: lambda m=m, r=rows: m.predict(r) for key, m in models.items()}, 0.7))
         )
     row(name, n_trees, *cells, accuracy)
 
@@ -78,10 +81,11 @@ def _versus(took: dict[str, float]) -> str:
 
 def tables() -> Iterator[tuple[str, pd.DataFrame, pd.Series, tuple[int, ...]]]:
     yield "Pima, 614 × 8 numeric", *load_dataset("pima_diabetes"), (1, 10, 100)
+    yield "Splice, 2,552 × 60 categorical, 3 classes", *load_dataset("splice"), (1, 100)
     yield "700 × 12 categorical", *make_table(875, 0, 12), (1, 10, 100)
     yield "5,000 × 20 mixed, 10 classes", *make_table(6250, 10, 10, n_classes=10), (1, 10, 100)
     yield "100,000 × 20 numeric", *make_table(125_000, 20), (1, 10)
-    yield "100,000 × 20 categorical", *make_table(125_000, 0, 20), (1, 10, 100)
+    yield "100,000 × 20 categorical", *make_table(125_000, 0, 20), (1, 10)
     yield "100,000 × 20 mixed, 10 classes", *make_table(125_000, 10, 10, n_classes=10), (1, 10)
 
 
@@ -122,4 +126,6 @@ if __name__ == "__main__":
         for name, X, y, sizes in tables():
             for n_trees in sizes:
                 compare(name, X, y, n_trees)
+        mixed = make_table(6250, 10, 10, n_classes=10)
+        compare("5,000 × 20 mixed, 10 classes, ours with `chi_square`", *mixed, 100, "chi_square")
         threads_and_memory()

@@ -1,6 +1,6 @@
 """The pandas and scikit-learn script that `selearn fit` and `selearn predict` are timed against.
 
-forest_script.py fit DATA.csv MODEL.joblib
+forest_script.py fit DATA.csv MODEL.joblib [FOLDS]
 forest_script.py predict MODEL.joblib DATA.csv OUT.csv
 """
 
@@ -22,15 +22,16 @@ def tuned_forest(X: pd.DataFrame, y: pd.Series) -> RandomForestClassifier:
     return max(forests, key=lambda forest: forest.oob_score_)
 
 
-def fit(data: str, out: str) -> None:
+def fit(data: str, out: str, folds: str = "5") -> None:
     X = pd.read_csv(data)
     y = X.pop("class")
     X = pd.get_dummies(X)
-    errors = [
-        1 - tuned_forest(X.iloc[train], y.iloc[train]).score(X.iloc[test], y.iloc[test])
-        for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y)
-    ]
-    print(f"Cross-validated error: {np.mean(errors):.1%}")
+    if int(folds):
+        errors = [
+            1 - tuned_forest(X.iloc[train], y.iloc[train]).score(X.iloc[test], y.iloc[test])
+            for train, test in StratifiedKFold(int(folds), shuffle=True, random_state=0).split(X, y)
+        ]
+        print(f"Cross-validated error: {np.mean(errors):.1%}")
     joblib.dump(tuned_forest(X, y), out)
 
 

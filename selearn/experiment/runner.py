@@ -52,7 +52,7 @@ class _Pace:
         self._trials = self._trials / 2 + outcome.tried
         self._seconds = self._seconds / 2 + outcome.seconds
         fitting = self.workers.batch_seconds * self._trials / max(self._seconds, 1e-6)
-        self._size = ceil(min(fitting, 8 * self._trials))
+        self._size = max(1, ceil(min(fitting, 8 * self._trials)))
         self._latest.append(outcome.seconds / outcome.tried)
         if len(self._latest) == self._latest.maxlen:
             self._usual_seconds = median(self._latest)

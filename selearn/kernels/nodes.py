@@ -5,10 +5,14 @@ comes after its parent. A categorical branch is a cell's code. A numeric one is 
 """
 
 import math
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
 
-from selearn.kernels.bits import ONE, popcount, signed, unsigned, unsigned32
+from selearn.kernels.bits import ONE, intrinsic, popcount, signed, unsigned, unsigned32
 from selearn.kernels.compiler import kernel, step
 
 NODE = np.dtype(
@@ -25,6 +29,23 @@ NODE = np.dtype(
     align=True,
 )
 LOW, HIGH, ABSENT = range(3)
+LANES = 64  # rows that go down a tree together; they stay in the nearest cache
+
+
+@intrinsic
+def _prefetch(context: Any, array: Any, position: Any) -> Any:
+    """Start to load an element that is needed soon. A large tree does not fit into the fast caches."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        element = builder.gep(
+            context.make_array(signature.args[0])(context, builder, args[0]).data, [args[1]]
+        )
+        whole, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [pointer, whole, whole, whole])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(element, pointer), whole(0), whole(3), whole(1)])
+
+    return types.void(array, types.int64), generate
 
 
 @step
@@ -43,35 +64,51 @@ def _child_by_search(nodes: np.ndarray, at: int, branch: int) -> int:
 
 
 @step
-def _descend(nodes: np.ndarray, rows: np.ndarray, reached: np.ndarray, moving: np.ndarray) -> None:
-    """Take all rows down one level at a time: their steps are independent, so the processor overlaps them."""
+def _next_node(nodes: np.ndarray, at: int, rows: np.ndarray, row: int) -> int:
+    """The child that the row goes to, or `at` itself if there is none."""
+    node = nodes[at]
+    cell = rows[row, node.column]
+    side = signed(cell > node.threshold) + ABSENT * signed(math.isnan(cell))
+    branch = unsigned(signed(cell) if math.isnan(node.threshold) else side)
+    if branch >= 64:
+        return _child_by_search(nodes, at, signed(branch))
+    child = node.first_child + popcount(node.branches & ((ONE << branch) - ONE))
+    reached = at + signed((node.branches >> branch) & ONE) * (child - at)
+    _prefetch(nodes, reached)
+    return reached
+
+
+@step
+def _descend(nodes: np.ndarray, rows: np.ndarray, reached: np.ndarray, scratch: np.ndarray) -> None:
+    """Take all rows down a level at a time: their steps are independent, so the processor overlaps them.
+
+    Rows that have stopped are weeded out in a pass of their own, whose stores would hold up those steps.
+    """
+    moving, before, now = scratch[0], scratch[1], scratch[2]
     n_moving = len(rows)
     for i in range(n_moving):
-        reached[i], moving[i] = 0, i
+        moving[i], now[i] = i, 0
+        for column in range(
+            0, min(rows.shape[1], 32), 8
+        ):  # of the rows that come next; a stray one is harmless
+            _prefetch(rows, (i + LANES) * rows.shape[1] + column)
     while n_moving:
+        for i in range(n_moving):
+            before[i] = _next_node(nodes, now[i], rows, moving[i])
+        for i in range(n_moving):
+            now[i] = _next_node(nodes, before[i], rows, moving[i])
         n_before, n_moving = n_moving, 0
         for i in range(n_before):
-            row = moving[i]
-            at = reached[row]
-            node = nodes[at]
-            cell = rows[row, node.column]
-            side = signed(cell > node.threshold) + ABSENT * signed(math.isnan(cell))
-            branch = unsigned(signed(cell) if math.isnan(node.threshold) else side)
-            if branch < 64:
-                found = signed((node.branches >> branch) & ONE)
-                child = node.first_child + popcount(node.branches & ((ONE << branch) - ONE))
-            else:
-                child = _child_by_search(nodes, at, signed(branch))
-                found = signed(child != at)
-            reached[row] = at + found * (child - at)
-            moving[unsigned(n_moving)] = row
-            n_moving += found
+            row, at, has_moved = moving[i], now[i], now[i] != before[i]
+            reached[row], moving[unsigned(n_moving)], now[unsigned(n_moving)] = at, row, at
+            n_moving += has_moved
 
 
 @kernel
-def find_nodes(nodes: np.ndarray, rows: np.ndarray, reached: np.ndarray, moving: np.ndarray) -> None:
+def find_nodes(nodes: np.ndarray, rows: np.ndarray, reached: np.ndarray, scratch: np.ndarray) -> None:
     """Set `reached` to the node where each row stops: a leaf, or a node with no branch for it."""
-    _descend(nodes, rows, reached, moving)
+    for start in range(0, len(rows), LANES):
+        _descend(nodes, rows[start : start + LANES], reached[start:], scratch)
 
 
 @kernel
@@ -79,12 +116,14 @@ def add_tree_votes(
     nodes: np.ndarray, roots: np.ndarray, rows: np.ndarray, votes: np.ndarray, scratch: np.ndarray
 ) -> None:
     """One vote a row from each of the trees that lie end to end in `nodes`."""
-    reached = scratch[0]
+    reached = scratch[3]
     for root in roots:
         tree = nodes[root:]
-        _descend(tree, rows, reached, scratch[1])
-        for row in range(len(rows)):
-            votes[row, unsigned32(tree[reached[row]].label)] += 1
+        for start in range(0, len(rows), LANES):
+            block, tally = rows[start : start + LANES], votes[start:]
+            _descend(tree, block, reached, scratch)
+            for row in range(len(block)):
+                tally[row, unsigned32(tree[reached[row]].label)] += 1
 
 
 @kernel

@@ -90,6 +90,7 @@ class Grower:
         while not grow(self.ranks, bounds, growth, scoring, work, _CELLS_PER_CALL):
             if growth.progress[N_NODES] + self.most_children > len(growth.nodes):
                 _resize(growth, len(growth.nodes) * 3 // 2 + self.most_children)
+        del work  # before the thresholds take memory of their own
         _resize(growth, int(growth.progress[N_NODES]))
         if self.table.schema.numeric_columns:
             self._place_thresholds(growth)

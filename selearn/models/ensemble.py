@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from selearn.data.table import Schema
-from selearn.kernels.nodes import add_tree_votes
+from selearn.kernels.nodes import LANES, add_tree_votes
 from selearn.models.base import Model
 from selearn.models.rules import RuleSet, join_rules, starts_of
 from selearn.models.tree import BLOCK_ROWS, Tree
@@ -52,7 +52,7 @@ class Ensemble(Model):
             for member in self.members:
                 votes[np.arange(len(rows)), member.predict(rows)] += 1
             return votes
-        scratch = np.empty((2, BLOCK_ROWS), np.uint32)
+        scratch = np.empty((4, LANES), np.uint32)
         for start in range(0, len(rows), BLOCK_ROWS):
             add_tree_votes(*self._packed, rows[start : start + BLOCK_ROWS], votes[start:], scratch)
         return votes

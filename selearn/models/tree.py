@@ -6,13 +6,13 @@ import numpy as np
 
 from selearn.data.table import Schema
 from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IS_MISSING
-from selearn.kernels.nodes import ABSENT, NODE, find_nodes
+from selearn.kernels.nodes import ABSENT, LANES, NODE, find_nodes
 from selearn.models.base import Model
 from selearn.models.conditions import distinct_conditions, make_conditions
 from selearn.models.rules import RuleSet, paths
 from selearn.models.votes import shares
 
-BLOCK_ROWS = 2048  # these rows stay in the processor's cache while they go down a tree
+BLOCK_ROWS = 8192  # enough to repay bringing a tree into the processor's cache, and few enough for Ctrl-C
 _NUMERIC_OPERATORS = np.array([AT_MOST, ABOVE, IS_MISSING])  # by branch
 
 
@@ -58,9 +58,12 @@ class Tree(Model):
 
     def apply(self, rows: np.ndarray) -> np.ndarray:
         """The node where each row stops: a leaf, or a node with no branch for it."""
-        reached, moving = np.empty(len(rows), np.uint32), np.empty(BLOCK_ROWS, np.uint32)
+        reached, scratch = (
+            np.empty(len(rows), np.uint32),
+            np.empty((3, LANES), np.uint32),
+        )
         for start in range(0, len(rows), BLOCK_ROWS):
-            find_nodes(self.nodes, rows[start : start + BLOCK_ROWS], reached[start:], moving)
+            find_nodes(self.nodes, rows[start : start + BLOCK_ROWS], reached[start:], scratch)
         return reached
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
