@@ -47,8 +47,8 @@ bench: $(VENV)/.bench
 	$(BIN)/python experiments/bench_extremes.py
 
 accuracy: $(VENV)/.bench
-	$(BIN)/python experiments/bench_accuracy.py $(WITH_DATA)
-	$(BIN)/python experiments/suspects.py $(WITH_DATA)
+	for suite in tables dnf rules; do $(BIN)/python experiments/bench_accuracy.py $$suite --half held-out $(WITH_DATA) || exit; done
+	$(if $(DATA),$(BIN)/python experiments/suspects.py $(DATA))
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -84,7 +84,7 @@ def _threads(count: int, variants: list[Variant], longest_run: float) -> Iterato
 @contextmanager
 def _processes(count: int, fork: bool) -> Iterator[Workers]:
     follow = partial(_follow, os.getpid())
-    options = {} if fork else {"max_nbytes": None, "initializer": _follow, "initargs": (os.getpid(),)}
+    options: Any = {} if fork else {"max_nbytes": None, "initializer": _follow, "initargs": (os.getpid(),)}
     try:
         with forked(count, follow) if fork else nullcontext("loky") as backend:
             run = partial(_run, run_batch, n_jobs=count, backend=backend, **options)

@@ -12,11 +12,10 @@ import numpy as np
 from selearn.kernels.bits import ZERO, bit, bits_below, lowest_bit, popcount, signed, unsigned, without_lowest
 from selearn.kernels.blocks import WORDS, has_rows, load, no_rows, store
 from selearn.kernels.compiler import kernel, step
-from selearn.kernels.cover import EQUAL
 from selearn.kernels.paths import Bitsets, contradicts, critical, near_misses
 
 DEPTH, N_NODES = range(2)  # the entries of a search's `progress`; a depth of -1 means finished
-_ROWS_COMPARED = 32  # in choosing the row to branch on
+_ROWS_COMPARED, _WORDS_COMPARED = 32, 512  # in choosing the row to branch on
 
 
 class Levels(NamedTuple):
@@ -42,25 +41,24 @@ class Found(NamedTuple):
 
 
 @kernel
-def prepare(conditions: np.ndarray, masks: np.ndarray, excluders: np.ndarray, rivals: np.ndarray) -> None:
-    """For each row the conditions that it fails, and for each category the range of its column's."""
-    for condition in range(len(conditions)):
-        if conditions[condition].operator == EQUAL:
-            follows = condition > 0 and conditions[condition - 1].column == conditions[condition].column
-            rivals[condition, 0] = rivals[condition - 1, 0] if follows else condition
-    for condition in range(len(conditions) - 1, -1, -1):
-        if conditions[condition].operator == EQUAL:
-            is_last = (
-                condition + 1 == len(conditions)
-                or conditions[condition + 1].column != conditions[condition].column
-            )
-            rivals[condition, 1] = condition + 1 if is_last else rivals[condition + 1, 1]
-    for w in range(masks.shape[1]):
-        for condition in range(len(masks) - 1):
-            failing = masks[len(masks) - 1, w] & ~masks[condition, w]
-            while failing:
-                excluders[unsigned(w * 64 + lowest_bit(failing)), condition >> 6] |= bit(condition)
-                failing = without_lowest(failing)
+def fill_excluders(masks: np.ndarray, excluders: np.ndarray, tile: np.ndarray) -> None:
+    """Transpose, 64 conditions by 64 rows at a time: for each row, the conditions that it fails."""
+    n_conditions = len(masks) - 1
+    for group in range(excluders.shape[1]):
+        for w in range(masks.shape[1]):
+            for i in range(64):
+                tile[i] = masks[n_conditions, w] & ~masks[min(group * 64 + i, n_conditions), w]
+            half, low = 32, bits_below(signed(32))
+            while half:  # swap the two off-diagonal quarters of every square of side 2 * half
+                for i in range(64):
+                    if not i & half:
+                        differing = ((tile[i] >> unsigned(half)) ^ tile[i + half]) & low
+                        tile[i] ^= differing << unsigned(half)
+                        tile[i + half] ^= differing
+                half //= 2
+                low ^= low << unsigned(half)
+            for i in range(64):
+                excluders[w * 64 + i, group] = tile[i]
 
 
 @step
@@ -88,7 +86,8 @@ def enumerate_rules(
     """Go on until finished, `found` is full, or `max_nodes` conditions have been tried.
 
     `masks` repeats its first words at the end, so that the other classes' words follow this class's, and
-    has a spare block after those.
+    has a spare block after those. rivals[c] is the range of conditions that cannot join c: its column's
+    other categories.
     """
     own, others = bitsets.class_starts[levels.label], bitsets.class_starts[levels.label + 1]
     path, max_length, stride = levels.path, len(levels.path), masks.shape[1]
@@ -207,10 +206,10 @@ def _choose_branches(levels: Levels, depth: int, excluders: np.ndarray, others: 
     for w in range(len(covered)):
         word, first_row = covered[w], (others + w) * 64
         first_row -= len(excluders) if first_row >= len(excluders) else 0
-        if word == ZERO or n_compared >= _ROWS_COMPARED:
+        if word == ZERO or n_compared >= _ROWS_COMPARED or n_compared * len(allowed) >= _WORDS_COMPARED:
             continue
         # A fixed number, with the last row repeated: an exit that depends on the word is mispredicted.
-        for _ in range(16 if depth < 3 else 4):
+        for _ in range(16 if depth < 3 and len(allowed) < 32 else 4):
             row, rest = unsigned(first_row + lowest_bit(word)), without_lowest(word)
             word = rest if rest else word
             n_compared += 1

@@ -11,7 +11,7 @@ from selearn.kernels.enumeration import (
     Found,
     Levels,
     enumerate_rules,
-    prepare,
+    fill_excluders,
 )
 from selearn.kernels.significant import Walk, enumerate_significant
 from selearn.learners.search import RuleSearch, SearchSpace
@@ -26,9 +26,16 @@ class KernelRuleEnumerator(RuleSearch):
         bitsets = space.bitsets
         masks, starts = bitsets.masks, bitsets.class_starts.tolist()
         n_words, condition_words = masks.shape[1], len(masks) // 64 + 1
-        self.excluders = np.zeros((n_words * 64, condition_words), np.uint64)
-        self.rivals = np.zeros((len(masks), 2), np.int64)
-        prepare(bitsets.conditions, masks, self.excluders, self.rivals)
+        self.excluders = np.empty((n_words * 64, condition_words), np.uint64)
+        fill_excluders(masks, self.excluders, np.empty(64, np.uint64))
+        column = bitsets.conditions["column"].copy()
+        self.rivals = np.empty((len(column), 2), np.int64)
+        self.rivals[:, 0], self.rivals[:, 1] = (
+            column.searchsorted(column),
+            column.searchsorted(column, "right"),
+        )
+        if space.table.schema.numeric_columns:
+            self.rivals[space.table.schema.is_numeric[column]] = 0
         self.masks = masks.take(np.arange(n_words + starts[-2] + WORDS), axis=1, mode="wrap")
         self.found, self.n_rounds, self.classes = _make_found(), 0, []
         for label in range(len(starts) - 1):

@@ -9,10 +9,7 @@ import numpy as np
 
 from selearn.data.table import Schema
 from selearn.data.text import printable
-from selearn.errors import InputError
-from selearn.kernels.blocks import padded
 from selearn.kernels.cover import fill_covers, trace_paths
-from selearn.kernels.voting import DIGITS, add_equal_votes, add_rule_votes
 from selearn.models.base import Model
 from selearn.models.conditions import (
     ALWAYS,
@@ -20,16 +17,15 @@ from selearn.models.conditions import (
     condition_masks,
     describe,
     distinct_conditions,
-    in_order,
     quoted,
 )
+from selearn.models.rule_votes import count_votes
 from selearn.models.votes import shares, winners, winners_and_silent
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-_BLOCK_ROWS = 4096  # the masks and votes of this many rows stay in the processor's cache
 _SHOWN = 10
 _PER_RULE = ("prediction", "support", "correct", "weight", "tier")
 
@@ -207,41 +203,7 @@ class RuleSet(Model):
 
     def votes(self, rows: np.ndarray) -> np.ndarray:
         """The weight that each class gets for each row, without the bias."""
-        if self.resolver is not None:
-            return self._ask_resolver(self.resolver, rows)
-        votes = np.empty((len(rows), len(self.schema.classes)))
-        for start in range(0, len(rows), _BLOCK_ROWS):
-            part = rows[start : start + _BLOCK_ROWS]
-            votes[start : start + _BLOCK_ROWS] = self._block_votes(part)[:, : len(part)].T
-        return votes
-
-    def _block_votes(self, rows: np.ndarray) -> np.ndarray:
-        n_classes, n_words = len(self.schema.classes), padded(-(-len(rows) // 64))
-        masks = condition_masks(self.conditions, rows, in_order(len(rows), n_words))
-        votes = np.zeros((n_classes, n_words * 64))
-        if self.tier is None and not np.count_nonzero(self.weight != 1):
-            counters = np.zeros((n_classes, DIGITS + 1, n_words), np.uint64)
-            add_equal_votes(masks, self.starts, self.members, self.prediction, votes, counters)
-            return votes
-        cover = np.empty(n_words, np.uint64)
-        if self.tier is None:
-            add_rule_votes(masks, self.starts, self.members, self.prediction, self.weight, votes, cover)
-            return votes
-        for tier in np.unique(self.tier):
-            weight = np.where(self.tier == tier, self.weight, 0.0)
-            add_rule_votes(masks, self.starts, self.members, self.prediction, weight, votes, cover)
-            masks[-1] &= np.packbits(~votes.any(axis=0), bitorder="little").view(np.uint64)
-        return votes
-
-    def _ask_resolver(self, resolver: Callable[[list[Rule]], Any], rows: np.ndarray) -> np.ndarray:
-        rules, classes = list(self), self.schema.classes
-        votes = np.zeros((len(rows), len(classes)))
-        for row, positions in enumerate(self.matching(rows)):
-            if len(positions) and (answer := resolver([rules[i] for i in positions.tolist()])) is not None:
-                if not np.isscalar(answer) or answer not in classes:
-                    raise InputError(f"resolution: the function returned {answer!r}, which is not a class.")
-                votes[row, classes.index(answer)] = 1
-        return votes
+        return count_votes(self, rows)
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         votes = self.votes(rows)

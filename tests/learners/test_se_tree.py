@@ -174,6 +174,18 @@ def test_many_rows_are_predicted_as_they_are_one_by_one():
     assert model.predict(np.tile(cells, (300, 1))).tolist() == alone * 300
 
 
+def test_equal_votes_are_counted_past_the_counters_digits():
+    random = np.random.default_rng(0)
+    cells = random.integers(2, size=(700, 14))
+    table = encode_table(cells, random.integers(3, size=700), "all")
+    model, rows = (
+        fit_model(make_settings("se_tree", {"max_nodes": None}), table.take(np.arange(90))),
+        table.matrix(),
+    )
+    expected = [np.bincount(model.prediction[matching], minlength=3) for matching in model.matching(rows)]
+    assert np.max(expected) > 128 and (model.votes(rows) == expected).all()
+
+
 def test_thresholds_lie_between_values_at_the_quantiles():
     table = encode_table(np.arange(100.0)[:, None], np.arange(100) % 2)
     described = [str(describe(table.schema, *c)) for c in candidate_conditions(table, 3).tolist()]
