@@ -5,8 +5,10 @@ import pytest
 from selearn.data.encoding import encode_rows, encode_table
 from selearn.learners.registry import fit_model, make_settings
 from selearn.learners.weighted import POLICIES, fit_weights
+from selearn.learners.weighted.bagged import FINE, Bags
 from selearn.learners.weighted.editing import MAX_LENGTH
 from selearn.learners.weighted.stacking import softmax, stack
+from selearn.learners.weighted.study import Bounds, Study
 
 
 def fit(table, **values):
@@ -178,3 +180,23 @@ def test_the_stack_finds_the_factors_behind_the_labels():
     truth = softmax(1.0 * votes[0] + 0.5 * votes[1] - 0.5 * votes[2])
     labels = (random.random(8000) > truth.cumsum(axis=0)).sum(axis=0)
     assert stack(votes, labels, np.bincount(labels)).factors == pytest.approx([1, 0.5, 0], abs=0.1)
+
+
+def test_fine_trees_judge_rows_as_their_rules_do_on_the_studys_thresholds():
+
+    random = np.random.default_rng(0)
+    cells = np.where(random.random((4000, 3)) < 0.05, np.nan, random.random((4000, 3)))
+    study = Study(encode_table(cells, np.nan_to_num(cells * 9).astype(int).sum(axis=1) % 3), 0, Bounds())
+    bags = Bags(study, FINE)
+    rules = bags.part().rules
+    assert set(rules.conditions["value"]) <= set(study.conditions["value"])
+    assert np.mean(rules.votes(study.rows).argmax(axis=1) == study.table.labels) > 0.9
+
+
+def test_fine_trees_join_only_where_they_clearly_help():
+    cells = np.random.default_rng(0).random((6000, 2))
+    plain, chequered = cells[:, 0] > 0.5, (cells * 24).astype(int).sum(axis=1) % 5
+    sizes = [
+        len(fit_model(make_settings("se_tree_cv", {}), encode_table(cells, y))) for y in (plain, chequered)
+    ]
+    assert sizes[0] <= 6000 < sizes[1]

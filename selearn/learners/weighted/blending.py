@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from selearn.learners.weighted.bagged import bagged_part
+from selearn.learners.weighted.bagged import COARSE, FINE, Bags
 from selearn.learners.weighted.boosted import boosted_parts
 from selearn.learners.weighted.sampled import UnionSampler
 from selearn.learners.weighted.stacking import Stack, stack
@@ -16,6 +16,7 @@ from selearn.models.rules import RuleSet, join_rules
 _SMALL_TABLE_RULES, _MOST_RULES = 3_000, 6_000
 _NEGLIGIBLE_SAY = 0.03  # the weakest rules are dropped, as far as they have this share of the say together
 _IMITATED_ROWS, _IMITATED_CELLS = 30_000, 4_000_000
+_LARGE_TABLE = 4_000  # rows, from which fine trees have more to say than coarse ones
 _PROMISING_SHARE = 0.15
 _TRIAL_SWEEPS, _JUDGED_SWEEPS, _FINAL_SWEEPS = 60, 160, 240
 
@@ -23,20 +24,33 @@ _TRIAL_SWEEPS, _JUDGED_SWEEPS, _FINAL_SWEEPS = 60, 160, 240
 def blend(study: Study, boosting: bool = False, bagging: bool = False, sampling: bool = False) -> RuleSet:
     if not len(study.conditions) or np.count_nonzero(study.table.class_counts) < 2:
         return replace(study.no_rules, bias=np.log(study.table.class_counts + 0.5))
-    parts = [*(boosted_parts(study) if boosting else ()), *([bagged_part(study)] if bagging else ())]
+    parts = [*(boosted_parts(study) if boosting else ()), *([Bags(study, COARSE).part()] if bagging else ())]
     weighed = _add_unions(study, parts) if sampling else _weigh(study, parts)
+    most = min(max(_SMALL_TABLE_RULES, len(study.table) * study.n_classes), _MOST_RULES)
+    if bagging and len(study.table) >= _LARGE_TABLE:
+        fine = Bags(study, FINE)
+        with_fine = _weigh(study, [*parts, Part(study.no_rules, fine.votes)])
+        if _is_clearly_better(with_fine, weighed):
+            parts, weighed = [*parts, fine.part()], with_fine
+            most = sum(len(part.rules) for part in parts)
     scaled = [
         replace(part.rules, weight=part.rules.weight * factor)
         for part, factor in zip(parts, weighed.factors, strict=True)
         if factor > 0
     ]
     rules = study.counted(_each_once(join_rules([study.no_rules, *scaled])))
-    rules = _without_weakest(study, replace(rules, bias=weighed.bias))
+    rules = _without_weakest(study, replace(rules, bias=weighed.bias), most)
     return replace(rules, complete=not study.bounds.cut_short, nodes_explored=study.bounds.nodes)
 
 
 def _weigh(study: Study, parts: list[Part]) -> Stack:
     return stack(np.array([part.votes for part in parts]), study.judged_labels, study.table.class_counts)
+
+
+def _is_clearly_better(new: Stack, old: Stack) -> bool:
+    """Ten times the rules must mend 2% of the errors, and twice what chance would (McNemar's test)."""
+    mended = int(old.is_wrong.sum() - new.is_wrong.sum())
+    return mended > max(0.02 * old.is_wrong.sum(), 2 * np.sqrt(np.sum(old.is_wrong != new.is_wrong)))
 
 
 def _add_unions(study: Study, parts: list[Part]) -> Stack:
@@ -65,13 +79,12 @@ def _each_once(rules: RuleSet) -> RuleSet:
     return replace(rules, weight=np.abs(rules.weight), prediction=(rules.weight > 0).astype(np.int32))
 
 
-def _without_weakest(study: Study, rules: RuleSet) -> RuleSet:
+def _without_weakest(study: Study, rules: RuleSet, most: int) -> RuleSet:
     """The mean votes of those dropped go into the bias. If they mattered, the rest are refitted."""
     assert rules.bias is not None
     say = say_of(rules) * (rules.support >= study.bounds.min_support)
     order = say.argsort(kind="stable")
     n_negligible = int(say[order].cumsum().searchsorted(_NEGLIGIBLE_SAY * say.sum(), side="right"))
-    most = min(max(_SMALL_TABLE_RULES, len(study.table) * study.n_classes), _MOST_RULES)
     dropped, kept = np.split(order, [max(n_negligible, len(rules) - most)])
     mean_votes = rules.weight * rules.support / len(study.table)
     bias = rules.bias + np.bincount(rules.prediction[dropped], mean_votes[dropped], study.n_classes)

@@ -13,6 +13,7 @@ class Stack(NamedTuple):
     factors: np.ndarray  # for each part's weights
     shares: np.ndarray  # of the say, for each part
     bias: np.ndarray
+    is_wrong: np.ndarray  # for each judged row
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
@@ -49,7 +50,12 @@ def stack(votes: np.ndarray, labels: np.ndarray, class_counts: np.ndarray) -> St
     scores = np.tensordot(say, features, 1) + bias[:, None]
     sharpness = best_sharpness(scores, labels)
     factors = say / spread
-    return Stack(sharpness * factors, say / (say.sum() or 1.0), sharpness * (bias - factors @ means))
+    return Stack(
+        sharpness * factors,
+        say / (say.sum() or 1.0),
+        sharpness * (bias - factors @ means),
+        scores.argmax(axis=0) != labels,
+    )
 
 
 def _slopes(features: np.ndarray, labels: np.ndarray, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
