@@ -11,7 +11,7 @@ from typing import Any
 from measuring import SELEARN, Usage, duration, heading, row, side_by_side, times, whole_process
 
 TABLES: dict[str, dict[str, Any]] = {
-    "300,000 × 10": {"n_rows": 300_000, "n_numeric": 10},
+    "250,000 × 10": {"n_rows": 250_000, "n_numeric": 10},
     "2,000 × 2,000": {"n_rows": 2000, "n_numeric": 2000},
     "10,000 × 20, 50 classes": {"n_rows": 10_000, "n_numeric": 20, "n_classes": 50},
     "20,000 × 10, 5,000 categories": {"n_rows": 20_000, "n_numeric": 9, "n_categorical": 1, "n_values": 5000},
@@ -98,7 +98,7 @@ def commands(folder: Path) -> None:
     columns = ("Table", "`fit --learner se_tree --folds 0`", "`fit --folds 0`", "`predict`", "`rules`")
     heading("Commands: time, peak memory, and the ratio to a script with the tuned forest", *columns)
     data, model, forest = folder / "table.csv", folder / "model.json", folder / "forest.joblib"
-    for name, shape in TABLES.items():
+    for name, shape in list(TABLES.items())[1:]:  # bench_commands.py has the tall table
         apart(write_table, shape, data)
         fit = [*SELEARN, "fit", data, "--target", "class", "--out", model, "--folds", 0]
         row(

@@ -177,7 +177,7 @@ class Session:
             stored = int(ledger.done.sum())
             for remark in (*plan.remarks, *experiment.notes):
                 self._say(remark)
-            self._say(f"{folder.name}: {plan.n_trials:,} trials, {stored:,} of them stored.")
+            self._say(f"{folder.name}: {plan.n_trials:,} trials, {stored:,} of them done before.")
             trial_seconds = self._work(folder.name, ledger, store) if stored < plan.n_trials else 0.0
             if ledger.failures:
                 raise TrialsFailed(f"{folder.name}: {ledger.failure_report()}")

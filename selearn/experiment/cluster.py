@@ -27,7 +27,7 @@ def dask_workers(address: str, say: Callable[[str], None]) -> Iterator[Workers]:
         from distributed.comm import get_address_host_port
         from distributed.utils import silence_logging_cmgr
     except ImportError:
-        fix = 'In selearn\'s folder, run: pip install ".[dask]"'
+        fix = 'Run: pip install "dask[distributed]"'
         raise InputError(f"--scheduler needs the `dask` extra. {fix}") from None
     try:
         get_address_host_port(address)  # a client made with a malformed address hangs at exit

@@ -36,6 +36,8 @@ def reading_text(path: Path, reading: Reading) -> str:
             names[kind] = []
         elif listed:
             lines.append(f"{kind.capitalize()} ({len(listed):,}): {', '.join(listed)}.")
+    if missing := int(reading.features.isna().to_numpy().sum()):
+        lines.append(f"Missing: {counted(missing, 'cell')}. Being missing counts as a value of its own.")
     return "\n".join(map(printable, [*lines, *account.remarks()])) + "\n"
 
 

@@ -69,6 +69,7 @@ def _overview(run: Run, analysis: Analysis) -> TextTable:
             ("p", cells.p_values(comparison["p_holm"])),
         ]
         note += f" The last four columns set {challengers[0]} against {baseline}."
+        note += f" A reduction is 100 × ({baseline} − {challengers[0]}) / {challengers[0]}."
         note += f" {cells.interval_note(run)} {cells.test_note(run)}"
     elif challengers:
         note += f" tables.md has the intervals, and the tests against {baseline}."

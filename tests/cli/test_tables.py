@@ -333,7 +333,7 @@ def test_compare_is_a_run_whose_config_can_be_edited():
     assert Path("results/my_pets/report.html").exists() and any(Path("results/my_pets").rglob("*.png"))
     config = Path("results/my_pets.yaml")
     config.write_text(edited := config.read_text().replace("seeds: 1", "seeds: 2"))
-    assert "48 trials, 24 of them stored" in command(f"run {config} --jobs 1").stderr
+    assert "48 trials, 24 of them done before" in command(f"run {config} --jobs 1").stderr
     assert "was edited" in command(line, 2).stderr
     assert config.read_text() == edited
 

@@ -1,6 +1,8 @@
+import naive
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_wine
 
 from selearn.data.encoding import encode_rows, encode_table
 from selearn.learners.registry import fit_model, make_settings
@@ -200,3 +202,11 @@ def test_fine_trees_join_only_where_they_clearly_help():
         len(fit_model(make_settings("se_tree_cv", {}), encode_table(cells, y))) for y in (plain, chequered)
     ]
     assert sizes[0] <= 6000 < sizes[1]
+
+
+def test_each_condition_of_a_few_rules_excludes_a_training_row():
+    cells, labels = load_wine(return_X_y=True)
+    rules = fit_model(make_settings("se_tree_cv", {"max_rules": 5}), encode_table(cells, labels))
+    for rule, _ in naive.as_tuples(rules):
+        support = len(naive.covered(cells, labels, rule))
+        assert all(len(naive.covered(cells, labels, rule - {condition})) > support for condition in rule)

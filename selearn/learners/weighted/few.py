@@ -5,13 +5,15 @@ more than the training labels alone would.
 """
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from selearn.learners.weighted.editing import MAX_LENGTH, Editor
 from selearn.learners.weighted.stacking import best_sharpness, softmax
 from selearn.learners.weighted.study import Study, say_of
-from selearn.models.rules import RuleSet
+from selearn.models.conditions import condition_masks
+from selearn.models.rules import RuleSet, starts_of
 
 _POOL = 300  # of the teacher's rules, which lend their conditions and are the starting points
 _FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 3_000, 20_000, 10_000_000
@@ -31,11 +33,26 @@ def few_rules(study: Study, teacher: RuleSet, max_rules: int) -> RuleSet:
     rows = np.concatenate([real, _made_up(real, min(_FEWEST_ROWS, most_rows) - len(real), study.random)])
     targets = np.ascontiguousarray(softmax(_SHARPER * _scores(teacher, rows)))
     rules = Editor(pool, rows, targets, study.random).best(max_rules)
-    rules = study.counted(rules.take(np.flatnonzero(rules.weight > 0)).merged())
+    rules = study.counted(
+        _without_idle_conditions(study, rules.take(np.flatnonzero(rules.weight > 0))).merged()
+    )
     assert rules.bias is not None
     sharpness = best_sharpness(_scores(rules, real), labels)
     rules = replace(rules, weight=sharpness * rules.weight, bias=sharpness * (rules.bias - rules.bias.mean()))
     return rules.take(rules.leading())
+
+
+def _without_idle_conditions(study: Study, rules: RuleSet) -> RuleSet:
+    """A condition that excludes only made-up rows would be read as a finding."""
+    masks, kept = condition_masks(rules.conditions, study.rows), []
+    cover = lambda members: np.bitwise_and.reduce(masks[[-1, *members]])
+    for members in map(list, np.split(rules.members, rules.starts[1:])[:-1]):
+        for member in members.copy():
+            if np.array_equal(cover([other for other in members if other != member]), cover(members)):
+                members.remove(member)
+        kept.append(members)
+    starts = starts_of(np.array([len(members) for members in kept], np.int64))
+    return replace(rules, starts=starts, members=np.fromiter(chain.from_iterable(kept), np.int32))
 
 
 def _scores(rules: RuleSet, rows: np.ndarray) -> np.ndarray:
