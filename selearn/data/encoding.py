@@ -168,6 +168,12 @@ def _numbers(name: str, cells: Any) -> np.ndarray:
 
 def _distinct(cells: Any) -> tuple[np.ndarray, list[Any]]:
     """Positions among the distinct values, with -1 for missing, and those values as plain Python ones."""
+    if isinstance(
+        cells, pd.arrays.ArrowStringArray
+    ):  # pandas' own wrapping triples the time on a short column
+        coded = cells.__arrow_array__().combine_chunks().dictionary_encode()
+        codes = coded.indices.fill_null(-1) if coded.null_count else coded.indices
+        return codes.to_numpy(), coded.dictionary.to_pylist()
     try:
         codes, values = pd.factorize(cells) if isinstance(cells, np.ndarray) else cells.factorize()
     except TypeError:  # a cell such as a list has no hash
