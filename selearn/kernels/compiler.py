@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numba
+import numba.extending
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -42,6 +42,11 @@ def kernel(function: Function) -> Function:
 def step(function: Function) -> Function:
     """Compile a function that only kernels call, into its callers."""
     return _numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def step_by_type(name: Callable[..., Any]) -> Any:
+    """Decorate a function that, given the types of the arguments of `name`, returns the step to compile."""
+    return _numba.extending.overload(name, jit_options={"forceinline": True, **_OPTIONS})
 
 
 @cache

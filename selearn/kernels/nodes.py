@@ -12,8 +12,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from selearn.kernels.bits import ONE, intrinsic, popcount, signed, unsigned, unsigned32
-from selearn.kernels.compiler import kernel, step
+from selearn.kernels.bits import ONE, intrinsic, popcount, signed, unsigned
+from selearn.kernels.compiler import kernel, step, step_by_type
 
 NODE = np.dtype(
     [
@@ -28,6 +28,8 @@ NODE = np.dtype(
     ],
     align=True,
 )
+# All that a row needs of a node, where every split is LOW against HIGH. A leaf is its own first child.
+FORK = np.dtype([("threshold", np.float64), ("column", np.uint32), ("first_child", np.uint32)], align=True)
 LOW, HIGH, ABSENT = range(3)
 LANES = 64  # rows that go down a tree together; they stay in the nearest cache
 
@@ -63,9 +65,12 @@ def _child_by_search(nodes: np.ndarray, at: int, branch: int) -> int:
     return signed(at)
 
 
-@step
 def _next_node(nodes: np.ndarray, at: int, rows: np.ndarray, row: int) -> int:
-    """The child that the row goes to, or `at` itself if there is none."""
+    """The child that the row goes to, or `at` itself if there is none. Only kernels call this."""
+    raise NotImplementedError
+
+
+def _next_of_node(nodes: Any, at: Any, rows: Any, row: Any) -> Any:
     node = nodes[at]
     cell = rows[row, node.column]
     side = signed(cell > node.threshold) + ABSENT * signed(math.isnan(cell))
@@ -76,6 +81,19 @@ def _next_node(nodes: np.ndarray, at: int, rows: np.ndarray, row: int) -> int:
     reached = at + signed((node.branches >> branch) & ONE) * (child - at)
     _prefetch(nodes, reached)
     return reached
+
+
+def _next_of_fork(nodes: Any, at: Any, rows: Any, row: Any) -> Any:
+    fork = nodes[at]
+    cell = rows[row, fork.column]
+    reached = signed(at) if math.isnan(cell) else fork.first_child + signed(cell > fork.threshold)
+    _prefetch(nodes, reached)
+    return reached
+
+
+@step_by_type(_next_node)
+def _by_layout(nodes: Any, at: Any, rows: Any, row: Any) -> Any:
+    return _next_of_node if "branches" in nodes.dtype.fields else _next_of_fork
 
 
 @step
@@ -113,17 +131,22 @@ def find_nodes(nodes: np.ndarray, rows: np.ndarray, reached: np.ndarray, scratch
 
 @kernel
 def add_tree_votes(
-    nodes: np.ndarray, roots: np.ndarray, rows: np.ndarray, votes: np.ndarray, scratch: np.ndarray
+    nodes: np.ndarray,
+    labels: np.ndarray,
+    roots: np.ndarray,
+    rows: np.ndarray,
+    votes: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
     """One vote a row from each of the trees that lie end to end in `nodes`."""
     reached = scratch[3]
     for root in roots:
-        tree = nodes[root:]
+        tree, label_of = nodes[root:], labels[root:]
         for start in range(0, len(rows), LANES):
             block, tally = rows[start : start + LANES], votes[start:]
             _descend(tree, block, reached, scratch)
             for row in range(len(block)):
-                tally[row, unsigned32(tree[reached[row]].label)] += 1
+                tally[row, label_of[reached[row]]] += 1
 
 
 @kernel

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from selearn.data.table import Schema
-from selearn.kernels.nodes import LANES, add_tree_votes
+from selearn.kernels.nodes import FORK, LANES, NODE, add_tree_votes
 from selearn.models.base import Model
 from selearn.models.rules import RuleSet, join_rules, starts_of
 from selearn.models.tree import BLOCK_ROWS, Tree
@@ -35,16 +35,23 @@ class Ensemble(Model):
         return sum(member.size for member in self.members)
 
     @cached_property
-    def _packed(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """All trees in one array, so that one kernel call serves a row. The trees become views of it."""
+    def _packed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+        """All trees' nodes, their labels and their roots, so that one kernel call serves a row."""
         trees = [member for member in self.members if isinstance(member, Tree)]
         if len(trees) < len(self.members):
             return None
         roots = starts_of(np.array([len(tree.nodes) for tree in trees]))
-        nodes = np.concatenate([tree.nodes.view(np.uint8) for tree in trees]).view(trees[0].nodes.dtype)
-        for i, tree in enumerate(trees):
-            tree.nodes = nodes[roots[i] : roots[i + 1]]
-        return nodes, roots[:-1]
+        labels = np.concatenate([tree.nodes["label"] for tree in trees]).astype(np.uint32)
+        if all(tree.routes.dtype == FORK for tree in trees):
+            return (
+                np.concatenate([tree.routes.view(np.uint8) for tree in trees]).view(FORK),
+                labels,
+                roots[:-1],
+            )
+        nodes = np.concatenate([tree.nodes.view(np.uint8) for tree in trees]).view(NODE)
+        for i, tree in enumerate(trees):  # views, so that the nodes are held once
+            tree.nodes = tree.routes = nodes[roots[i] : roots[i + 1]]
+        return nodes, labels, roots[:-1]
 
     def votes(self, rows: np.ndarray) -> np.ndarray:
         votes = np.zeros((len(rows), len(self.schema.classes)))

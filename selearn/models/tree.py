@@ -1,12 +1,13 @@
 """A fitted decision tree: a flat array of nodes, apart from what grew it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from selearn.data.table import Schema
 from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IS_MISSING
-from selearn.kernels.nodes import ABSENT, LANES, NODE, find_nodes
+from selearn.kernels.nodes import ABSENT, FORK, LANES, NODE, find_nodes
 from selearn.models.base import Model
 from selearn.models.conditions import distinct_conditions, make_conditions
 from selearn.models.rules import RuleSet, paths
@@ -56,6 +57,19 @@ class Tree(Model):
             depths.append(depths[parent] + 1)
         return max(depths)
 
+    @cached_property
+    def routes(self) -> np.ndarray:
+        """The nodes that rows go down: as the smaller and faster FORK, if every split has just two sides."""
+        nodes = self.nodes
+        if len(self.schema.numeric_columns) < len(self.schema.columns) or (nodes["branch"] >= ABSENT).any():
+            return nodes
+        if (nodes["n_children"] == 1).any():  # only a given tree has such a node
+            return nodes
+        forks, is_leaf = np.empty(len(nodes), FORK), self.is_leaf
+        forks["threshold"], forks["column"] = np.where(is_leaf, np.inf, nodes["threshold"]), nodes["column"]
+        forks["first_child"] = np.where(is_leaf, np.arange(len(nodes)), nodes["first_child"])
+        return forks
+
     def apply(self, rows: np.ndarray) -> np.ndarray:
         """The node where each row stops: a leaf, or a node with no branch for it."""
         reached, scratch = (
@@ -63,7 +77,7 @@ class Tree(Model):
             np.empty((3, LANES), np.uint32),
         )
         for start in range(0, len(rows), BLOCK_ROWS):
-            find_nodes(self.nodes, rows[start : start + BLOCK_ROWS], reached[start:], scratch)
+            find_nodes(self.routes, rows[start : start + BLOCK_ROWS], reached[start:], scratch)
         return reached
 
     def predict(self, rows: np.ndarray) -> np.ndarray:

@@ -74,3 +74,13 @@ def test_an_ensemble_lists_each_rule_once_with_its_votes():
     expected = Counter(rule for tree in model.members for rule in naive.as_tuples(tree.as_rules()))
     assert dict(zip(naive.as_tuples(rules), rules.weight, strict=True)) == expected
     assert len(rules) == len(expected) < model.size
+
+
+def test_two_sided_trees_stop_a_missing_value_where_the_naive_tree_does():
+    rows, labels = naive.random_rows(1, len(ROWS), n_categorical=0, n_numeric=3, n_values=20, n_classes=3)
+    unseen, _ = naive.random_rows(2, 300, n_categorical=0, n_numeric=3, n_values=20, missing=0.2)
+    model, cells = fit("bagging", naive.table_of(rows, labels)), np.array(unseen, dtype=float)
+    trees = [naive.grow([rows[i] for i in bag], [labels[i] for i in bag]) for bag in bags(6, len(rows))]
+    votes = [[naive.classify(tree, row) for tree in trees] for row in unseen]
+    assert model.votes(cells).tolist() == [np.bincount(row, minlength=3).tolist() for row in votes]
+    assert model.members[0].predict(cells).tolist() == [row[0] for row in votes]
