@@ -98,6 +98,12 @@ class Table:
     def class_counts(self) -> np.ndarray:
         return np.bincount(self.labels, minlength=len(self.schema.classes))
 
+    def without_grown(self) -> "Table":
+        """The same rows, for what is kept in `grown`: pointing back at this table would make a cycle."""
+        twin = Table(self.schema, self.columns, self.labels)
+        twin.__dict__["class_counts"] = self.class_counts
+        return twin
+
     def take(self, rows: np.ndarray) -> "Table":
         """The rows at these positions."""
         if isinstance(self.columns, np.ndarray):

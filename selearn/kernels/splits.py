@@ -24,7 +24,7 @@ from selearn.kernels.criteria import (
 )
 
 # `weight` rows of one class. The key is a row's number while it is in a node, and a code once tallied.
-ENTRY = np.dtype([("key", np.uint32), ("label", np.uint32), ("weight", np.uint32)], align=True)
+ENTRY = np.dtype([("key", np.uint32), ("weight", np.uint32), ("label", np.uint16)])
 ALL_PRESENT = 2**32 - 1  # as the highest code of the first branch: present against missing
 FEW_ROWS = 8  # up to here, insertion is the fastest sort
 

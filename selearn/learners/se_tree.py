@@ -48,6 +48,23 @@ class SETreeGrowth:
             self.tree = fit_tree(table, _tree_settings(settings))
         else:
             self.tree = carry_over(given_tree, table)
+        self.unfinished_enumeration: RuleSearch | None = None
+        # Without thresholds the kernel rules do not depend on the tree, so learners that differ only in that,
+        # or in how they vote, share one enumeration.
+        is_plain = (
+            settings.policy == "auto" and settings.significance is None and not table.schema.numeric_columns
+        )
+        is_shared = (
+            is_plain and knowledge is None and settings.max_nodes is None and settings.time_limit is None
+        )
+        key = "kernel rules", settings.max_length, settings.min_support
+        self.search: RuleSearch = (is_shared and table.grown.get(key)) or self._new_search(table, all_rows)
+        self.space = self.search.space
+        if is_shared:
+            table.grown[key] = self.search
+
+    def _new_search(self, table: Table, all_rows: Table) -> RuleSearch:
+        settings, knowledge = self.settings, self.knowledge
         given = [self.tree.branch_conditions()] if table.schema.numeric_columns else []
         if knowledge is not None:
             given += [knowledge.conditions, candidate_conditions(all_rows, 0)]
@@ -55,15 +72,12 @@ class SETreeGrowth:
             table, settings.max_thresholds, np.concatenate(given) if given else None
         )
         bitsets = make_bitsets(table, conditions, None if knowledge is None else knowledge.rules)
-        self.space = SearchSpace(table, bitsets, settings.max_length, settings.min_support)
-        self.search: RuleSearch
-        self.unfinished_enumeration: RuleSearch | None = None
+        space = SearchSpace(table.without_grown(), bitsets, settings.max_length, settings.min_support)
         if settings.significance is not None:
-            self.search = SignificantRuleEnumerator(self.space, settings.significance)
-        elif settings.policy == "auto":
-            self.search = KernelRuleEnumerator(self.space)
-        else:
-            self.search = Explorer(self.space, settings.criterion, settings.policy, settings.beam_width)
+            return SignificantRuleEnumerator(space, settings.significance)
+        if settings.policy == "auto":
+            return KernelRuleEnumerator(space)
+        return Explorer(space, settings.criterion, settings.policy, settings.beam_width)
 
     def run(self, max_nodes: int | None, time_limit: float | None) -> None:
         """The policy `auto` lists the complete SE-tree if the budget allows, and else explores a beam."""

@@ -186,6 +186,24 @@ def test_equal_votes_are_counted_past_the_counters_digits():
     assert np.max(expected) > 128 and (model.votes(rows) == expected).all()
 
 
+def test_learners_of_one_table_get_what_they_would_alone():
+    rows, labels = naive.random_rows(0, **SHAPES[2])
+    table = naive.table_of(rows, labels)
+    for settings in (
+        {},
+        {"criterion": "gini"},
+        {"resolution": "support"},
+        {"max_length": 2},
+        {"max_nodes": 9},
+        {},
+    ):
+        shared = fit_model(make_settings("se_tree", {"max_nodes": None} | settings), table)
+        alone = fit(rows, labels, **settings)
+        assert (
+            list(shared) == list(alone) and shared.fallback.nodes.tobytes() == alone.fallback.nodes.tobytes()
+        )
+
+
 def test_thresholds_lie_between_values_at_the_quantiles():
     table = encode_table(np.arange(100.0)[:, None], np.arange(100) % 2)
     described = [str(describe(table.schema, *c)) for c in candidate_conditions(table, 3).tolist()]
