@@ -10,7 +10,7 @@ from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IS_MISSING
 from selearn.kernels.paths import Bitsets
 from selearn.learners.grower import midpoints
 from selearn.limits import MAX_BITSET_BYTES, check_limit
-from selearn.models.conditions import condition_masks, distinct_conditions, make_conditions
+from selearn.models.conditions import bitset, condition_masks, distinct_conditions, make_conditions
 from selearn.models.rules import RuleSet, starts_of
 
 
@@ -125,7 +125,7 @@ def overlap_masks(
     conditions: np.ndarray, rules: RuleSet, order: np.ndarray, implied: bool = False
 ) -> np.ndarray:
     """Like `condition_masks`, with rules for rows: those that overlap each condition, or else imply it."""
-    everything = np.packbits(order >= 0, bitorder="little").view(np.uint64)
+    everything = bitset(order >= 0)
     masks = np.zeros((len(conditions) + 1, len(everything)), np.uint64)
     masks[-1 if implied else 0 :] = everything
     low, high = condition_ranges(conditions)
@@ -152,5 +152,5 @@ def overlap_masks(
             else:
                 meets = (low[c] <= ceiling) & (floor <= high[c])
             meets = meets & ~is_open if implied else meets | is_open
-            masks[c] = np.packbits(meets, bitorder="little").view(np.uint64) & everything
+            masks[c] = bitset(meets) & everything
     return masks

@@ -16,7 +16,7 @@ from selearn.learners.grower import midpoints
 from selearn.learners.rule_text import parse_rule
 from selearn.learners.settings import SETreeSettings
 from selearn.limits import MAX_KNOWN_RULES, check_limit
-from selearn.models.conditions import Condition, distinct_conditions, in_order, make_conditions
+from selearn.models.conditions import Condition, bitset, distinct_conditions, in_order, make_conditions
 from selearn.models.rules import RuleSet, starts_of
 
 Parsed = tuple[str, list[Condition], str]  # a rule's text, conditions and class
@@ -147,7 +147,7 @@ def _refuse_contradictions(rules: RuleSet, texts: list[str]) -> None:
             raise InputError(f"knowledge: the rule `{text}` contradicts itself: no row can meet it.")
     masks = overlap_masks(rules.conditions, rules, order)
     for label in np.unique(rules.prediction):
-        others = np.packbits(rules.prediction[order] != label, bitorder="little").view(np.uint64)
+        others = bitset(rules.prediction[order] != label)
         own = np.flatnonzero(rules.prediction == label)
         for start in range(0, len(own), 1024):
             clashes = rules.covers(masks, own[start : start + 1024]) & others

@@ -74,6 +74,13 @@ def distinct_conditions(conditions: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return conditions.take(order[is_new]), position
 
 
+def bitset(chosen: np.ndarray) -> np.ndarray:
+    """Booleans as bits, padded with zeros to whole words."""
+    padded = np.zeros(-(-len(chosen) // 64) * 64, bool)
+    padded[: len(chosen)] = chosen
+    return np.packbits(padded, bitorder="little").view(np.uint64)
+
+
 def in_order(n_rows: int, n_words: int | None = None) -> np.ndarray:
     """Row i at bit i, padded with -1 to whole words."""
     order = np.arange(64 * (n_words or -(-n_rows // 64)))

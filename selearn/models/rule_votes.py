@@ -8,7 +8,7 @@ import numpy as np
 from selearn.errors import InputError
 from selearn.kernels.blocks import padded
 from selearn.kernels.voting import DIGITS, add_equal_votes, add_rule_votes
-from selearn.models.conditions import condition_masks, in_order
+from selearn.models.conditions import bitset, condition_masks, in_order
 
 if TYPE_CHECKING:
     from selearn.models.rules import RuleSet
@@ -34,7 +34,7 @@ def _block_votes(rules: "RuleSet", rows: np.ndarray) -> np.ndarray:
         for tier in np.unique(rules.tier):
             weight = np.where(rules.tier == tier, rules.weight, 0.0)
             add_rule_votes(masks, *listed, weight, votes, np.empty(n_words, np.uint64))
-            masks[-1] &= np.packbits(~votes.any(axis=0), bitorder="little").view(np.uint64)
+            masks[-1] &= bitset(np.logical_not(votes.any(axis=0)))
     elif np.count_nonzero(rules.weight != 1):
         add_rule_votes(masks, *listed, rules.weight, votes, np.empty(n_words, np.uint64))
     else:

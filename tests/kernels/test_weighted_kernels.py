@@ -10,9 +10,9 @@ from selearn.kernels.boosting import NO_CONDITION, boost
 from selearn.kernels.softmax import sum_within
 from selearn.learners.weighted import boosted
 from selearn.learners.weighted.sampled import UnionSampler
-from selearn.learners.weighted.study import Bounds, Study, bitset
+from selearn.learners.weighted.study import Bounds, Study
 from selearn.learners.weighted.weights import _BIAS_RIDGE, Regression
-from selearn.models.conditions import condition_masks
+from selearn.models.conditions import bitset, condition_masks
 
 
 def make_study(seed, n_classes=3, flipped_fold=None):

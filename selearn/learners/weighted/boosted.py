@@ -8,7 +8,8 @@ import numpy as np
 
 from selearn.kernels.boosting import NO_CONDITION, Booster, Pace, boost
 from selearn.kernels.softmax import Odds
-from selearn.learners.weighted.study import N_FOLDS, Part, Study, bitset
+from selearn.learners.weighted.study import N_FOLDS, Part, Study
+from selearn.models.conditions import bitset
 
 _LONGEST = 6
 _FEWEST_ROUNDS, _MOST_ROUNDS = 512, 800

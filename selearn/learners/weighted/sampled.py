@@ -4,7 +4,8 @@ import numpy as np
 
 from selearn.kernels.boosting import NO_CONDITION
 from selearn.kernels.unions import BLOCK, JUMPS, Chain, Evidence, sample_unions
-from selearn.learners.weighted.study import N_FOLDS, Part, Study, bitset
+from selearn.learners.weighted.study import N_FOLDS, Part, Study
+from selearn.models.conditions import bitset
 from selearn.models.rules import RuleSet, join_rules
 
 _MOST_RULES = 48  # in one explanation

@@ -11,7 +11,7 @@ from selearn.data.table import Table
 from selearn.kernels.boosting import NO_CONDITION, Splits
 from selearn.kernels.cover import EQUAL
 from selearn.learners.bitsets import candidate_conditions
-from selearn.models.conditions import condition_masks
+from selearn.models.conditions import bitset, condition_masks
 from selearn.models.rules import RuleSet, paths
 
 N_FOLDS = 5
@@ -98,12 +98,6 @@ class Study:
             support[some] = np.bitwise_count(covers).sum(axis=1)
             correct[some] = np.bitwise_count(covers & of_class[rules.prediction[some]]).sum(axis=1)
         return replace(rules, support=support, correct=correct)
-
-
-def bitset(chosen: np.ndarray) -> np.ndarray:
-    padded = np.zeros(-(-len(chosen) // 64) * 64, bool)
-    padded[: len(chosen)] = chosen
-    return np.packbits(padded, bitorder="little").view(np.uint64)
 
 
 def _useful_conditions(table: Table, max_thresholds: int) -> np.ndarray:
