@@ -9,6 +9,7 @@ import os
 import re
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -34,9 +35,15 @@ def kernel(function: Function) -> Function:
     module = function.__module__.rpartition(".")[2]
     users_folder, _numba.config.CACHE_DIR = _numba.config.CACHE_DIR, str(root / f"{module}-{_digest(module)}")
     try:
-        return _numba.njit(cache=True, **_OPTIONS)(function)
+        compiled = _numba.njit(cache=True, **_OPTIONS)(function)
     finally:
         _numba.config.CACHE_DIR = users_folder
+    # Before it reads its cache, numba imports its whole compiler and scipy, for a third of a second. Code
+    # that allocates nothing needs neither. Should these private names change, only that time is lost.
+    if not _OPTIONS["_nrt"]:
+        with suppress(AttributeError):
+            compiled._cache.load_overload = compiled._cache._load_overload
+    return compiled
 
 
 def step(function: Function) -> Function:
