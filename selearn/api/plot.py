@@ -30,7 +30,7 @@ def plot(directory: Path | str, on_drawn: Callable[[Path], None] | None = None) 
 
 def _draw(run: Run, folder: Path) -> Section:
     analysis = analyse(run)
-    charts = plan_charts(run, analysis)
+    charts = list(plan_charts(run, analysis))
     folder.mkdir(exist_ok=True)
     pictures = []
     for chart in charts:

@@ -29,11 +29,11 @@ class Dot(NamedTuple):
     label: str
     style: int | None
     value: float
-    low: float
-    high: float
-    std: float
-    partial: bool
-    reported: float
+    low: float = np.nan
+    high: float = np.nan
+    std: float = np.nan
+    partial: bool = False
+    reported: float = np.nan
 
 
 @dataclass

@@ -4,7 +4,8 @@ from made_up_runs import made_up_run
 
 from selearn.analysis.analyse import analyse
 from selearn.report.drawing import draw, render
-from selearn.report.layout import MOST_PAGES, plan_charts
+from selearn.report.layout import plan_charts
+from selearn.report.paging import MOST_PAGES
 
 NOISE = {"noise": [0, 0.5, 1]}
 
