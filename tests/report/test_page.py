@@ -3,10 +3,14 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import threading
+import time
+import weakref
 from html.parser import HTMLParser
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -83,6 +87,40 @@ def test_results_without_trials_as_in_a_fresh_clone(tmp_path, command):
     small_run(tmp_path, "fresh")
     done = selearn(command, tmp_path)
     assert done.exit_code == 0 and "no trials.csv: cloned" in done.stderr
+
+
+def ctrl_c():
+    signal.raise_signal(signal.SIGINT)
+
+
+def ctrl_c_in_a_callback():
+    weakref.finalize(set(), ctrl_c)
+    deadline = time.monotonic() + 30
+    while time.monotonic() < deadline:
+        time.sleep(0.01)
+
+
+def ctrl_c_as_another_error():
+    try:
+        ctrl_c()
+    except KeyboardInterrupt:
+        raise ValueError("Invalid bounding box") from None
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("press", [ctrl_c, ctrl_c_in_a_callback, ctrl_c_as_another_error])
+def test_ctrl_c_stops_plot_wherever_it_strikes_and_leaves_no_half_file(tmp_path, monkeypatch, press):
+    def write_half(path, contents):
+        path.write_text("half")
+        press()
+        went_on.append(path)
+
+    folder, went_on = small_run(tmp_path), []
+    monkeypatch.setattr(Path, "write_bytes", write_half)
+    done = selearn("plot", folder)
+    assert (done.exit_code, done.stderr.strip()) == (1, "Aborted!")
+    assert not went_on and os.listdir(folder / "figures") == []
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 class Parsed(HTMLParser):
