@@ -58,7 +58,7 @@ def render(chart: Chart, title: str) -> dict[str, bytes]:
         figure = draw(chart, title)
         png, pdf = BytesIO(), BytesIO()
         figure.savefig(png, format="png", dpi=200, metadata={"Software": None})
-        figure.set_layout_engine("none")  # laid out already
+        figure.set_layout_engine(None)  # laid out already; with "none", savefig would still draw twice
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Creator": None, "Producer": None})
     return {"png": png.getvalue(), "pdf": pdf.getvalue()}
 
