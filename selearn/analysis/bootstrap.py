@@ -11,6 +11,8 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
+from selearn.analysis.grid import count_present
+
 LEVEL = 0.95
 BLOCK = 2_000_000  # numbers held at once in one array
 
@@ -39,7 +41,7 @@ def interval(draws: np.ndarray, seeds: np.ndarray | int, level: float = LEVEL) -
     value, ordered = draws[..., 0], np.sort(draws[..., 1:], axis=-1)
     n = np.where(np.greater(seeds, 1) & np.isfinite(value), seeds, np.nan)
     tail = ndtr(np.sqrt(n / (n - 1)) * stdtrit(n - 1, (1 - level) / 2))
-    last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=-1) - 1, 0)  # NaN sorts last
+    last = np.maximum(count_present(ordered) - 1, 0)  # NaN sorts last
     skipped = np.nan_to_num(tail * last).astype(int)
     low, high = (
         np.where(np.isnan(n), np.nan, np.take_along_axis(ordered, at[..., None], axis=-1)[..., 0])

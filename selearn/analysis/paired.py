@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.special import stdtr
 
+from selearn.analysis.grid import count_present, present_mean
+
 TIE = 1e-12  # errors are ratios of counts, so a smaller difference is rounding
 
 
@@ -13,9 +15,8 @@ def paired_t_test(differences: np.ndarray, overlap: np.ndarray | float = 0.0) ->
     independent. It gives Nadeau and Bengio's corrected resampled t-test:
     t = mean / sqrt((1/n + overlap) * variance), on n - 1 degrees of freedom.
     """
-    n = np.count_nonzero(~np.isnan(differences), axis=-1)
+    n, mean = count_present(differences), present_mean(differences)
     with np.errstate(divide="ignore", invalid="ignore"):
-        mean = np.nansum(differences, axis=-1) / n
         variance = np.nansum((differences - mean[..., None]) ** 2, axis=-1) / (n - 1)
         t = np.where(np.abs(mean) < TIE, 0, mean / np.sqrt((1 / n + overlap) * variance))
     return np.where(n > 1, 2 * stdtr(np.maximum(n - 1, 1), -np.abs(t)), np.nan)
@@ -23,7 +24,7 @@ def paired_t_test(differences: np.ndarray, overlap: np.ndarray | float = 0.0) ->
 
 def holm(p_values: np.ndarray) -> np.ndarray:
     """Holm's step-down adjustment. A NaN is no test, and does not count."""
-    tests = np.count_nonzero(~np.isnan(p_values))
+    tests = int(count_present(p_values))
     order = np.argsort(p_values, kind="stable")[:tests]
     adjusted = np.full(len(p_values), np.nan)
     adjusted[order] = np.minimum(1, np.maximum.accumulate(p_values[order] * np.arange(tests, 0, -1)))

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from selearn.analysis.grid import Grid, group_rows, present_mean
+from selearn.analysis.grid import Grid, count_present, group_rows, present_mean
 from selearn.analysis.paired import TIE, wins_ties_losses
 from selearn.experiment.results import with_levels
 
@@ -26,8 +26,8 @@ def mean_ranks(grid: Grid, error: np.ndarray) -> pd.DataFrame:
 
     errors = np.full((len(settings), len(learners), len(run.levels[run.dataset_axis])), np.nan)
     errors[setting, :, dataset] = error[:, learners]
-    errors += 0 * errors.sum(axis=1, keepdims=True)
-    ranks = 0.5 + 0 * errors
+    errors = np.where(np.isnan(errors).any(axis=1, keepdims=True), np.nan, errors)
+    ranks = np.where(np.isnan(errors), np.nan, 0.5)  # a learner's tie with itself adds the other half
     for rival in range(len(learners)):
         behind = errors - errors[:, [rival]]
         ranks += (behind > TIE) + 0.5 * (np.abs(behind) <= TIE)
@@ -35,7 +35,7 @@ def mean_ranks(grid: Grid, error: np.ndarray) -> pd.DataFrame:
     frame = pd.DataFrame(np.repeat(settings, len(learners), axis=0), columns=others)
     frame["learner"] = np.tile(learners, len(settings))
     columns = {
-        "datasets": np.isfinite(errors).sum(axis=-1),
+        "datasets": count_present(errors),
         "mean_rank": present_mean(ranks),
         "error": present_mean(errors),
         **wins_ties_losses(errors[:, :1] - errors),

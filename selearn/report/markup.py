@@ -23,6 +23,10 @@ _MINUS = re.compile(r"-(?=[\di])")
 LATEX_PREAMBLE = "% Needs \\usepackage{booktabs,longtable}.\n"
 
 
+def markdown_rows(rows: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
 def markdown_table(table: TextTable) -> str:
     labels = len(table.labels)
     lines = [
@@ -30,7 +34,7 @@ def markdown_table(table: TextTable) -> str:
         ["---"] * labels + ["---:"] * len(table.numbers),
         *([*map(markdown_safe, row[:labels]), *row[labels:]] for row in table.rows),
     ]
-    body = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    body = markdown_rows(lines)
     return f"{body}\n{markdown_safe(table.note)}\n" if table.note else body
 
 

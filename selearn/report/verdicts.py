@@ -6,6 +6,7 @@ from selearn.analysis.claims import Case, Judgement, judge_claims
 from selearn.data.text import markdown_safe, printable
 from selearn.experiment.claim_schema import Claim
 from selearn.experiment.results import Run, value_text
+from selearn.report.markup import markdown_rows
 from selearn.report.terminal import wrapped
 
 MOST_CASES = 6
@@ -59,13 +60,13 @@ def describe_test(claim: Claim) -> str:
 
 
 def verdicts_markdown(claims: list[CheckedClaim]) -> str:
-    lines = ["| Claim | Test | Measured, with 95% interval | Verdict |", "| --- | --- | --- | --- |"]
+    rows = [["Claim", "Test", "Measured, with 95% interval", "Verdict"], ["---"] * 4]
     for claim in claims:
         says, note, test, evidence = (
             markdown_safe(_one_line(text)) for text in (claim.says, claim.note, claim.test, claim.evidence)
         )
-        lines.append(f"| {says}{f' *{note}*' if note else ''} | {test} | {evidence} | **{claim.outcome}** |")
-    return "\n".join(lines) + "\n"
+        rows.append([f"{says} *{note}*" if note else says, test, evidence, f"**{claim.outcome}**"])
+    return markdown_rows(rows)
 
 
 def verdicts_text(claims: list[CheckedClaim]) -> str:
