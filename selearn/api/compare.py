@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from selearn.api.outputs import check_outputs, output_stream
-from selearn.api.run import Results, Session, prepare
+from selearn.api.results import Results
+from selearn.api.run import Session, prepare
 from selearn.data.reading import ReadOptions
 from selearn.errors import InputError
 from selearn.experiment.config_text import parse_yaml

@@ -5,74 +5,34 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from selearn.analysis.analyse import Analysis, analyse
-from selearn.analysis.bias_variance import decompose_run
 from selearn.errors import InputError, WorkError
 from selearn.experiment.config import make_config
 from selearn.experiment.config_text import find_config, parse_overrides, read_config, with_overrides
 from selearn.experiment.ledger import Ledger
 from selearn.experiment.plan import Plan, make_plan
 from selearn.experiment.progress import progress_bar, say
-from selearn.experiment.publish import Writer, check_folder, describe_run, publish
+from selearn.experiment.publish import check_folder
 from selearn.experiment.references import unknown_names
-from selearn.experiment.results import BIAS_VARIANCE_FILE, TRIALS_FILE, Run, with_levels, write_rows
 from selearn.experiment.runner import estimate_seconds, run_pending
 from selearn.experiment.store import STORE_FILE, Store, open_store
 from selearn.limits import MAX_JOBS
-from selearn.report.layout import CHART_NAME
-from selearn.report.tables import table_files
+
+if TYPE_CHECKING:
+    from selearn.api.results import Results
 
 ConfigSource = str | PathLike[str] | Mapping[str, Any]
 Overrides = Mapping[str, Any] | Iterable[str]
 
-# What tells the page that `selearn plot` wrote from a user's own report.html.
-_OUR_PAGE = b"default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-
 
 class TrialsFailed(WorkError):
     """A learner raised. Unlike a full disk or a lost cluster, that need not stop other experiments."""
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Results:
-    run: Run
-    analysis: Analysis
-
-    @property
-    def folder(self) -> Path:
-        return self.run.folder
-
-    @property
-    def trials(self) -> pd.DataFrame:
-        return self.run.trials
-
-    @property
-    def summary(self) -> pd.DataFrame:
-        return self.analysis.summary
-
-    @property
-    def comparison(self) -> pd.DataFrame:
-        return self.analysis.comparison
-
-    @property
-    def ranks(self) -> pd.DataFrame:
-        return self.analysis.ranks
-
-    @property
-    def bias_variance(self) -> pd.DataFrame | None:
-        return self.run.bias_variance
-
-    def __repr__(self) -> str:
-        return f"<Results of {self.run.name!r}: {len(self.trials):,} trials in {self.folder}>"
 
 
 def run(
@@ -84,7 +44,7 @@ def run(
     name: str | None = None,
     scheduler: str | None = None,
     progress: bool = True,
-) -> Results:
+) -> "Results":
     """Run the trials of `config` that `out/NAME` does not hold yet, and write the results there.
 
     config: a YAML file, a bundled config's name, or a mapping.
@@ -134,10 +94,14 @@ def prepare(
     checked.title = checked.title or name
     folder = Path(out).expanduser() / name
     check_folder(folder)
-    sets = [word for key, value in changes.items() for word in ("--set", f"{key}={json.dumps(value)}")]
-    return Experiment(
-        folder, plan, None if isinstance(config, Mapping) else shlex.join([fspath(config), *sets])
-    )
+    return Experiment(folder, plan, None if isinstance(config, Mapping) else _arguments(config, changes))
+
+
+def _arguments(config: str | PathLike[str], changes: Mapping[str, Any]) -> str:
+    words = [fspath(config)]
+    for key, value in changes.items():
+        words += ["--set", f"{key}={json.dumps(value, ensure_ascii=False)}"]
+    return shlex.join(words)
 
 
 def forecast(experiment: Experiment) -> Forecast:
@@ -165,7 +129,9 @@ class Session:
                 f"jobs: got {self.jobs!r}; give 1 to {MAX_JOBS:,}, or leave it out for all cores."
             )
 
-    def run(self, experiment: Experiment) -> Results:
+    def run(self, experiment: Experiment) -> "Results":
+        from selearn.api.results import write_results  # with scipy, for which a refusal should not wait
+
         folder, plan = experiment.folder, experiment.plan
         started, ledger = perf_counter(), Ledger(plan)
         folder.mkdir(parents=True, exist_ok=True)
@@ -189,7 +155,7 @@ class Session:
                 "trial_seconds": round(trial_seconds, 3),
                 "seconds": round(perf_counter() - started, 3),
             }
-            return _write_results(experiment, ledger, store, timings)
+            return write_results(folder, experiment.source, ledger, store, timings)
 
     def _work(self, name: str, ledger: Ledger, store: Store) -> float:
         from selearn.experiment.cluster import dask_workers
@@ -209,33 +175,3 @@ class Session:
     def _say(self, text: str) -> None:
         if self.progress:
             say(text)
-
-
-def _write_results(experiment: Experiment, ledger: Ledger, store: Store, timings: dict[str, Any]) -> Results:
-    folder, plan, config = experiment.folder, experiment.plan, experiment.plan.config
-    parts, by_trial = decompose_run(plan, store) if config.bias_variance else (None, {})
-    rows = ledger.frame(**by_trial)
-    info = describe_run(plan, folder.name, experiment.source, len(rows), timings)
-    levels = info["axes"] | {"learner": list(config.all_learners)}
-    writers: dict[str, Writer] = {TRIALS_FILE: partial(write_rows, rows, levels)}
-    if parts is not None:
-        writers[BIAS_VARIANCE_FILE] = partial(write_rows, parts, levels)
-        parts = with_levels(parts, levels)
-    trials = with_levels(rows, levels)
-    finished = Run(folder.name, folder, config, plan.sweep.columns, levels["learner"], trials, info, parts)
-    analysis = analyse(finished)
-    for name, text in table_files(finished, analysis).items():
-        writers[name] = partial(Path.write_text, data=text, encoding="utf-8", newline="")
-    if publish(folder, info, writers):
-        _remove_drawings(folder)
-    return Results(finished, analysis)
-
-
-def _remove_drawings(folder: Path) -> None:
-    """What `selearn plot` made of the earlier results would pass for the new ones."""
-    for path in folder.glob("figures/*"):
-        if path.suffix in (".png", ".pdf") and CHART_NAME.fullmatch(path.stem):
-            path.unlink()
-    for report in (folder / "report.html", folder.parent / "report.html"):
-        if report.is_file() and _OUR_PAGE in report.read_bytes():
-            report.unlink(missing_ok=True)

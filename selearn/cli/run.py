@@ -32,7 +32,6 @@ def run(
     CONFIG is a YAML file, or a name from `selearn configs`.
     """
     from selearn.api.run import Session, TrialsFailed, prepare
-    from selearn.report.terminal import print_run
 
     session = Session(jobs, scheduler)
     experiments = [prepare(config, out, overrides) for config in dict.fromkeys(configs)]
@@ -45,6 +44,8 @@ def run(
                 click.echo(printable(note), err=True)
             click.echo(printable(_forecast(experiment, jobs, scheduler)))
         return
+    from selearn.report.terminal import print_run
+
     failures = []
     for experiment in experiments:
         try:

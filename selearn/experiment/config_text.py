@@ -16,16 +16,16 @@ _PACKAGE = Path(__file__).parents[1]
 _VALUES, _NESTING = "Values in the config", "Nesting in the config"
 
 
-class _Loader(yaml.SafeLoader):
-    """YAML 1.2's plain values (`1e-3` is a number, `no` is text), no repeated key, and limits."""
+class _Composer(yaml.composer.Composer):
+    """Refuses a repeated key, and a config past its limits before its aliases are written out."""
 
-    def __init__(self, text: str | bytes) -> None:
-        super().__init__(text)
+    def __init__(self) -> None:
+        super().__init__()
         self.depth = self.count = 0
         self.sizes: dict[int, int] = {}
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        is_alias, before = self.check_event(yaml.AliasEvent), self.count
+        is_alias, before = self.check_event(yaml.AliasEvent), self.count  # type: ignore[attr-defined]
         self.depth += 1
         check_limit(_NESTING, self.depth, MAX_NESTING)
         node = super().compose_node(parent, index)
@@ -50,6 +50,18 @@ class _Loader(yaml.SafeLoader):
         return node
 
 
+# libyaml reads the largest config in milliseconds, where PyYAML's own scanner takes two seconds.
+_SafeLoader: Any = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
+
+
+class _Loader(_Composer, _SafeLoader):
+    """With YAML 1.2's plain values: `1e-3` is a number, and `no` is text."""
+
+    def __init__(self, text: str | bytes) -> None:
+        _SafeLoader.__init__(self, text)
+        _Composer.__init__(self)
+
+
 _Loader.yaml_implicit_resolvers = {}
 for _tag, _pattern in {
     "null": r"~|null|Null|NULL|",
@@ -70,6 +82,8 @@ def parse_yaml(text: str | bytes) -> Any:
     except yaml.reader.ReaderError as error:
         raise InputError(f"This is not plain text in UTF-8 ({error.reason}). Save it as that.") from None
     except yaml.MarkedYAMLError as error:
+        if "maximum nesting depth" in str(error.problem):  # libyaml looks ahead, and meets its own limit
+            raise InputError(f"{_NESTING} is past the limit of {MAX_NESTING}.") from None
         line = f" in line {error.problem_mark.line + 1}" if error.problem_mark else ""
         reason = ", ".join(filter(None, (error.context, error.problem)))
         raise InputError(f"Not valid YAML{line}: {reason}. Indent with spaces, and quote text.") from None

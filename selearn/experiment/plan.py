@@ -6,21 +6,21 @@ Points of the sweep that mean the same cell, because an axis does not concern a 
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from selearn.errors import InputError, suggest
 from selearn.experiment.config import Config
-from selearn.experiment.problem_config import check_problem, check_split, load_problem, make_noise, make_split
+from selearn.experiment.problem_config import check_problem, check_split, make_noise, make_split
 from selearn.experiment.references import check_cases
-from selearn.experiment.sweep import Sweep
+from selearn.experiment.sweep import Key, Sweep
 from selearn.experiment.trial import Group, code_version
-from selearn.experiment.variants import Variant, all_settings, check_shared, make_variant
+from selearn.experiment.variants import Variant, all_settings, check_shared, make_variant, shared_names
 from selearn.learners.settings import SETreeSettings
 from selearn.limits import MAX_KEPT_PREDICTIONS, MAX_TRIALS, check_limit
 from selearn.problems.population import Problem
@@ -30,6 +30,7 @@ Item = TypeVar("Item")
 
 # A cell's trial for a seed and a fold is the plan's trial number `first + (seed * folds + fold) * stride`.
 CELL = np.dtype([("key", "i8"), ("group", "i4"), ("first", "i8"), ("stride", "i8"), ("folds", "i4")])
+_NOISE_KEYS = (("noise",), ("noise_kind",), ("noisy_test",), ("class_noise",))
 _FEWER = "Use fewer seeds, or sweep fewer values."
 
 
@@ -69,38 +70,53 @@ class Plan:
 
 
 def make_plan(config: Config, folder: Path) -> Plan:
-    """Paths in the config are relative to `folder`."""
+    """Paths in the config are relative to `folder`. Limits are checked before the slow, per-point work."""
     sweep = Sweep(config)
-    check_limit("Trials", sweep.n_points * config.seeds * len(config.all_learners), MAX_TRIALS, _FEWER)
+    trials_per_fold = sweep.n_points * config.seeds * len(config.all_learners)
+    check_limit("Trials", trials_per_fold, MAX_TRIALS, _FEWER)
     check_cases(config, sweep)
-    problems, _ = sweep.part(("problem",))
+    _check_point(sweep.largest())  # where a value past its limit would be
+    sources = [check_problem(values["problem"]) for values in sweep.part(("problem",))[0]]
     splits, split_at = sweep.part(("train_fraction",), ("folds",))
-    noises, noise_at = sweep.part(("noise",), ("noise_kind",), ("noisy_test",), ("class_noise",))
-    sources = [check_problem(values["problem"]) for values in problems]
-    # The problem's axes come first and the split's next, so each pair has one stretch of points.
-    stretch = sweep.n_points // (len(sources) * len(splits))
     generated = Counter(isinstance(source, Target) for source in sources)
-    folds = sum(count * make_split(each, flag).folds for flag, count in generated.items() for each in splits)
-    check_limit("Trials", folds * stretch * config.seeds * len(config.all_learners), MAX_TRIALS, _FEWER)
-    learners = {flag: _variants(config, sweep, flag) for flag in generated}
+    folds = {flag: sum(make_split(each, flag).folds for each in splits) for flag in generated}
+    n_pairs, all_folds = len(sources) * len(splits), sum(folds[flag] * generated[flag] for flag in generated)
+    check_limit("Trials", trials_per_fold // n_pairs * all_folds, MAX_TRIALS, _FEWER)
+    populations = [source if isinstance(source, Target) else source.read(folder) for source in sources]
+    if config.bias_variance:
+        _check_predictions(config, sweep, sum(rows.n_rows * folds[rows.generated] for rows in populations))
 
+    noises, noise_at = sweep.part(*_NOISE_KEYS)
+    learners = {flag: _variants(config, sweep, flag) for flag in generated}
+    # The problem's axes come first and the split's next, so each pair has one stretch of points.
+    stretch = sweep.n_points // n_pairs
     builder = _Builder(config, sweep)
-    for at, source in enumerate(sources):
-        variants, variant_at = learners[isinstance(source, Target)]
-        problem = load_problem(source, folder, {variant.encoding for variant in variants})
-        population = problem.population(0)
-        _check_columns(problem, population.schema.names, variants)
-        own_noises, own_at = _distinct(
-            (make_noise(values, population.schema) for values in noises), lambda n: n
-        )
+    for at, rows in enumerate(populations):
+        variants, variant_at = learners[rows.generated]
+        problem = rows if isinstance(rows, Target) else rows.encoded(each.encoding for each in variants)
+        schema = rows.table_schema
+        _check_columns(problem, schema.names, variants)
+        own_noises, own_at = _distinct((make_noise(values, schema) for values in noises), lambda noise: noise)
         for start in range(at * len(splits) * stretch, (at + 1) * len(splits) * stretch, stretch):
             points = slice(start, start + stretch)
             split = make_split(splits[split_at[start]], problem.generated)
-            check_split(split, len(population.labels), variants)
+            check_split(split, rows.n_rows, variants)
             group = Group(problem, split, own_noises, variants, config.seeds, config.bias_variance)
-            places = own_at[noise_at[points], None] * len(variants) + variant_at[points]
-            builder.add(group, points, places, len(population.labels))
+            builder.add(group, points, own_at[noise_at[points], None] * len(variants) + variant_at[points])
     return builder.plan()
+
+
+def _check_point(values: Mapping[str, Any]) -> None:
+    generated = isinstance(check_problem(values["problem"]), Target)
+    for name, own in values["learners"].items():
+        make_variant(name, own, values["settings"], generated)
+
+
+def _check_predictions(config: Config, sweep: Sweep, n_rows: int) -> None:
+    """`n_rows` is summed over every problem, split and fold."""
+    n_variants = sum(sweep.count(*_learner_keys(config, name)) for name in config.all_learners)
+    kept = n_rows * config.seeds * sweep.count(*_NOISE_KEYS) * n_variants
+    check_limit("bias_variance: predictions to keep", kept, MAX_KEPT_PREDICTIONS, _FEWER)
 
 
 class _Builder:
@@ -112,9 +128,8 @@ class _Builder:
         self.cells: list[tuple[int, int, int, int, int]] = []
         self.cell_at = np.empty((sweep.n_points, len(config.all_learners)), dtype=np.int32)
         self.first_cells: dict[str, int] = {}
-        self.n_predictions = 0
 
-    def add(self, group: Group, points: slice, places: np.ndarray, population_size: int) -> None:
+    def add(self, group: Group, points: slice, places: np.ndarray) -> None:
         """`places` gives, for each of these points and each learner, a cell among the group's."""
         identity = f"{self.version} {group.problem.identity} {group.split} {group.bias_variance}"
         if identity not in self.first_cells:
@@ -125,10 +140,6 @@ class _Builder:
                 self.cells.append((key, len(self.groups), first, len(keys), group.split.folds))
             self.groups.append(group)
             self.starts.append(self.starts[-1] + prod(group.shape))
-            self.n_predictions += prod(group.shape) * population_size * group.bias_variance
-            check_limit(
-                "bias_variance: predictions to keep", self.n_predictions, MAX_KEPT_PREDICTIONS, _FEWER
-            )
         self.cell_at[points] = self.first_cells[identity] + places
 
     def plan(self) -> Plan:
@@ -136,12 +147,18 @@ class _Builder:
         return Plan(self.config, self.sweep, self.groups, self.starts, cells, self.cell_at, self.version)
 
 
+def _learner_keys(config: Config, name: str) -> list[Key]:
+    """Where the axes that concern this learner lie."""
+    shared = shared_names(config.all_learners[name], config.settings)
+    return [("learners", name), *(("settings", key) for key in shared)]
+
+
 def _variants(config: Config, sweep: Sweep, generated: bool) -> tuple[list[Variant], np.ndarray]:
     """The distinct variants, and which of them each learner is at each point."""
     made: list[Variant] = []
     columns = []
     for name in config.all_learners:
-        choices, choice_at = sweep.part(("settings",), ("learners", name))
+        choices, choice_at = sweep.part(*_learner_keys(config, name))
         columns.append(len(made) + choice_at)
         made += [make_variant(name, each["learners"][name], each["settings"], generated) for each in choices]
     variants, variant_at = _distinct(made, lambda variant: variant.identity)

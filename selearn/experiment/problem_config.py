@@ -1,8 +1,7 @@
 """From a config's `problem`, split and noise keys to the things that they name."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from math import ceil
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -12,12 +11,13 @@ from selearn.errors import InputError, suggest
 from selearn.experiment.config import explain
 from selearn.experiment.variants import BuiltIn, Variant
 from selearn.problems.noise import Noise
-from selearn.problems.population import Encoding, Problem
 from selearn.problems.sampling import Split
 from selearn.problems.tables import LIST_OPTIONS, READ_OPTIONS, Dataset, TableFile
 from selearn.problems.targets import TARGETS, Target
 
 _KINDS: dict[str, type[BaseModel]] = {**TARGETS, "table": TableFile, "dataset": Dataset}
+_KEYS = {kind: list(model.model_fields) for kind, model in _KINDS.items()}
+_KEYS["table"] = ["path", "target", *READ_OPTIONS]
 _GENERATED_SPLIT, _TABLE_SPLIT = Split(train_fraction=0.25), Split(folds=5)
 
 Source = Target | TableFile | Dataset
@@ -31,10 +31,9 @@ def check_problem(values: Mapping[str, Any]) -> Source:
     given = {
         key: value for key, value in values.items() if value is not None and key not in ("kind", "label")
     }
-    known = ["path", "target", *READ_OPTIONS] if kind == "table" else list(_KINDS[kind].model_fields)
     for key in given:
-        if key not in known:
-            raise InputError(f"problem.{key}: a {kind} problem has no such key. {suggest(key, known)}")
+        if key not in _KEYS[kind]:
+            raise InputError(f"problem.{key}: a {kind} problem has no such key. {suggest(key, _KEYS[kind])}")
     if kind == "table":
         options = {key: given.pop(key) for key in READ_OPTIONS if key in given}
         for key, value in options.items():
@@ -45,10 +44,6 @@ def check_problem(values: Mapping[str, Any]) -> Source:
     except ValidationError as error:
         reason = explain(error, given).removeprefix("options").removeprefix(".").removeprefix(": ")
         raise InputError(f"problem.{reason}") from None
-
-
-def load_problem(source: Source, folder: Path, encodings: Iterable[Encoding]) -> Problem:
-    return source if isinstance(source, Target) else source.load(folder, encodings)
 
 
 def make_split(values: Mapping[str, Any], generated: bool) -> Split:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 from pathlib import PurePath
@@ -64,17 +64,33 @@ class Sweep:
         faster = prod(len(later.values) for later in self.axes[axis + 1 :])
         return np.arange(self.n_points, dtype=np.int32) // faster % len(self.axes[axis].values)
 
+    def count(self, *keys: Key) -> int:
+        """The number of combinations of the axes under `keys`."""
+        return _count_points([self.axes[at] for at in self._axes_under(keys)])
+
     def part(self, *keys: Key) -> tuple[list[dict[str, Any]], np.ndarray]:
         """The config once for each combination of the axes under `keys`, and the one that each point has."""
-        own = [at for at, axis in enumerate(self.axes) if any(axis.key[: len(key)] == key for key in keys)]
+        own = self._axes_under(keys)
         choice = np.zeros(self.n_points, dtype=np.int64)
         for at in own:
             choice = choice * len(self.axes[at].values) + self.positions(at)
         return list(_combinations(self._sections, [self.axes[at] for at in own])), choice
 
+    def largest(self) -> dict[str, Any]:
+        """The config at the point where each axis has its largest number or its longest text."""
+        axes = [replace(axis, values=[max(axis.values, key=_size)]) for axis in self.axes]
+        return next(_combinations(self._sections, axes))
+
     def describe(self, point: int) -> list[str]:
         pairs = enumerate(zip(self.columns, self.axes, strict=True))
         return [f"{column}={_text(axis.levels[self.positions(at)[point]])}" for at, (column, axis) in pairs]
+
+    def _axes_under(self, keys: Sequence[Key]) -> list[int]:
+        return [at for at, axis in enumerate(self.axes) if any(axis.key[: len(key)] == key for key in keys)]
+
+
+def _size(value: Any) -> float:
+    return value if isinstance(value, int | float) else len(value) if isinstance(value, str) else 0
 
 
 def _axes_in(value: Any, key: Key) -> Iterator[Axis]:

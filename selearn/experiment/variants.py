@@ -79,6 +79,15 @@ def make_variant(name: str, own: Mapping[str, Any], shared: Mapping[str, Any], g
     return BuiltIn(_identity(settings), _encoding(settings, generated), settings)
 
 
+def shared_names(own: Mapping[str, Any], shared: Mapping[str, Any]) -> list[str]:
+    """The keys of the config's `settings` that may reach a learner. Both mappings still hold their axes."""
+    kinds = map(str, own["kind"] if isinstance(own.get("kind"), list) else [own.get("kind")])
+    names = {name for kind in kinds if kind in LEARNERS for name in setting_names(kind)}
+    if any(name in own or name in shared for name in names & NESTED_LEARNERS.keys()):
+        return list(shared)
+    return [name for name in shared if name in names and name not in own]
+
+
 def check_shared(shared: Mapping[str, Any], variants: list[Variant]) -> None:
     """A shared setting that no learner takes would be ignored without a word."""
     kinds = {kind_of(settings) for variant in variants for settings in all_settings(variant)}
@@ -155,5 +164,6 @@ def _foreign(own: Mapping[str, Any], generated: bool) -> Foreign:
             raise InputError(f"{key}: an estimator has no such key. {advice}")
     name, params = own["estimator"], own.get("params") or {}
     code = check_estimator(name, params)
-    encoding = _encoding(make_settings("tree", {_FOREIGN_KEYS[2]: own.get(_FOREIGN_KEYS[2])}), generated)
+    columns = make_settings("tree", {"categorical_features": own.get("categorical_features")})
+    encoding = _encoding(columns, generated)
     return Foreign(repr((name, sorted(params.items()), encoding, code)), encoding, name, params)

@@ -35,17 +35,36 @@ class TableProblem:
         return self.tables[encoding]
 
 
+class TableRows:
+    """A table as it was read, before it is known which encodings the learners want."""
+
+    generated: ClassVar[bool] = False
+
+    def __init__(self, features: Any, labels: Any, remarks: list[str]) -> None:
+        self._features, self._labels, self._remarks = features, labels, remarks
+        self._plain = encode_table(features, labels, None)
+        self.table_schema, self.n_rows = self._plain.schema, len(self._plain)
+
+    def encoded(self, encodings: Iterable[Encoding]) -> TableProblem:
+        others: set[Any] = set(encodings) - {None}
+        tables = {encoding: encode_table(self._features, self._labels, encoding) for encoding in others}
+        digest = hashlib.sha256(repr(self.table_schema).encode())
+        for cells in (*self._plain.columns, self._plain.labels):
+            digest.update(np.ascontiguousarray(cells, dtype=np.float64).data)
+        return TableProblem(digest.hexdigest(), {None: self._plain, **tables}, self._remarks)
+
+
 class Dataset(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
     name: str
 
-    def load(self, folder: Path, encodings: Iterable[Encoding]) -> TableProblem:
+    def read(self, folder: Path) -> TableRows:
         try:
             features, labels = load_dataset(self.name)
         except InputError as error:
             raise InputError(f"problem.name: {error}") from None
-        return _problem(features, labels, encodings, [f"{self.name}: {dataset_credit(self.name)}"])
+        return TableRows(features, labels, [f"{self.name}: {dataset_credit(self.name)}"])
 
 
 class TableFile(BaseModel):
@@ -55,20 +74,10 @@ class TableFile(BaseModel):
     target: StrictInt | str
     options: ReadOptions
 
-    def load(self, folder: Path, encodings: Iterable[Encoding]) -> TableProblem:
+    def read(self, folder: Path) -> TableRows:
         try:
             reading = read_table(folder / Path(self.path).expanduser(), self.target, **vars(self.options))
         except InputError as error:
             raise InputError(f"problem: {error}") from None
         remarks = [f"{Path(self.path).name}: {remark}" for remark in reading.account.remarks()]
-        return _problem(reading.features, reading.labels, encodings, remarks)
-
-
-def _problem(features: Any, labels: Any, encodings: Iterable[Encoding], remarks: list[str]) -> TableProblem:
-    wanted: set[Any] = {None, *encodings}
-    tables = {encoding: encode_table(features, labels, encoding) for encoding in wanted}
-    plain = tables[None]
-    digest = hashlib.sha256(repr(plain.schema).encode())
-    for cells in (*plain.columns, plain.labels):
-        digest.update(np.ascontiguousarray(cells, dtype=np.float64).data)
-    return TableProblem(digest.hexdigest(), tables, remarks)
+        return TableRows(reading.features, reading.labels, remarks)

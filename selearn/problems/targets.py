@@ -25,6 +25,7 @@ class Target(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
     generated: ClassVar[bool] = True
+    first_value: ClassVar[int] = 0  # of each attribute
 
     irrelevant: Annotated[int, Field(ge=0)] = 0
 
@@ -44,18 +45,31 @@ class Target(BaseModel):
     def identity(self) -> str:
         return repr(self)
 
+    @property
+    def n_rows(self) -> int:
+        return 2 ** (self.n_relevant + self.irrelevant)
+
+    @property
+    def table_schema(self) -> Schema:
+        """With the relevant columns first. A population has them in its seed's order."""
+        return _schema(tuple(self._attributes), self.first_value)
+
     def population(self, seed: int, encoding: Encoding = None) -> Domain:
-        attributes = self.relevant + _binary("irrelevant", self.irrelevant)
+        attributes = self._attributes
         sizes = [size for _, size in attributes]
         order: Sequence[int] = range(len(sizes))
         if self.irrelevant:  # ties go to the first column, which must not give the relevant ones away
             order = Stream.COLUMNS.of(seed).permutation(len(sizes)).tolist()
         return Domain(
-            _schema(tuple(attributes[column] for column in order), isinstance(self, Monks)),
+            _schema(tuple(attributes[column] for column in order), self.first_value),
             np.repeat(self.truth(seed).ravel().astype(np.int32), 2**self.irrelevant),
             tuple(sizes[column] for column in order),
             tuple(prod(sizes[column + 1 :]) for column in order),
         )
+
+    @property
+    def _attributes(self) -> list[Attribute]:
+        return self.relevant + _binary("irrelevant", self.irrelevant)
 
     def _bits(self) -> list[np.ndarray]:
         """Each relevant attribute's values, shaped to broadcast against the others."""
@@ -155,6 +169,8 @@ class Multiplexer(Target):
 class Monks(Target):
     """The three concepts of Thrun et al., The MONK's Problems (1991), with its values 1, 2, ..."""
 
+    first_value: ClassVar[int] = 1
+
     number: Annotated[int, Field(ge=1, le=3)] = 1
 
     @property
@@ -164,6 +180,10 @@ class Monks(Target):
     @property
     def relevant(self) -> list[Attribute]:
         return [(f"a{place}", size) for place, size in enumerate((3, 3, 2, 3, 4, 2), 1)]
+
+    @property
+    def n_rows(self) -> int:
+        return prod(size for _, size in self._attributes)
 
     def truth(self, seed: int) -> np.ndarray:
         values = np.indices([size for _, size in self.relevant]) + 1
@@ -184,18 +204,16 @@ class Formula(Target):
 
     @property
     def relevant(self) -> list[Attribute]:
-        return [(name, 2) for name in names_in(parse_formula(self.formula))]
+        return [(name, 2) for name in _formula_names(self.formula)]
 
     def truth(self, seed: int) -> np.ndarray:
-        parsed = parse_formula(self.formula)
-        return evaluate(parsed, dict(zip(names_in(parsed), self._bits(), strict=True)))
+        values = dict(zip(_formula_names(self.formula), self._bits(), strict=True))
+        return evaluate(parse_formula(self.formula), values)
 
     @field_validator("formula")
     @classmethod
     def _parses(cls, formula: str) -> str:
-        if set(names_in(parse_formula(formula))) & {
-            name for name, _ in _binary("irrelevant", MAX_ATTRIBUTES)
-        }:
+        if any(name in _formula_names(formula) for name, _ in _binary("irrelevant", MAX_ATTRIBUTES)):
             raise ValueError("irrelevant1, irrelevant2, ... name the added attributes. Choose other names")
         return formula
 
@@ -214,7 +232,12 @@ def _binary(prefix: str, count: int, first: int = 1) -> list[Attribute]:
     return [(f"{prefix}{place}", 2) for place in range(first, first + count)]
 
 
+@lru_cache(maxsize=256)
+def _formula_names(formula: str) -> list[str]:
+    return names_in(parse_formula(formula))
+
+
 @lru_cache(maxsize=16)
-def _schema(attributes: tuple[Attribute, ...], from_one: bool) -> Schema:
-    columns = (Column(name, tuple(range(from_one, from_one + size))) for name, size in attributes)
+def _schema(attributes: tuple[Attribute, ...], first_value: int) -> Schema:
+    columns = (Column(name, tuple(range(first_value, first_value + size))) for name, size in attributes)
     return Schema(tuple(columns), (0, 1))

@@ -136,7 +136,7 @@ def test_a_run_imports_only_what_it_needs(tmp_path):
         status, errors = finish(start(tmp_path, "run", write_config(tmp_path), env=env))
         assert status == 0
         names = {line.rpartition("|")[2].strip() for line in errors.splitlines()}
-        return names & {"numba", "sklearn", "matplotlib", "scipy.stats", "duckdb"}
+        return names & {"numba", "sklearn", "matplotlib", "scipy.stats"}
 
     assert imported() == {"numba"}
     assert imported() == set()

@@ -1,4 +1,5 @@
 import random
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -8,7 +9,9 @@ from run_helpers import SMALL, write_config
 from selearn.api.run import prepare
 from selearn.cli.main import main
 from selearn.errors import InputError
+from selearn.experiment import plan as plan_module
 from selearn.experiment.config_text import bundled_configs, parse_overrides, parse_yaml, with_overrides
+from selearn.experiment.variants import make_variant
 from selearn.learners.registry import setting_names
 
 TEXT = "problem: {kind: dnf}\nlearners: {DT: {kind: tree}}\n"
@@ -159,16 +162,23 @@ def test_set_to_null_takes_a_learner_out(tmp_path):
     assert list(plan_of(tmp_path, "learners.DT=null").config.learners) == ["SE"]
 
 
-def test_limits_on_counts_are_met_before_any_learner_is_made(tmp_path, monkeypatch):
-    monkeypatch.delattr("selearn.experiment.plan.make_variant")
-    wide = {"max_depth": list(range(300)), "max_nodes": list(range(300))}
-    with pytest.raises(InputError, match="Trials: 10,800,000 is past the limit"):
-        plan_of(tmp_path, settings=wide, noise=0, train_fraction=None, folds=10)
-    claim = {"says": "So.", "measure": "size_ratio", "above": 0, "for_each": list(wide)}
-    with pytest.raises(InputError, match="cases: 90,000 is past the limit"):
-        plan_of(tmp_path, settings=wide, noise=0, claims=[claim])
-    with pytest.raises(InputError, match="Points in the sweep: 180,000 is past the limit"):
-        plan_of(tmp_path, settings={"base": [wide, wide]})
+def test_a_learner_is_made_only_along_the_axes_that_concern_it(tmp_path, monkeypatch):
+    made = []
+    monkeypatch.setattr(
+        plan_module, "make_variant", lambda *args: made.append(args[0]) or make_variant(*args)
+    )
+    plan = plan_of(tmp_path, settings={"max_depth": [*range(20)], "max_nodes": [*range(30)]})
+    assert len(settings_of(plan)) == 20 + 30 + 1
+    assert Counter(made) == {"DT": 1 + 20, "SE": 1 + 30, "majority": 1 + 1}  # and once at the largest point
+
+
+def test_kept_predictions_are_rows_times_trials(tmp_path, monkeypatch):
+    problems = [{"kind": "monks", "irrelevant": 1}, {"kind": "dataset", "name": "iris"}]
+    changes = {"problem": problems, "train_fraction": None, "settings": {"max_depth": [1, 2]}}
+    kept = (864 + 150 * 5) * 4 * 2 * (2 + 1 + 1)
+    monkeypatch.setattr(plan_module, "MAX_KEPT_PREDICTIONS", kept - 1)
+    with pytest.raises(InputError, match=f"predictions to keep: {kept:,} is past"):
+        plan_of(tmp_path, bias_variance=True, **changes)
 
 
 def test_names_that_the_run_lacks_are_noted(tmp_path):
