@@ -1,7 +1,9 @@
 """Shared by the tests of runs: the real command in a process of its own, and estimators that misbehave."""
 
+import ctypes
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -98,6 +100,16 @@ class Guesser(ClassifierMixin, BaseEstimator):
 
     def predict(self, X):
         return np.random.default_rng(self.random_state).choice(self.classes_, len(X))
+
+
+class InterruptedInCallback(Guesser):
+    """Gets Ctrl-C while C code has called back into Python, as numba's compiler does."""
+
+    def fit(self, X, y):
+        ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))()
+        for _ in range(100):
+            time.sleep(0.02)
+        return super().fit(X, y)
 
 
 def guesser(**params):

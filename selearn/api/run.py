@@ -15,6 +15,7 @@ import numpy as np
 from selearn.errors import InputError, WorkError
 from selearn.experiment.config import make_config
 from selearn.experiment.config_text import find_config, parse_overrides, read_config, with_overrides
+from selearn.experiment.interrupts import insistent_ctrl_c
 from selearn.experiment.ledger import Ledger
 from selearn.experiment.plan import Plan, make_plan
 from selearn.experiment.progress import progress_bar, say
@@ -129,6 +130,7 @@ class Session:
                 f"jobs: got {self.jobs!r}; give 1 to {MAX_JOBS:,}, or leave it out for all cores."
             )
 
+    @insistent_ctrl_c()
     def run(self, experiment: Experiment) -> "Results":
         from selearn.api.results import write_results  # with scipy, for which a refusal should not wait
 

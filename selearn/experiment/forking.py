@@ -12,6 +12,8 @@ from typing import Any
 
 from joblib import ParallelBackendBase
 
+from selearn.experiment.interrupts import deferred_ctrl_c
+
 
 class _Backend(ParallelBackendBase):
     supports_retrieve_callback = True
@@ -39,7 +41,7 @@ def forked(count: int, initializer: Callable[[], None]) -> Iterator[ParallelBack
     with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), initializer) as executor:
         try:
             # Python warns that another thread may hold a lock; the workers use none that a thread here does.
-            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            with deferred_ctrl_c(), warnings.catch_warnings(action="ignore", category=DeprecationWarning):
                 executor.submit(int).result()
             yield _Backend(executor)
         finally:

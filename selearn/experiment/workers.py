@@ -9,17 +9,20 @@ import time
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from math import inf
+from multiprocessing import resource_tracker
 from typing import TYPE_CHECKING, Any
 
 from joblib import Parallel, cpu_count, delayed
+from joblib.externals.loky.backend import resource_tracker as loky_tracker
 
 from selearn.errors import WorkError
 from selearn.experiment.forking import forked
+from selearn.experiment.interrupts import deferred_ctrl_c
 from selearn.experiment.trial import Batch, Outcome, run_batch
 from selearn.experiment.variants import Foreign, Variant, all_settings
 from selearn.learners.registry import LEARNERS, kind_of
@@ -83,12 +86,16 @@ def _threads(count: int, variants: list[Variant], longest_run: float) -> Iterato
 
 @contextmanager
 def _processes(count: int, fork: bool) -> Iterator[Workers]:
-    follow = partial(_follow, os.getpid())
-    options: Any = {} if fork else {"max_nbytes": None, "initializer": _follow, "initargs": (os.getpid(),)}
     try:
-        with forked(count, follow) if fork else nullcontext("loky") as backend:
-            run = partial(_run, run_batch, n_jobs=count, backend=backend, **options)
-            yield Workers(count, 0.05 if fork else 0.2, run)
+        if fork:
+            with forked(count, partial(_follow, os.getpid())) as backend:
+                yield Workers(count, 0.05, partial(_run, run_batch, n_jobs=count, backend=backend))
+        else:
+            if os.name == "posix":  # starting these lifts the signal mask that the workers should inherit
+                resource_tracker.ensure_running()
+                loky_tracker.ensure_running()
+            options: Any = {"max_nbytes": None, "initializer": _follow, "initargs": (os.getpid(),)}
+            yield Workers(count, 0.2, partial(_run, run_batch, n_jobs=count, backend="loky", **options))
     except BrokenExecutor as error:
         raise WorkError(f"A worker process died, perhaps for lack of memory. {KEPT}") from error
 
@@ -97,13 +104,16 @@ def _run(
     task: Callable[[Batch], Outcome], batches: Iterable[Batch], **options: Any
 ) -> Generator[Outcome, None, None]:
     parallel = Parallel(batch_size=1, return_as="generator_unordered", **options)
-    outcomes = parallel(delayed(task)(batch) for batch in batches)
+    outcomes = None
     try:
+        with deferred_ctrl_c():  # joblib starts its workers here
+            outcomes = parallel(delayed(task)(batch) for batch in batches)
         for outcome in outcomes:  # noqa: UP028 (`yield from` would close it outside the filter below)
             yield outcome
     finally:
-        with warnings.catch_warnings(action="ignore"):  # that unfinished batches were dropped
-            outcomes.close()
+        if outcomes is not None:
+            with warnings.catch_warnings(action="ignore"):  # that unfinished batches were dropped
+                outcomes.close()
 
 
 class _Interruptible:

@@ -79,6 +79,28 @@ def test_a_second_run_is_refused_and_a_stopped_one_leaves_no_worker(tmp_path, se
     assert_resumes(tmp_path, expected, jobs=1)
 
 
+def test_ctrl_c_in_a_callback_is_not_lost(tmp_path):
+    config = write_config(tmp_path, learners={"deaf": {"estimator": "run_helpers.InterruptedInCallback"}})
+    status, errors = finish(start(tmp_path, "run", config, "--jobs", 1))
+    assert (status, "Aborted!" in errors) == (1, True)
+
+
+def test_ctrl_c_while_workers_start_prints_no_traceback(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import pathlib, sys, time\n"
+        "if '--process-name' in sys.orig_argv:\n"
+        "    pathlib.Path('starting').touch()\n"
+        "    time.sleep(30)\n"
+    )
+    env = environment()
+    env["PYTHONPATH"] += f"{os.pathsep}{tmp_path}"
+    process = start(tmp_path, "run", write_config(tmp_path, learners={"G": guesser()}), "--jobs", 2, env=env)
+    wait_until((tmp_path / "starting").exists, process)
+    os.killpg(process.pid, signal.SIGINT)
+    status, errors = finish(process)
+    assert (status, "Aborted!" in errors) == (1, True)
+
+
 def test_a_failing_trial_is_named_spares_the_rest_and_is_tried_again(tmp_path):
     curse, folder = tmp_path / "curse", tmp_path / "results/study"
     config = write_config(tmp_path, noise=[0.4], learners={"G": guesser(fail_while=str(curse), from_seed=3)})
