@@ -107,9 +107,11 @@ def make_plan(config: Config, folder: Path) -> Plan:
 
 
 def _check_point(values: Mapping[str, Any]) -> None:
-    generated = isinstance(check_problem(values["problem"]), Target)
-    for name, own in values["learners"].items():
-        make_variant(name, own, values["settings"], generated)
+    source = check_problem(values["problem"])
+    generated, shared = isinstance(source, Target), values["settings"]
+    variants = [make_variant(name, own, shared, generated) for name, own in values["learners"].items()]
+    if isinstance(source, Target):
+        _check_columns(source, source.table_schema.names, variants)
 
 
 def _check_predictions(config: Config, sweep: Sweep, n_rows: int) -> None:

@@ -44,6 +44,7 @@ def start_up_seconds(tmp_path_factory):
         ("cases: 90,000 is past", {"settings": WIDE, "claims": [CLAIM]}),
         ("Points in the sweep: 180,000 is past", {"settings": {"base": [WIDE, WIDE]}}),
         ("n_estimators: got 100001", {"learners": {"forest": FOREST}}),
+        ("rules: 100,001 is past", {"settings": WIDE | {"knowledge": "->1\n" * 100_001}}),
         ("conj: got 100001", {"problem": TARGETS | {"conj": [*MANY, 100_001]}}),
         ("25 is past", {"problem": {"kind": "parity", "attributes": 25}, "description": "word " * 200_000}),
     ],
