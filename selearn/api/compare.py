@@ -15,7 +15,6 @@ from selearn.api.run import Session, prepare
 from selearn.data.reading import ReadOptions
 from selearn.errors import InputError
 from selearn.experiment.config_text import parse_yaml
-from selearn.experiment.interrupts import insistent_ctrl_c
 
 LEARNERS = {
     "tree": "tree",
@@ -33,7 +32,6 @@ class Comparison(NamedTuple):
     report: Path
 
 
-@insistent_ctrl_c()
 def compare(
     data: str | PathLike[str],
     target: str | int,

@@ -12,6 +12,7 @@ from selearn.cli.run import configs, run
 from selearn.cli.tables import compare, fit, predict, rules
 from selearn.data.text import printable
 from selearn.errors import InputError, WorkError
+from selearn.experiment.interrupts import insistent_ctrl_c
 
 
 class _Commands(click.Group):
@@ -21,7 +22,8 @@ class _Commands(click.Group):
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
         try:
-            return super().invoke(ctx)
+            with insistent_ctrl_c():
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has had enough
         except (InputError, WorkError, OSError, MemoryError) as error:

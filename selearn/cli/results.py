@@ -1,11 +1,6 @@
 """The commands that read finished runs."""
 
-import signal
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from threading import Timer
 
 import click
 
@@ -15,38 +10,8 @@ from selearn.errors import WorkError
 _directory = click.argument("directory", metavar="DIR", type=click.Path(path_type=Path))
 
 
-@contextmanager
-def _heeding_ctrl_c() -> Iterator[None]:
-    """Raise KeyboardInterrupt again and again, until it gets out of the block.
-
-    Now and then it strikes in one of matplotlib's weak reference callbacks, where Python prints it and
-    goes on, or in its C++, which raises a ValueError in its place.
-    """
-    handler, hook = signal.getsignal(signal.SIGINT), sys.unraisablehook
-    repeats: list[Timer] = []
-
-    def interrupt(*_: object) -> None:
-        sys.unraisablehook = lambda _: None
-        repeats.append(Timer(0.3, signal.raise_signal, [signal.SIGINT]))
-        repeats[-1].start()
-        raise KeyboardInterrupt
-
-    if handler is signal.default_int_handler:  # a shell's background job ignores Ctrl-C
-        signal.signal(signal.SIGINT, interrupt)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        sys.unraisablehook = hook
-        for repeat in repeats:
-            repeat.cancel()
-        if repeats:
-            raise KeyboardInterrupt
-
-
 @click.command()
 @_directory
-@_heeding_ctrl_c()
 def plot(directory: Path) -> None:
     """Draw each run's figures, and write DIR/report.html.
 
@@ -61,7 +26,6 @@ def plot(directory: Path) -> None:
 @click.command()
 @_directory
 @click.option("--format", "style", type=click.Choice(["text", "markdown"]), default="text", show_default=True)
-@_heeding_ctrl_c()
 def check(directory: Path, style: str) -> None:
     """Judge each claim; exit 1 if a verdict is not the expected one.
 

@@ -7,7 +7,6 @@ import click
 
 from selearn.data.text import printable
 from selearn.errors import InputError, WorkError, suggest
-from selearn.experiment.interrupts import insistent_ctrl_c
 
 if TYPE_CHECKING:
     from selearn.api.run import Experiment
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
 @click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Such as problem.lits=7.")
 @click.option("--dry-run", is_flag=True, help="Count the trials and estimate the time, and write nothing.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
-@insistent_ctrl_c()
 def run(
     configs: tuple[str, ...],
     out: str,

@@ -1,36 +1,48 @@
 """Ctrl-C at the moments when Python would lose it, or a worker would print it as a traceback."""
 
-import _thread
 import signal
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+
+_REPEAT_SECONDS = 0.5  # time enough to clean up
 
 
 @contextmanager
 def insistent_ctrl_c() -> Iterator[None]:
-    """Python prints and drops an exception in a callback, such as numba's compiler's. Press Ctrl-C again."""
+    """After Ctrl-C, raise KeyboardInterrupt again and again until it gets out of the block.
 
-    def on_dropped(dropped: Any) -> None:
-        if not issubclass(dropped.exc_type, KeyboardInterrupt):
-            earlier(dropped)
-        elif threading.current_thread() is threading.main_thread():
-            threading.Timer(0.05, _thread.interrupt_main).start()  # at once, it would land in this hook
+    In a callback, such as numba's compiler's or a weak reference's, Python would print it and go on, and
+    matplotlib's C++ raises a ValueError in its place.
+    """
+    if _handler() is not signal.default_int_handler:  # a background job ignores it, or an outer block insists
+        yield
+        return
+    hook, repeats = sys.unraisablehook, []
 
-    earlier, sys.unraisablehook = sys.unraisablehook, on_dropped
+    def interrupt(*_: object) -> None:
+        sys.unraisablehook = lambda _: None
+        repeats.append(threading.Timer(_REPEAT_SECONDS, signal.raise_signal, [signal.SIGINT]))
+        repeats[-1].start()
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
     try:
         yield
     finally:
-        sys.unraisablehook = earlier
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.unraisablehook = hook
+        for repeat in repeats:
+            repeat.cancel()
+        if repeats:
+            raise KeyboardInterrupt
 
 
 @contextmanager
 def deferred_ctrl_c() -> Iterator[None]:
     """Ctrl-C waits until the block ends, and never reaches the processes that start in it."""
-    is_main = threading.current_thread() is threading.main_thread()
-    if not (is_main and hasattr(signal, "pthread_sigmask") and callable(signal.getsignal(signal.SIGINT))):
+    if not (hasattr(signal, "pthread_sigmask") and callable(_handler())):
         yield
         return
     pressed = []
@@ -44,3 +56,8 @@ def deferred_ctrl_c() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
         if pressed:
             signal.raise_signal(signal.SIGINT)
+
+
+def _handler() -> object:
+    """Only the main thread may change it."""
+    return signal.getsignal(signal.SIGINT) if threading.current_thread() is threading.main_thread() else None
