@@ -8,7 +8,7 @@ from selearn.api.finished import finished_runs
 from selearn.data.files import replacing
 from selearn.experiment.results import Run
 from selearn.report.drawing import render
-from selearn.report.layout import CHART_NAME, plan_charts
+from selearn.report.layout import plan_charts, remove_figures
 from selearn.report.page import Picture, Section, render_page, section_of
 from selearn.report.tables import title_of
 
@@ -39,9 +39,5 @@ def _draw(run: Run, folder: Path) -> Section:
         for suffix, contents in files.items():
             with replacing(folder / f"{chart.name}.{suffix}") as draft:
                 draft.write_bytes(contents)
-    # Figures of earlier settings would pass for current ones. Any other file is the user's.
-    current = {chart.name for chart in charts}
-    for path in list(folder.iterdir()):
-        if path.suffix in (".png", ".pdf") and CHART_NAME.fullmatch(path.stem) and path.stem not in current:
-            path.unlink()
+    remove_figures(folder, keep={chart.name for chart in charts})
     return section_of(run, analysis, pictures)

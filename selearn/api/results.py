@@ -13,7 +13,7 @@ from selearn.experiment.ledger import Ledger
 from selearn.experiment.publish import Writer, describe_run, publish
 from selearn.experiment.results import BIAS_VARIANCE_FILE, TRIALS_FILE, Run, with_levels, write_rows
 from selearn.experiment.store import Store
-from selearn.report.layout import CHART_NAME
+from selearn.report.layout import remove_figures
 from selearn.report.tables import table_files
 
 # What tells the page that `selearn plot` wrote from a user's own report.html.
@@ -77,9 +77,7 @@ def write_results(
 
 def _remove_drawings(folder: Path) -> None:
     """What `selearn plot` made of the earlier results would pass for the new ones."""
-    for path in folder.glob("figures/*"):
-        if path.suffix in (".png", ".pdf") and CHART_NAME.fullmatch(path.stem):
-            path.unlink()
+    remove_figures(folder / "figures")
     for report in (folder / "report.html", folder.parent / "report.html"):
         if report.is_file() and _OUR_PAGE in report.read_bytes():
             report.unlink(missing_ok=True)

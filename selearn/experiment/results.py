@@ -117,7 +117,8 @@ def load_run(folder: Path | str) -> Run:
         if len(trials) != info["trials"]:
             raise ValueError(f"{TRIALS_FILE} has {len(trials):,} rows in place of {info['trials']:,}")
         parts = _read_rows(folder / BIAS_VARIANCE_FILE, levels, {}) if config.bias_variance else None
-        return Run(info["name"], folder, config, list(info["axes"]), levels["learner"], trials, info, parts)
+        name = folder.resolve().name  # not the one in run.json, which a copy shares
+        return Run(name, folder, config, list(info["axes"]), levels["learner"], trials, info, parts)
     except (ValueError, KeyError, TypeError, AttributeError, FileNotFoundError) as error:
         raise InputError(f"{folder} is damaged: {error}. {remedy}") from None
 

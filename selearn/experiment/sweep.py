@@ -24,7 +24,10 @@ _SECTIONS = (
     *("problem", "train_fraction", "folds", "noise_kind", "noisy_test", "class_noise"),
     *("settings", "learners", "noise"),
 )
-_TAKEN = {*MEASURES, "seed", "fold", "learner", "n", "baseline", "partial", "loss", "bias", "variance"}
+_TAKEN = {  # by other columns of the results
+    *(*MEASURES, "seed", "fold", "learner", "n", "baseline", "partial", "loss", "bias", "variance"),
+    *("y", "wins", "ties", "losses", "datasets", "mean_rank", "p_value"),
+}
 _FEWER = "Sweep fewer values."
 _DATASET_KEYS = (("problem",), ("problem", "name"), ("problem", "path"))
 

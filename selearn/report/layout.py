@@ -1,7 +1,8 @@
 """Choosing a run's figures, for any axes and any number of learners."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from selearn.report.dimensions import Dimensions
 from selearn.report.dot_charts import bias_variance_dots, error_dots
 from selearn.report.line_charts import bias_variance_lines, comparison_lines, learner_lines
 
-CHART_NAME = re.compile(r"(errors|comparison|error_by_nodes|error_by_size|ranks|bias_variance)(_\d+)?")
+_CHART_NAME = re.compile(r"(errors|comparison|error_by_nodes|error_by_size|ranks|bias_variance)(_\d+)?")
 
 
 def plan_charts(run: Run, analysis: Analysis) -> Iterator[Chart]:
@@ -33,6 +34,13 @@ def plan_charts(run: Run, analysis: Analysis) -> Iterator[Chart]:
         yield from learner_lines(dimensions, ranks.assign(y=ranks["mean_rank"]), "ranks", "mean rank")
     if run.bias_variance is not None:
         yield from bias_variance_lines(dimensions, run.bias_variance)
+
+
+def remove_figures(folder: Path, keep: Collection[str] = ()) -> None:
+    """Figures of earlier results would pass for current ones. Any other file is the user's."""
+    for path in list(folder.glob("*")):
+        if path.suffix in (".png", ".pdf") and _CHART_NAME.fullmatch(path.stem) and path.stem not in keep:
+            path.unlink()
 
 
 def _with_y(run: Run, summary: pd.DataFrame) -> pd.DataFrame:

@@ -71,6 +71,14 @@ def test_check_exits_1_only_on_an_unexpected_verdict(tmp_path):
     assert "FAILS (EXPECTED: HOLDS): Noise hurts." in done.stdout and "1 of 3, in surprise" in done.stderr
 
 
+def test_a_copy_of_a_run_goes_by_its_own_name(tmp_path):
+    shutil.copytree(small_run(tmp_path, "study"), tmp_path / "before")
+    assert re.findall("^(before|study)", selearn("check", tmp_path).stdout, re.MULTILINE) == [
+        "before",
+        "study",
+    ]
+
+
 def test_check_notices_a_tree_in_place_of_the_se_tree(tmp_path):
     assert selearn("run", "vary_conj", "--out", tmp_path).exit_code == 0
     assert selearn("check", tmp_path).exit_code == 0
