@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import zlib
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -19,7 +18,7 @@ from selearn.models.stored_arrays import require
 from selearn.models.stored_models import ModelReader, model_record, read_schema, schema_record
 
 FORMAT, VERSION = "selearn model", 1
-_SIGNATURE = f'"{FORMAT}"'.encode()
+_SIGNATURE, _CONTENT = f'"{FORMAT}"'.encode(), b'\n"content": '
 
 
 class ModelFile(NamedTuple):
@@ -48,12 +47,12 @@ def save_model(
     }
     body = _compact(content)
     check_limit("Bytes in the model file", len(body), MAX_MODEL_BYTES, "Fit a smaller model.")
-    head = f'{{"format": "{FORMAT}", "version": {VERSION}, "sha256": "{_digest(body)}",\n"content": '
+    head = f'{{"format": "{FORMAT}", "version": {VERSION}, "sha256": "{_digest(body)}",'
     path = Path(path)
     if not path.parent.is_dir() or path.is_dir():
         raise InputError(f"{path}: {'this is a folder' if path.is_dir() else 'there is no such folder'}.")
     with replacing(path) as draft, draft.open("wb") as stream:
-        stream.writelines([head.encode(), body, b"}\n"])
+        stream.writelines([head.encode(), _CONTENT, body, b"}\n"])
         stream.flush()
         os.fsync(stream.fileno())
 
@@ -72,7 +71,7 @@ def read_model(path: str | os.PathLike[str]) -> ModelFile:
         reason = str(error).rstrip(".")
     except KeyError as error:
         reason = f"it lacks {error}"
-    except (TypeError, ValueError, AttributeError, OverflowError, zlib.error):
+    except (TypeError, ValueError, AttributeError, OverflowError):
         reason = "a part of it has the wrong form"
     raise InputError(f"{path}: This model file is not valid: {reason}.")
 
@@ -86,7 +85,7 @@ def _compact(content: Any) -> bytes:
     return json.dumps(content, separators=(",", ":")).encode()
 
 
-def _digest(body: bytes) -> str:
+def _digest(body: bytes | memoryview) -> str:
     return hashlib.sha256(body).hexdigest()
 
 
@@ -96,8 +95,9 @@ def _verified_content(path: Path) -> Any:
     check_limit("Bytes in the model file", path.stat().st_size, MAX_MODEL_BYTES)
     not_ours = "This is not a model file from `selearn fit` or `save`."
     require(is_model_file(path), not_ours)
+    text = path.read_bytes()
     try:
-        file = json.loads(path.read_bytes())
+        file = json.loads(text)
     except (ValueError, RecursionError):
         raise InputError("This model file is cut short or damaged. Copy or fit it again.") from None
     require(isinstance(file, dict) and file.get("format") == FORMAT, not_ours)
@@ -107,8 +107,10 @@ def _verified_content(path: Path) -> Any:
             f"This model file has the newer format version {version}, and selearn {__version__} reads "
             f"version {VERSION}. Upgrade selearn."
         )
+    # The checksum is of the compact text, which a file that was laid out anew no longer holds.
+    as_written = file.get("sha256") == _digest(memoryview(text)[text.find(_CONTENT) + len(_CONTENT) : -2])
     require(
-        version == VERSION and file.get("sha256") == _digest(_compact(file.get("content"))),
+        version == VERSION and (as_written or file.get("sha256") == _digest(_compact(file.get("content")))),
         "This model file was edited or damaged: it does not match its checksum. Copy or fit it again.",
     )
     return file.get("content")

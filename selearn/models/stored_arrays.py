@@ -2,10 +2,11 @@
 
 import base64
 import math
-import zlib
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from isal import isal_zlib  # zlib's format, written four times as fast
 
 from selearn.errors import InputError
 from selearn.limits import MAX_MODEL_BYTES, check_limit
@@ -20,11 +21,10 @@ def require(holds: Any, fault: str) -> None:
 
 def pack(array: np.ndarray) -> dict[str, Any]:
     """Integers take the narrowest type that holds them."""
-    kind = "float64"
+    array, kind = np.ascontiguousarray(array), "float64"  # one slow pass over a field of records, not three
     if array.dtype.kind != "f":
-        largest = max(int(array.max(initial=0)), -int(array.min(initial=0)))
-        kind = next(name for name in _INTEGER_TYPES if largest <= np.iinfo(name).max)
-    data = zlib.compress(array.astype(np.dtype(kind).newbyteorder("<")).tobytes(), level=1)
+        kind = np.min_scalar_type(-1 - max(int(array.max(initial=0)), -int(array.min(initial=0)))).name
+    data = isal_zlib.compress(array.astype(np.dtype(kind).newbyteorder("<"), copy=False).ravel(), level=1)
     return {"type": kind, "shape": list(array.shape), "data": base64.b64encode(data).decode()}
 
 
@@ -59,6 +59,8 @@ class Unpacker:
         kind, count = np.dtype(stored["type"]).newbyteorder("<"), math.prod(stored["shape"])
         self._bytes += count * kind.itemsize
         check_limit("Bytes in the unpacked model", self._bytes, MAX_MODEL_BYTES)
-        data = zlib.decompressobj().decompress(base64.b64decode(stored["data"]), count * kind.itemsize + 1)
-        require(len(data) == count * kind.itemsize, f"{name} has the wrong length")
+        data, size = b"", count * kind.itemsize
+        with suppress(isal_zlib.error):  # type: ignore[arg-type]
+            data = isal_zlib.decompressobj().decompress(base64.b64decode(stored["data"]), size + 1)
+        require(len(data) == size, f"{name} has the wrong length")
         return np.frombuffer(data, kind).reshape(stored["shape"])

@@ -75,7 +75,7 @@ def read_schema(record: Record) -> Schema:
 
 
 def _values(values: Any) -> tuple[Any, ...]:
-    plain = isinstance(values, list) and all(isinstance(value, str | int | float) for value in values)
+    plain = isinstance(values, list) and set(map(type, values)) <= {str, int, float, bool}
     require(plain and len(set(values)) == len(values), "its names, categories or classes are not distinct")
     return tuple(values)
 
