@@ -30,7 +30,8 @@ def open_parquet(path: Path) -> Source:
     index = frozenset(
         position for position, name in enumerate(names) if name in pandas.get("index_columns", [])
     )
-    return Source("Parquet", names, _batches(file), categorical=categorical, index=index)
+    rows = file.metadata.num_rows
+    return Source("Parquet", names, _batches(file), categorical=categorical, index=index, declared_rows=rows)
 
 
 def _batches(file: pq.ParquetFile) -> Iterator[list[pa.Array]]:

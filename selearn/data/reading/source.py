@@ -25,6 +25,7 @@ class Source:
     index: frozenset[int] = frozenset()  # columns that the format declares to be row names
     declares_values: bool = False  # the categorical columns' spellings are all meant
     separator: str | None = None  # of delimited text
+    declared_rows: int = 0  # where the format says so before they are read
     notes: list[str] = field(default_factory=list)  # complete once the batches are used up
 
     def __post_init__(self) -> None:

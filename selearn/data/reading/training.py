@@ -18,7 +18,7 @@ from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.source import Source, is_position
 from selearn.data.reading.target import class_labels, unusable_rows
 from selearn.errors import InputError
-from selearn.limits import MAX_CELLS, MAX_TABLE_BYTES, check_limit
+from selearn.limits import MAX_CELLS, MAX_CLASSES, MAX_TABLE_BYTES, check_limit
 
 _DROPPED = "as asked"
 _EMPTY = "no values"
@@ -51,20 +51,28 @@ def _roles(source: Source, target: int, options: ReadOptions) -> dict[str, set[i
     return roles
 
 
-def _all_rows(source: Source) -> list[pa.ChunkedArray]:
-    batches, rows = [], 0
+def _all_rows(source: Source, target: int, options: ReadOptions) -> list[pa.ChunkedArray]:
+    batches: list[list[pa.Array]] = []
+    rows = 0
     for batch in source.batches:
+        if len(batches) == 1:  # a long file need not be read to its end for this
+            found = len(read_categories(batches[0][target], options).values)
+            if found > MAX_CLASSES + 2:  # of which a repeated header and a total may be none
+                what = f"Classes in the first {rows:,} rows of {source.names[target]!r}"
+                check_limit(what, found, MAX_CLASSES, "Is this a class column?")
         batches.append(batch)
         rows += len(batch[0])
-        check_limit("Cells", rows * len(batch), MAX_CELLS, "Learn from a sample of the rows.")
+        cells = max(rows, source.declared_rows) * len(batch)
+        check_limit("Cells", cells, MAX_CELLS, "Learn from a sample of the rows.")
     if not rows:
         raise InputError("The table has column names but no rows.")
     return [pa.chunked_array(parts) for parts in zip(*batches, strict=True)]
 
 
 def _read(source: Source, target: int, roles: dict[str, set[int]], options: ReadOptions) -> Reading:
-    names, columns = source.names, _all_rows(source)
-    classes = read_categories(columns[target], _options_for(target, source, options))
+    for_target = _options_for(target, source, options)
+    names, columns = source.names, _all_rows(source, target, for_target)
+    classes = read_categories(columns[target], for_target)
     set_aside = unusable_rows(columns, names, target, classes)
     usable = np.ones(len(columns[0]), dtype=bool)
     for rows in set_aside.values():
