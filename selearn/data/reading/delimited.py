@@ -19,7 +19,8 @@ from selearn.limits import MAX_LINE_BYTES, check_limit
 _SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 _NO_SEPARATOR = "\x1f"
 _SAMPLE_CHARACTERS = 2 * MAX_LINE_BYTES
-_BLOCK_BYTES = 2**22
+_ENOUGH_CHARACTERS, _ENOUGH_LINES = 2**18, 16  # of a wide table, whose many cells make up for few rows
+_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN = 2**22, 2**13  # each column of a block costs some Python calls
 _NO_DATA = re.compile(r"\s*(#(\s|#|$)|```|\x1a|$)")  # a comment, a code fence, an end mark, or nothing
 _PADDED_NUMBERS = re.compile(r"\d  +-?\d")
 _DECIMAL_COMMA_HALVES = re.compile(r"\d,\d")
@@ -55,11 +56,12 @@ def _lines(path: Path, encoding: str, skipped: int) -> Iterator[str]:
 
 
 def _first_lines(path: Path, encoding: str, skipped: int) -> list[str]:
-    lines, size = [], 0
+    lines, size, longest = [], 0, 0
     for line in _lines(path, encoding, skipped):
         lines.append(line)
-        size += len(line)
-        if size > _SAMPLE_CHARACTERS or len(lines) > SAMPLE_ROWS:
+        size, longest = size + len(line), max(longest, len(line))
+        enough = min(max(_ENOUGH_CHARACTERS, _ENOUGH_LINES * longest), _SAMPLE_CHARACTERS)
+        if size > enough or len(lines) > SAMPLE_ROWS:
             break
     if not any(map(str.strip, lines)):
         raise InputError("The file has nothing below the skipped rows." if skipped else "The file is empty.")
@@ -132,7 +134,7 @@ def _plain_batches(
                 column_names=names,
                 skip_rows=skipped,
                 encoding=encoding,
-                block_size=_BLOCK_BYTES,
+                block_size=max(_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * len(names)),
                 use_threads=False,
             ),
             pyarrow.csv.ParseOptions(
