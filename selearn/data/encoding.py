@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selearn.data.table import MISSING, Column, Schema, Table, as_rows
+from selearn.data.table import MISSING, Column, Schema, Table
 from selearn.errors import InputError, suggest
 from selearn.limits import MAX_CLASSES, MAX_COLUMNS, check_limit
 
@@ -66,19 +66,14 @@ def encode_rows(schema: Schema, X: Any, by_name: bool = True, model: str = "the 
             f"X has {X.shape[1]} features, but {model} is expecting {expected} features as input."
         )
     if len(schema.numeric_columns) == len(schema.columns) and _is_plain_numbers(X):
-        return as_rows(X.to_numpy() if isinstance(X, pd.DataFrame) else X)
+        return X.to_numpy(np.float64) if isinstance(X, pd.DataFrame) else X.astype(np.float64, copy=False)
     if len(X) <= _FEW_ROWS:
         cells = X.to_numpy(dtype=object) if isinstance(X, pd.DataFrame) else X
         rows = [list(map(_encode_cell, schema.columns, row)) for row in cells.tolist()]
         return np.array(rows, dtype=np.float64).reshape(X.shape)
-    columns = [
-        _encode_known(column, cells) for column, cells in zip(schema.columns, _columns(X), strict=True)
-    ]
-    matrix = np.empty(X.shape)
-    for start in range(0, len(X), 8192):  # in blocks, or each column's pass would sweep all of memory
-        block = matrix[start : start + 8192].T
-        for i, cells in enumerate(columns):
-            block[i] = cells[start : start + 8192]
+    matrix = np.empty(X.shape, order="F")
+    for into, column, cells in zip(matrix.T, schema.columns, _columns(X), strict=True):
+        into[:] = _encode_known(column, cells)
     return matrix
 
 

@@ -127,11 +127,5 @@ class Table:
         return cells
 
     def matrix(self) -> np.ndarray:
-        """The cells as models predict from them: float64, (rows, columns), C order."""
-        return as_rows(np.asarray(self.columns).T)
-
-
-def as_rows(cells: np.ndarray) -> np.ndarray:
-    """The one kind of array that the kernels are compiled for; a read-only one would count as another."""
-    rows = np.ascontiguousarray(cells, np.float64)
-    return rows if rows.flags.behaved else rows.copy()
+        """The cells as models predict from them: float64, (rows, columns), perhaps not a copy."""
+        return np.asarray(self.columns, np.float64).T

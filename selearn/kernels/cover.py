@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from selearn.kernels.bits import ZERO, bit, popcount, signed, unsigned, unsigned32
+from selearn.kernels.bits import ZERO, bit, popcount, signed, unsigned32
+from selearn.kernels.cells import Cells, cell_at
 from selearn.kernels.compiler import kernel, step
 
 # `x is present` is AT_MOST infinity. A categorical cell is never NaN, so its `is missing` is EQUAL to code 0.
@@ -15,7 +16,7 @@ CONDITION = np.dtype([("column", np.int32), ("operator", np.int32), ("value", np
 @kernel
 def fill_masks(
     conditions: np.ndarray,
-    rows: np.ndarray,
+    rows: Cells,
     order: np.ndarray,
     masks: np.ndarray,
     first: int,
@@ -34,7 +35,7 @@ def fill_masks(
             if conditions[c].column != column:
                 column = conditions[c].column
                 for i in range(64):
-                    cells[i] = rows[unsigned(max(order[word * 64 + i], 0)), unsigned(column)]
+                    cells[i] = cell_at(rows, max(order[word * 64 + i], 0), column)
             masks[c, first + word] = real & _meeting(cells, conditions[c].operator, conditions[c].value)
 
 

@@ -13,6 +13,7 @@ from numba import types
 from numba.core import cgutils
 
 from selearn.kernels.bits import ONE, intrinsic, popcount, signed, unsigned
+from selearn.kernels.cells import Cells, cell_at
 from selearn.kernels.compiler import kernel, step, step_by_type
 
 NODE = np.dtype(
@@ -52,69 +53,84 @@ def _prefetch(context: Any, array: Any, position: Any) -> Any:
 
 @step
 def _child_by_search(nodes: np.ndarray, at: int, branch: int) -> int:
-    low = signed(nodes[at].first_child)
-    high = low + nodes[at].n_children
-    while low < high:
-        middle = (low + high) // 2
-        if nodes[middle].branch == branch:
-            return middle
-        if nodes[middle].branch < branch:
-            low = middle + 1
-        else:
-            high = middle
-    return signed(at)
+    """Interpolate, then bisect. Branches rise by at least one, so a probe that is d off is at most d away."""
+    low, n_children = signed(nodes[at].first_child), signed(nodes[at].n_children)
+    high, probe = low + n_children - 1, low
+    if n_children > 16:
+        density = n_children / (nodes[unsigned(high)].branch + 1)
+        gap = branch
+        for _ in range(3):
+            probe = min(max(probe + signed(gap * density), low), high)
+            gap = branch - nodes[unsigned(probe)].branch
+        low, high = max(low, probe + min(gap, 0)), min(high, probe + max(gap, 0))
+    n_left = high - low + 1
+    while n_left > 1:
+        half = n_left >> 1
+        low += half if nodes[unsigned(low + half)].branch <= branch else 0
+        n_left -= half
+    return low if n_left and nodes[unsigned(low)].branch == branch else signed(at)
 
 
-def _next_node(nodes: np.ndarray, at: int, rows: np.ndarray, row: int) -> int:
-    """The child that the row goes to, or `at` itself if there is none. Only kernels call this."""
+def _next_node(nodes: np.ndarray, at: int, cell: float) -> int:
+    """The child that the cell leads to, or `at` itself if there is none. Only kernels call this."""
     raise NotImplementedError
 
 
-def _next_of_node(nodes: Any, at: Any, rows: Any, row: Any) -> Any:
+def _next_of_node(nodes: Any, at: Any, cell: Any) -> Any:
     node = nodes[at]
-    cell = rows[row, node.column]
     side = signed(cell > node.threshold) + ABSENT * signed(math.isnan(cell))
     branch = unsigned(signed(cell) if math.isnan(node.threshold) else side)
+    branch &= unsigned(-node.n_children >> 31)  # 0 in a leaf, whose cell could be any number
     if branch >= 64:
         return _child_by_search(nodes, at, signed(branch))
     child = node.first_child + popcount(node.branches & ((ONE << branch) - ONE))
-    reached = at + signed((node.branches >> branch) & ONE) * (child - at)
-    _prefetch(nodes, reached)
-    return reached
+    return at + signed((node.branches >> branch) & ONE) * (child - at)
 
 
-def _next_of_fork(nodes: Any, at: Any, rows: Any, row: Any) -> Any:
+def _next_of_fork(nodes: Any, at: Any, cell: Any) -> Any:
     fork = nodes[at]
-    cell = rows[row, fork.column]
-    reached = signed(at) if math.isnan(cell) else fork.first_child + signed(cell > fork.threshold)
-    _prefetch(nodes, reached)
-    return reached
+    return signed(at) if math.isnan(cell) else fork.first_child + signed(cell > fork.threshold)
 
 
 @step_by_type(_next_node)
-def _by_layout(nodes: Any, at: Any, rows: Any, row: Any) -> Any:
+def _by_layout(nodes: Any, at: Any, cell: Any) -> Any:
     return _next_of_node if "branches" in nodes.dtype.fields else _next_of_fork
 
 
 @step
-def _descend(nodes: np.ndarray, rows: np.ndarray, reached: np.ndarray, scratch: np.ndarray) -> None:
+def _advance(nodes: np.ndarray, at: int, rows: Cells, row: int) -> int:
+    reached = _next_node(nodes, at, cell_at(rows, row, nodes[at].column))
+    _prefetch(nodes, reached)
+    return reached
+
+
+@step
+def _descend(nodes: np.ndarray, rows: Cells, first: int, reached: np.ndarray, scratch: np.ndarray) -> None:
+    """One of the two steps is 1, and saying which spares a multiplication for each node."""
+    values, one = rows.values[first * rows.row_step :], signed(1)
+    if rows.row_step == 1:
+        _descend_together(nodes, Cells(values, one, rows.column_step, rows.n_columns), reached, scratch)
+    else:
+        _descend_together(nodes, Cells(values, rows.row_step, one, rows.n_columns), reached, scratch)
+
+
+@step
+def _descend_together(nodes: np.ndarray, rows: Cells, reached: np.ndarray, scratch: np.ndarray) -> None:
     """Take all rows down a level at a time: their steps are independent, so the processor overlaps them.
 
     Rows that have stopped are weeded out in a pass of their own, whose stores would hold up those steps.
     """
     moving, before, now = scratch[0], scratch[1], scratch[2]
-    n_moving = len(rows)
+    n_moving = len(reached)
     for i in range(n_moving):
         moving[i], now[i] = i, 0
-        for column in range(
-            0, min(rows.shape[1], 32), 8
-        ):  # of the rows that come next; a stray one is harmless
-            _prefetch(rows, (i + LANES) * rows.shape[1] + column)
+        for column in range(i % 8, min(rows.n_columns, 32), 8):  # of the next rows; a stray one is harmless
+            _prefetch(rows.values, (i + LANES) * rows.row_step + column * rows.column_step)
     while n_moving:
         for i in range(n_moving):
-            before[i] = _next_node(nodes, now[i], rows, moving[i])
+            before[i] = _advance(nodes, now[i], rows, moving[i])
         for i in range(n_moving):
-            now[i] = _next_node(nodes, before[i], rows, moving[i])
+            now[i] = _advance(nodes, before[i], rows, moving[i])
         n_before, n_moving = n_moving, 0
         for i in range(n_before):
             row, at, has_moved = moving[i], now[i], now[i] != before[i]
@@ -123,29 +139,25 @@ def _descend(nodes: np.ndarray, rows: np.ndarray, reached: np.ndarray, scratch: 
 
 
 @kernel
-def find_nodes(nodes: np.ndarray, rows: np.ndarray, reached: np.ndarray, scratch: np.ndarray) -> None:
-    """Set `reached` to the node where each row stops: a leaf, or a node with no branch for it."""
-    for start in range(0, len(rows), LANES):
-        _descend(nodes, rows[start : start + LANES], reached[start:], scratch)
+def find_nodes(nodes: np.ndarray, rows: Cells, first: int, reached: np.ndarray, scratch: np.ndarray) -> None:
+    """Fill `reached` with where each row from `first` on stops: a leaf, or a node without its branch."""
+    for start in range(0, len(reached), LANES):
+        _descend(nodes, rows, first + start, reached[start : start + LANES], scratch)
 
 
 @kernel
 def add_tree_votes(
-    nodes: np.ndarray,
-    labels: np.ndarray,
-    roots: np.ndarray,
-    rows: np.ndarray,
-    votes: np.ndarray,
-    scratch: np.ndarray,
-) -> None:
-    """One vote a row from each of the trees that lie end to end in `nodes`."""
-    reached = scratch[3]
+    nodes: np.ndarray, labels: np.ndarray, roots: np.ndarray, rows: Cells, first: int,
+    votes: np.ndarray, scratch: np.ndarray,
+) -> None:  # fmt: skip
+    """For the rows from `first` on, one vote from each of the trees that lie end to end in `nodes`."""
     for root in roots:
         tree, label_of = nodes[root:], labels[root:]
-        for start in range(0, len(rows), LANES):
-            block, tally = rows[start : start + LANES], votes[start:]
-            _descend(tree, block, reached, scratch)
-            for row in range(len(block)):
+        for start in range(0, len(votes), LANES):
+            tally = votes[start : start + LANES]
+            reached = scratch[3, : len(tally)]
+            _descend(tree, rows, first + start, reached, scratch)
+            for row in range(len(tally)):
                 tally[row, label_of[reached[row]]] += 1
 
 

@@ -100,9 +100,9 @@ class SETreeGrowth:
             rules = join_rules([rules, self._primary_rules()]).merged()
             rules.weight[:] = 1
         elif not search.finished:
-            rules = _add_unless_subsumed(rules.take(np.arange(len(rules))), self._primary_rules())
+            rules = _add_unless_subsumed(rules.trimmed(), self._primary_rules())
         elif len(rules.conditions) > 64:  # predicting makes a bitset for each condition, used or not
-            rules = rules.take(np.arange(len(rules)))
+            rules = rules.trimmed()
         rules.fallback = self.tree
         rules.complete, rules.nodes_explored = search.finished, search.nodes_explored
         if self.knowledge is not None:

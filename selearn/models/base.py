@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Model(ABC):
-    """`rows` is always a C-ordered float64 (rows, columns) array of cells encoded by `schema`."""
+    """`rows` is always a float64 (rows, columns) array of cells encoded by `schema`."""
 
     schema: Schema
     complete: bool = True  # false if a budget stopped the search

@@ -2,11 +2,13 @@
 
 import math
 import re
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from selearn.data.table import MISSING, Schema
+from selearn.kernels.cells import cells_of
 from selearn.kernels.cover import ABOVE, AT_MOST, CONDITION, EQUAL, IS_MISSING, fill_masks
 
 ALWAYS = "always"  # the text of a rule without conditions
@@ -34,7 +36,11 @@ def quoted(value: Any) -> str:
     """A name or value as a rule spells it. A number reads back as the same float."""
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
-    text = str(value)
+    return _quoted_text(str(value))
+
+
+@lru_cache(maxsize=2**15)  # a forest's rules name each column thousands of times
+def _quoted_text(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if _AMBIGUOUS.search(text) else text
 
 
@@ -49,7 +55,9 @@ def describe(schema: Schema, column: int, operator: int, value: float) -> Condit
     if operator == AT_MOST and value == math.inf:
         return Condition(name, "is present")
     following = math.nextafter(value, math.inf)
-    if len(repr(following)) + 8 < len(repr(value)):  # x < 3 rather than x <= 2.9999999999999996
+    if (digits := len(repr(value))) > 11 and len(
+        repr(following)
+    ) + 8 < digits:  # < 3, not <= 2.9999999999999996
         return Condition(name, ">=" if operator == ABOVE else "<", following)
     return Condition(name, ">" if operator == ABOVE else "<=", value)
 
@@ -95,7 +103,7 @@ def condition_masks(conditions: np.ndarray, rows: np.ndarray, order: np.ndarray 
     """
     order = in_order(len(rows)) if order is None else order
     masks = np.zeros((len(conditions) + 1, len(order) // 64), np.uint64)
-    n_words = max(1, _CELLS_PER_CALL // (64 * len(masks)))
+    cells, n_words = cells_of(rows), max(1, _CELLS_PER_CALL // (64 * len(masks)))
     for first in range(0, masks.shape[1], n_words):
-        fill_masks(conditions, rows, order[first * 64 : (first + n_words) * 64], masks, first, np.empty(64))
+        fill_masks(conditions, cells, order[first * 64 : (first + n_words) * 64], masks, first, np.empty(64))
     return masks

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from selearn.data.table import Schema
-from selearn.kernels.nodes import FORK, LANES, NODE, add_tree_votes
+from selearn.kernels.cells import cells_of
+from selearn.kernels.nodes import FORK, LANES, add_tree_votes
 from selearn.models.base import Model
 from selearn.models.rules import RuleSet, join_rules, starts_of
 from selearn.models.tree import BLOCK_ROWS, Tree
@@ -42,16 +43,12 @@ class Ensemble(Model):
             return None
         roots = starts_of(np.array([len(tree.nodes) for tree in trees]))
         labels = np.concatenate([tree.nodes["label"] for tree in trees]).astype(np.uint32)
-        if all(tree.routes.dtype == FORK for tree in trees):
-            return (
-                np.concatenate([tree.routes.view(np.uint8) for tree in trees]).view(FORK),
-                labels,
-                roots[:-1],
-            )
-        nodes = np.concatenate([tree.nodes.view(np.uint8) for tree in trees]).view(NODE)
-        for i, tree in enumerate(trees):  # views, so that the nodes are held once
-            tree.nodes = tree.routes = nodes[roots[i] : roots[i + 1]]
-        return nodes, labels, roots[:-1]
+        are_forks = all(tree.routes.dtype == FORK for tree in trees)
+        parts = [tree.routes if are_forks else tree.nodes for tree in trees]
+        routes = np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
+        for tree, own in zip(trees, np.split(routes, roots[1:-1]), strict=True):  # so that they are held once
+            tree.nodes, tree.routes = tree.nodes if are_forks else own, own
+        return routes, labels, roots[:-1]
 
     def votes(self, rows: np.ndarray) -> np.ndarray:
         votes = np.zeros((len(rows), len(self.schema.classes)))
@@ -59,9 +56,9 @@ class Ensemble(Model):
             for member in self.members:
                 votes[np.arange(len(rows)), member.predict(rows)] += 1
             return votes
-        scratch = np.empty((4, LANES), np.uint32)
+        cells, scratch = cells_of(rows), np.empty((4, LANES), np.uint32)
         for start in range(0, len(rows), BLOCK_ROWS):
-            add_tree_votes(*self._packed, rows[start : start + BLOCK_ROWS], votes[start:], scratch)
+            add_tree_votes(*self._packed, cells, start, votes[start : start + BLOCK_ROWS], scratch)
         return votes
 
     def predict(self, rows: np.ndarray) -> np.ndarray:

@@ -85,7 +85,7 @@ class RuleSet(Model):
         members = sorted(self.members[self.starts[i] : self.starts[i + 1]].tolist())
         support = int(self.support[i])
         return Rule(
-            tuple(self._described[member] for member in members),
+            tuple(map(self._condition, members)),
             self.schema.classes[self.prediction[i]],
             support,
             int(self.correct[i]) / support if support else 1.0,
@@ -116,8 +116,13 @@ class RuleSet(Model):
         return np.divide(self.correct, self.support, out=np.ones(len(self)), where=self.support > 0)
 
     @cached_property
-    def _described(self) -> list[Condition]:
-        return [describe(self.schema, *condition) for condition in self.conditions.tolist()]
+    def _described(self) -> dict[int, Condition]:
+        return {}
+
+    def _condition(self, position: int) -> Condition:
+        if position not in self._described:
+            self._described[position] = describe(self.schema, *self.conditions[position].item())
+        return self._described[position]
 
     def as_rules(self) -> "RuleSet":
         return self
@@ -133,7 +138,7 @@ class RuleSet(Model):
         return total / (total.sum() or 1.0)
 
     def texts(self) -> list[str]:
-        words = np.array([str(condition) for condition in self._described], dtype=object)
+        words = np.array([str(describe(self.schema, *each)) for each in self.conditions.tolist()], object)
         parts, starts = words[self._sorted_members()].tolist(), self.starts.tolist()
         return [" and ".join(parts[starts[i] : starts[i + 1]]) or ALWAYS for i in range(len(self))]
 
@@ -157,12 +162,16 @@ class RuleSet(Model):
         members = self.members[
             np.repeat(self.starts[positions] - starts[:-1], lengths) + np.arange(starts[-1])
         ]
-        used = np.bincount(members, minlength=len(self.conditions)) > 0
         per_rule = {
             name: array[positions] for name in _PER_RULE if (array := getattr(self, name)) is not None
         }
-        renumbered = (np.cumsum(used, dtype=np.int32) - 1)[members]
-        return replace(self, conditions=self.conditions[used], starts=starts, members=renumbered, **per_rule)
+        return replace(self, starts=starts, members=members, **per_rule).trimmed()
+
+    def trimmed(self) -> "RuleSet":
+        """Without the conditions that no rule uses."""
+        used = np.bincount(self.members, minlength=len(self.conditions)) > 0
+        renumbered = (np.cumsum(used, dtype=np.int32) - 1)[self.members]
+        return replace(self, conditions=self.conditions[used], members=renumbered)
 
     def _sorted_members(self) -> np.ndarray:
         rule_of = np.repeat(np.arange(len(self)) << 32, self.lengths)

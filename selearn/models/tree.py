@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from selearn.data.table import Schema
+from selearn.kernels.cells import cells_of
 from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IS_MISSING
 from selearn.kernels.nodes import ABSENT, FORK, LANES, NODE, find_nodes
 from selearn.models.base import Model
@@ -72,12 +73,10 @@ class Tree(Model):
 
     def apply(self, rows: np.ndarray) -> np.ndarray:
         """The node where each row stops: a leaf, or a node with no branch for it."""
-        reached, scratch = (
-            np.empty(len(rows), np.uint32),
-            np.empty((3, LANES), np.uint32),
-        )
+        cells, reached = cells_of(rows), np.empty(len(rows), np.uint32)
+        scratch = np.empty((3, LANES), np.uint32)
         for start in range(0, len(rows), BLOCK_ROWS):
-            find_nodes(self.routes, rows[start : start + BLOCK_ROWS], reached[start:], scratch)
+            find_nodes(self.routes, cells, start, reached[start : start + BLOCK_ROWS], scratch)
         return reached
 
     def predict(self, rows: np.ndarray) -> np.ndarray:

@@ -41,6 +41,26 @@ def test_tree_equals_the_naive_recursion(criterion, shape, seed):
     assert predicted.tolist() == [naive.classify(expected, row) for row in unseen]
 
 
+@pytest.mark.parametrize("crowding", [1, 8])
+def test_a_split_with_thousands_of_branches_sends_each_value_to_its_own(crowding):
+    shown = np.unique((np.random.default_rng(0).random(3000) ** crowding * 5000).astype(int))
+    every = encode_table(np.arange(5000)[:, None], np.arange(5000) % 7, "all")
+    tree = fit_model(make_settings("tree", {}), every.take(shown))
+    child_of = {value: child for child, value in enumerate(shown, 1)}
+    assert tree.apply(every.matrix()).tolist() == [child_of.get(value, 0) for value in range(5000)]
+
+
+@pytest.mark.parametrize("kind", ["tree", "forest", "se_tree"])
+def test_rows_may_lie_in_memory_in_any_way(kind):
+    table = naive.table_of(*naive.random_rows(0, **SHAPES[3]))
+    model = fit_model(make_settings(kind, {}), table)
+    expected = np.tile([model.predict(np.array([row]))[0] for row in table.matrix().tolist()], 70)
+    rows = np.tile(table.matrix(), (70, 1))
+    spaced, backwards = np.repeat(rows, 2, axis=1)[:, ::2], rows[::-1].copy()[::-1]
+    for laid_out in np.ascontiguousarray(rows), np.asfortranarray(rows), spaced, backwards:
+        assert (model.predict(laid_out) == expected).all()
+
+
 @pytest.mark.parametrize("limit", [{"max_depth": 0}, {"max_depth": 2}, {"entropy_cutoff": 1.0}])
 def test_growth_stops_at_its_limits(limit):
     rows, labels = naive.random_rows(0, **SHAPES[3])

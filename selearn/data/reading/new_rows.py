@@ -60,7 +60,7 @@ class NewRows:
                     else:
                         into[:] = self._codes(batch[position], column)
                 self.rows_read += len(batch[0])
-                yield np.ascontiguousarray(encoded.T)
+                yield encoded.T
         self.notes = source.notes + [
             f"{name!r} has a value that training did not show in {counted(count, 'row')}, such as {first!r}."
             for name, (count, first) in self._unseen.items()

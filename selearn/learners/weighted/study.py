@@ -85,7 +85,7 @@ class Study:
             self.table.schema, self.conditions, starts, kept, prediction.astype(np.int32),
             uncounted, uncounted, weight, self.table.class_counts,
         )  # fmt: skip
-        return rules.take(np.arange(len(rules)))  # with only the conditions in use
+        return rules.trimmed()
 
     def counted(self, rules: RuleSet) -> RuleSet:
         masks = condition_masks(rules.conditions, self.rows)
