@@ -15,6 +15,7 @@ from selearn.kernels.compiler import kernel, step
 from selearn.kernels.paths import Bitsets, contradicts, critical, near_misses
 
 DEPTH, N_NODES = range(2)  # the entries of a search's `progress`; a depth of -1 means finished
+NARROWEST = (WORDS, WORDS, WORDS, 1, 1)  # the widths of the bitsets in `Levels`
 _ROWS_COMPARED, _WORDS_COMPARED = 32, 512  # in choosing the row to branch on
 
 
@@ -81,14 +82,17 @@ def record(found: Found, path: np.ndarray, length: int, label: int, support: int
 @kernel
 def enumerate_rules(
     bitsets: Bitsets, masks: np.ndarray, excluders: np.ndarray, rivals: np.ndarray, min_support: int,
-    levels: Levels, found: Found, max_nodes: int,
+    levels: Levels, found: Found, max_nodes: int, widths: tuple[int, ...] | None,
 ) -> None:  # fmt: skip
     """Go on until finished, `found` is full, or `max_nodes` conditions have been tried.
 
     `masks` repeats its first words at the end, so that the other classes' words follow this class's, and
     has a spare block after those. rivals[c] is the range of conditions that cannot join c: its column's
-    other categories.
+    other categories. `widths` is None where they are the NARROWEST: numba then compiles a version that knows
+    so, and is a third faster for its lack of loops over words.
     """
+    if widths is None and _widths(levels) != NARROWEST:
+        return
     own, others = bitsets.class_starts[levels.label], bitsets.class_starts[levels.label + 1]
     path, max_length, stride = levels.path, len(levels.path), masks.shape[1]
     depth, n_nodes = levels.progress[DEPTH], levels.progress[N_NODES]
@@ -127,6 +131,12 @@ def enumerate_rules(
         if support >= min_support:
             record(found, path, length, levels.label, support, support)
     levels.progress[DEPTH], levels.progress[N_NODES] = depth, n_nodes
+
+
+@step
+def _widths(levels: Levels) -> tuple[int, ...]:
+    own, others, near, untried, allowed = levels[3:]
+    return own.shape[1], others.shape[1], near.shape[1], untried.shape[1], allowed.shape[1]
 
 
 @step

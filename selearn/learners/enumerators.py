@@ -1,6 +1,7 @@
 """The two depth-first rule searches, which hold only their path and the rules found."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from selearn.kernels.blocks import WORDS, padded
 from selearn.kernels.enumeration import (
     DEPTH,
     N_NODES,
+    NARROWEST,
     Found,
     Levels,
     enumerate_rules,
@@ -38,21 +40,21 @@ class KernelRuleEnumerator(RuleSearch):
             self.rivals[space.table.schema.is_numeric[column]] = 0
         self.masks = masks.take(np.arange(n_words + starts[-2] + WORDS), axis=1, mode="wrap")
         self.found, self.n_rounds, self.classes = _make_found(), 0, []
-        for label in range(len(starts) - 1):
-            if n_own := starts[label + 1] - starts[label]:
+        for label, (start, stop) in enumerate(pairwise(starts)):
+            if n_own := stop - start:
                 n_others = padded(n_words - n_own)
                 widths = (padded(n_own), n_others, n_others, condition_words, condition_words)
                 sets = [np.zeros((space.max_length + 1, width), np.uint64) for width in widths]
-                path = np.empty(space.max_length, np.int32)
-                self.classes.append(Levels(label, np.zeros(2, np.int64), path, *sets))
+                levels = Levels(label, np.zeros(2, np.int64), np.empty(space.max_length, np.int32), *sets)
+                self.classes.append((levels, None if widths == NARROWEST else widths))
 
     @property
     def nodes_explored(self) -> int:
-        return sum([levels.progress.item(N_NODES) for levels in self.classes])
+        return sum([levels.progress.item(N_NODES) for levels, _ in self.classes])
 
     @property
     def finished(self) -> bool:
-        return max([levels.progress.item(DEPTH) for levels in self.classes]) < 0
+        return max([levels.progress.item(DEPTH) for levels, _ in self.classes]) < 0
 
     @property
     def n_rules(self) -> int:
@@ -60,23 +62,14 @@ class KernelRuleEnumerator(RuleSearch):
 
     def advance(self, max_nodes: int) -> bool:
         space, left = self.space, max_nodes - self.nodes_explored
+        given = space.bitsets, self.masks, self.excluders, self.rivals, space.min_support
         turn = max(1, space.nodes_per_call // len(self.classes))
         self.n_rounds += 1
-        for levels in self.classes:
+        for levels, widths in self.classes:
             depth, before = levels.progress.tolist()
             if left > 0 and depth >= 0:
                 _make_room(self.found, space.max_length)
-                stop = before + min(left, turn)
-                enumerate_rules(
-                    space.bitsets,
-                    self.masks,
-                    self.excluders,
-                    self.rivals,
-                    space.min_support,
-                    levels,
-                    self.found,
-                    stop,
-                )
+                enumerate_rules(*given, levels, self.found, before + min(left, turn), widths)
                 left -= levels.progress.item(N_NODES) - before
         return left > 0
 
