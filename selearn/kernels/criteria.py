@@ -104,6 +104,16 @@ def score(scoring: Scoring, node: NodeStats, merit: float, n_branches: int) -> f
 
 
 @step
+def highest_score(scoring: Scoring, node: NodeStats) -> float:
+    """What no split of this node can beat: for gain and Gini, the score of pure branches."""
+    if scoring.criterion == CHI_SQUARE:
+        return math.inf
+    if scoring.criterion == GAIN_RATIO:
+        return 1.0
+    return merit(scoring, node, 0.0 if scoring.criterion == GAIN else float(node.size), 0.0)
+
+
+@step
 def beats(challenger: float, best: float) -> bool:
     return challenger > best + TIE * max(1.0, best)
 

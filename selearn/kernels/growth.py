@@ -12,7 +12,7 @@ import numpy as np
 from selearn.kernels.bits import ZERO, bit, signed
 from selearn.kernels.chance import random_below
 from selearn.kernels.compiler import kernel, step
-from selearn.kernels.criteria import NO_SPLIT, TIE, Scoring, beats, entropy, node_stats
+from selearn.kernels.criteria import NO_SPLIT, TIE, Scoring, beats, entropy, highest_score, node_stats
 from selearn.kernels.nodes import ABSENT, HIGH, LOW
 from selearn.kernels.splits import (
     ALL_PRESENT,
@@ -87,7 +87,7 @@ def _best_split(
 ) -> tuple[int, Split, np.uint64]:  # fmt: skip
     """Try `max_features` columns, and more while none of them divides the rows."""
     node, columns = node_stats(scoring), tree.columns
-    best_column, best = -1, Split(NO_SPLIT, 0, 0)
+    best_column, best, highest = -1, Split(NO_SPLIT, 0, 0), highest_score(scoring, node)
     for tried in range(len(columns) if node.size >= bounds.min_rows else 0):
         if bounds.max_features < len(columns):
             if tried >= bounds.max_features and best_column >= 0:
@@ -96,7 +96,7 @@ def _best_split(
             columns[tried], columns[drawn] = columns[drawn], columns[tried]
         column = columns[tried]
         flag = bit(column) if column < 64 else ZERO
-        if constant & flag:
+        if constant & flag or not beats(highest, best.score):
             continue
         cells = work.cells[: tally(entries, ranks.codes[column], ranks.n_codes[column], work)]
         if cells[0].key == cells[-1].key:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from selearn.kernels.bits import lowest_bit, signed, unsigned, without_lowest
+from selearn.kernels.bits import ONE, ZERO, lowest_bit, signed, unsigned, without_lowest
 from selearn.kernels.blocks import WORDS, has_rows, load, store
 from selearn.kernels.compiler import kernel, step
 from selearn.kernels.cover import cover_of
@@ -57,8 +57,13 @@ def add_equal_votes(
                 store(digits, DIGITS * width + w, carry)
                 _add_to_rows(votes[label], digits[DIGITS], w, w + WORDS, 2.0**DIGITS)
     for each in range(len(votes)):
-        for d in range(DIGITS):
-            _add_to_rows(votes[each], counters[each, d], signed(0), width, float(1 << d))
+        for w in range(width):
+            tally = votes[each, w * 64 :]
+            for i in range(64):  # half of the bits are set, so vectors beat visiting them
+                count = ZERO
+                for d in range(DIGITS):
+                    count |= (counters[each, d, w] >> unsigned(i) & ONE) << unsigned(d)
+                tally[i] += np.int32(count)
 
 
 @kernel

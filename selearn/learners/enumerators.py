@@ -74,7 +74,7 @@ class KernelRuleEnumerator(RuleSearch):
         return left > 0
 
     def rules(self) -> RuleSet:
-        rules = _collect(self.space, self.found)
+        rules = _collect(self, self.found)
         # Class by class, however the turns fell.
         return rules if self.n_rounds == 1 else rules.take(rules.prediction.argsort(kind="stable"))
 
@@ -118,7 +118,7 @@ class SignificantRuleEnumerator(RuleSearch):
         return self.nodes_explored < max_nodes
 
     def rules(self) -> RuleSet:
-        return _collect(self.space, self.found)
+        return _collect(self, self.found)
 
 
 def _make_found(n_rules: int = 4096) -> Found:
@@ -133,7 +133,7 @@ def _make_found(n_rules: int = 4096) -> Found:
 
 
 def _make_room(found: Found, longest: int) -> None:
-    """Resize in place: `_collect` copies, so no view outlives a call."""
+    """Resize in place: `_collect` gives out no view while the search can go on."""
     n_rules = found.n_rules.item()
     if n_rules == len(found.support):
         # The kernel reads its room from `support`, so that grows last, in case of Ctrl-C.
@@ -143,7 +143,8 @@ def _make_room(found: Found, longest: int) -> None:
         found.members.resize(2 * len(found.members) + longest, refcheck=False)
 
 
-def _collect(space: SearchSpace, found: Found) -> RuleSet:
+def _collect(search: RuleSearch, found: Found) -> RuleSet:
     n = found.n_rules.item()
-    per_rule = (array[:n].copy() for array in (found.prediction, found.support, found.correct))
-    return space.rules(found.starts[: n + 1].copy(), found.members[: found.starts[n]].copy(), *per_rule)
+    listed = found.starts[: n + 1], found.members[: found.starts.item(n)]
+    arrays = *listed, found.prediction[:n], found.support[:n], found.correct[:n]
+    return search.space.rules(*(arrays if search.finished else map(np.copy, arrays)))

@@ -25,6 +25,7 @@ Criterion = Annotated[Literal["gain", "gain_ratio", "gini", "chi_square"], _scik
 WeightedPolicy = Literal["boosting", "bagging", "sampling"]  # their rules need not be pure
 Policy = Literal["auto", "beam", "cardinality", "entropy", WeightedPolicy]
 Resolution = Literal["auto", "vote", "support", "confidence", "most_general", "most_specific", "fitted"]
+_WEIGHTED = get_args(WeightedPolicy)
 
 Declared = TypeVar("Declared")
 
@@ -104,7 +105,7 @@ class SETreeSettings(ColumnSettings):
 
 
 def is_weighted(policy: object) -> bool:
-    return policy in get_args(WeightedPolicy)
+    return policy in _WEIGHTED
 
 
 @settings

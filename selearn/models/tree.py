@@ -80,7 +80,7 @@ class Tree(Model):
         return reached
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
-        return self.nodes["label"][self.apply(rows)]
+        return self.nodes["label"].take(self.apply(rows))
 
     def predict_proba(self, rows: np.ndarray) -> np.ndarray:
         reached = self.apply(rows)
