@@ -14,6 +14,7 @@ from selearn.limits import MAX_CLASSES, MAX_COLUMNS, check_limit
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}  # as pandas infers them
 _TIMES = {"date", "datetime", "datetime64", "time", "timedelta", "timedelta64", "period"}
 _FEW_ROWS = 32  # up to here, looking up each cell is faster than a pass over each column
+_SHORT_COLUMN = 200  # up to here, finding a column's distinct values first does not pay
 
 
 def encode_table(X: Any, y: Any, categorical_features: str | Sequence[str | int] | None = None) -> Table:
@@ -131,6 +132,8 @@ def _positions(chosen: str | Sequence[str | int] | None, names: list[str]) -> se
 def _columns(X: pd.DataFrame | np.ndarray) -> list[Any]:
     if isinstance(X, np.ndarray):
         return list(X.T)
+    if hasattr(X, "_iter_column_arrays"):  # private, but a Series for each column costs more than encoding it
+        return list(X._iter_column_arrays())
     return [cells.values if isinstance(cells.dtype, np.dtype) else cells.array for _, cells in X.items()]
 
 
@@ -157,16 +160,17 @@ def _numbers(name: str, cells: Any) -> np.ndarray:
         return cells
     if cells.dtype.kind in "iuf":
         return cells.to_numpy(dtype=np.float64, na_value=np.nan)
-    codes, values = _distinct(cells)
-    return np.array([*(_number(name, value) for value in values), np.nan])[codes]
+    codes, values = _listed(cells)
+    return np.array([np.nan if value is None else _number(name, value) for value in (*values, None)])[codes]
 
 
-def _distinct(cells: Any) -> tuple[np.ndarray, list[Any]]:
-    """Positions among the distinct values, with -1 for missing, and those values as plain Python ones."""
-    if isinstance(
-        cells, pd.arrays.ArrowStringArray
-    ):  # pandas' own wrapping triples the time on a short column
-        coded = cells.__arrow_array__().combine_chunks().dictionary_encode()
+def _listed(cells: Any) -> tuple[np.ndarray, list[Any]]:
+    """Each cell's position in a list of plain Python values. A missing one is at -1, or is None."""
+    if isinstance(cells, pd.arrays.ArrowStringArray):  # pandas' own wrapping would triple the time
+        texts = cells.__arrow_array__()
+        if len(texts) <= _SHORT_COLUMN:
+            return np.arange(len(texts)), texts.to_pylist()
+        coded = texts.combine_chunks().dictionary_encode()
         codes = coded.indices.fill_null(-1) if coded.null_count else coded.indices
         return codes.to_numpy(), coded.dictionary.to_pylist()
     try:
@@ -183,9 +187,9 @@ def _plain(value: Any) -> Any:
 
 
 def _factorize(cells: Any) -> tuple[np.ndarray, tuple[Any, ...]]:
-    codes, values = _distinct(cells)
-    categories = tuple(sorted(set(values), key=lambda value: (isinstance(value, str), value)))
-    code_of = {category: code for code, category in enumerate(categories, 1)}
+    codes, values = _listed(cells)
+    categories = tuple(sorted(set(values) - {None}, key=lambda value: (isinstance(value, str), value)))
+    code_of = {category: code for code, category in enumerate((None, *categories))}
     recoded = [*map(code_of.__getitem__, values), MISSING]
     return np.array(recoded, dtype=np.min_scalar_type(len(categories) + 1))[codes], categories
 
@@ -193,8 +197,11 @@ def _factorize(cells: Any) -> tuple[np.ndarray, tuple[Any, ...]]:
 def _encode_known(column: Column, cells: Any) -> np.ndarray:
     if column.categories is None:
         return _numbers(column.name, cells)
-    codes, values = _distinct(cells)
-    return np.array([*map(column.code, values), MISSING], dtype=np.min_scalar_type(column.unseen))[codes]
+    codes, values = _listed(cells)
+    known = column.code_of
+    return np.array([*(known.get(value) or _encode_cell(column, value) for value in values), MISSING], float)[
+        codes
+    ]
 
 
 def _encode_cell(column: Column, cell: Any) -> float:
