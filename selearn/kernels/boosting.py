@@ -24,6 +24,7 @@ class Splits(NamedTuple):
     masks: np.ndarray
     starts: np.ndarray
     of_column: np.ndarray
+    negation: np.ndarray  # for each condition `x = v`, the position of `x != v`, or NO_CONDITION
 
 
 class Pace(NamedTuple):
@@ -136,6 +137,11 @@ def _gain(sums: Sums, pace: Pace) -> float:
 
 
 @step
+def _less(whole: Sums, part: Sums) -> Sums:
+    return Sums(whole.size - part.size, whole.gradient - part.gradient, whole.curvature - part.curvature)
+
+
+@step
 def _best_condition(
     splits: Splits, pace: Pace, booster: Booster, first: int, whole: Sums
 ) -> tuple[int, Sums]:
@@ -158,9 +164,12 @@ def _best_condition(
                 if size < rest.size:
                     gradient, curvature = sum_common(cover, mask, slopes)
                     sums = Sums(size, gradient, curvature)
-                rest = Sums(rest.size - size, rest.gradient - sums.gradient, rest.curvature - sums.curvature)
+                rest = _less(rest, sums)
                 if _gain(sums, pace) > best_gain:
                     best, best_sums, best_gain, best_column = condition, sums, _gain(sums, pace), column
+                negation, others = splits.negation[condition], _less(whole, sums)
+                if negation != NO_CONDITION and _gain(others, pace) > best_gain:
+                    best, best_sums, best_gain, best_column = negation, others, _gain(others, pace), column
         tried += rest.size < whole.size
         if tried == pace.n_tries + pace.n_retries:
             break

@@ -1,6 +1,7 @@
 """Which rows a condition or a rule covers, as bitsets with one bit a row."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from selearn.kernels.cells import Cells, cell_at
 from selearn.kernels.compiler import kernel, step
 
 # `x is present` is AT_MOST infinity. A categorical cell is never NaN, so its `is missing` is EQUAL to code 0.
-EQUAL, AT_MOST, ABOVE, IS_MISSING = range(4)
+EQUAL, AT_MOST, ABOVE, IS_MISSING, NOT_EQUAL = range(5)
 CONDITION = np.dtype([("column", np.int32), ("operator", np.int32), ("value", np.float64)], align=True)
 
 
@@ -43,9 +44,10 @@ def fill_masks(
 def _meeting(cells: np.ndarray, operator: int, value: float) -> np.uint64:
     # A loop for each operator, so that each becomes a few vector instructions.
     word = ZERO
-    if operator == EQUAL:
+    if operator in (EQUAL, NOT_EQUAL):
         for i in range(64):
             word |= bit(i) if cells[i] == value else ZERO
+        word = word if operator == EQUAL else ~word
     elif operator == AT_MOST:
         for i in range(64):
             word |= bit(i) if cells[i] <= value else ZERO
@@ -96,6 +98,16 @@ def fill_covers(
         cover_of(covers[i], masks, members[starts[rules[i]] : starts[rules[i] + 1]])
 
 
+@step
+def _implies(later: Any, earlier: Any) -> bool:
+    """For two conditions of one path, of which the later narrows the rows that the earlier left."""
+    if later.column != earlier.column:
+        return False
+    if earlier.operator == NOT_EQUAL:
+        return later.operator == EQUAL
+    return later.operator == earlier.operator or (earlier.operator == AT_MOST and earlier.value == math.inf)
+
+
 @kernel
 def trace_paths(
     parent: np.ndarray, condition_of: np.ndarray, conditions: np.ndarray, ends: np.ndarray,
@@ -109,14 +121,9 @@ def trace_paths(
     for rule in range(len(ends)):
         node, start = signed(ends[rule]), used
         while parent[node] >= 0:
-            earlier = conditions[condition_of[node]]
-            is_present = earlier.operator == AT_MOST and earlier.value == math.inf
-            implied = False
+            earlier, implied = conditions[condition_of[node]], False
             for i in range(start, used):
-                later = conditions[members[i]]
-                implied |= later.column == earlier.column and (
-                    later.operator == earlier.operator or is_present
-                )
+                implied |= _implies(conditions[members[i]], earlier)
             if not implied:
                 if used == len(members):
                     return rule

@@ -9,7 +9,7 @@ import numpy as np
 
 from selearn.data.table import MISSING, Schema
 from selearn.kernels.cells import cells_of
-from selearn.kernels.cover import ABOVE, AT_MOST, CONDITION, EQUAL, IS_MISSING, fill_masks
+from selearn.kernels.cover import ABOVE, AT_MOST, CONDITION, EQUAL, IS_MISSING, NOT_EQUAL, fill_masks
 
 ALWAYS = "always"  # the text of a rule without conditions
 # A name or value that would not read back as itself in a rule, and so is put in quotes.
@@ -19,7 +19,7 @@ _CELLS_PER_CALL = 2**29  # a fraction of a second, so that Ctrl-C is seen
 
 class Condition(NamedTuple):
     column: str
-    operator: str  # =, <=, >, <, >=, is present or is missing
+    operator: str  # =, !=, <=, >, <, >=, is present or is missing
     value: Any = None
 
     def __str__(self) -> str:
@@ -47,9 +47,9 @@ def _quoted_text(text: str) -> str:
 def describe(schema: Schema, column: int, operator: int, value: float) -> Condition:
     name, categories = schema.columns[column].name, schema.columns[column].categories
     if operator == IS_MISSING or (categories is not None and value == MISSING):
-        return Condition(name, "is missing")
+        return Condition(name, "is present" if operator == NOT_EQUAL else "is missing")
     if categories is not None:
-        return Condition(name, "=", categories[int(value) - 1])
+        return Condition(name, "!=" if operator == NOT_EQUAL else "=", categories[int(value) - 1])
     if operator == EQUAL:
         return Condition(name, "=", value)
     if operator == AT_MOST and value == math.inf:

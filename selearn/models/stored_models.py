@@ -7,7 +7,7 @@ import numpy as np
 
 from selearn.data.table import Column, Schema
 from selearn.errors import InputError
-from selearn.kernels.cover import EQUAL, IS_MISSING
+from selearn.kernels.cover import EQUAL, IS_MISSING, NOT_EQUAL
 from selearn.kernels.nodes import ABSENT
 from selearn.limits import MAX_CLASSES, MAX_COLUMNS, MAX_RULES, check_limit
 from selearn.models.base import Model
@@ -129,10 +129,14 @@ class ModelReader:
     def _conditions(self, record: Record) -> np.ndarray:
         schema = self._schema
         column = self._arrays.integers(record, "column", (None,), 0, len(schema.columns))
-        operator = self._arrays.integers(record, "operator", column.shape, EQUAL, IS_MISSING + 1)
+        operator = self._arrays.integers(record, "operator", column.shape, EQUAL, NOT_EQUAL + 1)
         value = self._arrays.floats(record, "value", column.shape)
-        is_code = (operator == EQUAL) & (value >= 0) & (value < schema.n_codes[column])
-        suits = np.where(schema.is_numeric[column], ~np.isnan(value), is_code & (value == np.floor(value)))
+        is_code = (value >= 0) & (value < schema.n_codes[column]) & (value == np.floor(value))
+        suits = np.where(
+            schema.is_numeric[column],
+            ~np.isnan(value) & (operator != NOT_EQUAL),
+            is_code & ((operator == EQUAL) | (operator == NOT_EQUAL)),
+        )
         require((suits | (operator == IS_MISSING)).all(), "a condition does not suit its column")
         return make_conditions(column, operator, value)
 

@@ -115,9 +115,9 @@ class Tree(Model):
     def as_rules(self) -> RuleSet:
         return replace(self.rules_to(np.flatnonzero(self.is_leaf)), fallback=self)
 
-    def rules_to(self, ends: np.ndarray) -> RuleSet:
-        """The paths to these nodes, as rules for the nodes' classes."""
-        conditions, position = distinct_conditions(self.branch_conditions())
+    def rules_to(self, ends: np.ndarray, branches: np.ndarray | None = None) -> RuleSet:
+        """The paths to these nodes, as rules for their classes. `branches` stand in for `branch_conditions`."""
+        conditions, position = distinct_conditions(self.branch_conditions() if branches is None else branches)
         starts, members = paths(self.nodes["parent"], np.append(0, position), conditions, ends)
         label = self.nodes["label"][ends]
         support, correct = self.counts[ends].sum(axis=1), self.counts[ends, label].astype(np.int64)

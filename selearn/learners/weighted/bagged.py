@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from selearn.data.table import Table
-from selearn.kernels.cover import AT_MOST
 from selearn.learners.grower import Grower
 from selearn.learners.settings import GrowthSettings
+from selearn.learners.weighted.recoding import Recoding
 from selearn.learners.weighted.study import Part, Study
 from selearn.models.rules import join_rules
 from selearn.models.tree import Tree
@@ -22,22 +21,23 @@ class Bags:
 
     def __init__(self, study: Study, rules_per_tree: int) -> None:
         # Tens of thousands of exact thresholds would make predicting slow, so fine trees share the study's.
-        cuts = _thresholds(study) if rules_per_tree == FINE else {}
-        table, n_rows = _binned(study.table, cuts), len(study.table)
+        self.recoding = Recoding(study, binned=rules_per_tree == FINE)
+        table, n_rows = self.recoding.table, len(study.table)
+        judged = table.take(np.arange(study.n_judged)).matrix()
         settings = GrowthSettings(criterion="gini", max_depth=study.bounds.max_length)
         settings.min_samples_split = max(2, n_rows // (4 * rules_per_tree))
-        grower, n_tries = Grower(table, settings), math.isqrt(len(table.schema.columns))
+        # The square root of the study's columns, each of which may have become several.
+        grower, n_tries = Grower(table, settings), int(len(table.columns) / math.sqrt(study.rows.shape[1]))
         votes, n_votes = np.zeros((study.n_classes, study.n_judged)), np.zeros(study.n_judged)
         self.no_rules = study.no_rules
         self.trees: list[tuple[Tree, np.ndarray]] = []
         while len(self.trees) < _N_TREES and study.bounds.allow(1, rules_per_tree):
             times_drawn = np.bincount(study.random.integers(n_rows, size=n_rows), minlength=n_rows)
             tree = grower.grow(times_drawn, max_features=n_tries, seed=int(study.random.integers(2**62)))
-            _unbin(tree, cuts)
             least_support = max(settings.min_samples_split / 2, study.bounds.min_support)
             weight = _weights(tree, least_support, table.class_counts)
             left_out = np.flatnonzero(times_drawn[: study.n_judged] == 0)
-            reached = tree.apply(study.rows[left_out])
+            reached = tree.apply(judged)[left_out]
             votes[tree.nodes["label"][reached], left_out] += weight[reached]
             n_votes[left_out] += 1
             self.trees.append((tree, weight))
@@ -46,39 +46,11 @@ class Bags:
         self.votes = votes / np.maximum(n_votes, 1)
 
     def part(self) -> Part:
-        found = [
-            replace(tree.rules_to(np.flatnonzero(weight)), weight=weight[weight > 0] / len(self.trees))
-            for tree, weight in self.trees
-        ]
-        return Part(join_rules([self.no_rules, *found]), self.votes)
-
-
-def _thresholds(study: Study) -> dict[int, np.ndarray]:
-    at_most = study.conditions[
-        (study.conditions["operator"] == AT_MOST) & (study.conditions["value"] < np.inf)
-    ]
-    return {
-        column: at_most["value"][at_most["column"] == column] for column in study.table.schema.numeric_columns
-    }
-
-
-def _binned(table: Table, cuts: dict[int, np.ndarray]) -> Table:
-    """Each number as the count of its column's thresholds that lie below it."""
-    columns = [
-        np.where(np.isnan(cells), np.nan, cuts[i].searchsorted(cells)).astype(np.float32)
-        if i in cuts
-        else cells
-        for i, cells in enumerate(table.columns)
-    ]
-    return Table(table.schema, columns, table.labels) if cuts else table
-
-
-def _unbin(tree: Tree, cuts: dict[int, np.ndarray]) -> None:
-    threshold, column = tree.nodes["threshold"], tree.nodes["column"]
-    splits = np.flatnonzero(np.isfinite(threshold)).tolist() if cuts else []
-    threshold[splits] = [
-        cuts[c][int(t)] for c, t in zip(column[splits].tolist(), threshold[splits].tolist(), strict=True)
-    ]
+        found = [self.no_rules]
+        for tree, weight in self.trees:
+            leaves = tree.rules_to(np.flatnonzero(weight), self.recoding.original(tree.branch_conditions()))
+            found.append(replace(leaves, weight=weight[weight > 0] / len(self.trees)))
+        return Part(join_rules(found), self.votes)
 
 
 def _weights(tree: Tree, least_support: float, class_counts: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from selearn.kernels.softmax import Odds
 from selearn.learners.weighted.study import N_FOLDS, Part, Study
 from selearn.models.conditions import bitset
 
-_LONGEST = 6
+_LONGEST = 8
 _FEWEST_ROUNDS, _MOST_ROUNDS = 512, 800
 _NOISE = 0.2  # the share of labels taken as random
 _WORDS_PER_CALL = 100_000  # rounds times words of rows; a fraction of a second, so that Ctrl-C is seen

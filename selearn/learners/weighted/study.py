@@ -9,9 +9,9 @@ import numpy as np
 
 from selearn.data.table import Table
 from selearn.kernels.boosting import NO_CONDITION, Splits
-from selearn.kernels.cover import EQUAL
+from selearn.kernels.cover import EQUAL, NOT_EQUAL
 from selearn.learners.bitsets import candidate_conditions
-from selearn.models.conditions import bitset, condition_masks
+from selearn.models.conditions import bitset, condition_masks, make_conditions
 from selearn.models.rules import RuleSet, paths
 
 N_FOLDS = 5
@@ -19,6 +19,7 @@ _JUDGED_ROWS = 8_000  # enough to weigh a handful of parts
 _JUDGED_CELLS = 400_000  # rows times classes
 _MASK_BITS = 2**31
 _CATEGORIES_PER_SPLIT = 16
+_COMMON = 0.02  # the share of rows from which a category is worth excluding with `!=`
 _WORDS_AT_ONCE = 2**20
 
 
@@ -60,9 +61,11 @@ class Study:
         self.random, self.bounds = np.random.default_rng(seed or 0), bounds
         self.table = table = table.take(self.random.permutation(len(table)))
         self.rows, self.n_classes = table.matrix(), len(table.schema.classes)
-        self.conditions = _useful_conditions(table, bounds.max_thresholds)
+        plain, negated = _useful_conditions(table, bounds.max_thresholds)
+        negations = make_conditions(plain["column"][negated], NOT_EQUAL, plain["value"][negated])
+        self.conditions = np.concatenate([plain, negations])
         self.masks = condition_masks(self.conditions, self.rows)
-        self.splits = _splits(self.conditions, self.masks)
+        self.splits = _splits(plain, negated, self.masks)
         self.n_judged = min(len(table), _JUDGED_ROWS, _JUDGED_CELLS // self.n_classes)
         self.judged_labels = table.labels[: self.n_judged]
         self.fold = np.full(len(table), -1)
@@ -100,28 +103,35 @@ class Study:
         return replace(rules, support=support, correct=correct)
 
 
-def _useful_conditions(table: Table, max_thresholds: int) -> np.ndarray:
-    """Those that divide the rows. Where memory is short, fewer thresholds and the commonest categories."""
+def _useful_conditions(table: Table, max_thresholds: int) -> tuple[np.ndarray, np.ndarray]:
+    """Those that divide the rows, and which of them to offer negated too.
+
+    Where memory is short, there are fewer thresholds and only the commonest categories.
+    """
     per_column = max(4, _MASK_BITS // (len(table) * len(table.schema.columns)))
     conditions = candidate_conditions(table, min(max_thresholds, per_column // 2))
-    is_kept = np.ones(len(conditions), bool)
+    is_kept, is_negated = np.ones(len(conditions), bool), np.zeros(len(conditions), bool)
     starts = conditions["column"].searchsorted(np.arange(len(table.schema.columns) + 1))
     for column in np.flatnonzero(~table.schema.is_numeric).tolist():
         counts = np.bincount(table.columns[column].astype(np.int64))
         counts = counts[counts > 0]
         rank = (-counts).argsort(kind="stable").argsort()
-        is_kept[starts[column] : starts[column + 1]] = (rank < per_column) & (counts < len(table))
-    return conditions[is_kept]
+        own = slice(starts[column], starts[column + 1])
+        is_kept[own] = (rank < per_column) & (counts < len(table))
+        is_negated[own] = (counts >= _COMMON * len(table)) & (2 < len(counts) <= per_column // 2)
+    return conditions[is_kept], np.flatnonzero(is_negated[is_kept])
 
 
-def _splits(conditions: np.ndarray, masks: np.ndarray) -> Splits:
+def _splits(conditions: np.ndarray, negated: np.ndarray, masks: np.ndarray) -> Splits:
     """A split is the two sides of a threshold, or a run of one column's categories."""
     column = conditions["column"]
     place = np.arange(len(column)) - column.searchsorted(column)
     size = np.where(conditions["operator"] == EQUAL, _CATEGORIES_PER_SPLIT, 2)
     starts = np.flatnonzero(place % size == 0)
     of_column = np.flatnonzero(place[starts] == 0)
-    return Splits(masks, np.append(starts, len(column)), np.append(of_column, len(starts)))
+    negation = np.full(len(conditions), NO_CONDITION)
+    negation[negated] = len(conditions) + np.arange(len(negated))
+    return Splits(masks, np.append(starts, len(column)), np.append(of_column, len(starts)), negation)
 
 
 def say_of(rules: RuleSet) -> np.ndarray:
