@@ -1,6 +1,6 @@
 """The tables and generated problems of the accuracy benchmark, as paired train and test splits.
 
-Each list is split by position: the first, third, ... entries are for development, the rest are held out.
+Of the generated shapes, the first, third, ... are for development, and the rest are held out.
 """
 
 import zlib
@@ -16,15 +16,22 @@ from sklearn import datasets
 from sklearn.model_selection import KFold
 
 HALVES = ("development", "held-out")
-# Alphabetical within each source, so that no result had a say in the split.
 TABLES = {
-    "folder": "breast_cancer_wisconsin car credit_g kr_vs_kp monks_2_test mushroom pima_diabetes "
-    "tic_tac_toe vote",
-    "two classes": "ada appendicitis australian bupa haberman hepatitis ionosphere kc1 "
-    "mammographic pc1 saheart spectfheart",
-    "many classes": "automobile balance cleveland contraceptive dermatology flare hayes-roth "
-    "kr-vs-k led7digit movement_libras nursery page-blocks segment splice tae vowel zoo",
-    "scikit-learn": "breast_cancer digits iris wine",
+    "development": {
+        "folder": "breast_cancer_wisconsin car credit_g kr_vs_kp monks_2_test mushroom pima_diabetes "
+        "tic_tac_toe vote",
+        "two classes": "ada appendicitis australian bupa haberman hepatitis ionosphere kc1 "
+        "mammographic pc1 saheart spectfheart",
+        "many classes": "automobile balance cleveland contraceptive dermatology flare hayes-roth "
+        "kr-vs-k led7digit movement_libras nursery page-blocks segment splice tae vowel zoo",
+        "scikit-learn": "breast_cancer digits iris wine",
+    },
+    # One table for each origin in these sources that no choice of method or constant has seen.
+    "held-out": {
+        "folder": "monks_1_test monks_3_test",
+        "two classes": "abalone9_18 cm1 hypothyroid sylva winequality_red_4",
+        "many classes": "ecoli glass lymphography newthyroid post-operative",
+    },
 }
 # Attributes, conjunctions, literals in each, and the share of the domain that trains.
 SHAPES = [
@@ -55,10 +62,10 @@ class Case(NamedTuple):
 
 
 def table_cases(half: str, noises: list[float], folder: Path | None, repeats: int) -> Iterator[Case]:
-    for source, names in TABLES.items():
+    for source, names in TABLES[half].items():
         if source == "folder" and folder is None:
             continue
-        for name in names.split()[HALVES.index(half) :: 2]:
+        for name in names.split():
             frame, target = _load(source, name, folder)
             classes, y = np.unique(target, return_inverse=True)
             for repeat in range(repeats):

@@ -49,6 +49,8 @@ def as_tuples(rules):
 def meets(row, condition):
     column, operator, value = condition
     cell = row[column]
+    if operator == "!=":
+        return cell != value
     if cell is None or operator in ("is missing", "is present"):
         return operator == ("is missing" if cell is None else "is present")
     return cell == value if operator == "=" else cell <= value if operator == "<=" else cell > value

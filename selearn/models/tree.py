@@ -116,7 +116,7 @@ class Tree(Model):
         return replace(self.rules_to(np.flatnonzero(self.is_leaf)), fallback=self)
 
     def rules_to(self, ends: np.ndarray, branches: np.ndarray | None = None) -> RuleSet:
-        """The paths to these nodes, as rules for their classes. `branches` stand in for `branch_conditions`."""
+        """The paths to these nodes, as rules for their classes, with other `branch_conditions` if given."""
         conditions, position = distinct_conditions(self.branch_conditions() if branches is None else branches)
         starts, members = paths(self.nodes["parent"], np.append(0, position), conditions, ends)
         label = self.nodes["label"][ends]

@@ -72,7 +72,7 @@ def test_a_folds_labels_do_not_reach_its_votes(part):
     def votes(study):
         if part == "boosted":
             return list(boosted.boosted_parts(study))[2].votes
-        return UnionSampler(study, 1).cross_validated(60).votes
+        return UnionSampler(study, 1, len(study.conditions)).cross_validated(60).votes
 
     study = make_study(0, 2)
     before, after, judged = votes(study), votes(make_study(0, 2, flipped_fold=0)), study.fold == 0
@@ -81,7 +81,7 @@ def test_a_folds_labels_do_not_reach_its_votes(part):
 
 def test_chains_keep_their_covers_true():
     study = make_study(1, 2)
-    sampler = UnionSampler(study, 1)
+    sampler = UnionSampler(study, 1, len(study.conditions))
     sampler.cross_validated(60)
     for chain in sampler.chains:
         n_rules = chain.progress[0]

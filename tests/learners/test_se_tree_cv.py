@@ -4,13 +4,16 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_wine
 
+from selearn import SETreeClassifierCV, load_model
 from selearn.data.encoding import encode_rows, encode_table
 from selearn.learners.registry import fit_model, make_settings
 from selearn.learners.weighted import POLICIES, fit_weights
-from selearn.learners.weighted.bagged import FINE, Bags
+from selearn.learners.weighted.bagged import COARSE, FINE, Bags
 from selearn.learners.weighted.editing import MAX_LENGTH
+from selearn.learners.weighted.recoding import Recoding
 from selearn.learners.weighted.stacking import softmax, stack
 from selearn.learners.weighted.study import Bounds, Study
+from selearn.models.conditions import condition_masks
 
 
 def fit(table, **values):
@@ -80,7 +83,49 @@ def test_rules_are_distinct_counted_and_plain(problem, max_rules):
         correct[met] += rules.prediction[met] == label
     assert (support == rules.support).all() and (correct == rules.correct).all()
     for rule in rules:
-        assert len({(condition.column, condition.operator) for condition in rule.conditions}) == rule.length
+        once = [(column, operator) for column, operator, _ in rule.conditions if operator != "!="]
+        assert len(set(once)) == len(once)
+        excluded = [column for column, operator, _ in rule.conditions if operator == "!="]
+        assert len(excluded) + (("colour", "=") in once) <= 1  # with three colours, one condition says it all
+
+
+def test_rules_that_exclude_values_cover_what_their_words_say(tmp_path):
+    rows, _ = naive.random_rows(0, 500, n_categorical=3, n_numeric=1, n_values=5, missing=0.1)
+    labels = [int(row[0] != "v001" and row[1] is not None) for row in rows]
+    fitted = SETreeClassifierCV().fit(naive.frame_of(rows), labels)
+    fitted.save(tmp_path / "model.json")
+    rules, new = load_model(tmp_path / "model.json").rules_, [*rows[:40], ("new", None, "new", 0.0)]
+    listed = [rule for rule, _ in naive.as_tuples(rules)]
+    assert {(0, "!=", "v001"), (1, "is present", None)} in listed
+    for row, met in zip(new, rules.matching(encode_rows(rules.schema, naive.frame_of(new))), strict=True):
+        assert met.tolist() == [i for i, rule in enumerate(listed) if naive.covered([row], [1], rule)]
+
+
+def test_shortened_rules_cover_the_same_rows():
+    study = Study(naive.table_of(*naive.random_rows(2, 400, 3, 1, n_values=3, missing=0.1)), 0, Bounds())
+    rules = Bags(study, COARSE).part().rules
+    shorter = study.shortened(rules)
+    assert len(shorter.members) < len(rules.members)
+    covers = [each.covers(condition_masks(each.conditions, study.rows)) for each in (rules, shorter)]
+    assert (covers[0] == covers[1]).all()
+
+
+@pytest.mark.parametrize("binned", [False, True])
+def test_a_recoded_trees_branches_hold_the_same_rows_in_the_tables_terms(binned):
+    table = naive.table_of(*naive.random_rows(1, 400, n_categorical=2, n_numeric=2, n_values=9, missing=0.1))
+    study = Study(table, 0, Bounds())
+    recoding = Recoding(study, binned)
+    branches = fit_model(make_settings("tree", {}), recoding.table).branch_conditions()
+    assert len(recoding.table.columns) == 22
+    expected = condition_masks(branches, recoding.table.matrix())
+    assert (condition_masks(recoding.original(branches), study.rows) == expected).all()
+
+
+def test_a_table_without_doubt_gets_less_work():
+    cells = np.random.default_rng(0).integers(2, size=(4000, 4))
+    easy, other = (fit(encode_table(cells, cells[:, 0] ^ (np.arange(4000) < wrong))) for wrong in (0, 1))
+    assert easy.nodes_explored * 4 < other.nodes_explored
+    assert (easy.predict(cells) == cells[:, 0]).all()
 
 
 def test_the_seed_decides():

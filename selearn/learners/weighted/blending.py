@@ -1,6 +1,7 @@
 """From the parts' rules to one rule set."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -24,10 +25,13 @@ _TRIAL_SWEEPS, _JUDGED_SWEEPS, _FINAL_SWEEPS = 60, 160, 240
 def blend(study: Study, boosting: bool = False, bagging: bool = False, sampling: bool = False) -> RuleSet:
     if not len(study.conditions) or np.count_nonzero(study.table.class_counts) < 2:
         return replace(study.no_rules, bias=np.log(study.table.class_counts + 0.5))
-    parts = [*(boosted_parts(study) if boosting else ()), *([Bags(study, COARSE).part()] if bagging else ())]
-    weighed = _add_unions(study, parts) if sampling else _weigh(study, parts)
+    parts = [Bags(study, COARSE).part()] if bagging else []
+    is_large = bagging and len(study.table) >= _LARGE_TABLE
+    is_easy = is_large and not _weigh(study, parts).is_wrong.any()  # so that more work could show no gain
+    parts += boosted_parts(study, briefly=is_easy) if boosting else ()
+    weighed = _add_unions(study, parts) if sampling and not is_easy else _weigh(study, parts)
     most = min(max(_SMALL_TABLE_RULES, len(study.table) * study.n_classes), _MOST_RULES)
-    if bagging and len(study.table) >= _LARGE_TABLE:
+    if is_large and not is_easy:
         fine = Bags(study, FINE)
         with_fine = _weigh(study, [*parts, Part(study.no_rules, fine.votes)])
         if _is_clearly_better(with_fine, weighed):
@@ -38,7 +42,7 @@ def blend(study: Study, boosting: bool = False, bagging: bool = False, sampling:
         for part, factor in zip(parts, weighed.factors, strict=True)
         if factor > 0
     ]
-    rules = study.counted(_each_once(join_rules([study.no_rules, *scaled])))
+    rules = study.counted(_each_once(study.shortened(join_rules([study.no_rules, *scaled]))))
     rules = _without_weakest(study, replace(rules, bias=weighed.bias), most)
     return replace(rules, complete=not study.bounds.cut_short, nodes_explored=study.bounds.nodes)
 
@@ -55,7 +59,9 @@ def _is_clearly_better(new: Stack, old: Stack) -> bool:
 
 def _add_unions(study: Study, parts: list[Part]) -> Stack:
     """Add a part for each class. Sampling is dear, so only those that earn a say in a short trial go on."""
-    samplers = {len(parts) + label: UnionSampler(study, label) for label in range(study.n_classes)}
+    # With and without `!=`, which some targets need and which slows the chains on the others.
+    kinds = product(sorted({len(study.splits.negation), len(study.conditions)}), range(study.n_classes))
+    samplers = {at: UnionSampler(study, label, size) for at, (size, label) in enumerate(kinds, len(parts))}
     parts += [sampler.cross_validated(_TRIAL_SWEEPS) for sampler in samplers.values()]
     weighed = _weigh(study, parts)
     promising = [i for i in samplers if weighed.shares[i] > _PROMISING_SHARE]

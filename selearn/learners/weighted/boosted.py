@@ -18,11 +18,11 @@ _WORDS_PER_CALL = 100_000  # rounds times words of rows; a fraction of a second,
 _ROUNDS_PER_CALL = 128  # too few to overflow the odds
 
 
-def boosted_parts(study: Study) -> Iterator[Part]:
+def boosted_parts(study: Study, briefly: bool = False) -> Iterator[Part]:
     """Rules of several conditions, and apart from them those of two and of one, which stand more noise."""
     rounds = int(np.clip(len(study.table) * study.n_classes // 16, _FEWEST_ROUNDS, _MOST_ROUNDS))
-    yield from _stages(study, min(_LONGEST, study.bounds.max_length), rounds)
-    for max_length in range(min(2, study.bounds.max_length - 1), 0, -1):
+    yield from _stages(study, min(_LONGEST, study.bounds.max_length), rounds // 4 if briefly else rounds)
+    for max_length in () if briefly else range(min(2, study.bounds.max_length - 1), 0, -1):
         yield from _stages(study, max_length, _FEWEST_ROUNDS // 2)
 
 

@@ -33,9 +33,8 @@ def few_rules(study: Study, teacher: RuleSet, max_rules: int) -> RuleSet:
     rows = np.concatenate([real, _made_up(real, min(_FEWEST_ROWS, most_rows) - len(real), study.random)])
     targets = np.ascontiguousarray(softmax(_SHARPER * _scores(teacher, rows)))
     rules = Editor(pool, rows, targets, study.random).best(max_rules)
-    rules = study.counted(
-        _without_idle_conditions(study, rules.take(np.flatnonzero(rules.weight > 0))).merged()
-    )
+    rules = _without_idle_conditions(study, rules.take(np.flatnonzero(rules.weight > 0)))
+    rules = study.counted(study.shortened(rules).merged())
     assert rules.bias is not None
     sharpness = best_sharpness(_scores(rules, real), labels)
     rules = replace(rules, weight=sharpness * rules.weight, bias=sharpness * (rules.bias - rules.bias.mean()))

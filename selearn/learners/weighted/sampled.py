@@ -18,9 +18,10 @@ _LENGTH_PRIOR = np.array([0, 0.03, 0.15, 0.3, 0.45, 0.45, 0.45, 0.3, 0.3])
 class UnionSampler:
     """A chain for each inner fold. Each call goes on from where the last one stopped."""
 
-    def __init__(self, study: Study, label: int) -> None:
+    def __init__(self, study: Study, label: int, n_conditions: int) -> None:
+        """It draws from the study's first `n_conditions`."""
         self.study, self.label = study, label
-        self.order = np.append(study.random.permutation(len(study.conditions)), NO_CONDITION)
+        self.order = np.append(study.random.permutation(n_conditions), NO_CONDITION)
         masks = np.ascontiguousarray(study.masks[self.order, :_MOST_WORDS])
         inside = bitset(study.table.labels == label)[:_MOST_WORDS]
         column = np.append(study.conditions["column"], np.int32(-1))[self.order]

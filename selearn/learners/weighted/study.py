@@ -11,8 +11,8 @@ from selearn.data.table import Table
 from selearn.kernels.boosting import NO_CONDITION, Splits
 from selearn.kernels.cover import EQUAL, NOT_EQUAL
 from selearn.learners.bitsets import candidate_conditions
-from selearn.models.conditions import bitset, condition_masks, make_conditions
-from selearn.models.rules import RuleSet, paths
+from selearn.models.conditions import bitset, condition_masks, distinct_conditions, make_conditions
+from selearn.models.rules import RuleSet, paths, starts_of
 
 N_FOLDS = 5
 _JUDGED_ROWS = 8_000  # enough to weigh a handful of parts
@@ -89,6 +89,24 @@ class Study:
             uncounted, uncounted, weight, self.table.class_counts,
         )  # fmt: skip
         return rules.trimmed()
+
+    def shortened(self, rules: RuleSet) -> RuleSet:
+        """With `x = c` in place of `x != a and x != b`, where the rows have no other value."""
+        tests, n_columns = rules.conditions[rules.members], len(self.table.columns)
+        rule_of, negated = np.repeat(np.arange(len(rules)), rules.lengths), tests["operator"] == NOT_EQUAL
+        if not negated.any():
+            return rules
+        at, values = np.flatnonzero(negated), self.conditions[self.conditions["operator"] == EQUAL]
+        _, first, group = np.unique(rule_of[at] * n_columns + tests["column"][at], True, True)
+        column = tests["column"][at[first]]
+        leaves_one = np.bincount(values["column"])[column] - np.bincount(group) == 1
+        left = np.bincount(values["column"], values["value"])[column] - np.bincount(group, tests["value"][at])
+        heads, is_kept = at[first[leaves_one]], np.ones(len(tests), bool)
+        is_kept[at[leaves_one[group]]] = False
+        is_kept[heads], tests[heads] = True, make_conditions(column, EQUAL, left)[leaves_one]
+        conditions, members = distinct_conditions(tests[is_kept])
+        starts = starts_of(np.bincount(rule_of[is_kept], minlength=len(rules)))
+        return replace(rules, conditions=conditions, starts=starts, members=members)
 
     def counted(self, rules: RuleSet) -> RuleSet:
         masks = condition_masks(rules.conditions, self.rows)
