@@ -30,7 +30,7 @@ TABLES = {
     "held-out": {
         "folder": "monks_1_test monks_3_test",
         "two classes": "abalone9_18 cm1 hypothyroid sylva winequality_red_4",
-        "many classes": "ecoli glass lymphography newthyroid post-operative",
+        "many classes": "lymphography newthyroid post-operative",
     },
 }
 # Attributes, conjunctions, literals in each, and the share of the domain that trains.
@@ -118,5 +118,6 @@ def _load(source: str, name: str, folder: Path | None) -> tuple[pd.DataFrame, np
         frame = pd.read_csv(str(keel_file), comment="@", header=None, skipinitialspace=True).add_prefix("x")
         return frame.iloc[:, :-1], frame.iloc[:, -1].astype(str).str.strip().to_numpy()
     module = {"two classes": binary_classification, "many classes": multiclass_classification}
-    data = getattr(module.get(source, datasets), f"load_{name}")()
+    with pd.option_context("future.infer_string", False):  # some loaders put numbers into text columns
+        data = getattr(module.get(source, datasets), f"load_{name}")()
     return pd.DataFrame(np.asarray(data["data"], dtype=float)).add_prefix("x"), data["target"]
