@@ -148,8 +148,6 @@ def _divide(
         if child_stop > child_start:
             _add_node(tree, at, branch, child_start, child_stop, depth, constant)
             node.n_children += 1
-            if branch < 64:
-                node.branches |= bit(branch)
         child_start = child_stop
 
 
@@ -160,7 +158,7 @@ def _add_node(
     at = tree.progress[N_NODES]
     tree.progress[N_NODES] += 1
     node, counts, entries = tree.nodes[at], tree.counts[at], tree.entries[start:stop]
-    node.threshold, node.branches, node.column, node.first_child, node.n_children = math.nan, 0, 0, 0, 0
+    node.threshold, node.column, node.first_child, node.n_children = math.nan, 0, 0, 0
     node.parent, node.branch = parent, branch
     for label in range(len(counts)):
         counts[label] = 0

@@ -30,7 +30,7 @@ def fit_tree(table: Table, settings: TreeSettings) -> Tree:
 
 
 def fit_majority(table: Table, settings: MajoritySettings) -> Tree:
-    leaf = np.array([(np.nan, 0, 0, 0, 0, table.class_counts.argmax(), -1, 0)], NODE)
+    leaf = np.array([(np.nan, 0, 0, 0, table.class_counts.argmax(), -1, 0)], NODE)
     return Tree(table.schema, leaf, table.class_counts[None].astype(np.int32))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from selearn.data.table import Schema
 from selearn.kernels.cells import cells_of
-from selearn.kernels.nodes import FORK, LANES, add_tree_votes
+from selearn.kernels.routes import LANES, ROUTE, add_tree_votes
 from selearn.models.base import Model
 from selearn.models.rules import RuleSet, join_rules, starts_of
 from selearn.models.tree import BLOCK_ROWS, Tree
@@ -37,18 +37,20 @@ class Ensemble(Model):
 
     @cached_property
     def _packed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
-        """All trees' nodes, their labels and their roots, so that one kernel call serves a row."""
+        """All trees' routes, their labels and their roots, so that one kernel call serves a row."""
         trees = [member for member in self.members if isinstance(member, Tree)]
         if len(trees) < len(self.members):
             return None
-        roots = starts_of(np.array([len(tree.nodes) for tree in trees]))
-        labels = np.concatenate([tree.nodes["label"] for tree in trees]).astype(np.uint32)
-        are_forks = all(tree.routes.dtype == FORK for tree in trees)
-        parts = [tree.routes if are_forks else tree.nodes for tree in trees]
+        parts = [tree.routes for tree in trees]
+        labels = [tree.nodes["label"] for tree in trees]
+        if any(part.dtype == ROUTE for part in parts):
+            parts = [tree.routes if tree.routes.dtype == ROUTE else tree.general_routes() for tree in trees]
+            labels = [label[part["node"]] for label, part in zip(labels, parts, strict=True)]
+        roots = starts_of(np.array([len(part) for part in parts]))
         routes = np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
-        for tree, own in zip(trees, np.split(routes, roots[1:-1]), strict=True):  # so that they are held once
-            tree.nodes, tree.routes = tree.nodes if are_forks else own, own
-        return routes, labels, roots[:-1]
+        for tree, own in zip(trees, np.split(routes, roots[1:-1]), strict=True):
+            tree.routes = own  # a view, so that they are held once
+        return routes, np.concatenate(labels).astype(np.uint32), roots[:-1]
 
     def votes(self, rows: np.ndarray) -> np.ndarray:
         votes = np.zeros((len(rows), len(self.schema.classes)))

@@ -8,7 +8,8 @@ import numpy as np
 from selearn.data.table import Schema
 from selearn.kernels.cells import cells_of
 from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IS_MISSING
-from selearn.kernels.nodes import ABSENT, FORK, LANES, NODE, find_nodes
+from selearn.kernels.nodes import ABSENT, NODE
+from selearn.kernels.routes import DIGIT_BITS, FORK, LANES, ROUTE, find_stops, lay_routes
 from selearn.models.base import Model
 from selearn.models.conditions import distinct_conditions, make_conditions
 from selearn.models.rules import RuleSet, paths
@@ -38,9 +39,6 @@ class Tree(Model):
         nodes["threshold"] = np.where(is_split, threshold, np.nan)
         eldest = np.flatnonzero(parent[1:] != parent[:-1]) + 1
         nodes["first_child"][parent[eldest]] = eldest
-        if len(eldest):
-            bits = np.where(branch < 64, np.uint64(1) << (branch & 63).astype(np.uint64), np.uint64(0))
-            nodes["branches"][parent[eldest]] = np.bitwise_or.reduceat(bits, eldest)
         return cls(schema, nodes, np.ascontiguousarray(counts, dtype=np.int32))
 
     @property
@@ -58,14 +56,20 @@ class Tree(Model):
             depths.append(depths[parent] + 1)
         return max(depths)
 
+    def general_routes(self) -> np.ndarray:
+        n_codes = self.schema.n_codes
+        most_digits = (int(n_codes.max()).bit_length() - 1) // DIGIT_BITS + 1
+        routes = np.empty(len(self.nodes) * most_digits, ROUTE)
+        return routes[: lay_routes(self.nodes, n_codes, routes)]
+
     @cached_property
     def routes(self) -> np.ndarray:
-        """The nodes that rows go down: as the smaller and faster FORK, if every split has just two sides."""
+        """As the smaller and faster FORK, if every split has just two sides."""
         nodes = self.nodes
         if len(self.schema.numeric_columns) < len(self.schema.columns) or (nodes["branch"] >= ABSENT).any():
-            return nodes
+            return self.general_routes()
         if (nodes["n_children"] == 1).any():  # only a given tree has such a node
-            return nodes
+            return self.general_routes()
         forks, is_leaf = np.empty(len(nodes), FORK), self.is_leaf
         forks["threshold"], forks["column"] = np.where(is_leaf, np.inf, nodes["threshold"]), nodes["column"]
         forks["first_child"] = np.where(is_leaf, np.arange(len(nodes)), nodes["first_child"])
@@ -76,8 +80,8 @@ class Tree(Model):
         cells, reached = cells_of(rows), np.empty(len(rows), np.uint32)
         scratch = np.empty((3, LANES), np.uint32)
         for start in range(0, len(rows), BLOCK_ROWS):
-            find_nodes(self.routes, cells, start, reached[start : start + BLOCK_ROWS], scratch)
-        return reached
+            find_stops(self.routes, cells, start, reached[start : start + BLOCK_ROWS], scratch)
+        return reached if len(self.routes) == len(self.nodes) else self.routes["node"][reached]
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         return self.nodes["label"].take(self.apply(rows))

@@ -12,6 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 from selearn.data.encoding import encode_rows, encode_table
 from selearn.learners import grower, pruning
 from selearn.learners.registry import fit_model, make_settings
+from selearn.models.ensemble import Ensemble
 
 CRITERIA = ["gain", "gain_ratio", "gini", "chi_square"]
 SHAPES = [
@@ -41,13 +42,16 @@ def test_tree_equals_the_naive_recursion(criterion, shape, seed):
     assert predicted.tolist() == [naive.classify(expected, row) for row in unseen]
 
 
+@pytest.mark.parametrize("n_values", [62, 63, 64, 4095, 5000])
 @pytest.mark.parametrize("crowding", [1, 8])
-def test_a_split_with_thousands_of_branches_sends_each_value_to_its_own(crowding):
-    shown = np.unique((np.random.default_rng(0).random(3000) ** crowding * 5000).astype(int))
-    every = encode_table(np.arange(5000)[:, None], np.arange(5000) % 7, "all")
-    tree = fit_model(make_settings("tree", {}), every.take(shown))
+def test_a_split_with_many_branches_sends_each_value_to_its_own(n_values, crowding):
+    values = np.arange(n_values + 1)  # the last has the code for an unseen one
+    shown = np.unique((np.random.default_rng(0).random(n_values) ** crowding * n_values).astype(int))
+    table = encode_table(values[:-1, None], values[:-1] % 7, "all").take(shown)
+    tree, rows = fit_model(make_settings("tree", {}), table), values[:, None] + 1.0
     child_of = {value: child for child, value in enumerate(shown, 1)}
-    assert tree.apply(every.matrix()).tolist() == [child_of.get(value, 0) for value in range(5000)]
+    assert tree.apply(rows).tolist() == [child_of.get(value, 0) for value in values]
+    assert (Ensemble(tree.schema, [tree, tree], table.class_counts).predict(rows) == tree.predict(rows)).all()
 
 
 @pytest.mark.parametrize("kind", ["tree", "forest", "se_tree"])

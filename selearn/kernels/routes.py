@@ -1,0 +1,170 @@
+"""Sending rows down a tree, by *routes*: all that a row needs of each node, in a form without jumps.
+
+Route i stands for node i. A route has at most 64 branches, so a split on more categories reads a code six
+bits at a time, through further routes that follow the nodes' own.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from selearn.kernels.bits import ONE, ZERO, bit, intrinsic, popcount, signed, unsigned
+from selearn.kernels.cells import Cells, cell_at
+from selearn.kernels.compiler import kernel, step, step_by_type
+from selearn.kernels.nodes import ABSENT
+
+ROUTE = np.dtype(
+    [
+        ("threshold", np.float64),
+        ("branches", np.uint64),  # a bit for each that has a child
+        ("first_child", np.uint32),
+        ("node", np.uint32),  # where a row is that stops here
+        ("n_below", np.uint32),  # that node's children that this route leads to
+        ("column", np.uint16),
+        ("shift", np.uint8),  # the bits of a code that are left to later routes
+        ("digit_mask", np.uint8),  # 0 for a number
+    ],
+    align=True,
+)
+# A smaller route, where every split is LOW against HIGH. A leaf is its own first child.
+FORK = np.dtype([("threshold", np.float64), ("column", np.uint32), ("first_child", np.uint32)], align=True)
+DIGIT_BITS = 6
+LANES = 64  # rows that go down a tree together; they stay in the nearest cache
+
+
+@kernel
+def lay_routes(nodes: np.ndarray, n_codes: np.ndarray, routes: np.ndarray) -> int:
+    """Returns how many there are. Each node needs at most one for each digit of its branch."""
+    at, n_routes = 0, len(nodes)
+    while at < n_routes:
+        route = routes[at]
+        if at < len(nodes):
+            node = nodes[at]
+            route.threshold, route.column, route.node = node.threshold, node.column, at
+            route.first_child, route.n_below = node.first_child, node.n_children
+            route.shift, route.digit_mask = 0, 63 if math.isnan(node.threshold) else 0
+            while n_codes[node.column] >> route.shift >= 64:
+                route.shift += DIGIT_BITS
+        first, branches = signed(route.first_child), ZERO
+        if route.shift:
+            route.first_child = n_routes
+        for child in range(first, first + route.n_below):
+            digit = bit(nodes[child].branch >> route.shift)
+            if route.shift:
+                if not branches & digit:
+                    routes[n_routes] = route
+                    inner = routes[n_routes]
+                    inner.first_child, inner.n_below, inner.shift = child, 0, route.shift - DIGIT_BITS
+                    n_routes += 1
+                routes[n_routes - 1].n_below += 1
+            branches |= digit
+        route.branches = branches
+        at += 1
+    return n_routes
+
+
+@intrinsic
+def _prefetch(context: Any, array: Any, position: Any) -> Any:
+    """Start to load an element that is needed soon. A large tree does not fit into the fast caches."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        element = builder.gep(
+            context.make_array(signature.args[0])(context, builder, args[0]).data, [args[1]]
+        )
+        whole, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [pointer, whole, whole, whole])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(element, pointer), whole(0), whole(3), whole(1)])
+
+    return types.void(array, types.int64), generate
+
+
+def _next_route(routes: np.ndarray, at: int, cell: float) -> int:
+    """The child that the cell leads to, or `at` itself if there is none. Only kernels call this."""
+    raise NotImplementedError
+
+
+def _next_of_route(routes: Any, at: Any, cell: Any) -> Any:
+    route = routes[at]
+    side = signed(cell > route.threshold) + ABSENT * signed(math.isnan(cell))
+    branch = unsigned(side | signed(cell) >> route.shift & route.digit_mask)  # one of the two is 0
+    child = route.first_child + popcount(route.branches & ((ONE << branch) - ONE))
+    return at + signed((route.branches >> branch) & ONE) * (child - at)
+
+
+def _next_of_fork(routes: Any, at: Any, cell: Any) -> Any:
+    fork = routes[at]
+    return signed(at) if math.isnan(cell) else fork.first_child + signed(cell > fork.threshold)
+
+
+@step_by_type(_next_route)
+def _by_layout(routes: Any, at: Any, cell: Any) -> Any:
+    return _next_of_route if "branches" in routes.dtype.fields else _next_of_fork
+
+
+@step
+def _advance(routes: np.ndarray, at: int, rows: Cells, row: int) -> int:
+    reached = _next_route(routes, at, cell_at(rows, row, routes[at].column))
+    _prefetch(routes, reached)
+    return reached
+
+
+@step
+def _descend(routes: np.ndarray, rows: Cells, first: int, reached: np.ndarray, scratch: np.ndarray) -> None:
+    """One of the two steps is 1, and saying which spares a multiplication for each cell."""
+    values, one = rows.values[first * rows.row_step :], signed(1)
+    if rows.row_step == 1:
+        _descend_together(routes, Cells(values, one, rows.column_step, rows.n_columns), reached, scratch)
+    else:
+        _descend_together(routes, Cells(values, rows.row_step, one, rows.n_columns), reached, scratch)
+
+
+@step
+def _descend_together(routes: np.ndarray, rows: Cells, reached: np.ndarray, scratch: np.ndarray) -> None:
+    """Take all rows down a level at a time: their steps are independent, so the processor overlaps them.
+
+    Rows that have stopped are weeded out in a pass of their own, whose stores would hold up those steps.
+    """
+    moving, before, now = scratch[0], scratch[1], scratch[2]
+    n_moving = len(reached)
+    for i in range(n_moving):
+        moving[i], now[i] = i, 0
+        for column in range(i % 8, min(rows.n_columns, 32), 8):  # of the next rows; a stray one is harmless
+            _prefetch(rows.values, (i + LANES) * rows.row_step + column * rows.column_step)
+    while n_moving:
+        for i in range(n_moving):
+            before[i] = _advance(routes, now[i], rows, moving[i])
+        for i in range(n_moving):
+            now[i] = _advance(routes, before[i], rows, moving[i])
+        n_before, n_moving = n_moving, 0
+        for i in range(n_before):
+            row, at, has_moved = moving[i], now[i], now[i] != before[i]
+            reached[row], moving[unsigned(n_moving)], now[unsigned(n_moving)] = at, row, at
+            n_moving += has_moved
+
+
+@kernel
+def find_stops(routes: np.ndarray, rows: Cells, first: int, reached: np.ndarray, scratch: np.ndarray) -> None:
+    """Fill `reached` with where each row from `first` on stops: a leaf, or a route without its branch."""
+    for start in range(0, len(reached), LANES):
+        _descend(routes, rows, first + start, reached[start : start + LANES], scratch)
+
+
+@kernel
+def add_tree_votes(
+    routes: np.ndarray, labels: np.ndarray, roots: np.ndarray, rows: Cells, first: int,
+    votes: np.ndarray, scratch: np.ndarray,
+) -> None:  # fmt: skip
+    """For the rows from `first` on, one vote from each of the trees that lie end to end in `routes`."""
+    for root in roots:
+        tree, label_of = routes[root:], labels[root:]
+        for start in range(0, len(votes), LANES):
+            tally = votes[start : start + LANES]
+            reached = scratch[3, : len(tally)]
+            _descend(tree, rows, first + start, reached, scratch)
+            for row in range(len(tally)):
+                tally[row, label_of[reached[row]]] += 1
