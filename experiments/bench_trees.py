@@ -1,10 +1,8 @@
 """Trees and forests against scikit-learn and YDF, on one thread, from a data frame, encoding included."""
 
-import gc
 import subprocess
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +11,7 @@ import sklearn.ensemble
 import sklearn.tree
 import ydf
 from generated import make_table
-from measuring import duration, heading, row, side_by_side, times
+from measuring import duration, heading, memory_added, row, side_by_side, times
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
@@ -89,17 +87,12 @@ def tables() -> Iterator[tuple[str, pd.DataFrame, pd.Series, tuple[int, ...]]]:
     yield "100,000 × 20 mixed, 10 classes", *make_table(125_000, 10, 10, n_classes=10), (1, 10)
 
 
-def memory_added(name: str, n_trees: int) -> float:
-    """In a process of its own, on Linux, whose record of peak memory can be reset."""
+def memory_to_fit(name: str, n_trees: int) -> float:
+    """In a process of its own."""
     X, y = make_table(100_000, 20)
     contenders(X, n_trees)[name].fit(X[:99], y[:99])
     model = contenders(X, n_trees)[name]
-    gc.collect()
-    Path("/proc/self/clear_refs").write_text("5")
-    peak = lambda: int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
-    before = peak()
-    model.fit(X, y)
-    return peak() - before
+    return memory_added(lambda: model.fit(X, y))
 
 
 def threads_and_memory() -> None:
@@ -120,7 +113,7 @@ def threads_and_memory() -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:]:
-        print(memory_added(sys.argv[1], int(sys.argv[2])))
+        print(memory_to_fit(sys.argv[1], int(sys.argv[2])))
     else:
         heading("Trees and forests: our time, and the ratio to the faster peer", *COLUMNS)
         for name, X, y, sizes in tables():

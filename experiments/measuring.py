@@ -1,10 +1,12 @@
 """Timing and printing, for the benchmarks."""
 
+import gc
 import os
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
-from statistics import median
+from pathlib import Path
+from statistics import median, median_low
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -38,6 +40,25 @@ def whole_process(command: Sequence[Any], allowed: Sequence[int] = (0,), **envir
     if os.waitstatus_to_exitcode(status) not in allowed:
         raise RuntimeError(f"{command} failed:\n{said}")
     return Usage(perf_counter() - before, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+
+
+def whole_processes(*commands: Sequence[Any], before: Callable[[], Any] = lambda: None) -> list[Usage]:
+    """Each command's median of three rounds, which overlooks one that compiles."""
+    usages = []
+    for _ in range(3):
+        before()
+        usages.append([whole_process(command) for command in commands])
+    return [median_low(runs) for runs in zip(*usages, strict=True)]
+
+
+def memory_added(work: Callable[[], Any]) -> float:
+    """Megabytes, on Linux, whose record of peak memory can be reset."""
+    gc.collect()
+    Path("/proc/self/clear_refs").write_text("5")
+    peak = lambda: int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+    before = peak()
+    work()
+    return peak() - before
 
 
 def heading(title: str, *columns: str) -> None:

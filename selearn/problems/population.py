@@ -54,7 +54,8 @@ def _cells(sizes: tuple[int, ...], strides: tuple[int, ...], rows: np.ndarray) -
     cells = np.empty((len(sizes), len(rows)))
     rows = rows.astype(np.int32)
     for column, size, stride in zip(cells, sizes, strides, strict=True):
-        column[:] = rows // stride % size + 1
+        above = rows // stride
+        column[:] = above - above // size * size + 1  # numpy vectorises division, but not the remainder
     return cells
 
 
