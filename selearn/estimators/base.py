@@ -11,7 +11,7 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils import Tags, check_random_state
 
 from selearn.data.encoding import as_table, encode_rows, encode_table, has_names
-from selearn.data.table import Table
+from selearn.data.table import Schema, Table
 from selearn.errors import InputError
 from selearn.learners.registry import fit_model, make_settings, plain_value, setting_names
 from selearn.models.base import Model
@@ -22,6 +22,9 @@ from selearn.models.rules import RuleSet
 class Classifier(ClassifierMixin, BaseEstimator):
     kind: ClassVar[str]  # the learner's name in configs
     _model: Any
+    _reading: tuple[
+        Schema, Any
+    ]  # what encodes new rows, and the training file's conventions if there was one
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to an array or a data frame. Text columns and missing values need no preparation."""
@@ -55,7 +58,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         from selearn.models.storage import save_model
 
         learner = {"class": type(self).__name__, "kind": self.kind, "settings": _jsonable(self._values())}
-        save_model(self.model_, Path(path), learner=learner, feature_names=hasattr(self, "feature_names_in_"))
+        model, named = self.model_, hasattr(self, "feature_names_in_")
+        save_model(model, Path(path), learner=learner, feature_names=named, conventions=self._reading[1])
 
     @property
     def model_(self) -> Any:
@@ -123,7 +127,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _adopt(self, model: Model, feature_names: bool) -> Self:
         schema = model.schema
-        self._model = model
+        self._model, self._reading = model, (schema, None)
         self._rules_of: list[Any] = [None, None]  # a model and its rules, filled on first use
         is_text = any(isinstance(label, str) for label in schema.classes)
         self.classes_ = np.array(schema.classes, dtype=object if is_text else None)
@@ -134,7 +138,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self
 
     def _rows(self, X: Any) -> np.ndarray:
-        return encode_rows(self.model_.schema, X, hasattr(self, "feature_names_in_"), type(self).__name__)
+        return encode_rows(self._reading[0], X, hasattr(self, "feature_names_in_"), type(self).__name__)
 
 
 def nested_values(estimator: Classifier) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from inspect import signature
 from os import PathLike
 from typing import Any
 
+from selearn.data.reading.categories import as_trained
 from selearn.errors import InputError
 from selearn.estimators.base import Classifier
 from selearn.estimators.ensembles import BaggingClassifier, RandomForestClassifier
@@ -34,7 +35,10 @@ def load_model(path: str | PathLike[str]) -> Classifier:
         if not isinstance(file.model, _CLASSES[kind][1]):
             raise TypeError(kind)
         estimator = _estimator(kind, settings, is_id3=file.learner["class"] == ID3Classifier.__name__)
-        return estimator._adopt(file.model, file.feature_names)
+        estimator._adopt(file.model, file.feature_names)
+        if file.conventions.columns:  # it was learned from a file, whose reader merged spellings
+            estimator._reading = as_trained(file.model.schema, file.conventions), file.conventions
+        return estimator
     except (KeyError, TypeError, ValueError):
         raise InputError(
             f"{path}: This model file is not valid: its learner does not suit its model."

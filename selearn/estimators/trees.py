@@ -54,7 +54,7 @@ class C45Classifier(TreeSettings, Classifier):
 
     def prune(self, X: Any, y: Any) -> Self:
         """Reduced-error pruning of the fitted tree, on validation rows of your own."""
-        rows, schema = self._rows(X), self.model_.schema
+        schema, rows = self.model_.schema, self._rows(X)
         labels, classes = encode_labels(self._labels(y))
         if len(labels) != len(rows) or not len(rows):
             raise InputError(

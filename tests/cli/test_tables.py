@@ -1,5 +1,6 @@
 """fit, predict, rules and compare, as a user runs them."""
 
+import pickle
 import re
 import subprocess
 import sys
@@ -23,6 +24,15 @@ def test_a_model_from_python_serves_the_commands():
     selearn.C45Classifier().fit(X, [3, 7, 9]).save("m.json")
     assert classes("code,flag\n1,TRUE\n1,false\n2.0,True\n") == ["3", "7", "9"]
     assert predict("code,flag\n") == []
+
+
+def test_a_model_from_the_command_reads_categories_alike_in_python():
+    fit({"colour": ["red", "blue", "blue", "?"] * 3, "y": ["hot", "cold", "cold", "none"] * 3})
+    new, expected = pd.DataFrame({"colour": ["RED", " red", "?", "green"]}), ["hot", "hot", "none", "cold"]
+    assert classes(new) == expected == list(selearn.load_model("m.json").predict(new))
+    selearn.load_model("m.json").save("again.json")
+    again = pickle.loads(pickle.dumps(selearn.load_model("again.json")))
+    assert list(again.predict(pd.concat([new] * 100))) == expected * 100
 
 
 def test_the_error_is_measured_on_rows_that_the_model_never_saw():

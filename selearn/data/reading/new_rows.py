@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from selearn.data.reading.account import Conventions, counted, examples
-from selearn.data.reading.categories import CategoryMatcher
-from selearn.data.reading.cells import MISSING_NUMBERS, distinct, missing_words
+from selearn.data.reading.categories import as_trained
+from selearn.data.reading.cells import MISSING_NUMBERS, distinct
 from selearn.data.reading.formats import opened
 from selearn.data.reading.layout import Expected
 from selearn.data.reading.numbers import NumberReader
 from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.source import Source, is_position
-from selearn.data.table import MISSING, Column, Schema
+from selearn.data.table import Column, Schema
 from selearn.errors import InputError, suggest
 
 
@@ -23,20 +23,11 @@ class NewRows:
     """Iterate to get float64 (rows, columns) batches. `notes` is complete afterwards."""
 
     def __init__(self, path: Path, schema: Schema, conventions: Conventions, options: ReadOptions) -> None:
-        self._path, self._schema, self._conventions = path, schema, conventions
+        self._path, self._conventions = path, conventions
         # Markers given now come on top of those that training went by.
         trained, added = conventions.missing, options.missing or ()
         self._options = replace(options, missing=[*(MISSING_NUMBERS if trained is None else trained), *added])
-        self._gaps = {
-            column.name: {*missing_words([str(value) for value in column.categories], trained), *added}
-            for column in schema.columns
-            if column.categories is not None
-        }
-        self._matchers = {
-            column.name: CategoryMatcher(column.categories, conventions.keep_case)
-            for column in schema.columns
-            if column.categories is not None
-        }
+        self._schema = as_trained(schema, conventions, added)
         self._unseen: dict[str, tuple[int, str]] = {}  # by column: how many cells, and the first
         self.rows_read = 0
         self.notes: list[str] = []
@@ -116,12 +107,7 @@ class NewRows:
 
     def _codes(self, cells: pa.Array, column: Column) -> np.ndarray:
         texts, codes = distinct(cells)
-        matcher, meanings = self._matchers[column.name], []
-        for text in texts:
-            if (position := matcher.position(text)) is not None:
-                meanings.append(position + 1)
-            else:
-                meanings.append(MISSING if text in self._gaps[column.name] else column.unseen)
+        meanings = list(map(column.code, texts))
         encoded = np.array(meanings)[codes]
         if column.unseen in meanings:
             count, first = self._unseen.get(column.name, (0, texts[meanings.index(column.unseen)][:40]))
