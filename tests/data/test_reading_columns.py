@@ -142,3 +142,9 @@ def test_rows_without_a_label_are_set_aside_and_counted(read):
 )
 def test_labels(read, written, labels):
     assert read(text_of([["x", "class"], *(["1", label] for label in written)])).labels.tolist() == labels
+
+
+def test_brackets_are_a_minus_sign_only_among_numbers(read):
+    features = read("sum,note,class\n" + '"(1,200.5)",(1),a\n7.25,(2),b\n' * 3).features
+    assert features["sum"].tolist() == [-1200.5, 7.25] * 3
+    assert features["note"].tolist() == ["(1)", "(2)"] * 3

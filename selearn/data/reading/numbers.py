@@ -163,6 +163,8 @@ def proven_mark(texts: list[str]) -> str | None:
 def _number(text: str, mark: str) -> tuple[float, str | None]:
     """The number and its unit, which is None if this is no number."""
     text, unit = _plain(text), ""
+    if text.startswith("(") and text.endswith(")"):  # as accountants write a negative
+        text = f"-{text[1:-1]}"
     if not _NUMBER[mark].fullmatch(text):
         found = _WITH_UNIT.fullmatch(text)
         if not found or not _NUMBER[mark].fullmatch(text := found[1] + found[3]):
