@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from multiprocessing.pool import AsyncResult, ThreadPool
 from os import PathLike, cpu_count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -73,14 +73,15 @@ def predict(
 def _in_order(work: Callable[[np.ndarray], bytes], batches: Iterable[np.ndarray]) -> Iterator[bytes]:
     """Like `map` on threads, but reading no further ahead than they need, which joblib would."""
     threads = min(cpu_count() or 1, _MOST_THREADS)
-    pending: deque[Future[bytes]] = deque()
-    pool = ThreadPoolExecutor(threads)
+    pending: deque[AsyncResult[bytes]] = deque()
+    pool = ThreadPool(threads)  # whose threads, unlike an executor's, do not hold up an exit after Ctrl-C
     try:
         for batch in batches:
-            pending.append(pool.submit(work, batch))
+            pending.append(pool.apply_async(work, [batch]))
             if len(pending) > 2 * threads:
-                yield pending.popleft().result()
+                yield pending.popleft().get()
         while pending:
-            yield pending.popleft().result()
+            yield pending.popleft().get()
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.terminate()
+        pool.join()
