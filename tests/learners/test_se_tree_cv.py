@@ -152,6 +152,12 @@ def test_a_column_of_many_categories_is_learned():
     assert np.mean(fit(table).predict(encode_rows(table.schema, x[22_000:])) != y[22_000:]) < 0.02
 
 
+def test_the_one_column_that_matters_is_found_among_thousands():
+    cells = np.random.default_rng(0).normal(size=(1100, 2000))
+    model = fit(encode_table(cells[:100], cells[:100, 7] > 0))
+    assert np.mean(model.predict(cells[100:]) != (cells[100:, 7] > 0)) < 0.05
+
+
 def awkward_tables():
     random = np.random.default_rng(0)
     x = random.normal(size=(200, 3))

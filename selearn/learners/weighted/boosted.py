@@ -13,6 +13,7 @@ from selearn.models.conditions import bitset
 
 _LONGEST = 8
 _FEWEST_ROUNDS, _MOST_ROUNDS = 512, 800
+_WIDE, _WIDE_ROUNDS = 100, 16  # from so many columns on, a few random ones seldom hold the one that matters
 _NOISE = 0.2  # the share of labels taken as random
 _WORDS_PER_CALL = 100_000  # rounds times words of rows; a fraction of a second, so that Ctrl-C is seen
 _ROUNDS_PER_CALL = 128  # too few to overflow the odds
@@ -21,14 +22,18 @@ _ROUNDS_PER_CALL = 128  # too few to overflow the odds
 def boosted_parts(study: Study, briefly: bool = False) -> Iterator[Part]:
     """Rules of several conditions, and apart from them those of two and of one, which stand more noise."""
     rounds = int(np.clip(len(study.table) * study.n_classes // 16, _FEWEST_ROUNDS, _MOST_ROUNDS))
-    yield from _stages(study, min(_LONGEST, study.bounds.max_length), rounds // 4 if briefly else rounds)
-    for max_length in () if briefly else range(min(2, study.bounds.max_length - 1), 0, -1):
-        yield from _stages(study, max_length, _FEWEST_ROUNDS // 2)
+    pace, longest, n_columns = _pace(study), study.bounds.max_length, len(study.splits.of_column) - 1
+    yield from _stages(study, pace, min(_LONGEST, longest), rounds // 4 if briefly else rounds)
+    for max_length in () if briefly else range(min(2, longest - 1), 0, -1):
+        yield from _stages(study, pace, max_length, _FEWEST_ROUNDS // 2)
+    if n_columns >= _WIDE:
+        thorough = pace._replace(n_tries=2 * n_columns, n_retries=max(pace.n_retries, 32))
+        yield from _stages(study, thorough, 1, _WIDE_ROUNDS)
 
 
-def _stages(study: Study, max_length: int, rounds: int) -> Iterator[Part]:
+def _stages(study: Study, pace: Pace, max_length: int, rounds: int) -> Iterator[Part]:
     """Each stage has four times the rules of the last. Their weights in the stack do the early stopping."""
-    pace, rounds = _pace(study), study.bounds.allow(rounds, N_FOLDS)
+    rounds = study.bounds.allow(rounds, N_FOLDS)
     stages = [rounds // 16, rounds // 4, rounds]
     members = np.full((N_FOLDS, rounds, max_length), NO_CONDITION, np.int32)
     prediction, weight = np.zeros((N_FOLDS, rounds), np.int32), np.zeros((N_FOLDS, rounds))

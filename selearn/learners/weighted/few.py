@@ -60,4 +60,6 @@ def _scores(rules: RuleSet, rows: np.ndarray) -> np.ndarray:
 
 def _made_up(rows: np.ndarray, n_rows: int, random: np.random.Generator) -> np.ndarray:
     first, second = random.integers(len(rows), size=(2, max(0, n_rows)))
-    return np.where(random.random((len(first), rows.shape[1])) < _SWAPPED, rows[second], rows[first])
+    # With more columns than rows, chance patterns would still hold in rows so close to the real ones.
+    swapped = _SWAPPED if rows.shape[1] < len(rows) else 0.5
+    return np.where(random.random((len(first), rows.shape[1])) < swapped, rows[second], rows[first])
