@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from selearn.data.text import printable
+from selearn.kernels.cover import NOT_EQUAL
 from selearn.models.base import Model
 from selearn.models.conditions import quoted
 from selearn.models.ensemble import Ensemble
@@ -48,7 +49,9 @@ def how_rules_decide(rules: RuleSet, model: Model) -> str:
         voting = "Each rule is a leaf. A row that reaches none gets the class of the node where it stops."
     elif rules.bias is not None:
         default = quoted(classes[rules.bias.argmax()])
-        voting = f"Each matching rule adds its weight to its class. With none, the default is {default}."
+        voting = f"Each matching rule adds its weight to its class. The default, {default}, has a head start."
+        if (rules.conditions["operator"] == NOT_EQUAL).any():
+            voting += " A missing or new value meets !=."
     elif isinstance(rules.fallback, Ensemble):
         voting = "Each matching rule votes, with the number of members that have it as its weight."
     elif isinstance(rules.fallback, Tree | RuleSet):
