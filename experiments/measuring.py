@@ -43,9 +43,9 @@ def whole_process(command: Sequence[Any], allowed: Sequence[int] = (0,), **envir
 
 
 def whole_processes(*commands: Sequence[Any], before: Callable[[], Any] = lambda: None) -> list[Usage]:
-    """Each command's median of three rounds, which overlooks one that compiles."""
-    usages = []
-    for _ in range(3):
+    """Each command's median of three rounds, which overlooks one that compiles. A long job has one."""
+    usages: list[list[Usage]] = []
+    while len(usages) < 3 and not any(usage.seconds > 30 for some in usages for usage in some):
         before()
         usages.append([whole_process(command) for command in commands])
     return [median_low(runs) for runs in zip(*usages, strict=True)]
