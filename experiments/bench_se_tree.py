@@ -38,7 +38,7 @@ def compare(name: str, X: pd.DataFrame, y: pd.Series, max_length: int | None) ->
     # pyfim's input is made beforehand, and its time is only that of listing the sets.
     baskets = [[f"{column}={value}" for column, value in enumerate(cells)] for cells in X.to_numpy().tolist()]
     model = SETreeClassifier(max_nodes=None, max_length=max_length)
-    model.fit(X[:50], y[:50]).predict(X)  # loads the kernels
+    model.fit(X, y).predict(X)  # loads the kernels
     took = side_by_side(
         {
             "fit": lambda: model.fit(X, y),
