@@ -133,7 +133,8 @@ def _descend_together(routes: np.ndarray, rows: Cells, reached: np.ndarray, scra
     n_moving = len(reached)
     for i in range(n_moving):
         moving[i], now[i] = i, 0
-        for column in range(i % 8, min(rows.n_columns, 32), 8):  # of the next rows; a stray one is harmless
+        # Each cache line of the next rows, whichever way they lie. A stray one is harmless.
+        for column in range(i % 8 if rows.row_step == 1 else 0, min(rows.n_columns, 32), 8):
             _prefetch(rows.values, (i + LANES) * rows.row_step + column * rows.column_step)
     while n_moving:
         for i in range(n_moving):

@@ -58,6 +58,8 @@ class Ensemble(Model):
             for member in self.members:
                 votes[np.arange(len(rows)), member.predict(rows)] += 1
             return votes
+        if len(self.members) * 4 >= rows.shape[1]:  # so many trees repay laying a frame out by rows
+            rows = np.ascontiguousarray(rows)
         cells, scratch = cells_of(rows), np.empty((4, LANES), np.uint32)
         for start in range(0, len(rows), BLOCK_ROWS):
             add_tree_votes(*self._packed, cells, start, votes[start : start + BLOCK_ROWS], scratch)
