@@ -47,7 +47,8 @@ bench: $(VENV)/.bench
 	$(BIN)/python experiments/bench_extremes.py
 
 accuracy: $(VENV)/.bench
-	for suite in tables dnf rules; do $(BIN)/python experiments/bench_accuracy.py $$suite --half held-out $(WITH_DATA) || exit; done
+	$(BIN)/python experiments/bench_accuracy.py tables --half held-out --repeats 2 $(WITH_DATA)
+	for suite in dnf rules; do $(BIN)/python experiments/bench_accuracy.py $$suite --half held-out $(WITH_DATA) || exit; done
 	$(if $(DATA),$(BIN)/python experiments/suspects.py $(DATA))
 
 $(BIN)/python:
