@@ -97,9 +97,11 @@ class Study:
         if not negated.any():
             return rules
         at, values = np.flatnonzero(negated), self.conditions[self.conditions["operator"] == EQUAL]
-        _, first, group = np.unique(rule_of[at] * n_columns + tests["column"][at], True, True)
+        rule_and_column = rule_of[at] * n_columns + tests["column"][at]
+        _, first, group = np.unique(rule_and_column, return_index=True, return_inverse=True)
         column = tests["column"][at[first]]
         leaves_one = np.bincount(values["column"])[column] - np.bincount(group) == 1
+        # The one code that is left is the sum of the column's codes less that of the excluded ones.
         left = np.bincount(values["column"], values["value"])[column] - np.bincount(group, tests["value"][at])
         heads, is_kept = at[first[leaves_one]], np.ones(len(tests), bool)
         is_kept[at[leaves_one[group]]] = False
