@@ -20,7 +20,7 @@ _SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "sp
 _NO_SEPARATOR = "\x1f"
 _SAMPLE_CHARACTERS = 2 * MAX_LINE_BYTES
 _ENOUGH_CHARACTERS, _ENOUGH_LINES = 2**18, 16  # of a wide table, whose many cells make up for few rows
-_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN = 2**22, 2**13  # each column of a block costs some Python calls
+_BLOCK_BYTES, _BLOCK_COLUMNS = 2**22, 512  # wider tables get more: each column of a block costs Python calls
 _NO_DATA = re.compile(r"\s*(#(\s|#|$)|```|\x1a|$)")  # a comment, a code fence, an end mark, or nothing
 _PADDED_NUMBERS = re.compile(r"\d  +-?\d")
 _DECIMAL_COMMA_HALVES = re.compile(r"\d,\d")
@@ -134,7 +134,7 @@ def _plain_batches(
                 column_names=names,
                 skip_rows=skipped,
                 encoding=encoding,
-                block_size=max(_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * len(names)),
+                block_size=_BLOCK_BYTES * max(len(names), _BLOCK_COLUMNS) // _BLOCK_COLUMNS,
                 use_threads=False,
             ),
             pyarrow.csv.ParseOptions(
