@@ -84,7 +84,7 @@ class Tree(Model):
         return reached if len(self.routes) == len(self.nodes) else self.routes["node"][reached]
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
-        return self.nodes["label"].take(self.apply(rows))
+        return self.nodes["label"][self.apply(rows)]
 
     def predict_proba(self, rows: np.ndarray) -> np.ndarray:
         reached = self.apply(rows)

@@ -27,11 +27,11 @@ class Recoding:
         kept = np.flatnonzero(n_flagged * 2 < len(table))
         self._flags, self._sources = flags, np.append(kept, flags["column"])
         at_most = conditions[(conditions["operator"] == AT_MOST) & (conditions["value"] < np.inf)]
-        numeric = table.schema.numeric_columns if binned else []
-        self._cuts = {column: at_most["value"][at_most["column"] == column] for column in numeric}
-        columns = [table.schema.columns[column] for column in kept] + [Column("", (_IS, _IS_NOT))] * len(
-            flags
-        )
+        starts = at_most["column"].searchsorted(np.arange(1, len(table.columns)))
+        thresholds = np.split(at_most["value"].copy(), starts)
+        self._cuts = {column: thresholds[column] for column in table.schema.numeric_columns if binned}
+        columns = [table.schema.columns[column] for column in kept]
+        columns += [Column("", (_IS, _IS_NOT))] * len(flags)
         cells = [self._binned(column, table.columns[column]) for column in kept.tolist()]
         cells += [np.where(flagged, np.uint8(_IS), np.uint8(_IS_NOT)) for flagged in is_flagged]
         self.table = Table(Schema(tuple(columns), table.schema.classes), cells, table.labels)
