@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from measuring import SELEARN, Usage, duration, heading, row, times, whole_process
+from measuring import SELEARN, Usage, heading, row, shown, times, whole_process
 
 SCRIPT = [sys.executable, Path(__file__).with_name("forest_script.py")]
 RACES, GROWTH, NEW_ROWS = (1_000, 100_000), (50_000, 500_000), 1_000_000
@@ -22,10 +22,6 @@ def write_tables(folder: Path, sizes: set[int], new_rows: int) -> None:
         X.assign(**{"class": y}).head(rows).to_csv(folder / f"{rows}.csv", index=False)
     X.tail(new_rows).to_csv(folder / "new.csv", index=False)
     y.tail(new_rows).to_csv(folder / "truth.txt", index=False)
-
-
-def shown(usage: Usage) -> str:
-    return f"{duration(usage.seconds)}, {usage.megabytes:,.0f} MB"
 
 
 def race(job: str, ours: Usage, theirs: Usage) -> None:

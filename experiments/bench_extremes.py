@@ -18,6 +18,7 @@ from measuring import (
     heading,
     memory_added,
     row,
+    shown,
     side_by_side,
     times,
     whole_processes,
@@ -51,11 +52,6 @@ def apart(function: Callable[..., None], *arguments: Any) -> None:
     """A child's peak memory starts at its parent's, so this process loads no table."""
     with ProcessPoolExecutor(1) as pool:
         pool.submit(function, *arguments).result()
-
-
-def shown(usage: Usage, peer: Usage | None = None) -> str:
-    ratio = f", {times(peer.seconds / usage.seconds)}" if peer else ""
-    return f"{duration(usage.seconds)}, {usage.megabytes:,.0f} MB{ratio}"
 
 
 def trees() -> None:

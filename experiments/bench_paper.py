@@ -63,7 +63,7 @@ def one_trial() -> None:
     row("One trial: fit and predict", duration(mine), duration(theirs), times(theirs / mine), "")
 
 
-def whole_processes() -> None:
+def five_configs() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         run = lambda out, *more: whole_process(
             [*SELEARN, "run", *CONFIGS, "--out", f"{scratch}/{out}", *more], NUMBA_CACHE_DIR=scratch
@@ -94,5 +94,5 @@ if __name__ == "__main__":
             "Ratio",
             "Peak memory",
         )
-        whole_processes()
+        five_configs()
         one_trial()

@@ -78,3 +78,8 @@ def duration(seconds: float) -> str:
 
 def times(ratio: float) -> str:
     return f"{ratio:.1f}×"
+
+
+def shown(usage: Usage, peer: Usage | None = None) -> str:
+    ratio = f", {times(peer.seconds / usage.seconds)}" if peer else ""
+    return f"{duration(usage.seconds)}, {usage.megabytes:,.0f} MB{ratio}"

@@ -8,11 +8,9 @@ from selearn.api.finished import finished_runs
 from selearn.data.files import replacing
 from selearn.experiment.results import Run
 from selearn.report.drawing import render
-from selearn.report.layout import plan_charts, remove_figures
+from selearn.report.layout import FIGURES_FOLDER, REPORT_FILE, plan_charts, remove_figures
 from selearn.report.page import Picture, Section, render_page, section_of
 from selearn.report.tables import title_of
-
-FIGURES_FOLDER, REPORT_FILE = "figures", "report.html"
 
 
 def plot(directory: Path | str, on_drawn: Callable[[Path], None] | None = None) -> Path:

@@ -13,7 +13,7 @@ from selearn.experiment.ledger import Ledger
 from selearn.experiment.publish import Writer, describe_run, publish
 from selearn.experiment.results import BIAS_VARIANCE_FILE, TRIALS_FILE, Run, with_levels, write_rows
 from selearn.experiment.store import Store
-from selearn.report.layout import remove_figures
+from selearn.report.layout import FIGURES_FOLDER, REPORT_FILE, remove_figures
 from selearn.report.tables import table_files
 
 # What tells the page that `selearn plot` wrote from a user's own report.html.
@@ -77,7 +77,7 @@ def write_results(
 
 def _remove_drawings(folder: Path) -> None:
     """What `selearn plot` made of the earlier results would pass for the new ones."""
-    remove_figures(folder / "figures")
-    for report in (folder / "report.html", folder.parent / "report.html"):
+    remove_figures(folder / FIGURES_FOLDER)
+    for report in (folder / REPORT_FILE, folder.parent / REPORT_FILE):
         if report.is_file() and _OUR_PAGE in report.read_bytes():
             report.unlink(missing_ok=True)

@@ -198,10 +198,8 @@ def _encode_known(column: Column, cells: Any) -> np.ndarray:
     if column.categories is None:
         return _numbers(column.name, cells)
     codes, values = _listed(cells)
-    known = column.code_of
-    return np.array([*(known.get(value) or _encode_cell(column, value) for value in values), MISSING], float)[
-        codes
-    ]
+    encoded = [column.code_of.get(value) or _encode_cell(column, value) for value in values]
+    return np.array([*encoded, MISSING], float)[codes]
 
 
 def _encode_cell(column: Column, cell: Any) -> float:

@@ -22,9 +22,8 @@ from selearn.models.rules import RuleSet
 class Classifier(ClassifierMixin, BaseEstimator):
     kind: ClassVar[str]  # the learner's name in configs
     _model: Any
-    _reading: tuple[
-        Schema, Any
-    ]  # what encodes new rows, and the training file's conventions if there was one
+    _schema: Schema  # what encodes new rows
+    _conventions: Any  # of the training file, for a model from `selearn fit`
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to an array or a data frame. Text columns and missing values need no preparation."""
@@ -59,7 +58,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
         learner = {"class": type(self).__name__, "kind": self.kind, "settings": _jsonable(self._values())}
         model, named = self.model_, hasattr(self, "feature_names_in_")
-        save_model(model, Path(path), learner=learner, feature_names=named, conventions=self._reading[1])
+        save_model(model, Path(path), learner=learner, feature_names=named, conventions=self._conventions)
 
     @property
     def model_(self) -> Any:
@@ -127,7 +126,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _adopt(self, model: Model, feature_names: bool) -> Self:
         schema = model.schema
-        self._model, self._reading = model, (schema, None)
+        self._model, self._schema, self._conventions = model, schema, None
         self._rules_of: list[Any] = [None, None]  # a model and its rules, filled on first use
         is_text = any(isinstance(label, str) for label in schema.classes)
         self.classes_ = np.array(schema.classes, dtype=object if is_text else None)
@@ -138,7 +137,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self
 
     def _rows(self, X: Any) -> np.ndarray:
-        return encode_rows(self._reading[0], X, hasattr(self, "feature_names_in_"), type(self).__name__)
+        return encode_rows(self._schema, X, hasattr(self, "feature_names_in_"), type(self).__name__)
 
 
 def nested_values(estimator: Classifier) -> dict[str, Any]:

@@ -37,7 +37,8 @@ def load_model(path: str | PathLike[str]) -> Classifier:
         estimator = _estimator(kind, settings, is_id3=file.learner["class"] == ID3Classifier.__name__)
         estimator._adopt(file.model, file.feature_names)
         if file.conventions.columns:  # it was learned from a file, whose reader merged spellings
-            estimator._reading = as_trained(file.model.schema, file.conventions), file.conventions
+            estimator._schema = as_trained(file.model.schema, file.conventions)
+            estimator._conventions = file.conventions
         return estimator
     except (KeyError, TypeError, ValueError):
         raise InputError(

@@ -54,10 +54,8 @@ def describe(schema: Schema, column: int, operator: int, value: float) -> Condit
         return Condition(name, "=", value)
     if operator == AT_MOST and value == math.inf:
         return Condition(name, "is present")
-    following = math.nextafter(value, math.inf)
-    if (digits := len(repr(value))) > 11 and len(
-        repr(following)
-    ) + 8 < digits:  # < 3, not <= 2.9999999999999996
+    following, length = math.nextafter(value, math.inf), len(repr(value))
+    if length > 11 and len(repr(following)) + 8 < length:  # x < 3 rather than x <= 2.9999999999999996
         return Condition(name, ">=" if operator == ABOVE else "<", following)
     return Condition(name, ">" if operator == ABOVE else "<=", value)
 

@@ -14,6 +14,7 @@ from selearn.report.dimensions import Dimensions
 from selearn.report.dot_charts import bias_variance_dots, error_dots
 from selearn.report.line_charts import bias_variance_lines, comparison_lines, learner_lines
 
+FIGURES_FOLDER, REPORT_FILE = "figures", "report.html"
 _CHART_NAME = re.compile(r"(errors|comparison|error_by_nodes|error_by_size|ranks|bias_variance)(_\d+)?")
 
 
