@@ -13,7 +13,7 @@ ROWS_PER_SEED = (
 BARE_TRIALS = """
 import sys, numpy as np
 from selearn.api.run import prepare
-from selearn.experiment.trial import Batch, code_version, run_batch
+from selearn.experiment.execution.trial import Batch, code_version, run_batch
 plan = prepare("vary_conj", sys.argv[1], {"seeds": int(sys.argv[2])}).plan
 for group, first, stop in zip(plan.groups, plan.starts, plan.starts[1:]):
     run_batch(Batch(group, first, np.arange(first, stop), np.inf, code_version()))

@@ -40,7 +40,9 @@ def scikit_learn_trials(trials: Any) -> None:
 
 
 def one_trial() -> None:
-    from selearn.data.table import Column, Schema, Table
+    from selearn.data.schema import Column, Schema
+    from selearn.data.table import Table
+    from selearn.learners.fit_cache import FitCache
     from selearn.learners.registry import fit_model, make_settings
 
     schema = Schema(tuple(Column(f"x{i}", (0, 1)) for i in range(10)), (0, 1))
@@ -53,9 +55,9 @@ def one_trial() -> None:
 
     def ours() -> None:
         for columns, labels, test in coded:
-            table = Table(schema, columns, labels)
+            table, cache = Table(schema, columns, labels), FitCache()
             for settings in learners:
-                fit_model(settings, table).predict(test)
+                fit_model(settings, table, cache).predict(test)
 
     ours(), scikit_learn_trials(trials)
     took = side_by_side({"ours": ours, "peer": lambda: scikit_learn_trials(trials)}, 5)

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from selearn.api.check import check
-from selearn.report.verdicts import verdicts_markdown
+from selearn.report.tables.verdicts import verdicts_markdown
 
 PAGE = Path(__file__).parents[1] / "docs" / "reproduction.md"
 BLOCK = re.compile(r"<!-- verdicts: (\w+) -->\n.*?<!-- end -->", re.DOTALL)

@@ -13,7 +13,7 @@ _HOMES = {
     "RandomForestClassifier": "estimators.ensembles",
     "SETreeClassifier": "estimators.se_trees",
     "SETreeClassifierCV": "estimators.se_trees",
-    "prime_implicants": "learners.implicants",
+    "prime_implicants": "learners.se_tree.implicants",
     "run": "api.run",
     "plot": "api.plot",
     "check": "api.check",

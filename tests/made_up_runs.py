@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from selearn.experiment.config import make_config
-from selearn.experiment.results import Run, with_levels
+from selearn.experiment.config.schema import make_config
+from selearn.experiment.storage.results import Run, with_levels
 
 
 def made_up_run(

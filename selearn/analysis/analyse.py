@@ -11,7 +11,7 @@ from selearn.analysis.grid import Grid, count_present, present_mean
 from selearn.analysis.measures import learner_draws, pair_draws
 from selearn.analysis.paired import holm, paired_t_test, wins_ties_losses
 from selearn.analysis.ranks import mean_ranks
-from selearn.experiment.results import Run
+from selearn.experiment.storage.results import Run
 
 RESAMPLES = 1_000
 Columns = dict[str, np.ndarray]  # each point x learner

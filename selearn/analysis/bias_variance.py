@@ -14,9 +14,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from selearn.experiment.plan import Plan
-from selearn.experiment.store import Store
-from selearn.experiment.trial import PREDICTION, UNTESTED
+from selearn.experiment.execution.trial import PREDICTION, UNTESTED
+from selearn.experiment.planning.plan import Plan
+from selearn.experiment.storage.store import Store
 
 PARTS = ("loss", "bias", "variance", "unbiased_variance", "biased_variance")
 

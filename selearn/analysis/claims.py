@@ -11,8 +11,8 @@ from selearn.analysis.bootstrap import BLOCK, LEVEL, blocks, interval, mean_draw
 from selearn.analysis.grid import Grid, count_present
 from selearn.analysis.measures import learner_draws, pair_draws
 from selearn.errors import suggest
-from selearn.experiment.claim_schema import PAIR_MEASURES, Claim, Verdict
-from selearn.experiment.results import Run, value_text
+from selearn.experiment.config.claims import PAIR_MEASURES, Claim, Verdict
+from selearn.experiment.storage.results import Run, value_text
 
 RESAMPLES = 4_000
 FEWEST_SEEDS = 5

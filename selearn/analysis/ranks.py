@@ -5,7 +5,7 @@ import pandas as pd
 
 from selearn.analysis.grid import Grid, count_present, group_rows, present_mean
 from selearn.analysis.paired import TIE, wins_ties_losses
-from selearn.experiment.results import with_levels
+from selearn.experiment.storage.results import with_levels
 
 COLUMNS = ["learner", "datasets", "mean_rank", "error", "wins", "ties", "losses"]
 

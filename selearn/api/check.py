@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from selearn.api.finished import finished_runs
-from selearn.report.verdicts import CheckedClaim, checked_claims
+from selearn.report.tables.verdicts import CheckedClaim, checked_claims
 
 
 def check(directory: Path | str) -> list[CheckedClaim]:

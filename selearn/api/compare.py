@@ -14,7 +14,7 @@ from selearn.api.results import Results
 from selearn.api.run import Session, prepare
 from selearn.data.reading import ReadOptions
 from selearn.errors import InputError
-from selearn.experiment.config_text import parse_yaml
+from selearn.experiment.config.text import parse_yaml
 
 LEARNERS = {
     "tree": "tree",

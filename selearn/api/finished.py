@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from selearn.experiment.progress import say
-from selearn.experiment.results import TRIALS_FILE, Run, find_runs, load_run
+from selearn.experiment.execution.progress import say
+from selearn.experiment.storage.results import TRIALS_FILE, Run, find_runs, load_run
 
 
 def finished_runs(directory: Path | str) -> Iterator[Run]:

@@ -13,11 +13,11 @@ from selearn.api.validation import Validation, fit_and_validate
 from selearn.data.encoding import encode_table
 from selearn.data.reading import Reading, read_table
 from selearn.errors import InputError, suggest
-from selearn.experiment.config_text import parse_overrides, with_overrides
-from selearn.experiment.progress import progress_bar
+from selearn.experiment.config.text import parse_overrides, with_overrides
+from selearn.experiment.execution.progress import progress_bar
 from selearn.learners.registry import LEARNERS, make_settings, setting_names
 from selearn.models.base import Model
-from selearn.models.storage import save_model
+from selearn.models.storage.model_file import save_model
 
 FilePath = str | PathLike[str]
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from selearn.analysis.analyse import analyse
 from selearn.api.finished import finished_runs
 from selearn.data.files import replacing
-from selearn.experiment.results import Run
-from selearn.report.drawing import render
-from selearn.report.layout import FIGURES_FOLDER, REPORT_FILE, plan_charts, remove_figures
-from selearn.report.page import Picture, Section, render_page, section_of
-from selearn.report.tables import title_of
+from selearn.experiment.storage.results import Run
+from selearn.report.figures.drawing import render
+from selearn.report.figures.layout import FIGURES_FOLDER, REPORT_FILE, plan_charts, remove_figures
+from selearn.report.pages.page import Picture, Section, render_page, section_of
+from selearn.report.tables.run_files import title_of
 
 
 def plot(directory: Path | str, on_drawn: Callable[[Path], None] | None = None) -> Path:

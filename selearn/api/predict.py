@@ -13,8 +13,8 @@ from selearn.api.outputs import check_outputs, output_stream
 from selearn.api.reasons import Explainer
 from selearn.data.reading import ReadOptions
 from selearn.data.reading.new_rows import NewRows
-from selearn.models.storage import read_model
-from selearn.report.csv_text import csv_header, csv_lines, number_cells, text_cells
+from selearn.models.storage.model_file import read_model
+from selearn.report.tables.csv_text import csv_header, csv_lines, number_cells, text_cells
 
 FilePath = str | PathLike[str]
 

@@ -9,12 +9,12 @@ import pandas as pd
 
 from selearn.analysis.analyse import Analysis, analyse
 from selearn.analysis.bias_variance import decompose_run
-from selearn.experiment.ledger import Ledger
-from selearn.experiment.publish import Writer, describe_run, publish
-from selearn.experiment.results import BIAS_VARIANCE_FILE, TRIALS_FILE, Run, with_levels, write_rows
-from selearn.experiment.store import Store
-from selearn.report.layout import FIGURES_FOLDER, REPORT_FILE, remove_figures
-from selearn.report.tables import table_files
+from selearn.experiment.execution.ledger import Ledger
+from selearn.experiment.storage.publish import Writer, describe_run, publish
+from selearn.experiment.storage.results import BIAS_VARIANCE_FILE, TRIALS_FILE, Run, with_levels, write_rows
+from selearn.experiment.storage.store import Store
+from selearn.report.figures.layout import FIGURES_FOLDER, REPORT_FILE, remove_figures
+from selearn.report.tables.run_files import table_files
 
 # What tells the page that `selearn plot` wrote from a user's own report.html.
 _OUR_PAGE = b"default-src 'none'; img-src data:; style-src 'unsafe-inline'"

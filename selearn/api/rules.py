@@ -3,15 +3,15 @@
 from os import PathLike
 
 from selearn.api.outputs import output_stream
-from selearn.data.reading.account import counted
+from selearn.data.reading.read_report import counted
 from selearn.errors import InputError, suggest
-from selearn.experiment.progress import say
-from selearn.models.printing import rules_dot, tree_dot
-from selearn.models.storage import read_model
+from selearn.experiment.execution.progress import say
+from selearn.models.export.printing import rules_dot, tree_dot
+from selearn.models.storage.model_file import read_model
 from selearn.models.tree import Tree
-from selearn.report.fit_summary import PARTIAL
-from selearn.report.markup import markdown_table
-from selearn.report.rule_table import rule_csv, rule_lines, rule_table
+from selearn.report.tables.fit_summary import PARTIAL
+from selearn.report.tables.markup import markdown_table
+from selearn.report.tables.rule_table import rule_csv, rule_lines, rule_table
 
 STYLES = ("table", "csv", "markdown", "dot")
 

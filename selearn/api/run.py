@@ -13,16 +13,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from selearn.errors import InputError, WorkError
-from selearn.experiment.config import make_config
-from selearn.experiment.config_text import find_config, parse_overrides, read_config, with_overrides
-from selearn.experiment.interrupts import insistent_ctrl_c
-from selearn.experiment.ledger import Ledger
-from selearn.experiment.plan import Plan, make_plan
-from selearn.experiment.progress import progress_bar, say
-from selearn.experiment.publish import check_folder
-from selearn.experiment.references import unknown_names
-from selearn.experiment.runner import estimate_seconds, run_pending
-from selearn.experiment.store import STORE_FILE, Store, open_store
+from selearn.experiment.config.schema import make_config
+from selearn.experiment.config.text import find_config, parse_overrides, read_config, with_overrides
+from selearn.experiment.execution.interrupts import insistent_ctrl_c
+from selearn.experiment.execution.ledger import Ledger
+from selearn.experiment.execution.progress import progress_bar, say
+from selearn.experiment.execution.runner import estimate_seconds, run_pending
+from selearn.experiment.planning.plan import Plan, make_plan
+from selearn.experiment.planning.references import unknown_names
+from selearn.experiment.storage.publish import check_folder
+from selearn.experiment.storage.store import STORE_FILE, Store, open_store
 from selearn.limits import MAX_JOBS
 
 if TYPE_CHECKING:
@@ -160,8 +160,8 @@ class Session:
             return write_results(folder, experiment.source, ledger, store, timings)
 
     def _work(self, name: str, ledger: Ledger, store: Store) -> float:
-        from selearn.experiment.cluster import dask_workers
-        from selearn.experiment.workers import local_pools
+        from selearn.experiment.execution.cluster import dask_workers
+        from selearn.experiment.execution.workers import local_pools
 
         pools = (
             [dask_workers(self.scheduler, self._say)] if self.scheduler else local_pools(self.jobs, ledger)

@@ -7,7 +7,7 @@ import numpy as np
 from selearn.api.validation import Validation
 from selearn.data.reading import Reading
 from selearn.data.table import Table
-from selearn.report.csv_text import csv_header, csv_lines, number_cells, text_cells
+from selearn.report.tables.csv_text import csv_header, csv_lines, number_cells, text_cells
 
 _COLUMNS = ("row", "label", "prediction", "doubt", "rules_against")
 _BLOCK_ROWS = 50_000

@@ -11,7 +11,7 @@ from selearn.data.table import Table
 from selearn.learners.registry import fit_model
 from selearn.learners.settings import Settings
 from selearn.models.base import Model
-from selearn.problems.sampling import Split
+from selearn.stages.splits import Split
 
 _BLOCK_CELLS = 2**22
 

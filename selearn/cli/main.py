@@ -12,7 +12,7 @@ from selearn.cli.run import configs, run
 from selearn.cli.tables import compare, fit, predict, rules
 from selearn.data.text import printable
 from selearn.errors import InputError, WorkError
-from selearn.experiment.interrupts import insistent_ctrl_c
+from selearn.experiment.execution.interrupts import insistent_ctrl_c
 
 
 class _Commands(click.Group):

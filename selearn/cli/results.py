@@ -33,8 +33,8 @@ def check(directory: Path, style: str) -> None:
     which of these it expects.
     """
     from selearn.api.check import check as check_runs
-    from selearn.report.terminal import show
-    from selearn.report.verdicts import verdicts_by_run
+    from selearn.report.tables.terminal import show
+    from selearn.report.tables.verdicts import verdicts_by_run
 
     claims = check_runs(directory)
     show(verdicts_by_run(claims, markdown=style == "markdown"))

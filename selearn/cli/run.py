@@ -44,7 +44,7 @@ def run(
                 click.echo(printable(note), err=True)
             click.echo(printable(_forecast(experiment, jobs, scheduler)))
         return
-    from selearn.report.terminal import print_run
+    from selearn.report.tables.terminal import print_run
 
     failures = []
     for experiment in experiments:
@@ -63,7 +63,7 @@ def run(
 @click.argument("name", required=False)
 def configs(name: str | None) -> None:
     """List the bundled configs, or print one to start from."""
-    from selearn.experiment.config_text import bundled_configs, read_config
+    from selearn.experiment.config.text import bundled_configs, read_config
 
     bundled = bundled_configs()
     if name is None:
@@ -78,7 +78,7 @@ def configs(name: str | None) -> None:
 
 def _forecast(experiment: "Experiment", jobs: int | None, scheduler: str | None) -> str:
     from selearn.api.run import forecast
-    from selearn.experiment.workers import count_jobs
+    from selearn.experiment.execution.workers import count_jobs
 
     trials, stored, seconds = forecast(experiment)
     counts = f"{experiment.folder.name}: {trials:,} trials, {stored:,} stored, {trials - stored:,} to run"

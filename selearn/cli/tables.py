@@ -86,7 +86,7 @@ def fit(data: Path, target: str, out: Path, **options: Any) -> None:
     DATA is CSV, TSV or space-separated text, a workbook, ARFF or Parquet.
     """
     from selearn.api.fit import fit as fit_table
-    from selearn.report.fit_summary import error_text, model_text, reading_text
+    from selearn.report.tables.fit_summary import error_text, model_text, reading_text
 
     def show(reading: Any) -> None:
         click.echo(reading_text(data, reading))
@@ -112,7 +112,7 @@ def predict(model: Path, data: Path, out: Path | None, **options: Any) -> None:
     DATA's columns are matched to the model's by name; others are ignored.
     """
     from selearn.api.predict import predict as predict_table
-    from selearn.data.reading.account import counted
+    from selearn.data.reading.read_report import counted
 
     rows, notes = predict_table(model, data, out, **_given(options))
     for note in notes:
@@ -160,7 +160,7 @@ def compare(data: Path, target: str, noise: str, out: Path, **options: Any) -> N
     except ValueError:
         raise InputError(f"--noise: got {noise!r}; write shares from 0 to 1, such as 0,0.2,0.4.") from None
     from selearn.api.compare import compare as compare_learners
-    from selearn.report.terminal import print_run
+    from selearn.report.tables.terminal import print_run
 
     results, config, report = compare_learners(data, target, out, noise=rates, **_given(options))
     print_run(results.run, results.analysis)

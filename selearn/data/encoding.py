@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selearn.data.table import MISSING, Column, Schema, Table
+from selearn.data.schema import MISSING, Column, Schema
+from selearn.data.table import Table
 from selearn.errors import InputError, suggest
 from selearn.limits import MAX_CLASSES, MAX_COLUMNS, check_limit
 

@@ -11,7 +11,9 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils import Tags, check_random_state
 
 from selearn.data.encoding import as_table, encode_rows, encode_table, has_names
-from selearn.data.table import Schema, Table
+from selearn.data.groups import with_groups
+from selearn.data.schema import Schema
+from selearn.data.table import Table
 from selearn.errors import InputError
 from selearn.learners.registry import fit_model, make_settings, plain_value, setting_names
 from selearn.models.base import Model
@@ -25,10 +27,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
     _schema: Schema  # what encodes new rows
     _conventions: Any  # of the training file, for a model from `selearn fit`
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit to an array or a data frame. Text columns and missing values need no preparation."""
+    def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
+        """Fit to an array or a data frame. Text columns and missing values need no preparation.
+
+        groups: a value for each row, such as its patient. A group's rows stay together in any inner split.
+        """
         settings, X = self._settings(), as_table(X)
-        return self._adopt(fit_model(settings, self._encode(X, y, settings)), has_names(X))
+        table = with_groups(self._encode(X, y, settings), groups)
+        return self._adopt(fit_model(settings, table), has_names(X))
 
     def predict(self, X: Any) -> np.ndarray:
         predicted = self.model_.predict(self._rows(X))
@@ -54,7 +60,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def save(self, path: str | Path) -> None:
         """Write a JSON model file, which `selearn.load_model` and the command line read."""
-        from selearn.models.storage import save_model
+        from selearn.models.storage.model_file import save_model
 
         learner = {"class": type(self).__name__, "kind": self.kind, "settings": _jsonable(self._values())}
         model, named = self.model_, hasattr(self, "feature_names_in_")

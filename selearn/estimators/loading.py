@@ -12,7 +12,7 @@ from selearn.estimators.se_trees import SETreeClassifier, SETreeClassifierCV
 from selearn.estimators.trees import C45Classifier, ID3Classifier
 from selearn.models.ensemble import Ensemble
 from selearn.models.rules import RuleSet
-from selearn.models.storage import read_model
+from selearn.models.storage.model_file import read_model
 from selearn.models.tree import Tree
 
 # By learner: its estimator, and the model that it grows. The majority guess is a tree of depth 0.

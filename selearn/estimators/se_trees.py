@@ -11,19 +11,21 @@ from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
 from selearn.data.encoding import as_table, encode_table, has_names
-from selearn.data.table import Schema, Table
+from selearn.data.groups import with_groups
+from selearn.data.schema import Schema
+from selearn.data.table import Table
 from selearn.errors import InputError
 from selearn.estimators.base import Classifier, nested_values
 from selearn.estimators.trees import C45Classifier
 from selearn.kernels.nodes import ABSENT, HIGH, LOW
-from selearn.learners.explorer import Explorer, SearchNode
-from selearn.learners.given_tree import GivenTree, as_given
-from selearn.learners.knowledge import widen_schema
 from selearn.learners.registry import fit_model, make_settings
-from selearn.learners.se_tree import SETreeGrowth
+from selearn.learners.se_tree.explorer import Explorer, SearchNode
+from selearn.learners.se_tree.given_tree import GivenTree, as_given
+from selearn.learners.se_tree.growth import SETreeGrowth
+from selearn.learners.se_tree.knowledge import widen_schema
 from selearn.learners.settings import SETreeCVSettings, SETreeSettings, is_weighted
 from selearn.models.base import Model
-from selearn.models.printing import rules_dot
+from selearn.models.export.printing import rules_dot
 from selearn.models.resolution import with_resolution
 from selearn.models.rules import RuleSet
 
@@ -72,11 +74,11 @@ class SETreeClassifier(SETreeSettings, _Rules):
     primary_tree: Any = None
     warm_start: bool = False
 
-    def fit(self, X: Any = None, y: Any = None) -> Self:
+    def fit(self, X: Any = None, y: Any = None, *, groups: Any = None) -> Self:
         """After Ctrl-C, the model holds what was found so far. With `knowledge`, the rows are optional."""
         settings = self._settings()
         X = None if X is None and settings.knowledge else as_table(X)
-        table, named = self._encode(X, y, settings), X is None or has_names(X)
+        table, named = with_groups(self._encode(X, y, settings), groups), X is None or has_names(X)
         if is_weighted(settings.policy):
             if self.primary_tree is not None:
                 raise InputError(f"primary_tree: the policy {self.policy!r} has no use for one.")

@@ -6,12 +6,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from selearn.data.encoding import encode_labels
-from selearn.data.table import Column, Table
+from selearn.data.schema import Column
+from selearn.data.table import Table
 from selearn.errors import InputError
 from selearn.estimators.base import Classifier
-from selearn.learners.pruning import prune_reduced_error
 from selearn.learners.settings import TreeSettings
-from selearn.models.printing import tree_dot, tree_text
+from selearn.learners.trees.pruning import prune_reduced_error
+from selearn.models.export.printing import tree_dot, tree_text
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

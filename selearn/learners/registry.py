@@ -14,6 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from selearn.data.table import Table
 from selearn.errors import InputError, suggest
 from selearn.learners import settings as declared
+from selearn.learners.fit_cache import FitCache
 from selearn.learners.settings import Settings
 from selearn.models.base import Model
 
@@ -25,12 +26,12 @@ class Learner(NamedTuple):
 
 
 LEARNERS = {
-    "tree": Learner(declared.TreeSettings, "tree", "fit_tree"),
-    "se_tree": Learner(declared.SETreeSettings, "se_tree", "fit_se_tree"),
-    "se_tree_cv": Learner(declared.SETreeCVSettings, "se_tree_cv", "fit_se_tree_cv"),
-    "bagging": Learner(declared.BaggingSettings, "ensemble", "fit_bagging"),
-    "forest": Learner(declared.ForestSettings, "ensemble", "fit_forest"),
-    "majority": Learner(declared.MajoritySettings, "tree", "fit_majority"),
+    "tree": Learner(declared.TreeSettings, "trees.decision_tree", "fit_tree"),
+    "se_tree": Learner(declared.SETreeSettings, "se_tree.growth", "fit_se_tree"),
+    "se_tree_cv": Learner(declared.SETreeCVSettings, "self_tuning.fit", "fit_se_tree_cv"),
+    "bagging": Learner(declared.BaggingSettings, "trees.ensemble", "fit_bagging"),
+    "forest": Learner(declared.ForestSettings, "trees.ensemble", "fit_forest"),
+    "majority": Learner(declared.MajoritySettings, "trees.decision_tree", "fit_majority"),
 }
 # One value of these is a list, so only a list of lists sweeps them.
 LIST_SETTINGS = frozenset({"categorical_features", "knowledge"})
@@ -75,8 +76,8 @@ def make_settings(kind: str, values: Mapping[str, Any]) -> Settings:
     return settings
 
 
-def fit_model(settings: Settings, table: Table) -> Model:
-    return _fit_function(kind_of(settings))(table, settings)
+def fit_model(settings: Settings, table: Table, cache: FitCache | None = None) -> Model:
+    return _fit_function(kind_of(settings))(table, settings, cache or FitCache())
 
 
 @cache

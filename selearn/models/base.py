@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from selearn.data.table import Schema
+from selearn.data.schema import Schema
 
 if TYPE_CHECKING:
     from selearn.models.rules import RuleSet

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selearn.data.table import MISSING, Schema
+from selearn.data.schema import MISSING, Schema
 from selearn.kernels.cells import cells_of
 from selearn.kernels.cover import ABOVE, AT_MOST, CONDITION, EQUAL, IS_MISSING, NOT_EQUAL, fill_masks
 

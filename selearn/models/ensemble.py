@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from selearn.data.table import Schema
+from selearn.data.schema import Schema
 from selearn.kernels.cells import cells_of
 from selearn.kernels.routes import LANES, ROUTE, add_tree_votes
 from selearn.models.base import Model

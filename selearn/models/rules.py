@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from selearn.data.table import Schema
+from selearn.data.schema import Schema
 from selearn.data.text import printable
 from selearn.kernels.cover import fill_covers, trace_paths
 from selearn.models.base import Model

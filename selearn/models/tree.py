@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from selearn.data.table import Schema
+from selearn.data.schema import Schema
 from selearn.kernels.cells import cells_of
 from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IS_MISSING
 from selearn.kernels.nodes import ABSENT, NODE

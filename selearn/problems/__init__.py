@@ -1,1 +1,1 @@
-"""Target functions, data sets, splits and noise."""
+"""Public data sets by name."""

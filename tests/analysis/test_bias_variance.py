@@ -6,7 +6,7 @@ from run_helpers import SMALL
 
 import selearn
 from selearn.analysis.bias_variance import PARTS, decompose
-from selearn.experiment.results import load_run
+from selearn.experiment.storage.results import load_run
 
 
 def mean_parts(truth, predictions):

@@ -119,7 +119,7 @@ def test_a_malformed_claim_is_refused(claim, cause):
 
 
 def test_random_claims_get_a_verdict_or_a_refusal():
-    from selearn.report.verdicts import checked_claims, verdicts_by_run
+    from selearn.report.tables.verdicts import checked_claims, verdicts_by_run
 
     rng = np.random.default_rng(0)
     selections = [SE, {"noise": 0}, {"noise": [[0]]}, {"conj": {"a": 1}}, {"learner": None}, {"noise": []}, 3]

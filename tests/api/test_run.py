@@ -11,12 +11,13 @@ from run_helpers import SMALL, counts, write_config
 
 import selearn
 from selearn.cli.main import main
-from selearn.experiment import plan, trial
-from selearn.experiment.results import find_runs, load_run
+from selearn.experiment.execution import trial
+from selearn.experiment.planning import plan
+from selearn.experiment.storage.results import find_runs, load_run
 from selearn.learners.registry import fit_model, make_settings
-from selearn.problems.noise import Noise, NoiseSource
-from selearn.problems.sampling import Split
-from selearn.problems.targets import Dnf
+from selearn.stages.noise.source import Noise, NoiseSource
+from selearn.stages.problems.targets import Dnf
+from selearn.stages.splits import Split
 
 
 def test_each_row_equals_a_trial_done_by_hand(tmp_path):

@@ -12,8 +12,8 @@ import pytest
 from run_helpers import environment, finish, guesser, start, wait_until, waiting_processes, write_config
 
 import selearn
-from selearn.experiment import cluster as clusters
-from selearn.experiment import runner
+from selearn.experiment.execution import cluster as clusters
+from selearn.experiment.execution import runner
 
 distributed = pytest.importorskip("distributed")
 

@@ -20,7 +20,7 @@ from run_helpers import (
 )
 
 import selearn
-from selearn.experiment import workers
+from selearn.experiment.execution import workers
 
 LONG = {"problem": {"kind": "dnf"}, "seeds": 350}
 

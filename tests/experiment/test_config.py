@@ -9,9 +9,9 @@ from run_helpers import SMALL, write_config
 from selearn.api.run import prepare
 from selearn.cli.main import main
 from selearn.errors import InputError
-from selearn.experiment import plan as plan_module
-from selearn.experiment.config_text import bundled_configs, parse_overrides, parse_yaml, with_overrides
-from selearn.experiment.variants import make_variant
+from selearn.experiment.config.text import bundled_configs, parse_overrides, parse_yaml, with_overrides
+from selearn.experiment.planning import plan as plan_module
+from selearn.experiment.planning.learner_spec import make_variant
 from selearn.learners.registry import setting_names
 
 TEXT = "problem: {kind: dnf}\nlearners: {DT: {kind: tree}}\n"

@@ -7,10 +7,11 @@ from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
 import selearn
-from selearn.data.table import Column, Schema, Table
-from selearn.experiment.foreign import Features
+from selearn.data.schema import Column, Schema
+from selearn.data.table import Table
+from selearn.estimators.sklearn_adapter import Features
 from selearn.problems.datasets import load_dataset
-from selearn.problems.sampling import Split
+from selearn.stages.splits import Split
 
 TREE = "sklearn.tree.DecisionTreeClassifier"
 

@@ -31,7 +31,7 @@ def test_a_change_in_a_callee_reaches_a_cached_caller(tmp_path):
 def test_a_cached_kernel_loads_without_the_compiler():
     script = """if True:
         import sys
-        from selearn.learners.grower import midpoints
+        from selearn.learners.trees.grower import midpoints
         print(midpoints([1], [2])[0], "numba.np.arraymath" in sys.modules)"""
     said = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2)]
     assert said[1].split() == ["1.5", "False"]

@@ -8,10 +8,10 @@ from scipy.special import log_softmax, softmax
 from selearn.data.encoding import encode_table
 from selearn.kernels.boosting import NO_CONDITION, boost
 from selearn.kernels.softmax import sum_within
-from selearn.learners.weighted import boosted
-from selearn.learners.weighted.sampled import UnionSampler
-from selearn.learners.weighted.study import Bounds, Study
-from selearn.learners.weighted.weights import _BIAS_RIDGE, Regression
+from selearn.learners.self_tuning import boosted
+from selearn.learners.self_tuning.fit_context import Bounds, FitContext
+from selearn.learners.self_tuning.sampled import UnionSampler
+from selearn.learners.self_tuning.weights import _BIAS_RIDGE, Regression
 from selearn.models.conditions import bitset, condition_masks
 
 
@@ -19,7 +19,7 @@ def make_study(seed, n_classes=3, flipped_fold=None):
     random = np.random.default_rng(seed)
     x = np.where(random.random((150, 4)) < 0.1, np.nan, random.integers(5, size=(150, 4)))
     y = ((x[:, 0] > 1) + (x[:, 1] > 2) * 1 + (random.random(150) < 0.2)) % n_classes
-    study = Study(encode_table(x, y, [3]), seed, Bounds())
+    study = FitContext(encode_table(x, y, [3]), seed, Bounds())
     if flipped_fold is not None:  # reversing the fold's labels keeps the class counts
         study.table.labels[study.fold == flipped_fold] = study.table.labels[study.fold == flipped_fold][::-1]
     return study

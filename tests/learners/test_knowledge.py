@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from selearn import InputError, SETreeClassifier, prime_implicants
-from selearn.learners.rule_text import parse_rule
+from selearn.learners.se_tree.rule_text import parse_rule
 from selearn.models.conditions import Condition
 from selearn.models.rules import Rule
 

@@ -7,12 +7,13 @@ from sklearn.datasets import load_wine
 from selearn import SETreeClassifierCV, load_model
 from selearn.data.encoding import encode_rows, encode_table
 from selearn.learners.registry import fit_model, make_settings
-from selearn.learners.weighted import POLICIES, fit_weights
-from selearn.learners.weighted.bagged import COARSE, FINE, Bags
-from selearn.learners.weighted.editing import MAX_LENGTH
-from selearn.learners.weighted.recoding import Recoding
-from selearn.learners.weighted.stacking import softmax, stack
-from selearn.learners.weighted.study import Bounds, Study
+from selearn.learners.self_tuning.bagged import COARSE, FINE, Bags
+from selearn.learners.self_tuning.fit_context import Bounds, FitContext
+from selearn.learners.self_tuning.local_search import MAX_LENGTH
+from selearn.learners.self_tuning.policies import POLICIES
+from selearn.learners.self_tuning.recoding import Recoding
+from selearn.learners.self_tuning.stacking import softmax, stack
+from selearn.learners.self_tuning.weights import fit_weights
 from selearn.models.conditions import condition_masks
 
 
@@ -102,7 +103,7 @@ def test_rules_that_exclude_values_cover_what_their_words_say(tmp_path):
 
 
 def test_shortened_rules_cover_the_same_rows():
-    study = Study(naive.table_of(*naive.random_rows(2, 400, 3, 1, n_values=3, missing=0.1)), 0, Bounds())
+    study = FitContext(naive.table_of(*naive.random_rows(2, 400, 3, 1, n_values=3, missing=0.1)), 0, Bounds())
     rules = Bags(study, COARSE).part().rules
     shorter = study.shortened(rules)
     assert len(shorter.members) < len(rules.members)
@@ -113,7 +114,7 @@ def test_shortened_rules_cover_the_same_rows():
 @pytest.mark.parametrize("binned", [False, True])
 def test_a_recoded_trees_branches_hold_the_same_rows_in_the_tables_terms(binned):
     table = naive.table_of(*naive.random_rows(1, 400, n_categorical=2, n_numeric=2, n_values=9, missing=0.1))
-    study = Study(table, 0, Bounds())
+    study = FitContext(table, 0, Bounds())
     recoding = Recoding(study, binned)
     branches = fit_model(make_settings("tree", {}), recoding.table).branch_conditions()
     assert len(recoding.table.columns) == 22
@@ -239,7 +240,7 @@ def test_fine_trees_judge_rows_as_their_rules_do_on_the_studys_thresholds():
 
     random = np.random.default_rng(0)
     cells = np.where(random.random((4000, 3)) < 0.05, np.nan, random.random((4000, 3)))
-    study = Study(encode_table(cells, np.nan_to_num(cells * 9).astype(int).sum(axis=1) % 3), 0, Bounds())
+    study = FitContext(encode_table(cells, np.nan_to_num(cells * 9).astype(int).sum(axis=1) % 3), 0, Bounds())
     bags = Bags(study, FINE)
     rules = bags.part().rules
     assert set(rules.conditions["value"]) <= set(study.conditions["value"])

@@ -10,8 +10,8 @@ from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
 
 from selearn.data.encoding import encode_rows, encode_table
-from selearn.learners import grower, pruning
 from selearn.learners.registry import fit_model, make_settings
+from selearn.learners.trees import grower, pruning
 from selearn.models.ensemble import Ensemble
 
 CRITERIA = ["gain", "gain_ratio", "gini", "chi_square"]

@@ -16,8 +16,8 @@ import pytest
 import selearn
 from selearn import InputError, load_model
 from selearn.models.base import Model
-from selearn.models.storage import read_model
-from selearn.models.stored_arrays import pack
+from selearn.models.storage.arrays import pack
+from selearn.models.storage.model_file import read_model
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "models_v1"
 ESTIMATORS = {

@@ -3,9 +3,10 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from selearn.data.table import MISSING, Column, Schema, Table
-from selearn.problems.noise import Noise, NoiseSource
-from selearn.problems.sampling import Split
+from selearn.data.schema import MISSING, Column, Schema
+from selearn.data.table import Table
+from selearn.stages.noise.source import Noise, NoiseSource
+from selearn.stages.splits import Split
 
 SCHEMA = Schema((Column("size"), Column("colour", ("blue", "green", "red"))), ("a", "b", "c"))
 

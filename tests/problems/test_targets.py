@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from selearn.errors import InputError
-from selearn.problems.formula import evaluate, names_in, parse_formula
-from selearn.problems.targets import Dnf, Formula, MOfN, Monks, Multiplexer, Parity
+from selearn.stages.problems.formula import evaluate, names_in, parse_formula
+from selearn.stages.problems.targets import Dnf, Formula, MOfN, Monks, Multiplexer, Parity
 
 
 def rows_of(target, seed=0):

@@ -7,8 +7,8 @@ import yaml
 from selearn.api.check import check
 from selearn.api.run import prepare, run
 from selearn.data.text import markdown_safe
-from selearn.experiment.results import value_text
-from selearn.report.verdicts import describe_test
+from selearn.experiment.storage.results import value_text
+from selearn.report.tables.verdicts import describe_test
 
 ROOT = Path(__file__).parents[2]
 CONFIGS = sorted((ROOT / "configs").glob("*.yaml"))

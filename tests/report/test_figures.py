@@ -3,9 +3,9 @@ import pytest
 from made_up_runs import made_up_run
 
 from selearn.analysis.analyse import analyse
-from selearn.report.drawing import draw, render
-from selearn.report.layout import plan_charts
-from selearn.report.paging import MOST_PAGES
+from selearn.report.figures.drawing import draw, render
+from selearn.report.figures.layout import plan_charts
+from selearn.report.figures.paging import MOST_PAGES
 
 NOISE = {"noise": [0, 0.5, 1]}
 

@@ -7,8 +7,8 @@ import pytest
 from made_up_runs import made_up_run
 
 from selearn.analysis.analyse import analyse
-from selearn.report.tables import table_files
-from selearn.report.terminal import MOST_ROWS, print_run
+from selearn.report.tables.run_files import table_files
+from selearn.report.tables.terminal import MOST_ROWS, print_run
 
 AWKWARD = ["=1+1", "<b>x</b>", "$x$ & 50%_{a}^~\\", "[red]", "a|b", "größe", "\x1b[2Jgone"]
 

@@ -9,10 +9,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from selearn.data.reading.account import Account, Conventions, Reading
 from selearn.data.reading.options import ReadOptions
+from selearn.data.reading.read_report import Conventions, Reading, ReadReport
 
-__all__ = ["Account", "Conventions", "ReadOptions", "Reading", "read_table"]
+__all__ = ["Conventions", "ReadOptions", "ReadReport", "Reading", "read_table"]
 
 
 def read_table(path: str | PathLike[str], target: str | int, **options: Any) -> Reading:

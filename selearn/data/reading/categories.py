@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from selearn.data.reading.account import Conventions
 from selearn.data.reading.cells import distinct, missing_words, tidy
 from selearn.data.reading.options import ReadOptions
-from selearn.data.table import MISSING, Column, Schema
+from selearn.data.reading.read_report import Conventions
+from selearn.data.schema import MISSING, Column, Schema
 
 _SHORT_WORDS = {"no", "ok", "on", "up", "ja", "si"}
 _ANSWER_LETTERS = ({"y", "n"}, {"t", "f"}, {"m", "f"})

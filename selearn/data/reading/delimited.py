@@ -9,9 +9,9 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.csv
 
-from selearn.data.reading.account import counted, examples
 from selearn.data.reading.layout import SAMPLE_ROWS, Expected, common_width, find_layout
 from selearn.data.reading.options import ReadOptions
+from selearn.data.reading.read_report import counted, examples
 from selearn.data.reading.source import Source, loosely, text_batches
 from selearn.errors import InputError
 from selearn.limits import MAX_LINE_BYTES, check_limit

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from selearn.data.reading.account import counted, examples
 from selearn.data.reading.categories import Categories, read_categories
 from selearn.data.reading.numbers import NumberReader, Numbers
 from selearn.data.reading.options import ReadOptions
+from selearn.data.reading.read_report import counted, examples
 from selearn.errors import InputError
 
 Kind = Literal["numeric", "categorical"]

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
-from selearn.data.reading.account import counted, examples
 from selearn.data.reading.cells import MISSING_NUMBERS, looks_numeric, tidy
+from selearn.data.reading.read_report import counted, examples
 from selearn.data.reading.source import loosely
 from selearn.errors import InputError
 

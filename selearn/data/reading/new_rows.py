@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from selearn.data.reading.account import Conventions, counted, examples
 from selearn.data.reading.categories import as_trained
 from selearn.data.reading.cells import MISSING_NUMBERS, distinct
 from selearn.data.reading.formats import opened
 from selearn.data.reading.layout import Expected
 from selearn.data.reading.numbers import NumberReader
 from selearn.data.reading.options import ReadOptions
+from selearn.data.reading.read_report import Conventions, counted, examples
 from selearn.data.reading.source import Source, is_position
-from selearn.data.table import Column, Schema
+from selearn.data.schema import Column, Schema
 from selearn.errors import InputError, suggest
 
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from selearn.data.reading.account import examples
 from selearn.data.reading.categories import Categories
 from selearn.data.reading.cells import distinct, looks_numeric
+from selearn.data.reading.read_report import examples
 from selearn.errors import InputError
 from selearn.limits import MAX_CLASSES, check_limit
 

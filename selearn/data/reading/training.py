@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from selearn.data.reading.account import Account, Conventions, Reading, examples
 from selearn.data.reading.categories import read_categories
 from selearn.data.reading.features import Feature, Kind, read_feature, spelling_notes
 from selearn.data.reading.formats import opened
@@ -15,6 +14,7 @@ from selearn.data.reading.identifiers import is_index_name, numeric_identifier, 
 from selearn.data.reading.layout import Expected
 from selearn.data.reading.numbers import NumberReader
 from selearn.data.reading.options import ReadOptions
+from selearn.data.reading.read_report import Conventions, Reading, ReadReport, examples
 from selearn.data.reading.source import Source, is_position
 from selearn.data.reading.target import class_labels, unusable_rows
 from selearn.errors import InputError
@@ -93,7 +93,7 @@ def _read(source: Source, target: int, roles: dict[str, set[int]], options: Read
         if reason != _EMPTY
     }
     markers = sorted({marker for feature in kept.values() for marker in feature.markers})
-    account = Account(
+    account = ReadReport(
         form=source.form + ("" if source.header else ", without a header"),
         rows_read=len(usable),
         kinds={name: _kind(feature) for name, feature in kept.items()},

@@ -6,11 +6,11 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook
 
-from selearn.data.reading.account import examples
 from selearn.data.reading.cells import number_text
 from selearn.data.reading.layout import SAMPLE_ROWS, Expected, find_layout
 from selearn.data.reading.numbers import proven_mark
 from selearn.data.reading.options import ReadOptions
+from selearn.data.reading.read_report import examples
 from selearn.data.reading.source import Source, is_position, loosely, text_batches
 from selearn.errors import InputError, suggest
 from selearn.limits import MAX_SHEET_CELLS, MAX_WHOLE_FILE_BYTES, check_limit

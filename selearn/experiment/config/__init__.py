@@ -1,0 +1,1 @@
+"""What a config may say, and reading one from YAML or Python."""

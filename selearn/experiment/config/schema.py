@@ -1,0 +1,127 @@
+"""The shape of a config. Problems and learners are checked in full by the plan, one swept value at a time."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from selearn.data.text import spreadsheet_safe
+from selearn.errors import InputError, suggest
+from selearn.experiment.config.claims import Claim, PlotOptions, Reported
+
+MAJORITY = "majority"
+
+Value = TypeVar("Value")
+Swept: TypeAlias = Value | list[Value]
+Rate = Annotated[float, Field(ge=0, le=1, strict=True)]
+NoiseKind = Literal["random", "flip", "attribute", "missing"]
+
+_SECTIONS: dict[str, type[BaseModel]] = {"claims": Claim, "reported": Reported, "plot": PlotOptions}
+_ADVICE = {
+    "noise": "Write shares, such as 0.3 for 30%, and a sweep as [0, 0.3].",
+    "train_fraction": "Write a share, such as 0.25 for 25%.",
+    "seeds": "Write how many, such as 30.",
+    "problem": "For example: problem: {kind: dnf, attributes: 10, conj: 20, lits: 5}",
+    "learners": "For example: learners: {DT: {kind: tree}, SE: {kind: se_tree}}",
+}
+
+
+class Config(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    title: str = ""  # the run's name, unless given
+    description: str | None = None
+    problem: Swept[dict[str, Any]]
+    train_fraction: Swept[Annotated[float, Field(gt=0, lt=1, strict=True)]] | None = None
+    folds: Swept[Annotated[int, Field(ge=2, strict=True)]] | None = None
+    noise: Swept[Rate] = 0.0
+    noise_kind: Swept[NoiseKind] = "random"
+    class_noise: dict[str, Swept[Rate]] = {}
+    noisy_test: Swept[bool] = False
+    seeds: Annotated[int, Field(ge=1, strict=True)] = 30
+    learners: Annotated[dict[str, dict[str, Any]], Field(min_length=1)]
+    settings: dict[str, Any] = {}
+    compare: list[str] = []  # the baseline, then its challengers; all learners, unless given
+    bias_variance: bool = False
+    claims: list[Claim] = []
+    reported: list[Reported] = []
+    plot: PlotOptions = Field(default_factory=PlotOptions)
+    assumptions: list[str] = []
+
+    @property
+    def majority(self) -> str:
+        """The name of the learner that always guesses the commonest training class."""
+        return next((name for name, own in self.learners.items() if own.get("kind") == MAJORITY), MAJORITY)
+
+    @property
+    def all_learners(self) -> dict[str, dict[str, Any]]:
+        return self.learners | {self.majority: self.learners.get(self.majority, {"kind": MAJORITY})}
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if self.train_fraction is not None and self.folds is not None:
+            raise ValueError("train_fraction and folds: give only one, and set the other to null")
+        if self.all_learners[self.majority].get("kind") != MAJORITY:
+            raise ValueError(f"learners.{MAJORITY}: this name is kept for the majority guess. Choose another")
+        if "" in self.learners:
+            raise ValueError("learners: every learner needs a name")
+        if len(set(map(spreadsheet_safe, self.learners))) < len(self.learners):
+            raise ValueError("learners: two names differ only by a leading ', and are one in a CSV file")
+        if _takes(self.noisy_test, True) and not _takes(self.noise_kind, "attribute", "missing"):
+            raise ValueError("noisy_test: test labels stay true, so set noise_kind to attribute or missing")
+        self.compare = self.compare or list(self.learners)
+        for name in self.compare:
+            if name not in self.all_learners:
+                raise ValueError(f"compare: there is no learner {name!r}. {suggest(name, self.all_learners)}")
+        if len(set(self.compare)) < len(self.compare):
+            raise ValueError("compare: name each learner only once")
+        return self
+
+
+def _takes(swept: Any, *wanted: Any) -> bool:
+    return any(value in wanted for value in (swept if isinstance(swept, list) else [swept]))
+
+
+def make_config(values: Mapping[str, Any]) -> Config:
+    for key in values:
+        if key not in Config.model_fields:
+            raise InputError(f"{key}: a config has no such key. {suggest(key, Config.model_fields)}")
+    given = {key: value for key, value in values.items() if value is not None}
+    try:
+        return Config.model_validate(given)
+    except ValidationError as error:
+        raise InputError(f"{explain(error, given)} {_advice(error)}".strip()) from None
+
+
+def _advice(error: ValidationError) -> str:
+    section = "".join(map(str, error.errors()[0]["loc"][:1]))
+    for fault in error.errors():
+        if fault["type"] == "extra_forbidden" and fault["loc"][0] == section:
+            return suggest(fault["loc"][-1], _SECTIONS[section].model_fields)
+    return _ADVICE.get(section, "")
+
+
+def explain(error: ValidationError, values: Any) -> str:
+    """One sentence on the most specific fault, which starts with its dotted key."""
+    # A value that may be swept fails twice, as one value and as a list, and only one failure is telling.
+    faults = [fault for fault in error.errors() if fault["loc"][:1] == error.errors()[0]["loc"][:1]]
+    fault = max(faults, key=lambda fault: (fault["type"] == "extra_forbidden", len(fault["loc"])))
+    keys = []
+    for part in fault["loc"]:  # pydantic mixes the names of types in with the keys
+        if isinstance(values, dict) and part in values:
+            keys.append(f".{part}")
+            values = values[part]
+        elif isinstance(values, list) and isinstance(part, int):
+            keys.append(f"[{part}]")
+            values = values[part]
+    if fault["type"] == "missing":
+        keys.append(f".{fault['loc'][-1]}")
+    key = "".join(keys).removeprefix(".")
+    if fault["type"] == "missing":
+        return f"{key}: this key is required."
+    if fault["type"] == "extra_forbidden":
+        return f"{key}: there is no such key."
+    reason = fault["msg"].removeprefix("Value error, ")
+    if reason.startswith("Input should"):
+        reason = f"got {fault['input']!r:.80}, but it {reason.removeprefix('Input ')}"
+    return f"{key}: {reason}".removeprefix(": ") + ("" if reason.endswith((".", "?")) else ".")

@@ -1,0 +1,1 @@
+"""The trial store, and the files of a run folder."""

@@ -1,0 +1,158 @@
+"""A finished run, and its folder: `run.json`, `trials.csv` and `bias_variance.csv`."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selearn.data.text import spreadsheet_safe
+from selearn.errors import InputError
+from selearn.experiment.config.schema import Config, make_config
+
+FORMAT_VERSION = 1
+INFO_FILE, TRIALS_FILE, BIAS_VARIANCE_FILE = "run.json", "trials.csv", "bias_variance.csv"
+# The columns of `trials` that follow the axes, `seed`, `fold` and `learner`. Not every estimator has a size.
+MEASURES = {
+    "error": "float64",
+    "size": "float64",
+    "complete": "bool",
+    "nodes": "int64",
+    "n_train": "int64",
+    "n_test": "int64",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    name: str
+    folder: Path
+    config: Config
+    axes: list[str]  # column names, the slowest to change first
+    learners: list[str]  # the majority guess included
+    trials: pd.DataFrame
+    info: dict[str, Any]  # run.json
+    bias_variance: pd.DataFrame | None = None
+
+    @property
+    def majority(self) -> str:
+        return self.config.majority
+
+    @property
+    def levels(self) -> dict[str, list[Any]]:
+        """Each axis's values in the config's order: None, booleans, numbers and text."""
+        return self.info["axes"]
+
+    @property
+    def dataset_axis(self) -> str | None:
+        """The column that tells data sets apart, if several were swept."""
+        return self.info.get("dataset_axis")
+
+    def __repr__(self) -> str:
+        return f"<Run {self.name!r}: {len(self.trials):,} trials in {self.folder}>"
+
+
+def cell_text(value: Any) -> str:
+    """How an axis value or a learner's name is written in a CSV file."""
+    return "" if value is None else spreadsheet_safe(value) if isinstance(value, str) else str(value)
+
+
+def value_text(value: Any) -> str:
+    """An axis value as readers see it."""
+    if value is None:
+        return "none"
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def level_column(levels: Sequence[Any], positions: np.ndarray) -> pd.Series:
+    """`levels[positions]`, numeric if every level is, and otherwise the very objects, so None stays None."""
+    types = set(map(type, levels))
+    values = np.array(levels, dtype=None if types <= {int, float} or types == {bool} else object)
+    return pd.Series(values[positions], dtype=values.dtype, copy=False)
+
+
+def find_runs(directory: Path | str) -> list[Path]:
+    """`directory` if it is a run, or else the runs in it."""
+    directory = Path(directory)
+    if (directory / INFO_FILE).is_file():
+        return [directory]
+    if not directory.is_dir():
+        raise InputError(f"{directory}: there is no such folder.")
+    if folders := sorted(path.parent for path in directory.glob(f"*/{INFO_FILE}")):
+        return folders
+    raise InputError(
+        f"{directory} holds no finished run. Make one with `selearn run CONFIG --out {directory}`."
+    )
+
+
+def read_info(folder: Path) -> dict[str, Any]:
+    path = folder / INFO_FILE
+    try:
+        info = json.loads(path.read_bytes())
+        version = info["format_version"]
+    except FileNotFoundError:
+        raise InputError(f"{folder} is no finished run: it has no {INFO_FILE}.") from None
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise InputError(f"{path} is damaged, or was not written by selearn.") from None
+    if version != FORMAT_VERSION:
+        raise InputError(f"{path} has format version {version}; this selearn reads version {FORMAT_VERSION}.")
+    return info
+
+
+def load_run(folder: Path | str) -> Run:
+    folder = Path(folder)
+    info = read_info(folder)
+    remedy = f"Write it with `selearn run {info.get('source') or 'CONFIG'} --out {folder.parent}`."
+    if not (folder / TRIALS_FILE).is_file():
+        raise InputError(f"{folder} has no {TRIALS_FILE}, which git does not keep. {remedy}")
+    try:
+        config = make_config(info["config"])
+        levels = info["axes"] | {"learner": list(config.all_learners)}
+        trials = _read_rows(folder / TRIALS_FILE, levels, {"seed": "int64", "fold": "int64"} | MEASURES)
+        if len(trials) != info["trials"]:
+            raise ValueError(f"{TRIALS_FILE} has {len(trials):,} rows in place of {info['trials']:,}")
+        parts = _read_rows(folder / BIAS_VARIANCE_FILE, levels, {}) if config.bias_variance else None
+        name = folder.resolve().name  # not the one in run.json, which a copy shares
+        return Run(name, folder, config, list(info["axes"]), levels["learner"], trials, info, parts)
+    except (ValueError, KeyError, TypeError, AttributeError, FileNotFoundError) as error:
+        raise InputError(f"{folder} is damaged: {error}. {remedy}") from None
+
+
+def write_rows(frame: pd.DataFrame, levels: Mapping[str, Sequence[Any]], path: Path) -> None:
+    """Write a frame whose `levels` columns hold positions in those levels."""
+    texts = {
+        column: pd.Categorical.from_codes(frame[column], [cell_text(value) for value in values])
+        for column, values in levels.items()
+    }
+    shown = frame.assign(**texts).astype({"size": "Int64"} if "size" in frame else {})
+    shown.rename(columns=cell_text).to_csv(path, index=False, lineterminator="\n")
+
+
+def with_levels(frame: pd.DataFrame, levels: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
+    """Put the levels themselves in place of their positions."""
+    columns = {name: level_column(values, frame[name].to_numpy()) for name, values in levels.items()}
+    return pd.DataFrame({name: columns.get(name, frame[name]) for name in frame}, copy=False)
+
+
+def _read_rows(path: Path, levels: Mapping[str, Sequence[Any]], types: Mapping[str, str]) -> pd.DataFrame:
+    import pyarrow as pa  # pandas would read some levels as numbers, and may round floats
+    from pyarrow import csv
+
+    texts = {cell_text(column): pa.dictionary(pa.int32(), pa.string()) for column in levels}
+    converting = csv.ConvertOptions(column_types=texts | dict(types))
+    table = csv.read_csv(path, None, csv.ParseOptions(newlines_in_values=True), converting)
+    frame = table.to_pandas().rename(columns={cell_text(column): column for column in levels})
+    if absent := [column for column in (*levels, *types) if column not in frame]:
+        raise ValueError(f"{path.name} has no column {absent[0]!r}")
+    for column, values in levels.items():
+        found = frame[column].cat
+        positions = pd.Index([cell_text(value) for value in values]).get_indexer(found.categories)
+        if (positions < 0).any():
+            raise ValueError(f"{path.name} has a value of {column!r} that the config does not")
+        frame[column] = positions[found.codes]
+    return with_levels(frame, levels)

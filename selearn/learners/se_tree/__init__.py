@@ -1,0 +1,1 @@
+"""Rymon's SE-tree and its searches."""

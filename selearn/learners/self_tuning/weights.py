@@ -1,0 +1,62 @@
+"""Softmax weights for given rules."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from selearn.data.table import Table
+from selearn.kernels.softmax import Odds, descend
+from selearn.kernels.voting import add_rule_votes
+from selearn.learners.self_tuning.stacking import softmax
+from selearn.models.conditions import condition_masks
+from selearn.models.rules import RuleSet
+
+_WORDS_PER_CALL = 1_000_000  # rules times words of rows; a fraction of a second, so that Ctrl-C is seen
+_RULES_PER_CALL = 256  # too few to overflow the odds
+_BIAS_RIDGE = 0.05
+
+
+def fit_weights(rules: RuleSet, table: Table) -> RuleSet:
+    """The same rules, with the bias and the non-negative weights of a ridge logistic regression."""
+    labels, n_classes = table.labels, len(table.schema.classes)
+    targets = np.zeros((n_classes, len(table)))
+    targets[labels, np.arange(len(table))] = 1
+    regression = Regression(condition_masks(rules.conditions, table.matrix()), targets)
+    # The more rules a row meets, the less each should weigh, or chance patterns would add up to certainty.
+    ridge = 0.1 + 0.5 * rules.support.sum() / max(1, len(table))
+    start = replace(rules, weight=np.zeros(len(rules)), bias=np.log(table.class_counts + 0.5))
+    fitted, _ = regression.refit(start, ridge, n_sweeps=100)
+    return replace(fitted, tier=None, resolver=None, fallback=None)
+
+
+class Regression:
+    """Cross-entropy to targets[class, row], on rows given as a mask for each of the rules' conditions."""
+
+    def __init__(self, masks: np.ndarray, targets: np.ndarray) -> None:
+        self.masks, self.targets, self.cover = masks, targets, np.empty(masks.shape[1], np.uint64)
+        n_classes = len(targets)
+        self.always = (
+            np.zeros(n_classes + 1, np.int64),
+            np.empty(0, np.int32),
+            np.arange(n_classes, dtype=np.int32),
+        )
+
+    def refit(self, rules: RuleSet, ridge: float, n_sweeps: int) -> tuple[RuleSet, np.ndarray]:
+        """Coordinate descent from the rules' own weights. Also returns P[class, row]."""
+        assert rules.bias is not None
+        weight, bias, n_rows = rules.weight.copy(), rules.bias.copy(), self.targets.shape[1]
+        scores = np.zeros((len(bias), 64 * len(self.cover)))
+        add_rule_votes(self.masks, rules.starts, rules.members, rules.prediction, weight, scores, self.cover)
+        odds = Odds(softmax(scores[:, :n_rows] + bias[:, None]), np.ones(n_rows))
+        state = self.targets, odds, self.cover
+        at_once = max(1, min(_RULES_PER_CALL, _WORDS_PER_CALL // max(1, len(self.cover))))
+        for _ in range(n_sweeps):
+            fall = descend(self.masks, *self.always, bias, -np.inf, _BIAS_RIDGE, *state)
+            for start in range(0, len(rules), at_once):
+                some = slice(start, start + at_once)
+                given = rules.starts[start:], rules.members, rules.prediction[some], weight[some]
+                fall += descend(self.masks, *given, 0.0, ridge, *state)
+                odds.of_class.sum(axis=0, out=odds.total)  # rounding errors would pile up in a running total
+            if fall < 1e-5 * n_rows:
+                break
+        return replace(rules, weight=weight, bias=bias), odds.of_class / odds.total

@@ -1,0 +1,134 @@
+"""A run's results as tables of text, which Markdown, LaTeX, the page and the terminal all show."""
+
+import math
+from typing import NamedTuple
+
+import pandas as pd
+
+from selearn.analysis.analyse import Analysis, on_real_tables
+from selearn.experiment.storage.results import Run, value_text
+
+FEW_SEEDS = 10
+
+
+class TextTable(NamedTuple):
+    title: str
+    labels: list[tuple[str, list[str]]]  # columns that name the row: a heading, and its cells
+    numbers: list[tuple[str, list[str]]]
+    note: str
+
+    @property
+    def header(self) -> list[str]:
+        return [heading for heading, _ in self.labels + self.numbers]
+
+    @property
+    def rows(self) -> list[tuple[str, ...]]:
+        return list(zip(*(cells for _, cells in self.labels + self.numbers), strict=True))
+
+
+def text_tables(run: Run, analysis: Analysis, most_rows: int | None = None) -> list[TextTable]:
+    """Every table that has rows. Past `most_rows`, a table is cut and its note says so."""
+    makers = [
+        (summary_table, analysis.summary),
+        (comparison_table, analysis.comparison),
+        (ranks_table, analysis.ranks),
+        (bias_variance_table, run.bias_variance),
+    ]
+    return [
+        noting_cut(make(run, frame.iloc[:most_rows]), len(frame))
+        for make, frame in makers
+        if frame is not None and len(frame)
+    ]
+
+
+def noting_cut(table: TextTable, rows: int) -> TextTable:
+    shown = len(table.numbers[0][1])
+    cut = f" These are the first {shown:,} of {rows:,} rows; tables.md has them all."
+    return table._replace(note=table.note + cut) if shown < rows else table
+
+
+def summary_table(run: Run, summary: pd.DataFrame) -> TextTable:
+    numbers = [
+        ("seeds", fixed(summary["n"], 0)),
+        ("error", with_interval(summary, "error", 3)),
+        ("STD of error", with_interval(summary, "error_std", 3)),
+        ("size", with_interval(summary, "size", 1)),
+    ]
+    note = f"Size is the number of leaves or rules. {interval_note(run)}"
+    if (summary["partial"] > 0).any():
+        shares = [f"{share:.0%}" if not 0 < share < 0.01 else "<1%" for share in summary["partial"].fillna(0)]
+        numbers += [("nodes", fixed(summary["nodes"], 0)), ("partial", shares)]
+        note += " Partial is the share of trials in which a budget stopped the search."
+    return TextTable("Error and size", labels(run, summary), numbers, note)
+
+
+def comparison_table(run: Run, comparison: pd.DataFrame) -> TextTable:
+    baseline = run.config.compare[0]
+    numbers = [
+        ("error reduction %", with_interval(comparison, "error_reduction", 1)),
+        ("STD reduction %", with_interval(comparison, "std_reduction", 1)),
+        ("size ratio", with_interval(comparison, "size_ratio", 2)),
+        ("W/T/L", record(comparison)),
+        ("p (Holm)", p_values(comparison["p_holm"])),
+    ]
+    note = (
+        f"A reduction is 100 × ({baseline} - learner) / learner, and the size ratio is learner / {baseline}. "
+        f"{interval_note(run)} W/T/L counts the seeds that the learner wins, ties and loses. {test_note(run)}"
+    )
+    return TextTable(f"Against {baseline}", labels(run, comparison), numbers, note)
+
+
+def ranks_table(run: Run, ranks: pd.DataFrame) -> TextTable:
+    numbers = [
+        ("data sets", fixed(ranks["datasets"], 0)),
+        ("mean rank", fixed(ranks["mean_rank"], 2)),
+        ("mean error", fixed(ranks["error"], 3)),
+        ("W/T/L", record(ranks)),
+    ]
+    note = f"Rank 1 is the lowest error. W/T/L counts data sets against {run.config.compare[0]}."
+    return TextTable("Ranks across data sets", labels(run, ranks), numbers, note)
+
+
+def bias_variance_table(run: Run, parts: pd.DataFrame) -> TextTable:
+    numbers = [(name, fixed(parts[name], 3)) for name in ("loss", "bias", "variance")]
+    note = "Loss = bias + variance. On a row whose usual prediction is wrong, variance lowers the loss."
+    return TextTable("Bias and variance", labels(run, parts), numbers, note)
+
+
+def interval_note(run: Run) -> str:
+    seeds = run.config.seeds
+    if seeds == 1:
+        return "One seed gives no intervals."
+    warning = f", too narrow to trust with only {seeds} seeds" if seeds < FEW_SEEDS else ""
+    return f"Brackets are 95% intervals from a paired bootstrap over seeds{warning}."
+
+
+def test_note(run: Run) -> str:
+    test = "the corrected resampled t-test" if on_real_tables(run) else "a paired t-test"
+    return f"p is from {test} of the errors, with Holm's correction over the whole run."
+
+
+def labels(run: Run, frame: pd.DataFrame) -> list[tuple[str, list[str]]]:
+    names = [name for name in (*run.axes, "learner") if name in frame]
+    return [(name, [value_text(value) for value in frame[name].tolist()]) for name in names]
+
+
+def fixed(values: pd.Series, places: int) -> list[str]:
+    return ["" if math.isnan(value) else f"{value:z.{places}f}" for value in values.tolist()]
+
+
+def with_interval(frame: pd.DataFrame, name: str, places: int) -> list[str]:
+    values, lows, highs = (fixed(frame[name + suffix], places) for suffix in ("", "_low", "_high"))
+    return [
+        f"{value} [{low or '-inf'}, {high or 'inf'}]" if low or high else value
+        for value, low, high in zip(values, lows, highs, strict=True)
+    ]
+
+
+def record(frame: pd.DataFrame) -> list[str]:
+    counts = zip(*(frame[name].tolist() for name in ("wins", "ties", "losses")), strict=True)
+    return [f"{wins}/{ties}/{losses}" for wins, ties, losses in counts]
+
+
+def p_values(values: pd.Series) -> list[str]:
+    return ["" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}" for p in values.tolist()]

@@ -1,0 +1,1 @@
+"""The replaceable stages of a trial: problem, split, noise, filter and metrics."""

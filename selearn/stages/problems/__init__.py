@@ -1,0 +1,1 @@
+"""Where a trial's rows come from: generated targets, and real tables."""

@@ -1,0 +1,243 @@
+"""Generated problems: a target function over every row of a small domain."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import lru_cache, reduce
+from math import prod
+from typing import Annotated, ClassVar, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from selearn.data.schema import Column, Schema
+from selearn.limits import MAX_ATTRIBUTES, MAX_CONJUNCTIONS, check_limit
+from selearn.stages.problems.formula import evaluate, names_in, parse_formula
+from selearn.stages.problems.population import Domain, Encoding
+from selearn.stages.streams import Stream
+
+Positive = Annotated[int, Field(ge=1)]
+# A column's name and its number of values.
+Attribute = tuple[str, int]
+
+
+class Target(BaseModel):
+    """The class is 1 where the function is true. Binary attributes have the values 0 and 1."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
+    generated: ClassVar[bool] = True
+    first_value: ClassVar[int] = 0  # of each attribute
+
+    irrelevant: Annotated[int, Field(ge=0)] = 0
+
+    @property
+    @abstractmethod
+    def n_relevant(self) -> int: ...
+
+    @abstractmethod
+    def truth(self, seed: int) -> np.ndarray:
+        """The function's value on every row: a boolean array with one axis for each relevant attribute."""
+
+    @property
+    def relevant(self) -> list[Attribute]:
+        return _binary("x", self.n_relevant)
+
+    @property
+    def identity(self) -> str:
+        return repr(self)
+
+    @property
+    def n_rows(self) -> int:
+        return 2 ** (self.n_relevant + self.irrelevant)
+
+    @property
+    def table_schema(self) -> Schema:
+        """With the relevant columns first. A population has them in its seed's order."""
+        return _schema(tuple(self._attributes), self.first_value)
+
+    def population(self, seed: int, encoding: Encoding = None) -> Domain:
+        attributes = self._attributes
+        sizes = [size for _, size in attributes]
+        order: Sequence[int] = range(len(sizes))
+        if self.irrelevant:  # ties go to the first column, which must not give the relevant ones away
+            order = Stream.COLUMNS.of(seed).permutation(len(sizes)).tolist()
+        return Domain(
+            _schema(tuple(attributes[column] for column in order), self.first_value),
+            np.repeat(self.truth(seed).ravel().astype(np.int32), 2**self.irrelevant),
+            tuple(sizes[column] for column in order),
+            tuple(prod(sizes[column + 1 :]) for column in order),
+        )
+
+    @property
+    def _attributes(self) -> list[Attribute]:
+        return self.relevant + _binary("irrelevant", self.irrelevant)
+
+    def _bits(self) -> list[np.ndarray]:
+        """Each relevant attribute's values, shaped to broadcast against the others."""
+        return [axis.astype(bool) for axis in np.indices((2,) * self.n_relevant, sparse=True)]
+
+    def _ones(self) -> np.ndarray:
+        return reduce(np.add, (bit.astype(np.uint8) for bit in self._bits()))
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        # The MONK's 432 robots take the room of nine binary attributes.
+        width = 9 if isinstance(self, Monks) else self.n_relevant
+        fix = "Every row of the domain is listed, so use fewer"
+        check_limit("attributes, irrelevant ones included", width + self.irrelevant, MAX_ATTRIBUTES, fix)
+        return self
+
+
+class Dnf(Target):
+    attributes: Positive = 10
+    conj: Annotated[int, Field(ge=1, le=MAX_CONJUNCTIONS)] = 20
+    lits: Positive = 5
+    target_seed: Annotated[int, Field(ge=0)] | None = None
+
+    @property
+    def n_relevant(self) -> int:
+        return self.attributes
+
+    def conjunctions(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        """The attributes of each conjunction and their values: two (conj, lits) arrays."""
+        random = Stream.TARGET.of(seed if self.target_seed is None else self.target_seed)
+        draws = random.random((self.conj, 2, self.attributes))
+        return draws[:, 0].argsort()[:, : self.lits], (draws[:, 1, : self.lits] < 0.5).astype(int)
+
+    def truth(self, seed: int) -> np.ndarray:
+        truth = np.zeros((2,) * self.attributes, dtype=bool)
+        columns, values = self.conjunctions(seed)
+        for literals in map(zip, columns.tolist(), values.tolist()):
+            place: list[int | slice] = [slice(None)] * self.attributes
+            for column, value in literals:
+                place[column] = value
+            truth[tuple(place)] = True
+        return truth
+
+    @model_validator(mode="after")
+    def _has_enough_attributes(self) -> Self:
+        if self.lits > self.attributes:
+            raise ValueError(f"lits: {self.lits} is more than the {self.attributes} attributes. Lower it")
+        return self
+
+
+class Parity(Target):
+    attributes: Positive = 5
+
+    @property
+    def n_relevant(self) -> int:
+        return self.attributes
+
+    def truth(self, seed: int) -> np.ndarray:
+        return self._ones() % 2 == 1
+
+
+class MOfN(Target):
+    m: Positive = 3
+    n: Positive = 7
+
+    @property
+    def n_relevant(self) -> int:
+        return self.n
+
+    def truth(self, seed: int) -> np.ndarray:
+        return self._ones() >= self.m
+
+    @model_validator(mode="after")
+    def _can_be_true(self) -> Self:
+        if self.m > self.n:
+            raise ValueError(f"m: {self.m} is more than n, which is {self.n}. Lower it")
+        return self
+
+
+class Multiplexer(Target):
+    address_bits: Annotated[int, Field(ge=1, le=4)] = 3
+
+    @property
+    def n_relevant(self) -> int:
+        return self.address_bits + 2**self.address_bits
+
+    @property
+    def relevant(self) -> list[Attribute]:
+        return _binary("a", self.address_bits) + _binary("d", 2**self.address_bits, first=0)
+
+    def truth(self, seed: int) -> np.ndarray:
+        bits = self._bits()
+        address = reduce(lambda high, low: 2 * high + low, bits[: self.address_bits], np.array(0))
+        return np.choose(address, bits[self.address_bits :])
+
+
+class Monks(Target):
+    """The three concepts of Thrun et al., The MONK's Problems (1991), with its values 1, 2, ..."""
+
+    first_value: ClassVar[int] = 1
+
+    number: Annotated[int, Field(ge=1, le=3)] = 1
+
+    @property
+    def n_relevant(self) -> int:
+        return len(self.relevant)
+
+    @property
+    def relevant(self) -> list[Attribute]:
+        return [(f"a{place}", size) for place, size in enumerate((3, 3, 2, 3, 4, 2), 1)]
+
+    @property
+    def n_rows(self) -> int:
+        return prod(size for _, size in self._attributes)
+
+    def truth(self, seed: int) -> np.ndarray:
+        values = np.indices([size for _, size in self.relevant]) + 1
+        head, body, _, holding, jacket, _ = values
+        if self.number == 1:
+            return (head == body) | (jacket == 1)
+        if self.number == 2:
+            return (values == 1).sum(axis=0) == 2
+        return (jacket == 3) & (holding == 1) | (jacket != 4) & (body != 3)
+
+
+class Formula(Target):
+    formula: str
+
+    @property
+    def n_relevant(self) -> int:
+        return len(self.relevant)
+
+    @property
+    def relevant(self) -> list[Attribute]:
+        return [(name, 2) for name in _formula_names(self.formula)]
+
+    def truth(self, seed: int) -> np.ndarray:
+        values = dict(zip(_formula_names(self.formula), self._bits(), strict=True))
+        return evaluate(parse_formula(self.formula), values)
+
+    @field_validator("formula")
+    @classmethod
+    def _parses(cls, formula: str) -> str:
+        if any(name in _formula_names(formula) for name, _ in _binary("irrelevant", MAX_ATTRIBUTES)):
+            raise ValueError("irrelevant1, irrelevant2, ... name the added attributes. Choose other names")
+        return formula
+
+
+TARGETS: dict[str, type[Target]] = {
+    "dnf": Dnf,
+    "parity": Parity,
+    "multiplexer": Multiplexer,
+    "m_of_n": MOfN,
+    "monks": Monks,
+    "formula": Formula,
+}
+
+
+def _binary(prefix: str, count: int, first: int = 1) -> list[Attribute]:
+    return [(f"{prefix}{place}", 2) for place in range(first, first + count)]
+
+
+@lru_cache(maxsize=256)
+def _formula_names(formula: str) -> list[str]:
+    return names_in(parse_formula(formula))
+
+
+@lru_cache(maxsize=16)
+def _schema(attributes: tuple[Attribute, ...], first_value: int) -> Schema:
+    columns = (Column(name, tuple(range(first_value, first_value + size))) for name, size in attributes)
+    return Schema(tuple(columns), (0, 1))
