@@ -1,5 +1,6 @@
 """Where a command's results go: never over its inputs, and never half written."""
 
+import csv
 import os
 import sys
 from collections.abc import Iterator, Mapping
@@ -32,6 +33,27 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: list[Path]) -> Non
             raise InputError(f"{option}: you may not write to the folder {folder}.")
         if (other := taken.setdefault(path.resolve(), option)) != option:
             raise InputError(f"{other} and {option} both name {path}. Choose two names.")
+
+
+OVERWRITE = "Choose another name, or pass --overwrite."
+
+
+def header_of(path: Path) -> list[str]:
+    """The first line of a CSV file, by which selearn knows its own."""
+    with path.open(encoding="utf-8", errors="replace", newline="") as stream:
+        try:
+            return next(csv.reader(stream), [])
+        except csv.Error:
+            return []
+
+
+def is_predictions_file(path: Path) -> bool:
+    """Not if a column was added, since that is the user's work."""
+    names = header_of(path)
+    probabilities = names[1:-1] if names[-1:] == ["explanation"] else names[1:]
+    return names[:1] == ["prediction"] and {name.partition("_")[0] for name in probabilities} == {
+        "probability"
+    }
 
 
 @contextmanager

@@ -36,6 +36,26 @@ def row_groups(table: Table) -> np.ndarray | None:
     return groups if groups.max(initial=0) + 1 < len(groups) else None
 
 
+def group_remarks(table: Table, groups: np.ndarray | None) -> list[str]:
+    """Sentences on what stays together, given `row_groups(table)`."""
+    if groups is None:
+        return []
+    copies, remarks = groups if table.groups is None else find_copies(table), []
+    if copies is not None:
+        count = len(copies) - copies.max() - 1
+        rows = (
+            "1 row is a copy of an earlier row"
+            if count == 1
+            else f"{count:,} rows are copies of earlier rows"
+        )
+        remarks.append(f"{rows}. Copies stay on one side of every split.")
+    if table.groups is not None:
+        remarks.append(
+            f"The rows fall into {groups.max() + 1:,} groups. Each stays on one side of every split."
+        )
+    return remarks
+
+
 def find_copies(table: Table) -> np.ndarray | None:
     """For each row, a number from 0 that it shares with its copies. None if the table has no copies.
 

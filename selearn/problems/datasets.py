@@ -4,7 +4,7 @@ import re
 from importlib.util import find_spec
 from io import StringIO
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -35,6 +35,9 @@ _DESCRIBED = {
         "Learning Repository by Vincent Sigillito.",
     ),
 }
+# Columns that tell how rows were collected: those to leave out, and the one that names a row's subject.
+# In the vowel sets, TT flags the original training and test rows.
+_COLLECTION = dict.fromkeys(("vowel", "vowel0"), (("TT",), "SpeakerNumber"))
 _IN_SCIKIT_LEARN = ("iris", "wine", "digits", "breast_cancer")
 _ATTRIBUTE = re.compile(r"^@attribute\s+([^\s{]+)\s*(\{)?", re.IGNORECASE | re.MULTILINE)
 
@@ -54,8 +57,16 @@ def dataset_credit(name: str) -> str:
     return f"{_DESCRIBED[name].credit} {copy}" if name in _DESCRIBED else copy
 
 
+def dataset_options(name: str) -> dict[str, Any]:
+    """The reader's `drop` and `group` for a data set whose rows carry a split flag or a subject's id."""
+    if name not in _COLLECTION:
+        return {}
+    drop, group = _COLLECTION[name]
+    return {"drop": list(drop), "group": group}
+
+
 def load_dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
-    """The features and the labels."""
+    """The columns as published, and the labels. `dataset_options` says which columns are no features."""
     if name in _IN_SCIKIT_LEARN:
         from sklearn import datasets
 
