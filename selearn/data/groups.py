@@ -10,6 +10,7 @@ from selearn.errors import InputError
 
 _FEWEST_PATTERNS = 20  # with fewer distinct rows, the table is a list of cases that all recur
 _COMMON_PATTERN = 20.0  # a row that chance would give this often is no copy
+_ROWS_PER_SHARE = 20  # needed to estimate a value's share within a class
 _STANDARD_ERRORS = 4.0  # by which the repeats must exceed what chance gives
 
 
@@ -59,30 +60,56 @@ def group_remarks(table: Table, groups: np.ndarray | None) -> list[str]:
 def find_copies(table: Table) -> np.ndarray | None:
     """For each row, a number from 0 that it shares with its copies. None if the table has no copies.
 
-    Copies have the same features, whatever their labels. Repeats that chance explains are ordinary rows:
-    new data would hold them too. Chance here means drawing each column independently.
+    Copies have the same features, whatever their labels. Repeats that chance explains are ordinary rows,
+    since new data would hold them too.
     """
     n_rows = len(table)
-    pattern, n_patterns = np.zeros(n_rows, np.int64), 1
-    log_chance = np.zeros(n_rows)  # of drawing this row
-    log_match = 0.0  # of drawing the same row twice
-    for cells, is_numeric in zip(table.columns, table.schema.is_numeric, strict=True):
-        values, codes, counts = _distinct(cells, is_numeric)
-        chances = counts / n_rows * (_occupancy(values) if is_numeric else 1.0)
-        log_chance += np.log(chances)[codes]
-        log_match += np.log(chances @ counts / n_rows) if n_rows else 0.0
-        pattern, n_patterns = pattern * len(values) + codes, n_patterns * len(values)
-        if n_patterns > 2**31 or len(values) == n_rows:
-            found, pattern = np.unique(pattern, return_inverse=True)
-            if (n_patterns := len(found)) == n_rows:
-                return None
-    _, pattern, sizes = np.unique(pattern, return_inverse=True, return_counts=True)
-    pairs, expected = (sizes * (sizes - 1) / 2).sum(), n_rows * (n_rows - 1) / 2 * np.exp(log_match)
-    if len(sizes) < _FEWEST_PATTERNS or pairs <= expected + _STANDARD_ERRORS * np.sqrt(expected):
+    if (pattern := _patterns(table)) is None or len(sizes := np.bincount(pattern)) < _FEWEST_PATTERNS:
         return None
-    is_common = n_rows * np.exp(log_chance) >= _COMMON_PATTERN
+    row_chance, pair_chance = _chances(table)
+    pairs, expected = (sizes * (sizes - 1) / 2).sum(), n_rows * (n_rows - 1) / 2 * pair_chance
+    if pairs <= expected + _STANDARD_ERRORS * np.sqrt(expected):
+        return None
+    is_common = n_rows * row_chance >= _COMMON_PATTERN
     found, copies = np.unique(np.where(is_common, n_rows + np.arange(n_rows), pattern), return_inverse=True)
     return copies if len(found) < n_rows else None
+
+
+def _patterns(table: Table) -> np.ndarray | None:
+    """A number from 0 for each distinct row. None as soon as some columns tell all rows apart."""
+    pattern, n_patterns = np.zeros(len(table), np.int64), 1
+    for cells, is_numeric in zip(table.columns, table.schema.is_numeric, strict=True):
+        values, codes, _ = _distinct(cells, is_numeric)
+        if len(values) == len(table):
+            return None
+        pattern, n_patterns = pattern * len(values) + codes, n_patterns * len(values)
+        if n_patterns > 2**31:
+            found, pattern = np.unique(pattern, return_inverse=True)
+            if (n_patterns := len(found)) == len(table):
+                return None
+    found, pattern = np.unique(pattern, return_inverse=True)
+    return pattern if len(found) < len(table) else None
+
+
+def _chances(table: Table) -> tuple[np.ndarray, float]:
+    """The chance of drawing each row, and of drawing two equal rows, if the columns are independent.
+
+    For the second, they need only be independent within each class, as in naive Bayes.
+    """
+    n_rows, n_classes = len(table), len(table.schema.classes)
+    class_shares = table.class_counts / n_rows
+    row_chance, pair_chance = np.ones(n_rows), np.outer(class_shares, class_shares)
+    for cells, is_numeric in zip(table.columns, table.schema.is_numeric, strict=True):
+        values, codes, counts = _distinct(cells, is_numeric)
+        shares, occupancy = counts / n_rows, _occupancy(values) if is_numeric else 1.0
+        row_chance *= occupancy * shares[codes]
+        if len(values) * n_classes * _ROWS_PER_SHARE > n_rows:
+            pair_chance *= occupancy * (shares @ shares)
+        else:
+            joint = np.bincount(codes * n_classes + table.labels, minlength=len(values) * n_classes)
+            within = joint.reshape(-1, n_classes) / np.maximum(table.class_counts, 1)
+            pair_chance *= occupancy * (within.T @ within)
+    return row_chance, float(pair_chance.sum())
 
 
 def _distinct(cells: np.ndarray, is_numeric: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

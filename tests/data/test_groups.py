@@ -1,0 +1,78 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from selearn.data.encoding import encode_table
+from selearn.data.groups import find_copies, held_out_groups, row_groups, stratified_folds, with_groups
+from selearn.data.leakage import leakage_remarks
+from selearn.errors import InputError
+
+FEATURES = {
+    "one fine number": lambda draw, n: draw.random((n, 1)),
+    "numbers": lambda draw, n: draw.normal(size=(n, 4)).round(2),
+    "bits": lambda draw, n: draw.integers(2, size=(n, 9)),
+    "few bits": lambda draw, n: draw.integers(2, size=(n, 7)),
+    "words": lambda draw, n: draw.choice(list("abcde"), (n, 5)),
+}
+
+
+@pytest.mark.parametrize("features", FEATURES)
+@pytest.mark.parametrize("seed", range(5))
+def test_copies_share_a_group_and_other_rows_do_not(features, seed):
+    draw = np.random.default_rng(seed)
+    X, y = FEATURES[features](draw, 150), draw.integers(2, size=150)
+    assert find_copies(encode_table(X, y)) is None
+    rows = draw.permutation(np.repeat(np.arange(150), draw.integers(2, 5, 150)))
+    copies = find_copies(encode_table(X[rows], y[rows]))
+    assert np.array_equal(copies[:, None] == copies, (X[rows][:, None] == X[rows]).all(axis=2))
+
+
+def test_repeats_that_follow_from_the_class_are_ordinary_rows():
+    draw = np.random.default_rng(0)
+    y = draw.integers(10, size=1000)
+    lamps = draw.integers(2, size=(10, 7))[y] ^ (draw.random((1000, 7)) < 0.1)
+    assert find_copies(encode_table(lamps, y)) is None
+
+
+def test_a_copy_joins_the_groups_that_hold_it():
+    x = np.random.default_rng(0).random(40)
+    x[39] = x[0]
+    groups = row_groups(with_groups(encode_table(x[:, None], [0, 1] * 20), np.arange(40) // 2))
+    assert np.flatnonzero(groups == groups[0]).tolist() == [0, 1, 38, 39]
+    assert groups.max() == 18
+
+
+def test_rows_without_a_group_stand_alone_and_a_wrong_length_is_refused():
+    table = encode_table([[1], [2], [3], [4]], [0, 1, 0, 1])
+    assert with_groups(table, ["a", None, "a", None]).groups.tolist() == [0, 1, 0, 2]
+    with pytest.raises(InputError, match="groups: give one value for each of 4 rows"):
+        with_groups(table, [1, 2])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_splits_keep_groups_whole_and_no_fold_is_empty(seed):
+    draw = np.random.default_rng(seed)
+    sizes = draw.geometric(draw.choice([0.02, 0.5]), draw.integers(5, 60))
+    groups = draw.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    labels, order = draw.integers(3, size=len(groups)), draw.permutation(len(groups))
+    folds, held = stratified_folds(labels, 5, order, groups), held_out_groups(groups, 0.3, order)
+    assert set(folds) == set(range(5)) and held.any() and not held.all()
+    assert (pd.DataFrame({"fold": folds, "held": held}).groupby(groups).nunique() == 1).all(axis=None)
+    assert abs(held.sum() - 0.3 * len(groups)) <= sizes.max()
+
+
+@pytest.mark.parametrize(
+    "leak",
+    [
+        lambda y, draw: y + draw.random(len(y)) / 2,
+        lambda y, draw: np.where(y == 1, draw.random(len(y)), np.nan),
+        lambda y, draw: (2 * draw.integers(8, size=len(y)) + y).astype(str),
+    ],
+)
+def test_only_a_column_that_gives_the_class_away_is_named(leak):
+    draw = np.random.default_rng(0)
+    y = np.sort(draw.random(400) < 0.2).astype(int)
+    X = pd.DataFrame({"useful": y + draw.normal(size=400), "plan": draw.choice(["a", "b"], 400)})
+    assert leakage_remarks(encode_table(X, y), None) == []
+    (remark,) = leakage_remarks(encode_table(X.assign(closed=leak(y, draw)), y), None)
+    assert remark.startswith("The column 'closed' alone")
