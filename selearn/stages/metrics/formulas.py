@@ -1,0 +1,128 @@
+"""The built-in metrics. Each equals scikit-learn's where that has one, and is NaN where it is undefined."""
+
+from math import nan
+
+import numpy as np
+
+from selearn.stages.metrics.metric import Evaluation
+
+CALIBRATION_BINS = 10
+_LEAST_PROBABILITY = np.finfo(np.float64).eps
+
+
+def error(evaluation: Evaluation) -> float:
+    return _ratio(sum(evaluation.missed), sum(evaluation.actual))
+
+
+def accuracy(evaluation: Evaluation) -> float:
+    return 100 * (1 - error(evaluation))
+
+
+def balanced_error(evaluation: Evaluation) -> float:
+    """The mean error over the classes that the test rows have."""
+    pairs = zip(evaluation.missed, evaluation.actual, strict=True)
+    errors = [missed / actual for missed, actual in pairs if actual]
+    return _ratio(sum(errors), len(errors))
+
+
+def recall(evaluation: Evaluation, label: int) -> float:
+    return 1 - _ratio(evaluation.missed[label], evaluation.actual[label])
+
+
+def precision(evaluation: Evaluation, label: int) -> float:
+    """Zero for a class that occurs but is never predicted, since leaving it out would flatter the mean."""
+    actual, predicted = evaluation.actual[label], evaluation.predicted[label]
+    if not predicted:
+        return 0.0 if actual else nan
+    return (actual - evaluation.missed[label]) / predicted
+
+
+def macro_f1(evaluation: Evaluation) -> float:
+    """The mean F1 over the classes that occur or are predicted."""
+    counts = zip(evaluation.actual, evaluation.predicted, evaluation.missed, strict=True)
+    scores = [
+        2 * (actual - missed) / (actual + predicted)
+        for actual, predicted, missed in counts
+        if actual or predicted
+    ]
+    return _ratio(sum(scores), len(scores))
+
+
+def auc(evaluation: Evaluation) -> float:
+    """The area under the ROC curve: the mean over the test rows' classes of each against the rest."""
+    present = np.flatnonzero(evaluation.actual)
+    if len(present) < 2:
+        return nan
+    probabilities, weights = _probabilities(evaluation), _weights(evaluation)
+    # Of two classes, each has the other's area.
+    labels = present[1:] if len(evaluation.classes) == 2 else present
+    return float(np.mean([_area(probabilities[:, at], evaluation.truth == at, weights) for at in labels]))
+
+
+def log_loss(evaluation: Evaluation) -> float:
+    of_truth = _probabilities(evaluation)[np.arange(len(evaluation.truth)), evaluation.truth]
+    return _mean(-np.log(of_truth.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)), evaluation)
+
+
+def brier(evaluation: Evaluation) -> float:
+    """The squared error summed over classes. By convention it is halved where there are two."""
+    residuals = _probabilities(evaluation).copy()
+    residuals[np.arange(len(residuals)), evaluation.truth] -= 1
+    return _mean((residuals**2).sum(axis=1), evaluation) / (2 if len(evaluation.classes) == 2 else 1)
+
+
+def calibration_error(evaluation: Evaluation) -> float:
+    """The expected calibration error of the most probable class, in bins of equal width."""
+    probabilities, weights = _probabilities(evaluation), _weights(evaluation)
+    confidence, is_right = probabilities.max(axis=1), probabilities.argmax(axis=1) == evaluation.truth
+    bins = np.searchsorted(np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1], confidence)
+    gaps = np.bincount(bins, weights * (confidence - is_right))
+    return _ratio(np.abs(gaps).sum(), weights.sum())
+
+
+def filter_precision(evaluation: Evaluation) -> float:
+    return _share_of(evaluation.flagged, evaluation.mislabelled)
+
+
+def filter_recall(evaluation: Evaluation) -> float:
+    return _share_of(evaluation.mislabelled, evaluation.flagged)
+
+
+def relative_loss_of_accuracy(errors: np.ndarray, noise_free: np.ndarray) -> np.ndarray:
+    """(A0 - A) / A0, where A is the accuracy, and A0 is the accuracy without noise."""
+    return equalised_loss_of_accuracy(errors - noise_free, noise_free)
+
+
+def equalised_loss_of_accuracy(errors: np.ndarray, noise_free: np.ndarray) -> np.ndarray:
+    """(1 - A) / A0, which unlike the relative loss does not favour a learner that is poor to begin with."""
+    return errors / np.where(noise_free < 1, 1 - noise_free, nan)
+
+
+def _area(scores: np.ndarray, is_positive: np.ndarray, weights: np.ndarray) -> float:
+    """The chance that a positive row has a higher score than a negative one. A tie counts half."""
+    _, rank = np.unique(scores, return_inverse=True)
+    positive, negative = np.bincount(rank, weights * is_positive), np.bincount(rank, weights * ~is_positive)
+    return _ratio((positive * (negative.cumsum() - negative / 2)).sum(), positive.sum() * negative.sum())
+
+
+def _share_of(rows: np.ndarray | None, marked: np.ndarray | None) -> float:
+    if rows is None or marked is None:
+        return nan
+    return _ratio(np.count_nonzero(rows & marked), np.count_nonzero(rows))
+
+
+def _probabilities(evaluation: Evaluation) -> np.ndarray:
+    return np.asarray(evaluation.probabilities, dtype=np.float64)
+
+
+def _weights(evaluation: Evaluation) -> np.ndarray:
+    return np.ones(len(evaluation.truth)) if evaluation.weights is None else evaluation.weights
+
+
+def _mean(values: np.ndarray, evaluation: Evaluation) -> float:
+    weights = _weights(evaluation)
+    return _ratio((values * weights).sum(), weights.sum())
+
+
+def _ratio(part: float, whole: float) -> float:
+    return float(part / whole) if whole else nan

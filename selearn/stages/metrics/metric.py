@@ -1,0 +1,68 @@
+"""What a metric is computed from, what a metric is, and what reports need to know of it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+@dataclass(eq=False)
+class Evaluation:
+    """One model's answers on the test rows. A class is given as its position in `classes`."""
+
+    classes: Sequence[Any]
+    truth: np.ndarray
+    prediction: np.ndarray
+    probabilities: np.ndarray | None = None  # test row x class; None if the learner gives none
+    weights: np.ndarray | None = None  # of the test rows
+    mislabelled: np.ndarray | None = None  # for each training row, whether its given label is wrong
+    flagged: np.ndarray | None = None  # for each training row, whether a filter removed or relabelled it
+
+    @cached_property
+    def actual(self) -> list[float]:
+        """The weight of the test rows of each class."""
+        return self._by_class(self.truth, self.weights)
+
+    @cached_property
+    def predicted(self) -> list[float]:
+        """The weight of the test rows that were given each class."""
+        return self._by_class(self.prediction, self.weights)
+
+    @cached_property
+    def missed(self) -> list[float]:
+        """The weight of the test rows of each class that were given another."""
+        is_wrong = self.truth != self.prediction
+        return self._by_class(self.truth, is_wrong if self.weights is None else is_wrong * self.weights)
+
+    def _by_class(self, labels: np.ndarray, weights: np.ndarray | None) -> list[float]:
+        # With a handful of classes, arithmetic on lists is several times faster than on arrays.
+        return np.bincount(labels, weights, len(self.classes)).tolist()
+
+
+class MetricColumn(NamedTuple):
+    """A column of trials.csv, as run.json describes it. Reports need no more, so they run no user's code."""
+
+    name: str
+    label: str
+    higher_is_better: bool
+    per_class: str | None = None  # "recall" or "precision", if this is one of a column for each class
+
+
+@dataclass(frozen=True)
+class Metric:
+    """One number for each trial, or NaN where it is undefined. Built-in metrics and users' are alike."""
+
+    column: MetricColumn
+    compute: Callable[[Evaluation], float]
+    needs_probabilities: bool = False
+    identity: str | None = ""  # of a user's code; None if it has none, so that its values are not reused
+
+
+@dataclass(frozen=True)
+class RelativeMetric:
+    """A number that sets each trial's error against that of the same trial without noise."""
+
+    column: MetricColumn
+    compute: Callable[[np.ndarray, np.ndarray], np.ndarray]
