@@ -32,7 +32,7 @@ def assert_clean(reading, names=HEADER[:3]):
 
 
 def remarks(reading):
-    return " ".join(reading.account.remarks())
+    return " ".join(reading.report.remarks())
 
 
 def one_column(cells, separator=","):

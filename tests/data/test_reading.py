@@ -89,9 +89,9 @@ def test_nothing_changes_in_silence(read, variant, said):
 
 
 def test_the_clean_file_needs_no_remark(read):
-    account = read(CLEAN).account
-    assert account.remarks() == []
-    assert account.kinds == {"größe": "numeric", "town": "categorical", "smokes": "categorical"}
+    report = read(CLEAN).report
+    assert report.remarks() == []
+    assert report.kinds == {"größe": "numeric", "town": "categorical", "smokes": "categorical"}
 
 
 def test_numpys_header_over_spaces(read):
@@ -228,9 +228,7 @@ def test_mangled_files_are_read_or_refused(read, text):
             outcomes.add("refused")
         else:
             outcomes.add("read")
-            assert (
-                len(reading.features) + sum(reading.account.set_aside.values()) == reading.account.rows_read
-            )
+            assert len(reading.features) + sum(reading.report.set_aside.values()) == reading.report.rows_read
     assert outcomes == {"read", "refused"}
 
 

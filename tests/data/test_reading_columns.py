@@ -40,7 +40,7 @@ def test_an_index_with_repeats_is_left_out(read, save):
 )
 def test_other_ways_to_name_rows(read, name, cells):
     rows = [[str(cell), *row] for cell, row in zip(cells, ROWS, strict=False)]
-    assert list(read(text_of([[name, *HEADER], *rows])).account.left_out) == [name]
+    assert list(read(text_of([[name, *HEADER], *rows])).report.left_out) == [name]
 
 
 def test_a_frequent_word_among_measurements_is_a_gap(read):
@@ -121,7 +121,7 @@ def test_ids_and_names_are_left_out_and_named(read):
     text = text_of([["patient_id", "n", "who", *HEADER], *rows])
     reading = read(text)
     assert_clean(reading)
-    assert list(reading.account.left_out) == list(reading.identifiers) == ["patient_id", "n", "who"]
+    assert list(reading.report.left_out) == list(reading.identifiers) == ["patient_id", "n", "who"]
     assert list(read(text, keep=["n"], drop=["town", 6]).features) == ["n", "größe"]
 
 
@@ -133,7 +133,7 @@ def test_the_last_feature_is_never_left_out(read):
 def test_rows_without_a_label_are_set_aside_and_counted(read):
     reading = read("x,class\n1,a\n7,\n3,?\n4,b\n")
     assert reading.features["x"].to_dict() == {1: 1, 4: 4}
-    assert (reading.account.rows_read, list(reading.account.set_aside.values())) == (4, [2])
+    assert (reading.report.rows_read, list(reading.report.set_aside.values())) == (4, [2])
 
 
 @pytest.mark.parametrize(

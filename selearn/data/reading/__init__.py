@@ -1,8 +1,8 @@
 """Reading a user's table: delimited text, workbooks, ARFF and Parquet.
 
 reading = read_table("loans.csv", target="repaid")      # further keywords: see ReadOptions
-table = encode_table(reading.features, reading.labels)
-reading.account.remarks()                               # what was left out, set aside or changed
+table = reading.table()
+reading.report.remarks()                                # what was left out, set aside or changed
 """
 
 from os import PathLike
@@ -12,7 +12,7 @@ from typing import Any
 from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.read_report import Conventions, Reading, ReadReport
 
-__all__ = ["Conventions", "ReadOptions", "ReadReport", "Reading", "read_table"]
+__all__ = ["Conventions", "ReadOptions", "ReadReport", "Reading", "read_frame", "read_table"]
 
 
 def read_table(path: str | PathLike[str], target: str | int, **options: Any) -> Reading:
@@ -23,3 +23,11 @@ def read_table(path: str | PathLike[str], target: str | int, **options: Any) -> 
     from selearn.data.reading.training import read_training_table  # loads pandas and pyarrow
 
     return read_training_table(Path(path), target, ReadOptions(**options))
+
+
+def read_frame(frame: Any, target: str | int, **options: Any) -> Reading:
+    """Read a data frame as `read_table` would read a file of the same table."""
+    from selearn.data.reading.frames import open_frame
+    from selearn.data.reading.training import read_source
+
+    return read_source(open_frame(frame), target, ReadOptions(**options))

@@ -26,6 +26,11 @@ class ReadOptions:
     categorical: Sequence[str | int] = ()
     drop: Sequence[str | int] = ()
     keep: Sequence[str | int] = ()
+    day_first: bool | None = None  # whether 01/02/2024 is in February
+    group: str | int | None = None  # rows that share a value here stay on one side of every split
+    weight: str | int | None = None
+    time: str | int | None = None  # puts the rows in order, and stays a feature unless dropped
+    clean_target: str | int | None = None  # the true classes, where the target's are noisy
 
     def __post_init__(self) -> None:
         for name in ("missing", "numeric", "categorical", "drop", "keep"):

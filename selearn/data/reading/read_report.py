@@ -1,9 +1,12 @@
-"""What reading a table gives: its features and labels, and an account of every decision taken."""
+"""What reading a table gives: its features and labels, and a report of every decision taken."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+
+from selearn.data.table import Table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,9 +51,28 @@ class ReadReport:
 class Reading:
     features: "pd.DataFrame"  # float64 and Categorical columns; the index is each row's number, from 1
     labels: np.ndarray  # integers if the file writes them so, else text
-    account: ReadReport
+    report: ReadReport
     conventions: Conventions
     identifiers: "pd.DataFrame"  # the ids and names that were left out, as text
+    groups: np.ndarray | None = None  # whole numbers from 0
+    weights: np.ndarray | None = None
+    times: np.ndarray | None = None  # numbers that put the rows in order
+    clean_labels: np.ndarray | None = None  # of the same type as `labels`
+    group_column: str | None = None  # as asked for, or as found
+
+    @property
+    def account(self) -> ReadReport:
+        return self.report
+
+    def table(self, categorical_features: str | Sequence[str | int] | None = None) -> Table:
+        """The rows as learners take them. The classes include those that only the clean labels have."""
+        from selearn.data.encoding import encode_labels, encode_table
+
+        table = encode_table(self.features, self.labels, categorical_features)
+        if self.clean_labels is not None:
+            codes, classes = encode_labels(np.concatenate([self.labels, self.clean_labels]))
+            table = replace(table, schema=replace(table.schema, classes=classes), labels=codes[: len(table)])
+        return replace(table, weights=self.weights, groups=self.groups)
 
 
 def counted(count: int, noun: str) -> str:

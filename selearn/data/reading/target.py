@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from selearn.data.reading.categories import Categories
+from selearn.data.reading.categories import Categories, read_categories
 from selearn.data.reading.cells import distinct, looks_numeric
+from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.read_report import examples
 from selearn.errors import InputError
 from selearn.limits import MAX_CLASSES, check_limit
@@ -81,3 +82,15 @@ def class_labels(classes: Categories, kept: np.ndarray, name: str, *, trusted: b
     if all(map(_INTEGER.fullmatch, values)):
         return np.array([int(value) for value in values])[codes]
     return np.array(values, dtype=object)[codes]
+
+
+def paired_labels(
+    noisy: pa.ChunkedArray, clean: pa.ChunkedArray, clean_name: str, options: ReadOptions
+) -> tuple[np.ndarray, np.ndarray]:
+    """The labels of both columns, read as one so that a class has the same spelling and type in each."""
+    texts = [pa.array(values, pa.string()).take(codes) for values, codes in map(distinct, (noisy, clean))]
+    classes = read_categories(pa.chunked_array(texts), options)
+    if gaps := np.count_nonzero(classes.codes < 0):
+        raise InputError(f"clean_target: {clean_name!r} has no value in {gaps:,} of its rows.")
+    labels = class_labels(classes, classes.codes >= 0, clean_name, trusted=True)
+    return labels[: len(noisy)], labels[len(noisy) :]

@@ -15,40 +15,26 @@ from selearn.data.reading.layout import Expected
 from selearn.data.reading.numbers import NumberReader
 from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.read_report import Conventions, Reading, ReadReport, examples
+from selearn.data.reading.roles import Roles, find_roles, read_groups, read_times, read_weights
 from selearn.data.reading.source import Source, is_position
-from selearn.data.reading.target import class_labels, unusable_rows
+from selearn.data.reading.target import class_labels, paired_labels, unusable_rows
 from selearn.errors import InputError
 from selearn.limits import MAX_CELLS, MAX_CLASSES, MAX_TABLE_BYTES, check_limit
 
 _DROPPED = "as asked"
 _EMPTY = "no values"
+_ROLE_REASONS = {
+    "group": "the rows' groups",
+    "weight": "the rows' weights",
+    "clean_target": "the clean labels",
+}
 
 
 def read_training_table(path: Path, target: str | int, options: ReadOptions) -> Reading:
     if path.is_file():
         check_limit(f"Bytes in {path}", path.stat().st_size, MAX_TABLE_BYTES, "Learn from a sample of it.")
     with opened(path, options, Expected(() if is_position(target) else [str(target)])) as source:
-        position = source.find(target, "--target")
-        roles = _roles(source, position, options)
-        return _read(source, position, roles, options)
-
-
-def _roles(source: Source, target: int, options: ReadOptions) -> dict[str, set[int]]:
-    """The columns that each option names."""
-    roles = {
-        option: {source.find(column, f"--{option}") for column in getattr(options, option)}
-        for option in ("numeric", "categorical", "drop", "keep")
-    }
-    roles["target"] = {target}
-    for one, other in [
-        ("numeric", "categorical"),
-        ("drop", "keep"),
-        ("drop", "target"),
-        ("numeric", "target"),
-    ]:
-        if both := roles[one] & roles[other]:
-            raise InputError(f"Column {source.names[min(both)]!r} cannot have both --{one} and --{other}.")
-    return roles
+        return read_source(source, target, options)
 
 
 def _all_rows(source: Source, target: int, options: ReadOptions) -> list[pa.ChunkedArray]:
@@ -69,7 +55,9 @@ def _all_rows(source: Source, target: int, options: ReadOptions) -> list[pa.Chun
     return [pa.chunked_array(parts) for parts in zip(*batches, strict=True)]
 
 
-def _read(source: Source, target: int, roles: dict[str, set[int]], options: ReadOptions) -> Reading:
+def read_source(source: Source, target_column: str | int, options: ReadOptions) -> Reading:
+    roles = find_roles(source, target_column, options)
+    (target,) = roles["target"]
     for_target = _options_for(target, source, options)
     names, columns = source.names, _all_rows(source, target, for_target)
     classes = read_categories(columns[target], for_target)
@@ -93,12 +81,14 @@ def _read(source: Source, target: int, roles: dict[str, set[int]], options: Read
         if reason != _EMPTY
     }
     markers = sorted({marker for feature in kept.values() for marker in feature.markers})
-    account = ReadReport(
+    report = ReadReport(
         form=source.form + ("" if source.header else ", without a header"),
         rows_read=len(usable),
         kinds={name: _kind(feature) for name, feature in kept.items()},
         left_out={
-            names[position]: reason if reason in (_DROPPED, _EMPTY) else f"{reason} (see --keep)"
+            names[position]: reason
+            if reason in (_DROPPED, _EMPTY, *_ROLE_REASONS.values())
+            else f"{reason} (see --keep)"
             for position, reason in sorted(reasons.items())
         },
         set_aside={reason: len(rows) for reason, rows in set_aside.items()},
@@ -120,13 +110,24 @@ def _read(source: Source, target: int, roles: dict[str, set[int]], options: Read
         words={name: list(feature.words) for name, feature in kept.items() if feature.words},
     )
     frame = pd.DataFrame({name: feature.values for name, feature in kept.items()}, index=index, copy=False)
-    return Reading(frame, labels, account, conventions, pd.DataFrame(identifiers, index=index))
+    reading = Reading(frame, labels, report, conventions, pd.DataFrame(identifiers, index=index))
+    for position in roles["group"]:
+        reading.groups, reading.group_column = read_groups(columns[position], options), names[position]
+    for position in roles["weight"]:
+        reading.weights = read_weights(columns[position], names[position], reader)
+    for position in roles["time"]:
+        reading.times = read_times(columns[position], names[position], reader, options)
+    for position in roles["clean_target"]:
+        reading.labels, reading.clean_labels = paired_labels(
+            columns[target], columns[position], names[position], for_target
+        )
+    return reading
 
 
 def _features(
     source: Source,
     columns: list[pa.ChunkedArray],
-    roles: dict[str, set[int]],
+    roles: Roles,
     reader: NumberReader,
     options: ReadOptions,
 ) -> tuple[dict[int, Feature], dict[int, str]]:
@@ -135,8 +136,10 @@ def _features(
     kinds.update(dict.fromkeys(roles["numeric"], "numeric"))
     wanted = roles["keep"] | roles["numeric"] | roles["categorical"]
     features, reasons = {}, dict.fromkeys(roles["drop"], _DROPPED)
+    for role, reason in _ROLE_REASONS.items():
+        reasons.update(dict.fromkeys(roles[role] - roles["keep"], reason))
     for position, name in enumerate(source.names):
-        if position not in roles["target"] and position not in roles["drop"]:
+        if position not in roles["target"] and position not in reasons:
             own = _options_for(position, source, options)
             features[position] = read_feature(columns[position], name, kinds.get(position), reader, own)
             if position not in wanted and (reason := _why_useless(features[position], position, source)):

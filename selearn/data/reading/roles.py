@@ -1,0 +1,65 @@
+"""The part that each column plays: the options that name columns, and the columns that are no features."""
+
+import numpy as np
+import pyarrow as pa
+
+from selearn.data.reading.categories import read_categories
+from selearn.data.reading.features import read_feature
+from selearn.data.reading.numbers import NumberReader
+from selearn.data.reading.options import ReadOptions
+from selearn.data.reading.read_report import examples
+from selearn.data.reading.source import Source
+from selearn.data.weights import check_weights
+from selearn.errors import InputError
+
+Roles = dict[str, set[int]]  # by option: the positions of the columns that it names
+
+_CONFLICTS = [
+    ("numeric", "categorical"),
+    ("drop", "keep"),
+    *((option, "target") for option in ("drop", "numeric", "group", "weight", "time", "clean_target")),
+    *((option, "clean_target") for option in ("keep", "group", "weight", "time")),
+]
+
+
+def find_roles(source: Source, target: str | int, options: ReadOptions) -> Roles:
+    named = {option: getattr(options, option) for option in ("numeric", "categorical", "drop", "keep")}
+    for option in ("group", "weight", "time", "clean_target"):
+        named[option] = [] if (column := getattr(options, option)) is None else [column]
+    roles = {
+        option: {source.find(column, _flag(option)) for column in columns}
+        for option, columns in {"target": [target], **named}.items()
+    }
+    for one, other in _CONFLICTS:
+        if both := roles[one] & roles[other]:
+            name = source.names[min(both)]
+            raise InputError(f"Column {name!r} cannot have both {_flag(one)} and {_flag(other)}.")
+    return roles
+
+
+def _flag(option: str) -> str:
+    return option if option in ("time", "clean_target") else f"--{option}"  # those two are for configs
+
+
+def read_groups(cells: pa.ChunkedArray, options: ReadOptions) -> np.ndarray:
+    """A number from 0 for each value. A row without a value is a group of its own."""
+    categories = read_categories(cells, options)
+    is_gap = categories.codes < 0
+    return np.where(is_gap, len(categories.values) + np.cumsum(is_gap) - 1, categories.codes)
+
+
+def read_weights(cells: pa.ChunkedArray, name: str, reader: NumberReader) -> np.ndarray:
+    numbers = reader.read(cells, name)
+    if numbers.words:
+        raise InputError(f"The weights in {name!r} must be numbers, not {examples(list(numbers.words))}.")
+    return check_weights(numbers.values, f"Column {name!r}")
+
+
+def read_times(cells: pa.ChunkedArray, name: str, reader: NumberReader, options: ReadOptions) -> np.ndarray:
+    """Numbers that put the rows in order."""
+    values = read_feature(cells, name, None, reader, options).values
+    if not isinstance(values, np.ndarray):
+        raise InputError(f"time: {name!r} must hold dates, times or numbers.")
+    if (is_gap := np.isnan(values)).any():
+        raise InputError(f"time: {name!r} has no value in {is_gap.sum():,} of its rows. Each row needs one.")
+    return values
