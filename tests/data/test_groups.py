@@ -35,9 +35,9 @@ def test_repeats_that_follow_from_the_class_are_ordinary_rows():
 
 
 def test_a_copy_joins_the_groups_that_hold_it():
-    x = np.random.default_rng(0).random(40)
+    x = np.random.default_rng(0).random((40, 3))
     x[39] = x[0]
-    groups = row_groups(with_groups(encode_table(x[:, None], [0, 1] * 20), np.arange(40) // 2))
+    groups = row_groups(with_groups(encode_table(x, [0, 1] * 20), np.arange(40) // 2))
     assert np.flatnonzero(groups == groups[0]).tolist() == [0, 1, 38, 39]
     assert groups.max() == 18
 
