@@ -1,6 +1,7 @@
 """What all the scikit-learn classes share. Each one's parameters are its learner's settings."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -14,8 +15,9 @@ from selearn.data.encoding import as_table, encode_rows, encode_table, has_names
 from selearn.data.groups import with_groups
 from selearn.data.schema import Schema
 from selearn.data.table import Table
+from selearn.data.weights import check_weights
 from selearn.errors import InputError
-from selearn.learners.registry import fit_model, make_settings, plain_value, setting_names
+from selearn.learners.registry import NESTED_LEARNERS, fit_model, make_settings, plain_value, setting_names
 from selearn.models.base import Model
 from selearn.models.explaining import fallback_reason, matching_votes
 from selearn.models.rules import RuleSet
@@ -32,9 +34,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
         groups: a value for each row, such as its patient. A group's rows stay together in any inner split.
         """
-        settings, X = self._settings(), as_table(X)
-        table = with_groups(self._encode(X, y, settings), groups)
-        return self._adopt(fit_model(settings, table), has_names(X))
+        return self._fit(X, y, None, groups)
 
     def predict(self, X: Any) -> np.ndarray:
         predicted = self.model_.predict(self._rows(X))
@@ -62,8 +62,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """Write a JSON model file, which `selearn.load_model` and the command line read."""
         from selearn.models.storage.model_file import save_model
 
-        learner = {"class": type(self).__name__, "kind": self.kind, "settings": _jsonable(self._values())}
         model, named = self.model_, hasattr(self, "feature_names_in_")
+        settings = _jsonable(self._values(), getattr(self, "_seeded", {}))
+        learner = {"class": type(self).__name__, "kind": self.kind, "settings": settings}
         save_model(model, Path(path), learner=learner, feature_names=named, conventions=self._conventions)
 
     @property
@@ -93,20 +94,24 @@ class Classifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
+    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Self:
+        settings, X = self._settings(), as_table(X)
+        table = _with_weights(with_groups(self._encode(X, y, settings), groups), sample_weight)
+        return self._adopt(fit_model(settings, table), has_names(X))
+
     def _values(self) -> dict[str, Any]:
         """The parameters, as a config would give them."""
-        values = {name: getattr(self, name, None) for name in setting_names(self.kind)}
-        if isinstance(values["random_state"], np.random.RandomState):
-            values["random_state"] = int(values["random_state"].randint(2**31))
-        return values
+        return {name: getattr(self, name, None) for name in setting_names(self.kind)}
 
     def _settings(self) -> Any:
+        """The checked settings for one fit. Their seeds are remembered, so that `save` can store them."""
         values = self._values()
-        if (
-            values["random_state"] is None and self._draws_rows()
-        ):  # so that np.random.seed has its usual effect
-            values["random_state"] = int(check_random_state(None).randint(2**31))
-        return make_settings(self.kind, values)
+        if self._draws_rows() and values["random_state"] is None:
+            values["random_state"] = check_random_state(None)  # so that np.random.seed has its usual effect
+        seeded = _seeded(values)
+        settings = make_settings(self.kind, seeded)
+        self._seeded = _jsonable(seeded, {})
+        return settings
 
     def _draws_rows(self) -> bool:
         return False
@@ -146,6 +151,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return encode_rows(self._schema, X, hasattr(self, "feature_names_in_"), type(self).__name__)
 
 
+class WeightedClassifier(Classifier):
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Fit to an array or a data frame. Text columns and missing values need no preparation.
+
+        sample_weight: a number for each row. A row of weight 3 counts as three such rows.
+        groups: a value for each row, such as its patient. A group's rows stay together in any inner split.
+        """
+        return self._fit(X, y, sample_weight, groups)
+
+
 def nested_values(estimator: Classifier) -> dict[str, Any]:
     """An estimator that is another's parameter, as a config would give it."""
     return {"kind": estimator.kind, **estimator._values(), "categorical_features": None}
@@ -157,8 +172,26 @@ def _as_one_row(row: Any) -> Any:
     return [list(row)] if np.ndim(row) == 1 else row
 
 
-def _jsonable(value: Any) -> Any:
-    """A function, such as a user's policy, has done its work and is stored as unset."""
-    if isinstance(value, dict):
-        return {name: _jsonable(item) for name, item in value.items() if not callable(item)}
-    return plain_value(value)
+def _with_weights(table: Table, sample_weight: Any) -> Table:
+    if sample_weight is None:
+        return table
+    return replace(table, weights=check_weights(sample_weight, "sample_weight", len(table)))
+
+
+def _seeded(values: dict[str, Any]) -> dict[str, Any]:
+    """The values with a seed drawn from each RandomState, also in a nested learner."""
+    seeded = values | {name: _seeded(values[name]) for name in NESTED_LEARNERS if values.get(name)}
+    if isinstance(values.get("random_state"), np.random.RandomState):
+        seeded["random_state"] = int(values["random_state"].randint(2**31))
+    return seeded
+
+
+def _jsonable(values: dict[str, Any], seeded: dict[str, Any]) -> dict[str, Any]:
+    """The values with the seeds of the last fit. A function, such as a policy, is stored as unset."""
+    plain = {name: plain_value(value) for name, value in values.items() if not callable(value)}
+    for name in NESTED_LEARNERS:
+        if values.get(name):
+            plain[name] = _jsonable(values[name], seeded.get(name) or {})
+    if "random_state" in seeded:
+        plain["random_state"] = seeded["random_state"]
+    return plain

@@ -9,34 +9,19 @@ from selearn.data.encoding import encode_labels
 from selearn.data.schema import Column
 from selearn.data.table import Table
 from selearn.errors import InputError
-from selearn.estimators.base import Classifier
+from selearn.estimators.base import WeightedClassifier
 from selearn.learners.settings import TreeSettings
 from selearn.learners.trees.pruning import prune_reduced_error
 from selearn.models.export.printing import tree_dot, tree_text
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class C45Classifier(TreeSettings, Classifier):
-    """A decision tree with a branch for each category, exact thresholds, and a branch for missing values.
-
-    Parameters
-    ----------
-    criterion : "gain", "gain_ratio", "gini" or "chi_square"
-    max_depth, entropy_cutoff, min_samples_split
-        A node is a leaf at that depth, with at most that entropy in bits, or with fewer rows.
-    categorical_features : "all", or names or positions of numeric columns to treat as categories
-    significance : prune splits that fail a binomial test at this level
-    n_prune, prune_threshold : collapse up to that many lowest-gain nodes, with gains under the threshold
-    ccp_alpha : cost-complexity pruning, as in scikit-learn
-    validation_fraction : hold out this share of rows, drawn by `random_state`, for reduced-error pruning
-    """
-
-    kind: ClassVar[str] = "tree"
+class TreeClassifier(WeightedClassifier):
+    """What the classifiers whose model is one tree share."""
 
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of the impurity that the splits remove."""
-        return self.model_.importances(self.criterion)
+        return self.model_.importances(getattr(self, "criterion", "gain"))
 
     def get_depth(self) -> int:
         return self.model_.depth
@@ -52,6 +37,25 @@ class C45Classifier(TreeSettings, Classifier):
 
     def export_graphviz(self) -> str:
         return tree_dot(self.model_)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class C45Classifier(TreeSettings, TreeClassifier):
+    """A decision tree with a branch for each category, exact thresholds, and a branch for missing values.
+
+    Parameters
+    ----------
+    criterion : "gain", "gain_ratio", "gini" or "chi_square"
+    max_depth, entropy_cutoff, min_samples_split
+        A node is a leaf at that depth, with at most that entropy in bits, or with fewer rows.
+    categorical_features : "all", or names or positions of numeric columns to treat as categories
+    significance : prune splits that fail a binomial test at this level
+    n_prune, prune_threshold : collapse up to that many lowest-gain nodes, with gains under the threshold
+    ccp_alpha : cost-complexity pruning, as in scikit-learn
+    validation_fraction : hold out this share of rows, drawn by `random_state`, for reduced-error pruning
+    """
+
+    kind: ClassVar[str] = "tree"
 
     def prune(self, X: Any, y: Any) -> Self:
         """Reduced-error pruning of the fitted tree, on validation rows of your own."""

@@ -13,7 +13,7 @@ from selearn.kernels.bits import ZERO, bit, signed
 from selearn.kernels.chance import random_below
 from selearn.kernels.compiler import kernel, step
 from selearn.kernels.criteria import NO_SPLIT, TIE, Scoring, beats, entropy, highest_score, node_stats
-from selearn.kernels.nodes import ABSENT, HIGH, LOW
+from selearn.kernels.nodes import ABSENT, BY_VALUE, HIGH, LOW, THRESHOLD
 from selearn.kernels.splits import (
     ALL_PRESENT,
     Split,
@@ -123,6 +123,7 @@ def _divide(
     numeric = ranks.is_numeric[column]
     node.column, node.first_child = column, tree.progress[N_NODES]
     if numeric:
+        node.kind = THRESHOLD
         node.threshold = math.inf if split.below == ALL_PRESENT else 0.0  # the caller knows the values
     sizes, branch_of, last_branch = work.slots, work.earlier, 0
     for i in range(len(entries)):
@@ -159,7 +160,7 @@ def _add_node(
     tree.progress[N_NODES] += 1
     node, counts, entries = tree.nodes[at], tree.counts[at], tree.entries[start:stop]
     node.threshold, node.column, node.first_child, node.n_children = math.nan, 0, 0, 0
-    node.parent, node.branch = parent, branch
+    node.kind, node.parent, node.branch = BY_VALUE, parent, branch
     for label in range(len(counts)):
         counts[label] = 0
     for i in range(len(entries)):

@@ -1,7 +1,11 @@
 """A tree as a flat array of nodes.
 
 The root is node 0, a node's children lie side by side in the order of their branches, and every child
-comes after its parent. A categorical branch is a cell's code. A numeric one is LOW, HIGH or ABSENT.
+comes after its parent. What a branch means depends on the kind of split:
+
+- BY_VALUE: a categorical cell's code.
+- THRESHOLD: LOW, HIGH or ABSENT. A threshold of infinity splits present from missing.
+- CATEGORY_SET: IN_SET or REST, both of which exist. The rest includes every value that training did not show.
 """
 
 import math
@@ -12,8 +16,12 @@ from selearn.kernels.compiler import kernel
 
 NODE = np.dtype(
     [
-        ("threshold", np.float64),  # NaN for a categorical split, infinity for present against missing
-        ("column", np.uint32),  # 0 in a leaf
+        (
+            "threshold",
+            np.float64,
+        ),  # for CATEGORY_SET, the set's position in the tree's sets; NaN for BY_VALUE
+        ("column", np.uint16),  # 0 in a leaf
+        ("kind", np.uint16),  # of split; BY_VALUE in a leaf
         ("first_child", np.uint32),
         ("n_children", np.int32),
         ("label", np.int32),
@@ -22,7 +30,9 @@ NODE = np.dtype(
     ],
     align=True,
 )
+BY_VALUE, THRESHOLD, CATEGORY_SET = range(3)
 LOW, HIGH, ABSENT = range(3)
+IN_SET, REST = range(2)
 
 
 @kernel

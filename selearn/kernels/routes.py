@@ -15,7 +15,7 @@ from numba.core import cgutils
 from selearn.kernels.bits import ONE, ZERO, bit, intrinsic, popcount, signed, unsigned
 from selearn.kernels.cells import Cells, cell_at
 from selearn.kernels.compiler import kernel, step, step_by_type
-from selearn.kernels.nodes import ABSENT
+from selearn.kernels.nodes import ABSENT, BY_VALUE
 
 ROUTE = np.dtype(
     [
@@ -46,7 +46,7 @@ def lay_routes(nodes: np.ndarray, n_codes: np.ndarray, routes: np.ndarray) -> in
             node = nodes[at]
             route.threshold, route.column, route.node = node.threshold, node.column, at
             route.first_child, route.n_below = node.first_child, node.n_children
-            route.shift, route.digit_mask = 0, 63 if math.isnan(node.threshold) else 0
+            route.shift, route.digit_mask = 0, 63 if node.kind == BY_VALUE else 0
             while n_codes[node.column] >> route.shift >= 64:
                 route.shift += DIGIT_BITS
         first, branches = signed(route.first_child), ZERO

@@ -15,7 +15,8 @@ from selearn.data.table import Table
 from selearn.errors import InputError, suggest
 from selearn.learners import settings as declared
 from selearn.learners.fit_cache import FitCache
-from selearn.learners.settings import Settings
+from selearn.learners.row_weights import weighted
+from selearn.learners.settings import Settings, WeightSettings
 from selearn.models.base import Model
 
 
@@ -23,6 +24,10 @@ class Learner(NamedTuple):
     settings: type[Settings]
     module: str  # imported on first use, so that checking a config does not load numba
     function: str
+
+    @property
+    def takes_weights(self) -> bool:
+        return issubclass(self.settings, WeightSettings)
 
 
 LEARNERS = {
@@ -77,7 +82,13 @@ def make_settings(kind: str, values: Mapping[str, Any]) -> Settings:
 
 
 def fit_model(settings: Settings, table: Table, cache: FitCache | None = None) -> Model:
-    return _fit_function(kind_of(settings))(table, settings, cache or FitCache())
+    kind = kind_of(settings)
+    if isinstance(settings, WeightSettings):
+        table = weighted(table, settings.class_weight)
+    elif table.weights is not None:
+        able = ", ".join(name for name, learner in LEARNERS.items() if learner.takes_weights)
+        raise InputError(f"The learner {kind} cannot use row weights. These can: {able}.")
+    return _fit_function(kind)(table, settings, cache or FitCache())
 
 
 @cache
@@ -95,7 +106,9 @@ def plain_value(value: Any) -> Any:
     """Python's own numbers and lists, for numpy's scalars and for any array, series, set or range."""
     if isinstance(value, np.generic):
         return value.item()
-    if isinstance(value, Collection) and not isinstance(value, str | bytes | Mapping):
+    if isinstance(value, Mapping):
+        return {plain_value(key): plain_value(item) for key, item in value.items()}
+    if isinstance(value, Collection) and not isinstance(value, str | bytes):
         return [plain_value(item) for item in value]
     return value
 

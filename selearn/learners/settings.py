@@ -17,6 +17,7 @@ _number = BeforeValidator(_no_bool)
 Count = Annotated[int, Field(ge=0, lt=2**62), _number]
 Positive = Annotated[int, Field(ge=1, lt=2**31), _number]
 Amount = Annotated[float, Field(ge=0), _number]
+Weight = Annotated[Amount, Field(allow_inf_nan=False)]
 Share = Annotated[float, Field(gt=0, lt=1), _number]
 # As in scikit-learn, the type decides: 1 is one row or column, and 1.0 is all of them.
 CountOrShare = Annotated[int, Field(strict=True, ge=1)] | Annotated[float, Field(strict=True, gt=0, le=1)]
@@ -57,6 +58,21 @@ class ColumnSettings(Settings):
 
 
 @settings
+class WeightSettings(ColumnSettings):
+    """A learner with these settings also uses the weights of a table's rows."""
+
+    class_weight: Literal["balanced"] | dict[Any, Weight] | None = None
+
+
+@settings
+class J48Settings(WeightSettings):
+    confidence_factor: Annotated[Share, Field(le=0.5)] = 0.25
+    min_samples_leaf: Positive = 2
+    pruning: bool = True
+    subtree_raising: bool = True
+
+
+@settings
 class GrowthSettings(ColumnSettings):
     criterion: Criterion = "gain"
     max_depth: Count | None = None
@@ -86,7 +102,7 @@ class SETreeSettings(ColumnSettings):
     max_thresholds: Count = 16
     significance: Annotated[Share, Field(le=0.5)] | None = None
     resolution: Resolution | Callable[..., Any] = "auto"
-    attribute_weights: dict[str, Annotated[Amount, Field(allow_inf_nan=False)]] | None = None
+    attribute_weights: dict[str, Weight] | None = None
     knowledge: str | list[str] | None = None
     # In a config, a tree learner of its own, such as {kind: tree, max_depth: 3}.
     primary_tree: TreeSettings | None = None

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -23,6 +23,7 @@ class Ensemble(Model):
     members: list[Model]
     class_counts: np.ndarray  # in training; they settle ties
     oob_error: float | None = None
+    voting: Literal["soft", "hard"] = "hard"
 
     def __post_init__(self) -> None:
         self.complete = all(member.complete for member in self.members)
@@ -38,7 +39,7 @@ class Ensemble(Model):
     @cached_property
     def _packed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
         """All trees' routes, their labels and their roots, so that one kernel call serves a row."""
-        trees = [member for member in self.members if isinstance(member, Tree)]
+        trees = [member for member in self.members if type(member) is Tree]
         if len(trees) < len(self.members):
             return None
         parts = [tree.routes for tree in trees]

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from selearn.data.schema import Schema
 from selearn.kernels.cells import cells_of
 from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IS_MISSING
-from selearn.kernels.nodes import ABSENT, NODE
+from selearn.kernels.nodes import ABSENT, BY_VALUE, NODE, THRESHOLD
 from selearn.kernels.routes import DIGIT_BITS, FORK, LANES, ROUTE, find_stops, lay_routes
 from selearn.models.base import Model
 from selearn.models.conditions import distinct_conditions, make_conditions
@@ -23,23 +24,33 @@ _NUMERIC_OPERATORS = np.array([AT_MOST, ABOVE, IS_MISSING])  # by branch
 class Tree(Model):
     schema: Schema
     nodes: np.ndarray  # NODE; see kernels/nodes.py for the layout
-    counts: np.ndarray  # int32 (nodes, classes): the training rows that reach each node
+    counts: (
+        np.ndarray
+    )  # (nodes, classes): the training rows that reach each node; int32, or float64 if weighted
 
     @classmethod
     def from_links(
         cls, schema: Schema, counts: np.ndarray, parent: np.ndarray, branch: np.ndarray,
-        column: np.ndarray, threshold: np.ndarray, label: np.ndarray,
-    ) -> "Tree":  # fmt: skip
-        """Fill in what follows from each node's parent and branch. Siblings must be adjacent and in order."""
+        column: np.ndarray, threshold: np.ndarray, label: np.ndarray, kind: np.ndarray | None = None,
+    ) -> Self:  # fmt: skip
+        """Fill in what follows from each node's parent and branch. Siblings must be adjacent and in order.
+
+        Without `kind`, numeric columns split at a threshold and the others by value.
+        """
         nodes = np.zeros(len(parent), NODE)
         nodes["parent"], nodes["branch"], nodes["label"] = parent, branch, label
         nodes["n_children"] = np.bincount(parent[1:], minlength=len(parent))
         is_split = nodes["n_children"] > 0
         nodes["column"] = np.where(is_split, column, 0)
         nodes["threshold"] = np.where(is_split, threshold, np.nan)
+        if kind is None:
+            kind = np.where(schema.is_numeric[nodes["column"]], THRESHOLD, BY_VALUE)
+        nodes["kind"] = np.where(is_split, kind, BY_VALUE)
         eldest = np.flatnonzero(parent[1:] != parent[:-1]) + 1
         nodes["first_child"][parent[eldest]] = eldest
-        return cls(schema, nodes, np.ascontiguousarray(counts, dtype=np.int32))
+        return cls(
+            schema, nodes, np.ascontiguousarray(counts, np.float64 if counts.dtype.kind == "f" else np.int32)
+        )
 
     @property
     def is_leaf(self) -> np.ndarray:
@@ -92,7 +103,7 @@ class Tree(Model):
 
     def impurities(self, criterion: str) -> np.ndarray:
         """Each node's Gini index under `gini` and `chi_square`, and otherwise its entropy in bits."""
-        share = self.counts / np.maximum(self.counts.sum(axis=1, keepdims=True), 1)
+        share = self.counts / np.maximum(self.counts.sum(axis=1, keepdims=True), np.finfo(float).tiny)
         if criterion in ("gini", "chi_square"):
             return 1 - (share * share).sum(axis=1)
         return -(share * np.log2(share, out=np.zeros_like(share), where=share > 0)).sum(axis=1)
@@ -111,7 +122,7 @@ class Tree(Model):
         """The condition that leads to each node after the root."""
         parent, branch = self.nodes["parent"][1:], self.nodes["branch"][1:]
         threshold = self.nodes["threshold"][parent]
-        by_value = np.isnan(threshold)
+        by_value = self.nodes["kind"][parent] == BY_VALUE
         operator = np.where(by_value, EQUAL, _NUMERIC_OPERATORS.take(branch, mode="clip"))
         value = np.where(by_value, branch, np.where(branch == ABSENT, np.inf, threshold))
         return make_conditions(self.nodes["column"][parent], operator, value)

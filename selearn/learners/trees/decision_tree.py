@@ -3,7 +3,7 @@
 import numpy as np
 
 from selearn.data.table import Table
-from selearn.kernels.nodes import NODE
+from selearn.kernels.nodes import BY_VALUE, NODE
 from selearn.learners.fit_cache import FitCache
 from selearn.learners.settings import MajoritySettings, TreeSettings
 from selearn.learners.trees import pruning
@@ -32,7 +32,7 @@ def fit_tree(table: Table, settings: TreeSettings, cache: FitCache) -> Tree:
 
 
 def fit_majority(table: Table, settings: MajoritySettings, cache: FitCache) -> Tree:
-    leaf = np.array([(np.nan, 0, 0, 0, table.class_counts.argmax(), -1, 0)], NODE)
+    leaf = np.array([(np.nan, 0, BY_VALUE, 0, 0, table.class_counts.argmax(), -1, 0)], NODE)
     return Tree(table.schema, leaf, table.class_counts[None].astype(np.int32))
 
 

@@ -76,5 +76,5 @@ def _cut(tree: Tree, is_leaf: np.ndarray) -> Tree:
     nodes, new_position = tree.nodes[kept], np.cumsum(kept) - 1
     parent = new_position[nodes["parent"]]
     parent[0] = -1
-    fields = (nodes[name] for name in ("branch", "column", "threshold", "label"))
-    return Tree.from_links(tree.schema, tree.counts[kept], parent, *fields)
+    fields = (nodes[name] for name in ("branch", "column", "threshold", "label", "kind"))
+    return type(tree).from_links(tree.schema, tree.counts[kept], parent, *fields)
