@@ -1,87 +1,64 @@
-"""Noise in labels or cells. One draw serves every rate: what is noisy at 20% is noisy, alike, at 30%."""
+"""The noisy versions of one fold's rows."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
-import numpy as np
-
-from selearn.data.schema import MISSING
 from selearn.data.table import Table
+from selearn.stages.noise.models import NOISE_MODELS
+from selearn.stages.noise.protocol import Corruption, NoiseModel, Rates
 from selearn.stages.streams import Stream
 
 
 @dataclass(frozen=True)
 class Noise:
+    """The built-in kinds alone. It goes once the planner uses `spec.make_noise`."""
+
     kind: str = "random"
     rate: float = 0.0
-    class_rates: tuple[tuple[int, float], ...] = ()  # classes with a rate of their own
-    in_test: bool = False  # only ever cells: test labels stay true
+    class_rates: tuple[tuple[int, float], ...] = ()
+    in_test: bool = False
 
     def simplest(self) -> "Noise":
-        """The one spelling of this noise, so that equal trials are run once."""
-        if not self.rate and not any(rate for _, rate in self.class_rates):
+        if self.is_clean:
             return Noise()
-        return Noise(self.kind, self.rate, tuple(sorted(self.class_rates)), self.in_test and self.in_cells)
+        in_test = self.in_test and self.kind in ("attribute", "missing")
+        return Noise(self.kind, self.rate, tuple(sorted(self.class_rates)), in_test)
 
     @property
-    def in_cells(self) -> bool:
-        return self.kind in ("attribute", "missing")
+    def is_clean(self) -> bool:
+        return not self.rate and not any(rate for _, rate in self.class_rates)
 
-    def victims(self, order: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """The first rows in `order`: round(rate x rows) of each class with its own rate, and of the rest."""
-        chosen = []
-        for label, rate in self.class_rates:
-            is_own = labels[order] == label
-            chosen.append(order[is_own][: round(rate * int(is_own.sum()))])
-            order = order[~is_own]
-        rest = order[: round(self.rate * len(order))]
-        return np.concatenate([*chosen, rest]) if chosen else rest
+    @property
+    def model(self) -> NoiseModel:
+        return NOISE_MODELS[self.kind]
+
+    @property
+    def rates(self) -> Rates:
+        return Rates(self.rate, self.class_rates)
 
 
 @dataclass(eq=False)
 class NoiseSource:
-    """The noisy versions of one fold's rows."""
+    """Keep one for all of a fold's noises and learners: each noise model looks at the rows only once."""
 
     train: Table
     seed: int
     fold: int
+    _corruptions: dict[NoiseModel, Corruption] = field(default_factory=dict, init=False)
 
-    def noisy_train(self, noise: Noise) -> Table:
-        if noise == Noise():
+    def noisy_train(self, noise: Any) -> Table:
+        if noise.is_clean:
             return self.train
-        if noise.in_cells:
-            return self._spoil_cells(self.train, noise, Stream.NOISE.of(self.seed, self.fold))
-        order, draws = self._label_draws
-        labels, n_classes = self.train.labels.copy(), len(self.train.schema.classes)
-        rows = noise.victims(order, labels)
-        if noise.kind == "random":
-            labels[rows] = draws[rows] * n_classes
-        else:
-            labels[rows] = (labels[rows] + 1 + (draws[rows] * (n_classes - 1)).astype(int)) % n_classes
-        return self.train.with_labels(labels)
+        stream = partial(Stream.NOISE.of, self.seed, self.fold)
+        return self._corruption(noise.model).apply(self.train, noise.rates, stream)
 
-    def noisy_test(self, test: Table, noise: Noise, block: int) -> Table:
-        return self._spoil_cells(test, noise, Stream.TEST_NOISE.of(self.seed, self.fold, block))
+    def noisy_test(self, test: Table, noise: Any, block: int) -> Table:
+        """A block of test rows with noise in its cells. Its labels stay true."""
+        stream = partial(Stream.TEST_NOISE.of, self.seed, self.fold, block)
+        return replace(test, columns=self._corruption(noise.model).apply(test, noise.rates, stream).columns)
 
-    @cached_property
-    def _label_draws(self) -> tuple[np.ndarray, np.ndarray]:
-        random = Stream.NOISE.of(self.seed, self.fold)
-        return random.permutation(len(self.train)), random.random(len(self.train))
-
-    @cached_property
-    def _training_values(self) -> list[np.ndarray]:
-        return [
-            np.unique(cells[~np.isnan(cells) if numeric else cells != MISSING])
-            for cells, numeric in zip(self.train.columns, self.train.schema.is_numeric, strict=True)
-        ]
-
-    def _spoil_cells(self, table: Table, noise: Noise, random: np.random.Generator) -> Table:
-        spoilt = np.array(table.columns, dtype=np.float64)
-        for column, cells in enumerate(spoilt):
-            order, draws = random.permutation(len(table)), random.random(len(table))
-            rows = noise.victims(order, table.labels)
-            if noise.kind == "missing":
-                cells[rows] = np.nan if table.schema.is_numeric[column] else MISSING
-            elif len(values := self._training_values[column]):
-                cells[rows] = values[(draws[rows] * len(values)).astype(int)]
-        return replace(table, columns=spoilt)
+    def _corruption(self, model: NoiseModel) -> Corruption:
+        if model not in self._corruptions:
+            self._corruptions[model] = model(self.train, Stream.NOISE.of(self.seed, self.fold))
+        return self._corruptions[model]

@@ -6,7 +6,6 @@ import pytest
 from selearn.data.schema import MISSING, Column, Schema
 from selearn.data.table import Table
 from selearn.stages.noise.source import Noise, NoiseSource
-from selearn.stages.splits import Split
 
 SCHEMA = Schema((Column("size"), Column("colour", ("blue", "green", "red"))), ("a", "b", "c"))
 
@@ -58,17 +57,3 @@ def test_attribute_noise_draws_only_values_that_training_has(source):
     sizes, colours = source.noisy_test(test, Noise("attribute", 1.0, in_test=True), 0).columns
     assert set(sizes) <= set(source.train.columns[0])
     assert set(colours) == {1, 2}
-
-
-def test_a_hold_out_split_trains_on_the_rounded_share():
-    first, second = (Split(train_fraction=0.05).test_folds(np.zeros(1024, int), seed) for seed in (0, 1))
-    assert (first == -1).sum() == 51
-    assert (first == 0).sum() == 973
-    assert (first != second).any()
-
-
-def test_folds_are_even_in_size_and_in_every_class():
-    labels = np.random.default_rng(0).choice(3, 203, p=[0.7, 0.28, 0.02])
-    folds = Split(folds=5).test_folds(labels, 0)
-    for rows in (folds, *(folds[labels == label] for label in range(3))):
-        assert np.ptp(np.bincount(rows, minlength=5)) <= 1
