@@ -1,0 +1,168 @@
+"""A digest of a live object that is the same in every process: its code, and every value that the code uses.
+
+A pickle will not serve. It holds file names, line numbers, sets in any order and random ids of classes, and
+it gives a local module's name in place of its code.
+"""
+
+import hashlib
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import reduce
+from importlib import import_module
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+
+from selearn.stages.user_code.bytecode import global_names, imported_names, imports_dynamically
+from selearn.stages.user_code.packages import is_local_module, source_digest
+from selearn.stages.user_code.snapshot import PRIVATE_PREFIX, find_on_path
+
+LOCKS: dict[type, Any] = {type(make()): make for make in (threading.Lock, threading.RLock)}
+_DEFINED_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
+# Python's own entries in a class or module. They vary between processes, or appear on first use.
+BOOKKEEPING = frozenset(
+    {
+        *("__annotations__", "__annotations_cache__", "__annotate__", "__annotate_func__", "_abc_impl"),
+        *("__builtins__", "__cached__", "__dict__", "__doc__", "__file__", "__firstlineno__", "__loader__"),
+        *("__module__", "__path__", "__slotnames__", "__spec__", "__warningregistry__", "__weakref__"),
+    }
+)
+
+
+class Fingerprint:
+    def __init__(self, value: Any) -> None:
+        self.packages: set[str] = set()  # the installed ones that the value uses
+        self.local_modules: set[str] = set()  # where its local functions and classes were defined
+        self.imported_later: set[str] = set()  # local modules that its functions import when called
+        self.is_complete = True  # False if something in it could not be read
+        self._hash = hashlib.sha256()
+        self._seen: dict[int, tuple[int, Any]] = {}  # holds each object, so that no other takes its id
+        self._visit(value)
+        self.digest = self._hash.hexdigest()
+
+    def _write(self, *texts: object) -> None:
+        self._hash.update(PRIVATE_PREFIX.sub("", ascii(texts)).encode())
+
+    def _visit(self, value: Any) -> None:
+        kind = type(value)
+        if value is None or kind in (bool, int, float, complex, str):
+            self._write(value)
+        elif kind in (bytes, bytearray):
+            self._write(kind.__name__, hashlib.sha256(value).hexdigest())
+        elif kind is tuple:
+            self._visit_all("tuple", value)
+        elif kind in (set, frozenset):
+            self._write("set", sorted(map(self._digest_apart, value)))
+        elif id(value) in self._seen:
+            self._write("seen", self._seen[id(value)][0])
+        else:
+            self._seen[id(value)] = len(self._seen), value
+            try:
+                self._visit_all(kind.__name__, list(self._contents(value)))
+            except Exception:  # such as a connection or a generator; any object's `__reduce__` may raise
+                self.is_complete = False
+
+    def _visit_all(self, label: str, values: Any) -> None:
+        self._write(label, len(values))
+        for value in values:
+            self._visit(value)
+
+    def _digest_apart(self, value: Any) -> str:
+        """A digest that does not depend on which of a set's members came before."""
+        outer, self._hash, count = self._hash, hashlib.sha256(), len(self._seen)
+        self._visit(value)
+        while len(self._seen) > count:
+            self._seen.popitem()
+        digest, self._hash = self._hash.hexdigest(), outer
+        return digest
+
+    def _contents(self, value: Any) -> Iterator[Any]:
+        kind = type(value)
+        if kind in (list, dict):
+            yield from value.items() if kind is dict else value
+        elif kind is CodeType:
+            yield value.co_code, value.co_consts, value.co_names, value.co_varnames, value.co_freevars
+            yield value.co_argcount, value.co_kwonlyargcount, value.co_flags, value.co_exceptiontable
+        elif isinstance(value, ModuleType):
+            yield value.__name__
+            if self._note_module(value.__name__):
+                yield _namespace(value)
+        elif isinstance(value, type):
+            yield value.__qualname__, value.__bases__
+            is_local = self._note_module(value.__module__)
+            if value.__flags__ & _DEFINED_IN_PYTHON and (is_local or not _has_public_name(value)):
+                yield _namespace(value)
+            else:
+                yield value.__module__, source_digest(value.__module__)
+        elif kind is FunctionType:
+            yield from self._function_contents(value)
+        elif kind.__module__.startswith("numba.") and hasattr(value, "py_func"):
+            yield kind, value.py_func, value.targetoptions  # its pickle holds a random id
+        elif kind not in LOCKS:
+            yield from self._pickled_contents(value)
+
+    def _function_contents(self, function: FunctionType) -> Iterator[Any]:
+        if not self._note_module(function.__module__) and _has_public_name(function):
+            yield function.__module__, function.__qualname__, source_digest(function.__module__)
+            return
+        code, scope = function.__code__, function.__globals__
+        yield code, function.__defaults__, function.__kwdefaults__, vars(function)
+        for cell in function.__closure__ or ():
+            with suppress(ValueError):  # a variable that has no value yet
+                yield cell.cell_contents
+        if not self._note_module(scope.get("__name__")):  # a library's decorator made it
+            return
+        yield {name: scope[name] for name in global_names(code) if name in scope and name != "__file__"}
+        if not PRIVATE_PREFIX.match(scope.get("__name__") or ""):  # a snapshot follows its own imports
+            self.is_complete &= not imports_dynamically(code)
+            yield from map(self._import_now, imported_names(code, scope.get("__package__")))
+
+    def _import_now(self, name: str) -> ModuleType | None:
+        """The local module that an import statement in a function will get."""
+        top = name.partition(".")[0]
+        spec = find_on_path(top)
+        if top in sys.stdlib_module_names and not (spec and top in sys.modules):
+            return None  # some standard modules act when they are imported
+        try:
+            import_module(top)
+            if is_local_module(top):
+                module = import_module(name)
+                self.imported_later.add(name)
+                return module
+        except ImportError:
+            if name != top:  # `from module import function`
+                return None
+        self.packages.add(top)
+        return None
+
+    def _pickled_contents(self, value: Any) -> Iterator[Any]:
+        reducer = cloudpickle.Pickler.dispatch_table.get(type(value))
+        recipe = reducer(value) if reducer else value.__reduce_ex__(4)
+        if isinstance(recipe, str):  # it is pickled by name, as a cached function is
+            module = getattr(value, "__module__", None) or type(value).__module__
+            yield recipe, getattr(value, "__wrapped__", None) if self._note_module(module) else module
+        else:
+            yield from recipe[:3]
+            yield from (list(items or ()) for items in recipe[3:5])
+
+    def _note_module(self, name: str | None) -> bool:
+        """Record that the value uses this module, and tell whether it is local."""
+        if name and PRIVATE_PREFIX.match(name):
+            return True
+        is_local = is_local_module(name)
+        (self.local_modules if is_local else self.packages).add((name or "__main__").partition(".")[0])
+        return is_local
+
+
+def _namespace(owner: Any) -> dict[str, Any]:
+    return {name: value for name, value in sorted(vars(owner).items()) if name not in BOOKKEEPING}
+
+
+def _has_public_name(value: Any) -> bool:
+    module = sys.modules.get(value.__module__)
+    return (
+        reduce(lambda owner, name: getattr(owner, name, None), value.__qualname__.split("."), module) is value
+    )

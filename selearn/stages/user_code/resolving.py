@@ -1,0 +1,147 @@
+"""From `file.py:name`, an importable name or an object to a Part."""
+
+import hashlib
+import importlib
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from selearn.errors import InputError, suggest
+from selearn.stages.user_code.packages import versions_of
+from selearn.stages.user_code.part import Part, Recipe, describe_failure
+from selearn.stages.user_code.snapshot import PRIVATE_PREFIX, Snapshot, find_on_path
+
+_SNAPSHOTS: dict[tuple[str, Path], Snapshot] = {}  # by file or module, and the config's folder
+_RESOLVED: dict[tuple[str, str, str], Part] = {}  # by snapshot, reference and role
+
+
+def resolve_part(reference: Any, folder: str | PathLike[str], role: str) -> Part:
+    """The part that a config refers to. Its module is run, but the part itself is not called.
+
+    A file's path is relative to `folder`. `role` says what the part is for in messages, as "noise model".
+    """
+    if isinstance(reference, Part):
+        return reference
+    if not isinstance(reference, str):
+        return live_part(reference, _name_of(reference), role)
+    folder = Path(folder).absolute()
+    module, _, attribute = reference.rpartition(":" if ":" in reference else ".")
+    is_file = module.endswith(".py")
+    words = attribute.split(".") if is_file else f"{module}.{attribute}".split(".")
+    if reference.endswith(".py") or not all(w.isidentifier() and not w.startswith("__") for w in words):
+        raise InputError(f"{reference!r} names no {role}. Write file.py:name, or package.module.name.")
+    if words[0] in sys.stdlib_module_names and not is_file:  # some of those act when they are imported
+        raise InputError(f"{reference!r} is in Python's standard library, which has no {role}.")
+    with _loading(reference, role):
+        snapshot = _snapshot(module, folder)
+        if is_file:
+            module = _module_of_file(snapshot, folder / Path(module).expanduser())
+        elif _is_imported(words[0], snapshot) or not snapshot.source(words[0]):
+            return live_part(_member(importlib.import_module(module), attribute), reference, role)
+        if (key := (snapshot.package, reference, role)) not in _RESOLVED:
+            _RESOLVED[key] = _snapshot_part(snapshot, module, attribute, reference, role)
+        return _RESOLVED[key]
+
+
+def reload_user_files() -> None:
+    """Have files run again when they are next named: what they read as they run may have changed."""
+    _SNAPSHOTS.clear()
+    _RESOLVED.clear()
+
+
+def live_part(value: Any, name: str, role: str) -> Part:
+    """An object is known by what is in memory, so an edited file that was not imported again is ignored."""
+    from selearn.stages.user_code import by_value  # a run of built-in stages needs no cloudpickle
+    from selearn.stages.user_code.fingerprint import Fingerprint
+
+    with _loading(name, role):
+        found = Fingerprint(value)
+        packages = versions_of(found.packages)
+
+    @cache
+    def recipe() -> Recipe:
+        return by_value.load, (by_value.dump(value, found),)
+
+    identity = _digest(found.digest, packages) if found.is_complete else None
+    return Part(name, role, identity, packages, recipe, value)
+
+
+def _snapshot_part(snapshot: Snapshot, module: str, attribute: str, name: str, role: str) -> Part:
+    from selearn.stages.user_code.fingerprint import Fingerprint
+
+    value = _load(snapshot, module, attribute)
+    snapshot.follow_imports()
+    # The values add what the file read as it ran. One that cannot be read was still made by the file's text.
+    found = Fingerprint(value)
+    packages = versions_of(snapshot.packages | found.packages)
+    identity = _digest(snapshot.digest(), attribute, found.digest, packages) if snapshot.is_complete else None
+    return Part(name, role, identity, packages, lambda: (_load, (snapshot, module, attribute)), value)
+
+
+def _snapshot(module: str, folder: Path) -> Snapshot:
+    key = module, folder
+    if key not in _SNAPSHOTS or not _SNAPSHOTS[key].is_current():
+        importlib.invalidate_caches()  # or a file that was just written may be overlooked
+        if module.endswith(".py"):
+            folders = [(folder / Path(module).expanduser()).parent, folder]
+        else:  # Python's own path comes first for a name
+            on_path = find_on_path(module.partition(".")[0])
+            folders = [] if on_path and on_path.origin else [folder]
+        _SNAPSHOTS[key] = Snapshot([str(each) for each in folders])
+    return _SNAPSHOTS[key]
+
+
+def _module_of_file(snapshot: Snapshot, path: Path) -> str:
+    if not path.is_file():
+        files = sorted(each.name for each in path.parent.glob("*.py"))
+        raise InputError(f"there is no file {path}. {suggest(path.name, files) if files else ''}".strip())
+    return snapshot.add_file(path)
+
+
+def _is_imported(package: str, snapshot: Snapshot) -> bool:
+    """A module that the user's program has imported is used as it stands, with any changes made to it."""
+    if package not in sys.modules:
+        return False
+    return not hasattr(sys.modules[package], "__path__") or not snapshot.folders
+
+
+def _load(snapshot: Snapshot, module: str, attribute: str) -> Any:
+    return _member(snapshot.import_module(module), attribute)
+
+
+def _member(owner: Any, attribute: str) -> Any:
+    for name in attribute.split("."):
+        if getattr(owner, name, None) is None:
+            members = [each for each in dir(owner) if not each.startswith("_")]
+            raise InputError(f"it has no {name!r}. {suggest(name, members) if members else ''}".strip())
+        owner = getattr(owner, name)
+    return owner
+
+
+@contextmanager
+def _loading(name: str, role: str) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError):
+            reason = f"cannot import {name!r}: {error}. Is it installed?"
+        elif isinstance(error, InputError):
+            reason = f"cannot load {name!r}: {error}"
+        else:
+            reason = f"cannot load {name!r}: {describe_failure(error, f'the {role}')}"
+        raise InputError(PRIVATE_PREFIX.sub("", reason)) from error
+
+
+def _name_of(value: Any) -> str:
+    if isinstance(value, partial):
+        return _name_of(value.func)
+    name = getattr(value, "__name__", None)
+    return name.strip("<>") if isinstance(name, str) else type(value).__name__
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:32]
