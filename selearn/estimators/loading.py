@@ -8,9 +8,11 @@ from selearn.data.reading.categories import as_trained
 from selearn.errors import InputError
 from selearn.estimators.base import Classifier
 from selearn.estimators.ensembles import BaggingClassifier, RandomForestClassifier
+from selearn.estimators.j48 import J48Classifier
 from selearn.estimators.se_trees import SETreeClassifier, SETreeClassifierCV
 from selearn.estimators.trees import C45Classifier, ID3Classifier
 from selearn.models.ensemble import Ensemble
+from selearn.models.fractional_tree import FractionalTree
 from selearn.models.rules import RuleSet
 from selearn.models.storage.model_file import read_model
 from selearn.models.tree import Tree
@@ -19,6 +21,7 @@ from selearn.models.tree import Tree
 _CLASSES: dict[str, tuple[type[Classifier], type]] = {
     "tree": (C45Classifier, Tree),
     "majority": (C45Classifier, Tree),
+    "j48": (J48Classifier, FractionalTree),
     "bagging": (BaggingClassifier, Ensemble),
     "forest": (RandomForestClassifier, Ensemble),
     "se_tree": (SETreeClassifier, RuleSet),

@@ -32,6 +32,7 @@ class Learner(NamedTuple):
 
 LEARNERS = {
     "tree": Learner(declared.TreeSettings, "trees.decision_tree", "fit_tree"),
+    "j48": Learner(declared.J48Settings, "j48.fit", "fit_j48"),
     "se_tree": Learner(declared.SETreeSettings, "se_tree.growth", "fit_se_tree"),
     "se_tree_cv": Learner(declared.SETreeCVSettings, "self_tuning.fit", "fit_se_tree_cv"),
     "bagging": Learner(declared.BaggingSettings, "trees.ensemble", "fit_bagging"),
@@ -41,7 +42,7 @@ LEARNERS = {
 # One value of these is a list, so only a list of lists sweeps them.
 LIST_SETTINGS = frozenset({"categorical_features", "knowledge"})
 # One value of these is a learner of one of the listed kinds.
-NESTED_LEARNERS = {"base": ("tree", "se_tree"), "primary_tree": ("tree",)}
+NESTED_LEARNERS = {"base": ("tree", "j48", "se_tree"), "primary_tree": ("tree", "j48")}
 _KINDS = {learner.settings: kind for kind, learner in LEARNERS.items()}
 
 

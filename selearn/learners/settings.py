@@ -105,7 +105,7 @@ class SETreeSettings(ColumnSettings):
     attribute_weights: dict[str, Weight] | None = None
     knowledge: str | list[str] | None = None
     # In a config, a tree learner of its own, such as {kind: tree, max_depth: 3}.
-    primary_tree: TreeSettings | None = None
+    primary_tree: TreeSettings | J48Settings | None = None
     random_state: Count | None = None
 
     def _conflict(self) -> str | None:
@@ -141,7 +141,7 @@ class EnsembleSettings(GrowthSettings):
 @settings
 class BaggingSettings(EnsembleSettings):
     # In a config, a learner of its own, such as {kind: se_tree, max_length: 3}.
-    base: TreeSettings | SETreeSettings | None = None
+    base: TreeSettings | J48Settings | SETreeSettings | None = None
 
 
 @settings
