@@ -14,6 +14,7 @@ from selearn.kernels.j48_walk import (
     N_FRAMES,
     N_NODES,
     NEW,
+    Record,
     Walk,
     count_classes,
     errors_of_children,
@@ -52,7 +53,7 @@ def grow(walk: Walk, search: Search, work: Workspace, effort: int) -> bool:
 
 
 @step
-def _search_columns(walk: Walk, frame: np.void, search: Search, work: Workspace, effort: int) -> int:
+def _search_columns(walk: Walk, frame: Record, search: Search, work: Workspace, effort: int) -> int:
     """Score the remaining columns, and then split the node or leave it. Returns the effort that is left."""
     entries, total = walk.entries[frame.start : frame.stop], weight_and_errors(walk.counts[frame.node])[0]
     for column in range(frame.phase - 1, len(walk.codes)):
@@ -76,7 +77,7 @@ def _search_columns(walk: Walk, frame: np.void, search: Search, work: Workspace,
 
 
 @step
-def _visit_next_branch(walk: Walk, frame: np.void) -> None:
+def _visit_next_branch(walk: Walk, frame: Record) -> None:
     branch = next_branch(walk, frame)
     if branch:
         child = find_child(walk, frame, branch, True)

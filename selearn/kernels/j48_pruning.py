@@ -17,6 +17,7 @@ from selearn.kernels.j48_walk import (
     N_FRAMES,
     N_NODES,
     NEW,
+    Record,
     Walk,
     count_classes,
     errors_of_children,
@@ -67,7 +68,7 @@ def prune(walk: Walk, pruning: Pruning, effort: int) -> bool:
 
 
 @step
-def _visit_next_branch(walk: Walk, frame: np.void, pruning: Pruning, in_trial: bool) -> None:
+def _visit_next_branch(walk: Walk, frame: Record, pruning: Pruning, in_trial: bool) -> None:
     branch = next_branch(walk, frame)
     if branch:
         # A category that a raised subtree has not met gets a leaf of its own, which in a trial is node 0.
@@ -81,7 +82,7 @@ def _visit_next_branch(walk: Walk, frame: np.void, pruning: Pruning, in_trial: b
 
 
 @step
-def _finish_leaf(walk: Walk, frame: np.void, pruning: Pruning, in_trial: bool) -> None:
+def _finish_leaf(walk: Walk, frame: Record, pruning: Pruning, in_trial: bool) -> None:
     walk.progress[N_FRAMES] -= 1
     leaf, held, counts = walk.nodes[frame.node], walk.counts[frame.node], pruning.counts
     if not in_trial:
@@ -96,7 +97,7 @@ def _finish_leaf(walk: Walk, frame: np.void, pruning: Pruning, in_trial: bool) -
 
 
 @step
-def _start_trial(walk: Walk, frame: np.void, pruning: Pruning) -> None:
+def _start_trial(walk: Walk, frame: Record, pruning: Pruning) -> None:
     """Note the heaviest child, the last of equals, and try it in the node's place unless it is a leaf."""
     nodes, heaviest = walk.nodes, 0.0
     child = nodes[frame.node].first_child
@@ -116,7 +117,7 @@ def _start_trial(walk: Walk, frame: np.void, pruning: Pruning) -> None:
 
 
 @step
-def _judge(walk: Walk, frame: np.void, pruning: Pruning) -> None:
+def _judge(walk: Walk, frame: Record, pruning: Pruning) -> None:
     node, as_raised = walk.nodes[frame.node], pruning.trial_errors[0]
     as_leaf = _estimated_errors(walk.counts[frame.node], pruning)
     node.errors = errors_of_children(walk.nodes, frame.node)

@@ -48,10 +48,10 @@ def find_destinations(
 
 @kernel
 def mix_leaves(
-    nodes: np.ndarray, branch_shares: np.ndarray, class_shares: np.ndarray, is_numeric: np.ndarray, rows: Cells,
-    chosen: np.ndarray, starts: np.ndarray, parts: np.ndarray, mixed: np.ndarray,
+    nodes: np.ndarray, branch_shares: np.ndarray, class_shares: np.ndarray, is_numeric: np.ndarray,
+    rows: Cells, chosen: np.ndarray, starts: np.ndarray, parts: np.ndarray, mixed: np.ndarray,
 ) -> None:  # fmt: skip
-    """Add to `mixed[i]` the class shares at the destinations of row `chosen[i]`, from the node `starts[i]`."""
+    """Add to `mixed[i]` the class shares at the destinations of row `chosen[i]`, from node `starts[i]`."""
     for i in range(len(chosen)):
         n_parts = find_destinations(nodes, branch_shares, is_numeric, rows, chosen[i], starts[i], parts)
         for part in range(n_parts):

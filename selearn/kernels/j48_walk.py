@@ -9,7 +9,7 @@ so the current child owns the two middle parts. Afterwards the rows with a missi
 back and move on to the next branch. Memory is therefore one entry a row, however many cells are missing.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,6 +39,7 @@ FRAME = np.dtype(
     ],
     align=True,
 )
+Record = Any  # an element of such an array, whose fields numba reads as attributes
 N_NODES, N_FRAMES = range(2)  # the entries of `Walk.progress`
 NEW = 0  # the phase in which a frame starts
 EPSILON = 1e-6  # weights and scores this close count as equal
@@ -57,7 +58,7 @@ class Walk(NamedTuple):
 
 
 @step
-def push_frame(walk: Walk, node: int, start: int, stop: int) -> np.void:
+def push_frame(walk: Walk, node: int, start: int, stop: int) -> Record:
     frame = walk.frames[walk.progress[N_FRAMES]]
     walk.progress[N_FRAMES] += 1
     frame.node, frame.start, frame.stop, frame.phase = node, start, stop, NEW
@@ -65,7 +66,7 @@ def push_frame(walk: Walk, node: int, start: int, stop: int) -> np.void:
 
 
 @step
-def count_classes(walk: Walk, frame: np.void, counts: np.ndarray) -> None:
+def count_classes(walk: Walk, frame: Record, counts: np.ndarray) -> None:
     for label in range(len(counts)):
         counts[label] = 0.0
     entries = walk.entries[frame.start : frame.stop]
@@ -90,7 +91,7 @@ def _branch_of(code: int, cut: int) -> int:
 
 
 @step
-def group_by_branch(walk: Walk, frame: np.void) -> int:
+def group_by_branch(walk: Walk, frame: Record) -> int:
     """Sort the frame's entries for a visit to its node's branches, and return the effort that it took."""
     node, sizes = walk.nodes[frame.node], walk.sizes
     entries, codes, cut = walk.entries[frame.start : frame.stop], walk.codes[node.column], node.cut
@@ -115,7 +116,7 @@ def group_by_branch(walk: Walk, frame: np.void) -> int:
 
 
 @step
-def move_to_end(walk: Walk, entries: np.ndarray, node: np.void, branch: int) -> int:
+def move_to_end(walk: Walk, entries: np.ndarray, node: Record, branch: int) -> int:
     """Put the entries of one branch last, and return where they start."""
     codes, n_others, n_moved = walk.codes[node.column], 0, 0
     for i in range(len(entries)):
@@ -129,7 +130,7 @@ def move_to_end(walk: Walk, entries: np.ndarray, node: np.void, branch: int) -> 
 
 
 @step
-def next_branch(walk: Walk, frame: np.void) -> int:
+def next_branch(walk: Walk, frame: Record) -> int:
     """Leave the current branch, and set `child_start` and `child_stop` to the next, or return 0 for none."""
     node, entries = walk.nodes[frame.node], walk.entries
     first = stop = signed(frame.child_stop)
@@ -150,7 +151,7 @@ def next_branch(walk: Walk, frame: np.void) -> int:
 
 
 @step
-def find_child(walk: Walk, frame: np.void, branch: int, add_if_absent: bool) -> int:
+def find_child(walk: Walk, frame: Record, branch: int, add_if_absent: bool) -> int:
     """The child on this branch, or 0. A frame must ask for its branches in order."""
     nodes = walk.nodes
     found = signed(nodes[frame.child].next_sibling if frame.child else nodes[frame.node].first_child)
