@@ -4,7 +4,6 @@ Invariant: the frames are the path to the current node, and each one's phase say
 So the kernel can return after any column or branch, and go on later.
 """
 
-import numpy as np
 
 from selearn.kernels.bits import ZERO, bit
 from selearn.kernels.compiler import kernel, step
