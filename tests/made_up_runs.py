@@ -6,12 +6,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from selearn.experiment.config.claims import check_measures
 from selearn.experiment.config.schema import make_config
 from selearn.experiment.storage.results import Run, with_levels
+from selearn.stages.metrics import make_metrics
 
 
 def made_up_run(
-    axes=None, learners=("DT", "SE"), *, seeds=12, folds=1, trial=None, dataset_axis=None, **config
+    axes=None,
+    learners=("DT", "SE"),
+    *,
+    seeds=12,
+    folds=1,
+    trial=None,
+    dataset_axis=None,
+    metrics=(),
+    **config,
 ):
     """`trial(learner, seed, point)` returns the columns that should not be random, or None to fail."""
     axes = axes or {}
@@ -23,8 +33,10 @@ def made_up_run(
         }
         | config
     )
+    columns = make_metrics(metrics, ("no", "yes")).columns
+    check_measures(config.claims, columns)
     levels = axes | {"learner": list(config.all_learners)}
-    rng = np.random.default_rng(0)
+    rng, other_rng = np.random.default_rng(0), np.random.default_rng(1)
     rows = []
     for at in itertools.product(*(range(len(values)) for values in axes.values())):
         point = {axis: axes[axis][position] for axis, position in zip(axes, at, strict=True)}
@@ -38,8 +50,9 @@ def made_up_run(
                     | {"seed": seed, "fold": fold, "learner": index, "error": rng.integers(10, 40) / 100}
                     | {"size": float(rng.integers(5, 50)), "complete": True, "nodes": 0}
                     | {"n_train": 400, "n_test": 100}
+                    | {column.name: other_rng.random() for column in columns if column.name != "error"}
                     | own
                 )
     trials = with_levels(pd.DataFrame(rows), levels)
-    info = {"axes": axes, "dataset_axis": dataset_axis}
+    info = {"axes": axes, "dataset_axis": dataset_axis, "metrics": [column._asdict() for column in columns]}
     return Run("made_up", Path("made_up"), config, list(axes), levels["learner"], trials, info)

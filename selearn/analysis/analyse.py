@@ -1,4 +1,4 @@
-"""A run's summary, its comparison with the baseline, and its ranks."""
+"""A run's summary, its comparison with the baseline, and its ranks, for each of its metrics."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,12 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from selearn.analysis.bootstrap import blocks, interval
-from selearn.analysis.grid import Grid, count_present, present_mean
-from selearn.analysis.measures import learner_draws, pair_draws
+from selearn.analysis.bootstrap import blocks, interval, mean_draws
+from selearn.analysis.grid import Grid, count_present, present_mean, present_std
+from selearn.analysis.measures import Draws, Pair, improvement, metric_draws, rymon_draws
 from selearn.analysis.paired import holm, paired_t_test, wins_ties_losses
 from selearn.analysis.ranks import mean_ranks
+from selearn.analysis.run_metrics import column_of, metrics_of
+from selearn.experiment.config.claims import IMPROVEMENT, RYMON_MEASURES
 from selearn.experiment.storage.results import Run
+from selearn.stages.metrics import MetricColumn
+from selearn.stages.metrics.built_in import ERROR
 
 RESAMPLES = 1_000
 Columns = dict[str, np.ndarray]  # each point x learner
@@ -22,16 +26,29 @@ class Analysis:
     summary: pd.DataFrame  # a row for each point and each learner, in that order
     comparison: pd.DataFrame  # a row for each point and each challenger
     ranks: pd.DataFrame  # empty unless several data sets were swept
+    metrics: list[MetricColumn]  # the leading one first
 
 
 def analyse(run: Run) -> Analysis:
-    grid = Grid(run)
-    by_fold, size = grid.by_fold("error"), grid.by_seed("size")
-    error = present_mean(by_fold)
+    grid, metrics = Grid(run), metrics_of(run)
+    error, size = grid.by_seed(ERROR.name), grid.by_seed("size")
+    summary, comparison = _error_and_size(grid, error, size), _rymon_comparison(grid, error, size)
+    overlap = _overlap(grid)
+    means = {}
+    # The error's columns come first, so that they keep their places whichever metric leads.
+    for metric in sorted(metrics, key=lambda metric: metric.name != ERROR.name):
+        by_fold = grid.by_fold(metric.name)
+        by_seed = present_mean(by_fold)
+        means[metric] = present_mean(by_seed)
+        if metric.name != ERROR.name:
+            summary |= _mean_with_interval(metric.name, by_seed)
+            summary[f"{metric.name}_std"] = present_std(by_seed)
+        comparison |= _against_baseline(metric, improvement(metric, *_sides(grid, by_fold)), overlap)
     return Analysis(
-        _frame(grid, list(range(len(run.learners))), _summary(grid, error, size)),
-        _frame(grid, grid.challengers, _comparison(grid, error, size) | _tests(grid, by_fold)),
-        mean_ranks(grid, present_mean(error)),
+        _frame(grid, list(range(len(run.learners))), summary),
+        _frame(grid, grid.challengers, comparison),
+        mean_ranks(grid, means),
+        metrics,
     )
 
 
@@ -41,51 +58,64 @@ def on_real_tables(run: Run) -> bool:
     return any(problem.get("kind") in ("table", "dataset") for problem in problems)
 
 
-def _summary(grid: Grid, error: np.ndarray, size: np.ndarray) -> Columns:
-    seeds = count_present(error)
-    names = ("error", "error_std", "size")
+def _error_and_size(grid: Grid, error: np.ndarray, size: np.ndarray) -> Columns:
+    def draws(part: slice) -> Draws:
+        return metric_draws(ERROR.name, error[part], RESAMPLES) | {"size": mean_draws(size[part], RESAMPLES)}
+
     return {
-        "n": seeds,
-        **_intervals(names, lambda part: learner_draws(error[part], size[part], RESAMPLES), seeds, grid),
+        "n": count_present(error),
+        **_intervals((ERROR.name, f"{ERROR.name}_std", "size"), draws, error),
         "nodes": present_mean(grid.by_seed("nodes")),
         "partial": 1 - present_mean(grid.by_seed("complete")),
     }
 
 
-def _comparison(grid: Grid, error: np.ndarray, size: np.ndarray) -> Columns:
-    def sides(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return values[:, [grid.baseline]], values[:, grid.challengers]
+def _rymon_comparison(grid: Grid, error: np.ndarray, size: np.ndarray) -> Columns:
+    def draws(part: slice) -> Draws:
+        return rymon_draws(_sides(grid, error[part]), _sides(grid, size[part]), RESAMPLES)
 
-    gains = np.subtract(*sides(error))
-    seeds = count_present(gains)
-    names = ("error_reduction", "std_reduction", "size_ratio")
+    paired = np.subtract(*_sides(grid, error))
     return {
-        "baseline": np.full(seeds.shape, grid.run.learners[grid.baseline], dtype=object),
-        "n": seeds,
-        **_intervals(
-            names, lambda part: pair_draws(sides(error[part]), sides(size[part]), RESAMPLES), seeds, grid
-        ),
-        **wins_ties_losses(gains),
+        "baseline": np.full(paired.shape[:2], grid.run.learners[grid.baseline], dtype=object),
+        "n": count_present(paired),
+        **_intervals(RYMON_MEASURES, draws, paired),
     }
 
 
-def _tests(grid: Grid, by_fold: np.ndarray) -> Columns:
-    gains = by_fold[:, [grid.baseline]] - by_fold[:, grid.challengers]
-    if on_real_tables(grid.run):
-        tested, trained = (present_mean(grid.by_seed(n)[:, [grid.baseline]]) for n in ("n_test", "n_train"))
-        trials = gains.reshape(*gains.shape[:2], grid.shape[2] * grid.shape[3])
-        p_values = paired_t_test(trials, tested / trained)
+def _against_baseline(metric: MetricColumn, by_fold: np.ndarray, overlap: np.ndarray | None) -> Columns:
+    """From each trial's improvement on the baseline."""
+    by_seed = present_mean(by_fold)
+    if overlap is None:
+        p_values = paired_t_test(by_seed)
     else:
-        p_values = paired_t_test(present_mean(gains))
-    return {"p_value": p_values, "p_holm": holm(p_values.ravel())}
+        points, challengers, seeds, folds = by_fold.shape
+        p_values = paired_t_test(by_fold.reshape(points, challengers, seeds * folds), overlap)
+    tests = wins_ties_losses(by_seed) | {"p_value": p_values, "p_holm": holm(p_values.ravel())}
+    named = {column_of(metric, name): values for name, values in tests.items()}
+    return named | _mean_with_interval(metric.name + IMPROVEMENT, by_seed)
 
 
-def _intervals(
-    names: tuple[str, ...], draws: Callable[[slice], dict[str, np.ndarray]], seeds: np.ndarray, grid: Grid
-) -> Columns:
+def _overlap(grid: Grid) -> np.ndarray | None:
+    """Test rows over training rows at each point, or None where the seeds are independent problems."""
+    if not on_real_tables(grid.run):
+        return None
+    tested, trained = (present_mean(grid.by_seed(n)[:, [grid.baseline]]) for n in ("n_test", "n_train"))
+    return tested / trained
+
+
+def _sides(grid: Grid, values: np.ndarray) -> Pair:
+    return values[:, [grid.baseline]], values[:, grid.challengers]
+
+
+def _mean_with_interval(name: str, by_seed: np.ndarray) -> Columns:
+    return _intervals((name,), lambda part: {name: mean_draws(by_seed[part], RESAMPLES)}, by_seed)
+
+
+def _intervals(names: tuple[str, ...], draws: Callable[[slice], Draws], by_seed: np.ndarray) -> Columns:
     """Each measure with its `_low` and `_high`, a block of points at a time to keep memory small."""
+    seeds = count_present(by_seed)
     found = np.full((len(names), 3, *seeds.shape), np.nan)
-    numbers_each = 4 * seeds.shape[1] * max(RESAMPLES, grid.shape[2])
+    numbers_each = 4 * seeds.shape[1] * max(RESAMPLES, by_seed.shape[2])
     for part in blocks(len(seeds), numbers_each) if seeds.size else ():
         drawn = draws(part)
         for index, name in enumerate(names):

@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selearn.analysis.bootstrap import BLOCK, LEVEL, blocks, interval, mean_draws
-from selearn.analysis.grid import Grid, count_present
-from selearn.analysis.measures import learner_draws, pair_draws
+from selearn.analysis.grid import Grid, count_present, present_mean
+from selearn.analysis.measures import Draws, improvement, metric_draws, rymon_draws
+from selearn.analysis.run_metrics import metrics_of
 from selearn.errors import suggest
-from selearn.experiment.config.claims import PAIR_MEASURES, Claim, Verdict
+from selearn.experiment.config.claims import IMPROVEMENT, MODEL_MEASURES, RYMON_MEASURES, Claim, Verdict
 from selearn.experiment.storage.results import Run, value_text
+from selearn.stages.metrics.built_in import ERROR
 
 RESAMPLES = 4_000
 FEWEST_SEEDS = 5
-_PLAIN_MEANS = ("nodes", "bias", "variance")
 Selection = dict[str, list[Any]]
 
 
@@ -50,7 +51,9 @@ def judge_claims(run: Run) -> list[Judgement]:
 
 def _judge(claim: Claim, quantities: "_Quantities") -> Judgement:
     try:
-        choices = [claim.where.get(name) or quantities.levels(name, claim.measure) for name in claim.split_by]
+        choices = [
+            claim.where.get(name) or quantities.levels(name, claim.compares) for name in claim.split_by
+        ]
         combinations = [dict(zip(claim.split_by, values, strict=True)) for values in product(*choices)]
         cases = [_judge_case(claim, values, len(combinations), quantities) for values in combinations]
     except _Unanswerable as obstacle:
@@ -92,16 +95,16 @@ class _Quantities:
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
         self.by_seed = lru_cache(grid.by_seed)
-        self.seeds = count_present(self.by_seed("error"))
-        self.draws_at = lru_cache(maxsize=4)(self._draws_at)
+        self.metrics = {metric.name: metric for metric in metrics_of(grid.run)}
+        self.draws_at = lru_cache(maxsize=6)(self._draws_at)
         self.texts = lru_cache(self._texts)
 
-    def levels(self, name: str, measure: str) -> list[Any]:
+    def levels(self, name: str, compares: bool) -> list[Any]:
         run = self.grid.run
         if name == "learner":
-            if measure in PAIR_MEASURES and not self.grid.challengers:
+            if compares and not self.grid.challengers:
                 raise _Unanswerable("This run compares no learners.")
-            return run.config.compare[1:] if measure in PAIR_MEASURES else run.learners
+            return run.config.compare[1:] if compares else run.learners
         if name not in run.axes:
             raise _Unanswerable(f"This run does not sweep {name!r}. {suggest(name, [*run.axes, 'learner'])}")
         return run.levels[name]
@@ -113,7 +116,7 @@ class _Quantities:
         for axis in (name for name in where if name != "learner"):
             positions = self._positions(axis, where[axis], claim)
             chosen &= np.isin(self.grid.points[:, run.axes.index(axis)], positions)
-        names = self.levels("learner", claim.measure)
+        names = self.levels("learner", claim.compares)
         learners = [
             run.learners.index(names[at])
             for at in self._positions("learner", where.get("learner", names), claim)
@@ -132,16 +135,16 @@ class _Quantities:
             cells = chosen.sum() * len(learners)
             mean = total / cells
             std = np.sqrt(np.maximum(squares / cells - mean**2, 0))
-        involved = [*learners, self.grid.baseline] if claim.measure in PAIR_MEASURES else learners
-        seeds = self.seeds[chosen][:, involved].min()
+        involved = [*learners, self.grid.baseline] if claim.compares else learners
+        seeds = count_present(self.by_seed(self._column(claim.measure)))[chosen][:, involved].min()
         return {"mean": mean, "std": std, "share_positive": positives / cells}[claim.take], int(seeds)
 
-    def _texts(self, name: str, measure: str) -> dict[str, int]:
-        return {value_text(level): at for at, level in enumerate(self.levels(name, measure))}
+    def _texts(self, name: str, compares: bool) -> dict[str, int]:
+        return {value_text(level): at for at, level in enumerate(self.levels(name, compares))}
 
     def _positions(self, name: str, wanted: list[Any], claim: Claim) -> list[int]:
-        texts = self.texts(name, claim.measure)
-        what = "challenger" if name == "learner" and claim.measure in PAIR_MEASURES else name
+        texts = self.texts(name, claim.compares)
+        what = "challenger" if name == "learner" and claim.compares else name
         for text in map(value_text, wanted):
             if text not in texts:
                 raise _Unanswerable(f"This run has no {what} {text!r}. {suggest(text, texts)}")
@@ -149,9 +152,8 @@ class _Quantities:
 
     def _draws(self, measure: str, chosen: np.ndarray, learners: list[int]) -> Iterator[np.ndarray]:
         """Cell x draw, in blocks."""
-        if measure in _PLAIN_MEANS and measure not in self.grid.run.trials:
-            raise _Unanswerable(f"This run has no {measure}: its config needs `bias_variance: true`.")
-        family = "pair" if measure in PAIR_MEASURES else measure if measure in _PLAIN_MEANS else "learner"
+        # Measures that come from one resampling share an entry in the cache.
+        family = RYMON_MEASURES[0] if measure in RYMON_MEASURES else measure
         numbers_each = self.grid.shape[1] * RESAMPLES
         # Claims return to the same points again and again, so a small sweep is resampled whole, once.
         points = np.arange(len(chosen)) if len(chosen) * numbers_each <= BLOCK else np.flatnonzero(chosen)
@@ -159,12 +161,29 @@ class _Quantities:
             draws = self.draws_at(family, tuple(points[block].tolist()))[measure]
             yield draws[chosen[points[block]]][:, learners].reshape(-1, 1 + RESAMPLES)
 
-    def _draws_at(self, family: str, points: tuple[int, ...]) -> dict[str, np.ndarray]:
-        if family in _PLAIN_MEANS:
-            return {family: mean_draws(self.by_seed(family)[list(points)], RESAMPLES)}
-        error, size = (self.by_seed(column)[list(points)] for column in ("error", "size"))
-        if family == "pair":
-            baseline = [self.grid.baseline]
-            return pair_draws((error[:, baseline], error), (size[:, baseline], size), RESAMPLES)
-        draws = learner_draws(error, size, RESAMPLES)
-        return draws | {"accuracy": 100 * (1 - draws["error"])}
+    def _draws_at(self, measure: str, points: tuple[int, ...]) -> Draws:
+        column, baseline = self._column(measure), [self.grid.baseline]
+        values = self.by_seed(column)[list(points)]
+        if measure in RYMON_MEASURES:
+            size = self.by_seed("size")[list(points)]
+            return rymon_draws((values[:, baseline], values), (size[:, baseline], size), RESAMPLES)
+        if measure == f"{column}_std":
+            return metric_draws(column, values, RESAMPLES)
+        if measure == column + IMPROVEMENT:
+            by_fold = self.grid.by_fold(column)[list(points)]
+            values = present_mean(improvement(self.metrics[column], by_fold[:, baseline], by_fold))
+        draws = mean_draws(values, RESAMPLES)
+        return {measure: 100 * (1 - draws) if (measure, column) == ("accuracy", ERROR.name) else draws}
+
+    def _column(self, measure: str) -> str:
+        """The column of the trials that a measure comes from."""
+        for name in (measure, measure.removesuffix("_std"), measure.removesuffix(IMPROVEMENT)):
+            if name in self.metrics:
+                return name
+        if measure in (*RYMON_MEASURES, "accuracy"):
+            return ERROR.name
+        if measure not in MODEL_MEASURES:
+            raise _Unanswerable(f"This run does not measure {measure}.")
+        if measure not in self.grid.run.trials:
+            raise _Unanswerable(f"This run has no {measure}: its config needs `bias_variance: true`.")
+        return measure

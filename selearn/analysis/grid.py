@@ -66,3 +66,10 @@ def present_mean(values: np.ndarray) -> np.ndarray:
     """The mean along the last axis without NaN, and quietly NaN if nothing is left."""
     with np.errstate(invalid="ignore"):
         return np.nansum(values, axis=-1) / count_present(values)
+
+
+def present_std(values: np.ndarray) -> np.ndarray:
+    """The sample standard deviation, likewise."""
+    squares = np.nansum((values - present_mean(values)[..., None]) ** 2, axis=-1)
+    count = count_present(values)
+    return np.sqrt(squares / np.where(count > 1, count - 1, np.nan))

@@ -1,11 +1,11 @@
-"""Paired tests of two learners' errors, at many points at once."""
+"""Paired tests of two learners, at many points at once."""
 
 import numpy as np
 from scipy.special import stdtr
 
 from selearn.analysis.grid import count_present, present_mean
 
-TIE = 1e-12  # errors are ratios of counts, so a smaller difference is rounding
+TIE = 1e-12  # a smaller difference between two metrics is rounding
 
 
 def paired_t_test(differences: np.ndarray, overlap: np.ndarray | float = 0.0) -> np.ndarray:
@@ -31,7 +31,11 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     return adjusted
 
 
-def wins_ties_losses(gains: np.ndarray) -> dict[str, np.ndarray]:
-    """Counts along the last axis of the baseline's error minus the challenger's."""
-    outcomes = {"wins": gains > TIE, "ties": np.abs(gains) <= TIE, "losses": gains < -TIE}
+def wins_ties_losses(improvements: np.ndarray) -> dict[str, np.ndarray]:
+    """Counts along the last axis of a challenger's improvements on the baseline."""
+    outcomes = {
+        "wins": improvements > TIE,
+        "ties": np.abs(improvements) <= TIE,
+        "losses": improvements < -TIE,
+    }
     return {name: np.count_nonzero(happened, axis=-1) for name, happened in outcomes.items()}

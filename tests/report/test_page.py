@@ -48,8 +48,7 @@ def test_plot_covers_every_run_and_keeps_the_users_files(tmp_path):
     first = small_run(tmp_path, "first", assumptions=["The moon is round."])
     second = small_run(tmp_path, "second", bias_variance=True, noise=0.2)
     (first / "figures").mkdir()
-    for name in "comparison.png", "mine.png":
-        (first / "figures" / name).write_text("earlier")
+    (first / "figures" / "mine.png").write_text("earlier")
     done = selearn("plot", tmp_path)
     assert (done.exit_code, done.stdout) == (0, f"{tmp_path / 'report.html'}\n")
     assert sorted(os.listdir(first / "figures")) == ["errors.pdf", "errors.png", "mine.png"]

@@ -3,14 +3,19 @@
 Names of axes and learners that the run lacks get a note and no error, because `--set` may remove either.
 """
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
 
+from selearn.errors import InputError, suggest
+from selearn.stages.metrics import MetricColumn
+from selearn.stages.metrics.built_in import BUILT_IN
+
 Verdict = Literal["holds", "fails", "inconclusive"]
-LearnerMeasure = Literal["error", "accuracy", "error_std", "size", "nodes", "bias", "variance"]
-PairMeasure = Literal["error_reduction", "std_reduction", "size_ratio"]
-PAIR_MEASURES = ("error_reduction", "std_reduction", "size_ratio")
+RYMON_MEASURES = PAIR_MEASURES = ("error_reduction", "std_reduction", "size_ratio")
+MODEL_MEASURES = ("size", "nodes", "bias", "variance")
+IMPROVEMENT = "_improvement"  # after a metric's name: how much better a challenger is than the baseline
 
 
 def _listed(value: Any) -> Any:
@@ -31,7 +36,7 @@ class Claim(_Section):
 
     says: str
     note: str = ""
-    measure: Literal[LearnerMeasure, PairMeasure]
+    measure: str
     where: Selection = {}
     for_each: Names = []
     for_some: Names = []
@@ -45,6 +50,11 @@ class Claim(_Section):
     @property
     def split_by(self) -> list[str]:
         return self.for_each or self.for_some
+
+    @property
+    def compares(self) -> bool:
+        """Whether its measure is of challengers against the baseline."""
+        return self.measure in RYMON_MEASURES or self.measure.endswith(IMPROVEMENT)
 
     @model_validator(mode="after")
     def _can_be_judged(self) -> Self:
@@ -60,9 +70,22 @@ class Claim(_Section):
             raise ValueError("a claim takes `for_each` or `for_some`, not both")
         if len(set(self.split_by)) < len(self.split_by):
             raise ValueError("`for_each` or `for_some` names an axis twice")
-        if self.measure not in PAIR_MEASURES and "learner" not in [*self.where, *self.split_by]:
-            raise ValueError(f"say whose {self.measure} is meant, as in `where: {{learner: NAME}}`")
         return self
+
+
+def check_measures(claims: Sequence[Claim], metrics: Sequence[MetricColumn]) -> None:
+    """Refuse a claim about something that a run with these metrics does not measure."""
+    measures = [metric.name + suffix for suffix in ("", "_std", IMPROVEMENT) for metric in metrics]
+    measures += ["accuracy", *MODEL_MEASURES, *RYMON_MEASURES]
+    for at, claim in enumerate(claims):
+        if claim.measure not in measures:
+            metric = claim.measure.removesuffix("_std").removesuffix(IMPROVEMENT)
+            advice = f"Add {metric} to `metrics`." if metric in BUILT_IN else suggest(claim.measure, measures)
+            raise InputError(f"claims[{at}].measure: this run does not measure {claim.measure!r}. {advice}")
+        if not claim.compares and "learner" not in [*claim.where, *claim.split_by]:
+            raise InputError(
+                f"claims[{at}]: say whose {claim.measure} is meant, as in `where: {{learner: NAME}}`."
+            )
 
 
 class Reported(_Section):

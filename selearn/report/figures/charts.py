@@ -63,3 +63,15 @@ class Chart:
     dots: list[DotPanel] = field(default_factory=list)
     legend_title: str = ""
     shared: bool = False  # whether all panels show their values on one scale
+    continued: bool = False  # whether it goes on from the chart before it
+
+    @property
+    def text(self) -> str:
+        """All the names that it shows."""
+        texts = [self.legend_title]
+        for lines in self.lines:
+            texts += [lines.title, lines.y_label, lines.x.label, *(lines.x.ticks or {}).values()]
+            texts += [series.label for series in lines.series]
+        for dots in self.dots:
+            texts += [dots.title, dots.label, *(dot.label for dot in dots.dots)]
+        return "".join(texts)

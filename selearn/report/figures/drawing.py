@@ -15,9 +15,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from rich.cells import cell_len
 
 from selearn.data.text import printable
+from selearn.report.drawings import BLANK_STAMP
 from selearn.report.figures.charts import Chart, DotPanel, LinePanel, Series
+from selearn.report.figures.fonts import fonts_for, quiet_fonts
 
 PAGE_WIDTH = 7.0  # inches
 # Okabe and Ito's colour-blind safe palette, without its yellow, which is faint on white.
@@ -54,12 +57,14 @@ Legend = dict[str, Artist]
 
 def render(chart: Chart, title: str) -> dict[str, bytes]:
     """The contents of the PNG and the PDF, by suffix. They hold no date, so that they can be compared."""
-    with matplotlib.style.context(["default", _STYLE]):
+    fonts = fonts_for(title + chart.text)
+    with matplotlib.style.context(["default", _STYLE, {"font.family": fonts.families}]), quiet_fonts():
         figure = draw(chart, title)
         png, pdf = BytesIO(), BytesIO()
-        figure.savefig(png, format="png", dpi=200, metadata={"Software": None})
+        figure.savefig(png, format="png", dpi=200, metadata={"Software": BLANK_STAMP})
         figure.set_layout_engine(None)  # laid out already; with "none", savefig would still draw twice
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Creator": None, "Producer": None})
+        metadata = {"CreationDate": None, "Creator": BLANK_STAMP, "Producer": None}
+        figure.savefig(pdf, format="pdf", metadata=metadata)
     return {"png": png.getvalue(), "pdf": pdf.getvalue()}
 
 
@@ -107,7 +112,7 @@ def draw(chart: Chart, title: str) -> Figure:
 def _legend_columns(names: list[str], characters: int) -> int:
     """The columns of the flattest legend that fits, counting ten characters for each key."""
     for rows in range(1, len(names)):
-        columns = np.array_split([min(len(name), 40) + 10 for name in names], ceil(len(names) / rows))
+        columns = np.array_split([min(cell_len(name), 40) + 10 for name in names], ceil(len(names) / rows))
         if sum(column.max() for column in columns) <= characters:
             return len(columns)
     return 1
@@ -216,5 +221,8 @@ def _colour(style: int | None) -> dict[str, Any]:
 
 def _fitted(text: str, width: int, lines: int = 2) -> str:
     """Too long a text loses its middle, since similar names tend to differ at their ends."""
-    text, half = printable(text), width * lines // 2
+    text = printable(text)
+    if cell_len(text) > len(text):  # a Chinese letter is as wide as two Latin ones
+        width = width * len(text) // cell_len(text)
+    half = width * lines // 2
     return textwrap.fill(text if len(text) <= 2 * half else f"{text[:half]}…{text[1 - half :]}", width)

@@ -1,21 +1,17 @@
 """Choosing a run's figures, for any axes and any number of learners."""
 
-import re
-from collections.abc import Collection, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from selearn.analysis.analyse import Analysis
 from selearn.experiment.storage.results import Run, value_text
+from selearn.report.drawings import FIGURES_FOLDER, REPORT_FILE, remove_figures  # noqa: F401
 from selearn.report.figures.charts import Chart
 from selearn.report.figures.dimensions import Dimensions
 from selearn.report.figures.dot_charts import bias_variance_dots, error_dots
 from selearn.report.figures.line_charts import bias_variance_lines, comparison_lines, learner_lines
-
-FIGURES_FOLDER, REPORT_FILE = "figures", "report.html"
-_CHART_NAME = re.compile(r"(errors|comparison|error_by_nodes|error_by_size|ranks|bias_variance)(_\d+)?")
 
 
 def plan_charts(run: Run, analysis: Analysis) -> Iterator[Chart]:
@@ -35,13 +31,6 @@ def plan_charts(run: Run, analysis: Analysis) -> Iterator[Chart]:
         yield from learner_lines(dimensions, ranks.assign(y=ranks["mean_rank"]), "ranks", "mean rank")
     if run.bias_variance is not None:
         yield from bias_variance_lines(dimensions, run.bias_variance)
-
-
-def remove_figures(folder: Path, keep: Collection[str] = ()) -> None:
-    """Figures of earlier results would pass for current ones. Any other file is the user's."""
-    for path in list(folder.glob("*")):
-        if path.suffix in (".png", ".pdf") and _CHART_NAME.fullmatch(path.stem) and path.stem not in keep:
-            path.unlink()
 
 
 def _with_y(run: Run, summary: pd.DataFrame) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from jinja2 import Environment, StrictUndefined
 from selearn.analysis.analyse import Analysis
 from selearn.data.text import printable
 from selearn.experiment.storage.results import Run
+from selearn.report.drawings import BLANK_STAMP
 from selearn.report.tables.cells import TextTable, text_tables
 from selearn.report.tables.run_files import title_of
 from selearn.report.tables.verdicts import CheckedClaim, checked_claims
@@ -20,6 +21,7 @@ MOST_ROWS = 500
 class Picture(NamedTuple):
     caption: str
     png: bytes
+    continued: bool  # such pictures are folded away, so that a large sweep does not fill the page
 
 
 class Section(NamedTuple):
@@ -57,7 +59,7 @@ def render_page(sections: list[Section]) -> str:
     )
     environment.filters["base64"] = lambda data: b64encode(data).decode()
     template = files("selearn.report.pages").joinpath("page.html.jinja").read_text(encoding="utf-8")
-    return environment.from_string(template).render(sections=sections)
+    return environment.from_string(template).render(sections=sections, stamp=BLANK_STAMP)
 
 
 def _shown(value: Any) -> Any:

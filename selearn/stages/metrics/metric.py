@@ -48,6 +48,7 @@ class MetricColumn(NamedTuple):
     label: str
     higher_is_better: bool
     per_class: str | None = None  # "recall" or "precision", if this is one of a column for each class
+    requested: bool = False  # whether the config names it; only then does it get figures of its own
 
 
 @dataclass(frozen=True)

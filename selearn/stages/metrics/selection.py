@@ -69,15 +69,17 @@ def make_metrics(
     """
     chosen: dict[str, Metric | RelativeMetric] = {}
     remarks: list[str] = []
-    for spec in (*specs, *ALWAYS):
+    requested: set[str] = set()
+    for at, spec in enumerate((*specs, *ALWAYS)):
         for metric in _built_in(spec, classes):
             chosen.setdefault(metric.column.name, metric)
+            requested |= {metric.column.name} if at < len(specs) else set()
     # In a fixed order, so that choosing another leading metric changes no trial.
     ordered = [chosen[name] for name in (*ALWAYS, *sorted(chosen.keys() - ALWAYS))]
     return Metrics(
         [metric for metric in ordered if isinstance(metric, Metric)],
         [metric for metric in ordered if isinstance(metric, RelativeMetric)],
-        [metric.column for metric in chosen.values()],
+        [metric.column._replace(requested=name in requested) for name, metric in chosen.items()],
         remarks,
     )
 
