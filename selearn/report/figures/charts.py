@@ -52,6 +52,7 @@ class DotPanel:
     places: int
     dots: list[Dot]
     aside: str = ""
+    zero_line: bool = False
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """Which axis of a run goes along its figures, on what scale, and what things are called."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,11 @@ class Dimensions:
         self.x = options.x if options.x in run.axes else _default_x(run)
         self.others = [axis for axis in run.axes if axis != self.x]
         self.against = options.against or _TRACED_BY.get(str(self.x).rpartition(".")[2])
-        self.y_label = "accuracy (%)" if options.y == "accuracy" else "error"
         self._levels = run.levels[self.x] if self.x else []
         self.scale, self._places = self._choose_scale(str(self.x))
+
+    def count_panels(self) -> int:
+        return prod(len(self.run.levels[axis]) for axis in self.others)
 
     def places(self, rows: pd.DataFrame) -> np.ndarray:
         return self._places[positions_in(self._levels, rows[self.x])]

@@ -1,6 +1,6 @@
 """The charts of a run with no axis to draw along: a row for each learner, and a panel for each point."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 import numpy as np
@@ -8,41 +8,49 @@ import pandas as pd
 
 from selearn.report.figures.charts import Chart, Dot, DotPanel
 from selearn.report.figures.dimensions import Dimensions
-from selearn.report.figures.paging import MOST_PANELS, MOST_ROWS, pages
+from selearn.report.figures.paging import MOST_PANELS, MOST_ROWS, defined, pages
+from selearn.report.figures.views import View
 
 MOST_DOTS = 20
 
 
-def error_dots(dimensions: Dimensions, summary: pd.DataFrame) -> Iterator[Chart]:
-    places = 1 if dimensions.run.config.plot.y == "accuracy" else 3
-    caption = f"Mean {dimensions.y_label} of each learner, and how far single seeds stray from it."
+def learner_dots(
+    dimensions: Dimensions, views: Sequence[View], name: str, subject: str, note: str = ""
+) -> Iterator[Chart]:
+    facets = [axis for axis in dimensions.others if views and axis in views[0].rows]
+    if not (views := defined(views, facets)):
+        return
+    spread = " of each learner, and how far single seeds stray from it" if "y_std" in views[0].rows else ""
+    caption = f"{subject}{spread}. {note}".strip()
     columns = ["learner", "y", "y_low", "y_high", "y_std", "partial", "y_reported"]
-    facets, shared = dimensions.others, dimensions.run.dataset_axis is None
+    shared = len(views) == 1 and dimensions.run.dataset_axis not in facets
     for page in pages(
-        dimensions, summary, facets, "errors", caption, most_groups=MOST_PANELS, most_learners=MOST_DOTS
+        dimensions, views, facets, name, caption, most_groups=MOST_PANELS, most_learners=MOST_DOTS
     ):
         panels = []
-        for title, rows in page.groups:
+        for view, (title, rows) in page.groups:
+            values = rows.reindex(columns=columns).to_numpy().tolist()
             dots = [
-                Dot(name, dimensions.style(name), y, low, high, std, partial > 0, reported)
-                for name, y, low, high, std, partial, reported in rows[columns].to_numpy().tolist()
+                Dot(learner, dimensions.style(learner), y, low, high, std, partial > 0, reported)
+                for learner, y, low, high, std, partial, reported in values
             ]
-            panels.append(_set_guess_aside(DotPanel(title, dimensions.y_label, places, dots)))
-        yield Chart(page.name, page.caption, 2, dots=panels, shared=shared)
+            panel = DotPanel(title, view.label, view.places, dots, zero_line=view.zero_line)
+            panels.append(_set_guess_aside(panel))
+        yield Chart(page.name, page.caption, 2, dots=panels, shared=shared, continued=page.continued)
 
 
 def bias_variance_dots(dimensions: Dimensions, parts: pd.DataFrame) -> Iterator[Chart]:
     caption = "The bias and the net variance, which add up to the 0/1 loss."
-    facets = dimensions.others
+    facets, views = dimensions.others, [View("bias_variance", parts)]
     for page in pages(
-        dimensions, parts, facets, "bias_variance", caption, most_groups=MOST_ROWS, most_learners=MOST_DOTS
+        dimensions, views, facets, "bias_variance", caption, most_groups=MOST_ROWS, most_learners=MOST_DOTS
     ):
         panels = []
-        for (title, rows), part in product(page.groups, ("bias", "variance")):
+        for (_, (title, rows)), part in product(page.groups, ("bias", "variance")):
             values = zip(rows["learner"], rows[part], strict=True)
             dots = [Dot(name, dimensions.style(name), value) for name, value in values]
             panels.append(DotPanel(title, part, 3, dots))
-        yield Chart(page.name, page.caption, 2, dots=panels)
+        yield Chart(page.name, page.caption, 2, dots=panels, continued=page.continued)
 
 
 def _set_guess_aside(panel: DotPanel) -> DotPanel:

@@ -86,7 +86,7 @@ def draw(chart: Chart, title: str) -> Figure:
     for index, (axes, lines) in enumerate(zip(grid, chart.lines, strict=False)):
         legend |= _draw_lines(axes, lines)
         if index % columns == 0 or lines.y_label != chart.lines[index - 1].y_label:
-            axes.set_ylabel(lines.y_label)
+            axes.set_ylabel(_fitted(lines.y_label, 30))
         if index + columns >= count:
             axes.set_xlabel(_fitted(lines.x.label, 90 // columns))
     for axes, dots in zip(grid, chart.dots, strict=False):
@@ -170,13 +170,16 @@ def _draw_series(axes: Axes, series: Series, joined: bool) -> Line2D:
 
 
 def _draw_dots(axes: Axes, panel: DotPanel) -> Legend:
+    if panel.zero_line:
+        axes.axvline(0, color="0.6", linewidth=0.6)
     legend: Legend = {}
     for row, dot in enumerate(panel.dots):
         colour = _colour(dot.style)
-        if not np.isnan(dot.std):
-            axes.plot([dot.value - 2 * dot.std, dot.value + 2 * dot.std], [row, row], linewidth=0.6, **colour)
+        if not np.isnan(dot.low):
             axes.plot([dot.low, dot.high], [row, row], linewidth=3, solid_capstyle="butt", **colour)
             legend["mean, 95% interval"] = Line2D([], [], color="0.3", linewidth=3, marker="o", markersize=5)
+        if not np.isnan(dot.std):
+            axes.plot([dot.value - 2 * dot.std, dot.value + 2 * dot.std], [row, row], linewidth=0.6, **colour)
             legend["± 2 STD of single seeds"] = Line2D([], [], color="0.3", linewidth=0.6)
         axes.plot(dot.value, row, marker="o", markersize=5, **colour)
         _write_number(axes, dot.value, row, panel.places, above=True)
@@ -186,7 +189,7 @@ def _draw_dots(axes: Axes, panel: DotPanel) -> Legend:
     names = [_fitted(dot.label, 22) + " (partial)" * dot.partial for dot in panel.dots]
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.35, -0.65)
-    axes.set_xlabel(f"{panel.label}; {panel.aside}" if panel.aside else panel.label)
+    axes.set_xlabel(_fitted(f"{panel.label}; {panel.aside}" if panel.aside else panel.label, 48))
     axes.margins(x=0.08)
     axes.tick_params(labelbottom=True)
     axes.grid(axis="x")

@@ -1,54 +1,109 @@
-"""Choosing a run's figures, for any axes and any number of learners."""
+"""Choosing a run's figures, for any axes, any metrics and any number of learners."""
 
-from collections.abc import Iterator
-
-import numpy as np
-import pandas as pd
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from selearn.analysis.analyse import Analysis
-from selearn.experiment.storage.results import Run, value_text
+from selearn.analysis.run_metrics import column_of
+from selearn.experiment.config.claims import IMPROVEMENT
+from selearn.experiment.storage.results import Run
 from selearn.report.drawings import FIGURES_FOLDER, REPORT_FILE, remove_figures  # noqa: F401
 from selearn.report.figures.charts import Chart
 from selearn.report.figures.dimensions import Dimensions
-from selearn.report.figures.dot_charts import bias_variance_dots, error_dots
+from selearn.report.figures.dot_charts import bias_variance_dots, learner_dots
 from selearn.report.figures.line_charts import bias_variance_lines, comparison_lines, learner_lines
+from selearn.report.figures.paging import MOST_PANELS
+from selearn.report.figures.views import View, error_view, metric_view, view_of
+from selearn.stages.metrics import MetricColumn
+from selearn.stages.metrics.built_in import ERROR
+
+_ARROWS = "An arrow points the way that is better."
 
 
 def plan_charts(run: Run, analysis: Analysis) -> Iterator[Chart]:
-    dimensions = Dimensions(run)
-    summary, ranks = _with_y(run, analysis.summary), analysis.ranks
-    if dimensions.x is None:
-        yield from error_dots(dimensions, summary)
-        if run.bias_variance is not None:
-            yield from bias_variance_dots(dimensions, run.bias_variance)
+    """In the report's order: means across data sets, the leading metric, the error, and the other metrics."""
+    dimensions, leader = Dimensions(run), analysis.metrics[0]
+    # Where the data sets do not fit in one figure, only the leading metric and the error are drawn for each.
+    is_large = run.dataset_axis is not None and dimensions.count_panels() > MOST_PANELS
+    asked = [metric for metric in analysis.metrics if metric.requested]
+    if run.dataset_axis and (asked or is_large):
+        yield from _means(dimensions, analysis, asked or [leader])
+    further = [metric for metric in asked if metric.name != ERROR.name]
+    families = [list(family) for _, family in groupby(further, key=lambda each: each.per_class or each.name)]
+    if leader in further:
+        yield from _leading(dimensions, analysis, families.pop(0), is_large)
+    yield from _errors(dimensions, analysis)
+    for family in families:
+        if family[0].per_class or not is_large:
+            yield from _family(dimensions, analysis, family)
+    if run.bias_variance is not None:
+        draw = bias_variance_lines if dimensions.x else bias_variance_dots
+        yield from draw(dimensions, run.bias_variance)
+
+
+def _means(dimensions: Dimensions, analysis: Analysis, metrics: list[MetricColumn]) -> Iterator[Chart]:
+    if dimensions.x != dimensions.run.dataset_axis:
+        views = [metric_view(dimensions.run, analysis.ranks, each) for each in metrics if not each.per_class]
+        yield from _learners(dimensions, views, "means", "Each learner's mean over the data sets", _ARROWS)
+
+
+def _leading(
+    dimensions: Dimensions, analysis: Analysis, family: list[MetricColumn], is_large: bool
+) -> Iterator[Chart]:
+    run, metric = dimensions.run, family[0]
+    yield from _family(dimensions, analysis, family)
+    if len(family) > 1:
         return
-    yield from learner_lines(dimensions, summary, "errors", dimensions.y_label)
+    name = _file_name(metric.name)
+    if against := dimensions.x and dimensions.against:
+        views = [metric_view(run, analysis.summary, metric)]
+        yield from learner_lines(dimensions, views, f"{name}_by_{against}", metric.heading, against=against)
+    if not is_large:
+        view = view_of(run, analysis.comparison, metric.name + IMPROVEMENT, f"improvement in {metric.label}")
+        subject = f"The improvement in {metric.label} on {run.config.compare[0]}"
+        note = "Above zero, the learner is the better."
+        yield from _learners(dimensions, [view._replace(zero_line=True)], name + IMPROVEMENT, subject, note)
+    yield from _ranks(dimensions, analysis, metric, f"{name}_ranks", f"mean rank by {metric.label}")
+
+
+def _errors(dimensions: Dimensions, analysis: Analysis) -> Iterator[Chart]:
+    view = error_view(dimensions.run, analysis.summary)
+    subject = view.label.capitalize()
+    yield from _learners(dimensions, [view], "errors", subject if dimensions.x else f"Mean {view.label}")
+    if dimensions.x is None:
+        return
     if against := dimensions.against:
-        yield from learner_lines(dimensions, summary, f"error_by_{against}", dimensions.y_label, against)
+        yield from learner_lines(dimensions, [view], f"error_by_{against}", subject, against=against)
     if len(analysis.comparison):
         yield from comparison_lines(dimensions, analysis)
-    if len(ranks) and dimensions.x in ranks:
-        yield from learner_lines(dimensions, ranks.assign(y=ranks["mean_rank"]), "ranks", "mean rank")
-    if run.bias_variance is not None:
-        yield from bias_variance_lines(dimensions, run.bias_variance)
+    yield from _ranks(dimensions, analysis, ERROR, "ranks", "mean rank")
 
 
-def _with_y(run: Run, summary: pd.DataFrame) -> pd.DataFrame:
-    """The summary with error or accuracy as `y`, and the reported values in the same unit."""
-    reported = np.full(len(summary), np.nan)
-    for entry in run.config.reported:
-        chosen = (summary["learner"] == entry.learner).to_numpy()
-        for axis, values in entry.where.items():
-            found = summary[axis].map(value_text) if axis in run.axes else pd.Series("", summary.index)
-            chosen = chosen & found.isin(list(map(value_text, values))).to_numpy()
-        reported[chosen] = entry.accuracy
-    error, low, high, std = (summary[f"error{suffix}"] for suffix in ("", "_low", "_high", "_std"))
-    if run.config.plot.y == "error":
-        return summary.assign(y=error, y_low=low, y_high=high, y_std=std, y_reported=1 - reported / 100)
-    return summary.assign(
-        y=100 * (1 - error),
-        y_low=100 * (1 - high),
-        y_high=100 * (1 - low),
-        y_std=100 * std,
-        y_reported=reported,
-    )
+def _family(dimensions: Dimensions, analysis: Analysis, family: list[MetricColumn]) -> Iterator[Chart]:
+    """One metric, or the recall or precision of each class."""
+    first = family[0]
+    views = [metric_view(dimensions.run, analysis.summary, metric) for metric in family]
+    name, subject = first.name, first.heading
+    if first.per_class and len(family) > 1:
+        name, subject = first.per_class, f"{first.per_class} by class".capitalize()
+    note = f"{'Higher' if first.higher_is_better else 'Lower'} is better."
+    return _learners(dimensions, views, _file_name(name), subject, note)
+
+
+def _ranks(
+    dimensions: Dimensions, analysis: Analysis, metric: MetricColumn, name: str, label: str
+) -> Iterator[Chart]:
+    if len(analysis.ranks) and dimensions.x in analysis.ranks:
+        view = view_of(dimensions.run, analysis.ranks, column_of(metric, "mean_rank"), label)
+        yield from learner_lines(dimensions, [view], name, label[0].upper() + label[1:])
+
+
+def _learners(
+    dimensions: Dimensions, views: Sequence[View], name: str, subject: str, note: str = ""
+) -> Iterator[Chart]:
+    return (learner_lines if dimensions.x else learner_dots)(dimensions, views, name, subject, note)
+
+
+def _file_name(name: str) -> str:
+    return re.sub(r"\W", "_", name)[:60]

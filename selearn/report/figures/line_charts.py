@@ -1,6 +1,6 @@
 """The charts of a run that has an axis to draw along."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,8 @@ import pandas as pd
 from selearn.analysis.analyse import Analysis
 from selearn.report.figures.charts import Chart, LinePanel, Scale, Series
 from selearn.report.figures.dimensions import Dimensions
-from selearn.report.figures.paging import MOST_PANELS, MOST_ROWS, Group, groups_by, pages
+from selearn.report.figures.paging import MOST_PANELS, MOST_ROWS, Group, defined, groups_by, pages
+from selearn.report.figures.views import View
 
 MOST_SERIES = 8
 _RYMON = {
@@ -22,25 +23,33 @@ _BANDS = "Bands and bars are 95% intervals."
 
 
 def learner_lines(
-    dimensions: Dimensions, frame: pd.DataFrame, name: str, y_label: str, against: str | None = None
+    dimensions: Dimensions,
+    views: Sequence[View],
+    name: str,
+    subject: str,
+    note: str = "",
+    against: str | None = None,
 ) -> Iterator[Chart]:
-    """The column `y`, with a line for each learner and a panel for each setting of the other axes."""
+    """A line for each learner, and a panel for each view and setting of the other axes."""
+    facets = [axis for axis in dimensions.others if views and axis in views[0].rows]
+    if not (views := defined(views, facets)):
+        return
+    frame = views[0].rows
     scale = _measured_scale(frame, against) if against else dimensions.scale
-    caption = f"{y_label.capitalize()} against {scale.label}."
-    caption += f" {_BANDS}" if "y_low" in frame else ""
-    facets = [axis for axis in dimensions.others if axis in frame]
-    shared = dimensions.run.dataset_axis not in facets
+    caption = " ".join(filter(None, [f"{subject} against {scale.label}.", note, _BANDS * ("y_low" in frame)]))
+    shared = len(views) == 1 and dimensions.run.dataset_axis not in facets
     for page in pages(
-        dimensions, frame, facets, name, caption, most_groups=MOST_PANELS, most_learners=MOST_SERIES
+        dimensions, views, facets, name, caption, most_groups=MOST_PANELS, most_learners=MOST_SERIES
     ):
         panels = []
-        for title, rows in page.groups:
+        for view, (title, rows) in page.groups:
             series = [
                 _series(dimensions, curve, dimensions.style(curve.label), "y", against)
                 for curve in groups_by(dimensions, rows, ["learner"])
             ]
-            panels.append(LinePanel(title, scale, y_label, series))
-        yield Chart(page.name, page.caption, _columns(dimensions, facets, len(panels)), panels, shared=shared)
+            panels.append(LinePanel(title, scale, view.label, series, view.zero_line))
+        columns = _columns(dimensions, facets, len(panels))
+        yield Chart(page.name, page.caption, columns, panels, shared=shared, continued=page.continued)
 
 
 def comparison_lines(dimensions: Dimensions, analysis: Analysis) -> Iterator[Chart]:
@@ -79,17 +88,23 @@ def _panel_rows(
     """A column for each measure, and a row for each setting of the axes that are not drawn as lines."""
     facets = [axis for axis in dimensions.others if axis not in lines]
     for page in pages(
-        dimensions, frame, facets, name, caption, most_groups=MOST_ROWS, most_learners=MOST_SERIES
+        dimensions,
+        [View(name, frame)],
+        facets,
+        name,
+        caption,
+        most_groups=MOST_ROWS,
+        most_learners=MOST_SERIES,
     ):
         panels = []
-        for title, rows in page.groups:
+        for _, (title, rows) in page.groups:
             curves = list(groups_by(dimensions, rows, lines))
             styles = [dimensions.style(c.label) if lines == ["learner"] else i for i, c in enumerate(curves)]
             for letter, (measure, label) in zip("abc", measures.items(), strict=False):
                 series = [_series(dimensions, *pair, measure) for pair in zip(curves, styles, strict=True)]
                 heading = f"({letter}) {title}".strip()
                 panels.append(LinePanel(heading, dimensions.scale, label, series, "reduction" in measure))
-        yield Chart(page.name, page.caption, len(measures), panels)
+        yield Chart(page.name, page.caption, len(measures), panels, continued=page.continued)
 
 
 def _series(

@@ -11,8 +11,8 @@ from selearn.analysis.analyse import Analysis
 from selearn.data.text import printable
 from selearn.experiment.storage.results import Run
 from selearn.report.drawings import BLANK_STAMP
-from selearn.report.tables.cells import TextTable, text_tables
-from selearn.report.tables.run_files import title_of
+from selearn.report.tables.cells import TextTable
+from selearn.report.tables.run_files import text_tables, title_of
 from selearn.report.tables.verdicts import CheckedClaim, checked_claims
 
 MOST_ROWS = 500

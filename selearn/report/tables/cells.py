@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from selearn.analysis.analyse import Analysis, on_real_tables
+from selearn.analysis.analyse import on_real_tables
 from selearn.experiment.storage.results import Run, value_text
+from selearn.stages.metrics.built_in import BALANCED_ERROR, ERROR
 
 FEW_SEEDS = 10
 
@@ -22,38 +23,36 @@ class TextTable(NamedTuple):
         return [heading for heading, _ in self.labels + self.numbers]
 
     @property
+    def n_rows(self) -> int:
+        return len(self.numbers[0][1])
+
+    @property
     def rows(self) -> list[tuple[str, ...]]:
         return list(zip(*(cells for _, cells in self.labels + self.numbers), strict=True))
 
 
-def text_tables(run: Run, analysis: Analysis, most_rows: int | None = None) -> list[TextTable]:
-    """Every table that has rows. Past `most_rows`, a table is cut and its note says so."""
-    makers = [
-        (summary_table, analysis.summary),
-        (comparison_table, analysis.comparison),
-        (ranks_table, analysis.ranks),
-        (bias_variance_table, run.bias_variance),
-    ]
-    return [
-        noting_cut(make(run, frame.iloc[:most_rows]), len(frame))
-        for make, frame in makers
-        if frame is not None and len(frame)
-    ]
+def cut(table: TextTable, most_rows: int | None) -> TextTable:
+    labels, numbers = (
+        [(heading, texts[:most_rows]) for heading, texts in columns]
+        for columns in (table.labels, table.numbers)
+    )
+    return noting_cut(table._replace(labels=labels, numbers=numbers), table.n_rows)
 
 
 def noting_cut(table: TextTable, rows: int) -> TextTable:
-    shown = len(table.numbers[0][1])
-    cut = f" These are the first {shown:,} of {rows:,} rows; tables.md has them all."
-    return table._replace(note=table.note + cut) if shown < rows else table
+    note = f" These are the first {table.n_rows:,} of {rows:,} rows; tables.md has them all."
+    return table._replace(note=table.note + note) if table.n_rows < rows else table
 
 
 def summary_table(run: Run, summary: pd.DataFrame) -> TextTable:
     numbers = [
         ("seeds", fixed(summary["n"], 0)),
-        ("error", with_interval(summary, "error", 3)),
+        (ERROR.label, with_interval(summary, ERROR.name, 3)),
         ("STD of error", with_interval(summary, "error_std", 3)),
         ("size", with_interval(summary, "size", 1)),
     ]
+    if BALANCED_ERROR.name in summary:
+        numbers += [(BALANCED_ERROR.label, with_interval(summary, BALANCED_ERROR.name, 3))]
     note = f"Size is the number of leaves or rules. {interval_note(run)}"
     if (summary["partial"] > 0).any():
         shares = [f"{share:.0%}" if not 0 < share < 0.01 else "<1%" for share in summary["partial"].fillna(0)]
@@ -82,7 +81,7 @@ def ranks_table(run: Run, ranks: pd.DataFrame) -> TextTable:
     numbers = [
         ("data sets", fixed(ranks["datasets"], 0)),
         ("mean rank", fixed(ranks["mean_rank"], 2)),
-        ("mean error", fixed(ranks["error"], 3)),
+        ("mean error", fixed(ranks[ERROR.name], 3)),
         ("W/T/L", record(ranks)),
     ]
     note = f"Rank 1 is the lowest error. W/T/L counts data sets against {run.config.compare[0]}."
@@ -103,9 +102,12 @@ def interval_note(run: Run) -> str:
     return f"Brackets are 95% intervals from a paired bootstrap over seeds{warning}."
 
 
+def test_name(run: Run) -> str:
+    return "the corrected resampled t-test" if on_real_tables(run) else "a paired t-test"
+
+
 def test_note(run: Run) -> str:
-    test = "the corrected resampled t-test" if on_real_tables(run) else "a paired t-test"
-    return f"p is from {test} of the errors, with Holm's correction over the whole run."
+    return f"p is from {test_name(run)} of the errors, with Holm's correction over the whole run."
 
 
 def labels(run: Run, frame: pd.DataFrame) -> list[tuple[str, list[str]]]:

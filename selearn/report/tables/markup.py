@@ -17,6 +17,7 @@ _LATEX = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "×": r"$\times$",
+        "±": r"$\pm$",
     }
 )
 _MINUS = re.compile(r"-(?=[\di])")
@@ -63,4 +64,4 @@ def latex_table(table: TextTable, title: str) -> str:
 
 
 def _latex_numbers(cells: tuple[str, ...]) -> str:
-    return _MINUS.sub("$-$", " & ".join(cells)).replace("%", r"\%").replace("<", "$<$")
+    return _MINUS.sub("$-$", " & ".join(cells)).replace("%", r"\%").replace("<", "$<$").replace("±", r"$\pm$")

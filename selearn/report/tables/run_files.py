@@ -5,8 +5,11 @@ import pandas as pd
 from selearn.analysis.analyse import Analysis
 from selearn.data.text import markdown_safe
 from selearn.experiment.storage.results import Run, cell_text
-from selearn.report.tables.cells import text_tables
+from selearn.report.tables import cells
+from selearn.report.tables.cells import TextTable
 from selearn.report.tables.markup import LATEX_PREAMBLE, latex_table, markdown_table
+from selearn.report.tables.metric_tables import dataset_tables, improvement_tables, mean_tables
+from selearn.stages.metrics.built_in import ERROR
 
 
 def table_files(run: Run, analysis: Analysis) -> dict[str, str]:
@@ -19,6 +22,30 @@ def table_files(run: Run, analysis: Analysis) -> dict[str, str]:
         "tables.tex": LATEX_PREAMBLE + "".join(f"\n{latex_table(table, title)}" for table in tables),
     }
     return files | ({"ranks.csv": _csv(run, analysis.ranks)} if run.dataset_axis else {})
+
+
+def text_tables(run: Run, analysis: Analysis, most_rows: int | None = None) -> list[TextTable]:
+    """Every table that has rows. Past `most_rows`, a table is cut and its note says so."""
+    makers = [
+        (cells.summary_table, analysis.summary),
+        (cells.comparison_table, analysis.comparison),
+        (cells.ranks_table, analysis.ranks),
+        (cells.bias_variance_table, run.bias_variance),
+    ]
+    of_error = [
+        cells.noting_cut(make(run, frame.iloc[:most_rows]), len(frame))
+        for make, frame in makers
+        if frame is not None and len(frame)
+    ]
+    asked = [metric for metric in analysis.metrics if metric.requested]
+    overview = [cells.cut(table, most_rows) for table in dataset_tables(run, analysis, asked)]
+    further = [metric for metric in asked if metric.name != ERROR.name]
+    of_further = [
+        cells.cut(table, most_rows)
+        for make in (mean_tables, improvement_tables)
+        for table in make(run, analysis, further)
+    ]
+    return overview + (of_further + of_error if analysis.metrics[0] in further else of_error + of_further)
 
 
 def title_of(run: Run) -> str:

@@ -3,6 +3,7 @@
 import shutil
 import sys
 import textwrap
+from collections.abc import Iterable
 
 from rich.cells import cell_len
 
@@ -11,17 +12,29 @@ from selearn.data.text import printable
 from selearn.experiment.storage.results import Run
 from selearn.report.tables import cells
 from selearn.report.tables.cells import TextTable
+from selearn.report.tables.metric_tables import dataset_tables, mean_tables
 from selearn.report.tables.run_files import title_of
+from selearn.stages.metrics import MetricColumn
+from selearn.stages.metrics.built_in import BALANCED_ERROR, ERROR
 
 MOST_ROWS = 60
 
 
 def print_run(run: Run, analysis: Analysis) -> None:
-    tables = [_overview(run, analysis)]
-    for make, frame in (cells.ranks_table, analysis.ranks), (cells.bias_variance_table, run.bias_variance):
-        if frame is not None and len(frame):
-            tables.append(cells.noting_cut(make(run, frame.iloc[:MOST_ROWS]), len(frame)))
-    show("\n".join(map(aligned, tables)) + "\n")
+    """The leading metric first. Further metrics follow for as long as the output stays short."""
+    asked = [metric for metric in analysis.metrics if metric.requested] or analysis.metrics[:1]
+    is_large = run.dataset_axis is not None and len(analysis.summary) > MOST_ROWS * len(run.learners)
+    if is_large:
+        error = [] if any(metric.name == ERROR.name for metric in asked) else [ERROR]
+        tables = _within_room(dataset_tables(run, analysis, asked + error))
+        ending = ["tables.md has every metric on each data set."]
+    else:
+        tables, ending = _by_point(run, analysis, asked)
+    if run.bias_variance is not None:
+        parts = run.bias_variance
+        tables.append(cells.noting_cut(cells.bias_variance_table(run, parts.iloc[:MOST_ROWS]), len(parts)))
+    heading = [printable(title_of(run)), ""] if tables[0].title != title_of(run) else []
+    show("\n".join([*heading, *map(aligned, tables), *map(wrapped, ending + _undefined(analysis))]) + "\n")
 
 
 def show(text: str) -> None:
@@ -47,13 +60,56 @@ def wrapped(text: str, indent: str = "") -> str:
     return textwrap.fill(printable(text), width, initial_indent=indent, subsequent_indent=indent)
 
 
-def _overview(run: Run, analysis: Analysis) -> TextTable:
+def _by_point(run: Run, analysis: Analysis, asked: list[MetricColumn]) -> tuple[list[TextTable], list[str]]:
+    """The tables, and a line to end with if some were left out."""
+    beside = next((metric for metric in asked if metric.name == BALANCED_ERROR.name), None)
+    leader = asked[0]
+    further = [
+        metric for metric in asked if metric.name != ERROR.name and (metric != beside or metric == leader)
+    ]
+    offered = list(mean_tables(run, analysis, further, with_std=False))
+    tables, errors = _within_room(offered), _overview(run, analysis, beside)
+    ending = ["tables.md has the other metrics."] if len(tables) < len(offered) else []
+    if leader.name == ERROR.name or not tables:
+        tables.insert(0, errors)
+    else:
+        tables.append(errors._replace(title=ERROR.heading))
+    if leader.name != ERROR.name:
+        tables += _within_room(dataset_tables(run, analysis, [leader]))
+    elif len(ranks := analysis.ranks):
+        tables.append(cells.noting_cut(cells.ranks_table(run, ranks.iloc[:MOST_ROWS]), len(ranks)))
+    return tables, ending
+
+
+def _within_room(tables: Iterable[TextTable]) -> list[TextTable]:
+    """The first table, and those after it that fit in MOST_ROWS rows with it."""
+    shown: list[TextTable] = []
+    for table in tables:
+        if shown and sum(each.n_rows for each in (*shown, table)) > MOST_ROWS:
+            break
+        shown.append(cells.cut(table, MOST_ROWS))
+    return shown
+
+
+def _undefined(analysis: Analysis) -> list[str]:
+    """A metric without any value gets no table, so it is named."""
+    names = [metric.name for metric in analysis.metrics if analysis.summary[metric.name].isna().all()]
+    return [f"Undefined in every trial: {', '.join(names)}."] if names else []
+
+
+def _overview(run: Run, analysis: Analysis, beside: MetricColumn | None) -> TextTable:
     """A row for each point: every learner's error and, if there is one challenger, the comparison."""
     learners = len(run.learners)
     summary = analysis.summary.iloc[: MOST_ROWS * learners]
     partial = (summary["partial"] > 0).tolist()
-    errors = cells.fixed(summary["error"], 3)
+    errors = cells.fixed(summary[ERROR.name], 3)
     note = f"Mean error over {run.config.seeds:,} seed{'s' * (run.config.seeds > 1)}."
+    if beside:
+        errors = [
+            f"{one} ({other})"
+            for one, other in zip(errors, cells.fixed(summary[beside.name], 3), strict=True)
+        ]
+        note += " In parentheses is the balanced error, in which each class counts equally."
     if any(partial):
         errors = [error + ("*" if stopped else " ") for error, stopped in zip(errors, partial, strict=True)]
         note += " * A budget stopped the search in some trials, so those models are partial."

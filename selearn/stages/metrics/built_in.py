@@ -29,7 +29,7 @@ _METRICS: list[Metric | RelativeMetric] = [
 BUILT_IN = {metric.column.name: metric for metric in _METRICS}
 PER_CLASS = {"recall": formulas.recall, "precision": formulas.precision}
 ALWAYS = ("error", "balanced_error")
-ERROR = BUILT_IN["error"].column
+ERROR, BALANCED_ERROR = (BUILT_IN[name].column for name in ALWAYS)
 
 # What summary.csv, comparison.csv and ranks.csv add to a metric's name.
 SUFFIXES = (
