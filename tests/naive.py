@@ -49,6 +49,8 @@ def as_tuples(rules):
 def meets(row, condition):
     column, operator, value = condition
     cell = row[column]
+    if operator in ("in", "not in"):
+        return (cell in value) == (operator == "in")
     if operator == "!=":
         return cell != value
     if cell is None or operator in ("is missing", "is present"):

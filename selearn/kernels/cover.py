@@ -10,7 +10,8 @@ from selearn.kernels.cells import Cells, cell_at
 from selearn.kernels.compiler import kernel, step
 
 # `x is present` is AT_MOST infinity. A categorical cell is never NaN, so its `is missing` is EQUAL to code 0.
-EQUAL, AT_MOST, ABOVE, IS_MISSING, NOT_EQUAL = range(5)
+# The value of IN and NOT_IN is an index into a table of category sets. Model files store these numbers.
+EQUAL, AT_MOST, ABOVE, IS_MISSING, NOT_EQUAL, IN, NOT_IN = range(7)
 CONDITION = np.dtype([("column", np.int32), ("operator", np.int32), ("value", np.float64)], align=True)
 
 
@@ -26,6 +27,7 @@ def fill_masks(
     """Bit i of masks[c], counted from word `first`, says whether row order[i] meets condition c.
 
     A row of -1 is padding. `cells` is scratch for 64 values; conditions on one column should be adjacent.
+    IN and NOT_IN are left to `fill_set_masks`.
     """
     for word in range(len(order) // 64):
         column, real = -1, ZERO
@@ -33,6 +35,8 @@ def fill_masks(
             real |= bit(i) if order[word * 64 + i] >= 0 else ZERO
         masks[len(conditions), first + word] = real
         for c in range(len(conditions) if real else 0):
+            if conditions[c].operator >= IN:
+                continue
             if conditions[c].column != column:
                 column = conditions[c].column
                 for i in range(64):
@@ -103,8 +107,10 @@ def _implies(later: Any, earlier: Any) -> bool:
     """For two conditions of one path, of which the later narrows the rows that the earlier left."""
     if later.column != earlier.column:
         return False
+    if later.operator >= IN or earlier.operator >= IN:  # `narrow_sets` has intersected them
+        return True
     if earlier.operator == NOT_EQUAL:
-        return later.operator == EQUAL
+        return later.operator == EQUAL or (later.operator == NOT_EQUAL and later.value == earlier.value)
     return later.operator == earlier.operator or (earlier.operator == AT_MOST and earlier.value == math.inf)
 
 

@@ -1,18 +1,15 @@
 """What every fitted model can do."""
 
-from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
-
-import numpy as np
+from abc import abstractmethod
+from typing import Protocol
 
 from selearn.data.schema import Schema
+from selearn.models.rules import RuleSet
+from selearn.models.voting import Predictor
 
-if TYPE_CHECKING:
-    from selearn.models.rules import RuleSet
 
-
-class Model(ABC):
-    """`rows` is always a float64 (rows, columns) array of cells encoded by `schema`."""
+class Model(Predictor, Protocol):
+    """Trees and ensembles derive from this. A `RuleSet` meets it without."""
 
     schema: Schema
     complete: bool = True  # false if a budget stopped the search
@@ -24,13 +21,5 @@ class Model(ABC):
         """The number of leaves or rules."""
 
     @abstractmethod
-    def predict(self, rows: np.ndarray) -> np.ndarray:
-        """Each row's class, as a position in `schema.classes`."""
-
-    @abstractmethod
-    def predict_proba(self, rows: np.ndarray) -> np.ndarray:
-        """Class probabilities whose first largest entry is the predicted class."""
-
-    @abstractmethod
-    def as_rules(self) -> "RuleSet":
+    def as_rules(self) -> RuleSet:
         """The same model as rules that vote, for printing and explaining."""

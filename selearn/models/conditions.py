@@ -1,63 +1,15 @@
-"""Conditions: arrays of them for the kernels, and single ones in the user's own words."""
+"""Arrays of conditions, and the rows that meet them."""
 
-import math
-import re
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from selearn.data.schema import MISSING, Schema
 from selearn.kernels.cells import cells_of
-from selearn.kernels.cover import ABOVE, AT_MOST, CONDITION, EQUAL, IS_MISSING, NOT_EQUAL, fill_masks
+from selearn.kernels.cover import CONDITION, EQUAL, IN, NOT_EQUAL, fill_masks
+from selearn.kernels.set_conditions import fill_set_masks
+from selearn.models.category_sets import NO_SETS, CategorySets
 
-ALWAYS = "always"  # the text of a rule without conditions
-# A name or value that would not read back as itself in a rule, and so is put in quotes.
-_AMBIGUOUS = re.compile(r"""^$|^ | $|  |[^\S ]|["<>=≤≥≠→]|(^| )'|(^| )(and|is|or|&&?)( |$)""", re.IGNORECASE)
 _CELLS_PER_CALL = 2**29  # a fraction of a second, so that Ctrl-C is seen
-
-
-class Condition(NamedTuple):
-    column: str
-    operator: str  # =, !=, <=, >, <, >=, is present or is missing
-    value: Any = None
-
-    def __str__(self) -> str:
-        return f"{quoted(self.column)} {self.test}"
-
-    @property
-    def test(self) -> str:
-        if self.value is None:
-            return self.operator
-        return f"{self.operator} {quoted(self.value)}"
-
-
-def quoted(value: Any) -> str:
-    """A name or value as a rule spells it. A number reads back as the same float."""
-    if isinstance(value, float):
-        return repr(value).removesuffix(".0")
-    return _quoted_text(str(value))
-
-
-@lru_cache(maxsize=2**15)  # a forest's rules name each column thousands of times
-def _quoted_text(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"' if _AMBIGUOUS.search(text) else text
-
-
-def describe(schema: Schema, column: int, operator: int, value: float) -> Condition:
-    name, categories = schema.columns[column].name, schema.columns[column].categories
-    if operator == IS_MISSING or (categories is not None and value == MISSING):
-        return Condition(name, "is present" if operator == NOT_EQUAL else "is missing")
-    if categories is not None:
-        return Condition(name, "!=" if operator == NOT_EQUAL else "=", categories[int(value) - 1])
-    if operator == EQUAL:
-        return Condition(name, "=", value)
-    if operator == AT_MOST and value == math.inf:
-        return Condition(name, "is present")
-    following, length = math.nextafter(value, math.inf), len(repr(value))
-    if length > 11 and len(repr(following)) + 8 < length:  # x < 3 rather than x <= 2.9999999999999996
-        return Condition(name, ">=" if operator == ABOVE else "<", following)
-    return Condition(name, ">" if operator == ABOVE else "<=", value)
 
 
 def make_conditions(column: Any, operator: Any, value: Any) -> np.ndarray:
@@ -80,6 +32,36 @@ def distinct_conditions(conditions: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return conditions.take(order[is_new]), position
 
 
+def is_on_set(conditions: np.ndarray) -> np.ndarray:
+    return conditions["operator"] >= IN
+
+
+def canonical_conditions(
+    conditions: np.ndarray, sets: CategorySets
+) -> tuple[np.ndarray, CategorySets, np.ndarray]:
+    """As `distinct_conditions`, and with each used set once. A set of one becomes `=` or `!=`."""
+    if sets.n_sets:
+        conditions = conditions.copy()
+        on_set = np.flatnonzero(is_on_set(conditions))
+        index = sets.first_equal()[conditions["value"][on_set].astype(np.int64)]
+        is_single = sets.sizes[index] == 1
+        single = on_set[is_single]
+        conditions["value"][on_set] = index
+        conditions["value"][single] = sets.codes[sets.starts[index[is_single]]]
+        conditions["operator"][single] = np.where(conditions["operator"][single] == IN, EQUAL, NOT_EQUAL)
+    conditions, position = distinct_conditions(conditions)
+    return *without_unused_sets(conditions, sets), position
+
+
+def without_unused_sets(conditions: np.ndarray, sets: CategorySets) -> tuple[np.ndarray, CategorySets]:
+    if not sets.n_sets:
+        return conditions, sets
+    conditions, on_set = conditions.copy(), is_on_set(conditions)
+    used, renumbered = np.unique(conditions["value"][on_set].astype(np.int64), return_inverse=True)
+    conditions["value"][on_set] = renumbered
+    return conditions, sets if len(used) == sets.n_sets else sets.take(used)
+
+
 def bitset(chosen: np.ndarray) -> np.ndarray:
     """Booleans as bits, padded with zeros to whole words."""
     padded = np.zeros(-(-len(chosen) // 64) * 64, bool)
@@ -94,7 +76,9 @@ def in_order(n_rows: int, n_words: int | None = None) -> np.ndarray:
     return order
 
 
-def condition_masks(conditions: np.ndarray, rows: np.ndarray, order: np.ndarray | None = None) -> np.ndarray:
+def condition_masks(
+    conditions: np.ndarray, rows: np.ndarray, order: np.ndarray | None = None, sets: CategorySets = NO_SETS
+) -> np.ndarray:
     """A bitset of rows for each condition, and a last one of all rows.
 
     `order` gives the row at each bit, or -1 for none, in whole words; by default bit i is row i.
@@ -103,5 +87,9 @@ def condition_masks(conditions: np.ndarray, rows: np.ndarray, order: np.ndarray 
     masks = np.zeros((len(conditions) + 1, len(order) // 64), np.uint64)
     cells, n_words = cells_of(rows), max(1, _CELLS_PER_CALL // (64 * len(masks)))
     for first in range(0, masks.shape[1], n_words):
-        fill_masks(conditions, cells, order[first * 64 : (first + n_words) * 64], masks, first, np.empty(64))
+        part = order[first * 64 : (first + n_words) * 64]
+        fill_masks(conditions, cells, part, masks, first, np.empty(64))
+        if sets.n_sets and len(rows):
+            scratch = np.empty(len(part), np.uint32), np.zeros(sets.codes.max(initial=0) + 2, np.uint8)
+            fill_set_masks(conditions, *sets, cells, part, masks, first, *scratch)
     return masks

@@ -10,9 +10,11 @@ from selearn.data.schema import Schema
 from selearn.kernels.cells import cells_of
 from selearn.kernels.routes import LANES, ROUTE, add_tree_votes
 from selearn.models.base import Model
-from selearn.models.rules import RuleSet, join_rules, starts_of
+from selearn.models.category_sets import starts_of
+from selearn.models.rules import RuleSet, join_rules
 from selearn.models.tree import BLOCK_ROWS, Tree
 from selearn.models.votes import shares, winners
+from selearn.models.voting import Delegated
 
 
 @dataclass(eq=False, repr=False)
@@ -76,4 +78,4 @@ class Ensemble(Model):
     def as_rules(self) -> RuleSet:
         """The members' rules, each weighted by the members that have it, with its support in the first."""
         rules = join_rules([member.as_rules() for member in self.members]).merged()
-        return replace(rules, class_counts=self.class_counts, fallback=self, complete=self.complete)
+        return replace(rules, class_counts=self.class_counts, voting=Delegated(self), complete=self.complete)

@@ -1,48 +1,153 @@
 """Why a model gave a row its class: the rules that match, or what decides when none does."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from selearn.models.rules import Rule, RuleSet
-from selearn.models.tree import Tree
+from selearn.models.base import Model
+from selearn.models.category_sets import starts_of
+from selearn.models.ensemble import Ensemble
+from selearn.models.grammar import Rule, quoted
+from selearn.models.rules import RuleSet, join_rules
+from selearn.models.tree import BLOCK_ROWS, Tree
+from selearn.models.voting import ByLength, Delegated, Plurality, Predictor, Softmax
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 NO_RULE = "no rule matches"
+MOST_RULES = 3  # in one cell of a spreadsheet
+
+
+def explanation_frame(rules: RuleSet, row: np.ndarray) -> "pd.DataFrame":
+    """The rules that match one encoded row, with their votes; if none votes, a line on what decides."""
+    import pandas as pd
+
+    positions, votes = next(matching_votes(rules, row[None]))
+    frame = rules.take(positions).to_frame().drop(columns="weight", errors="ignore").assign(vote=votes)
+    if votes.any():
+        return frame
+    reason, rule = fallback_reason(rules, row)
+    text = f"{reason}: {rule.text}" if rule.conditions else reason
+    line = (text, rule.prediction, rule.support, rule.confidence, rule.length, 0.0)
+    return pd.DataFrame([*frame.itertuples(index=False), line], columns=frame.columns)
 
 
 def matching_votes(rules: RuleSet, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each row, the positions of the rules that it meets and their votes, the largest vote first."""
+    tiers = rules.voting.tiers(rules.lengths) if isinstance(rules.voting, ByLength) else None
     for positions in rules.matching(rows):
         votes = rules.weight[positions]
-        if rules.tier is not None and votes.any():
-            votes = np.where(rules.tier[positions] == rules.tier[positions][votes != 0].min(), votes, 0.0)
+        if tiers is not None and votes.any():
+            votes = np.where(tiers[positions] == tiers[positions][votes != 0].min(), votes, 0.0)
         order = np.lexsort((-rules.correct[positions], -np.abs(votes)))
         yield positions[order], votes[order]
 
 
+def fallback_of(rules: RuleSet) -> Predictor | None:
+    """The model that answers for a row on which no rule votes, if it is not the default class."""
+    if isinstance(rules.voting, Delegated):
+        return rules.voting.model
+    return rules.voting.fallback if isinstance(rules.voting, Plurality) else None
+
+
 def fallback_reason(rules: RuleSet, row: np.ndarray) -> tuple[str, Rule]:
     """For one row that no rule votes on: what decides instead, in words and as a rule."""
-    fallback, rows = rules.fallback if rules.bias is None else None, row[None]
+    fallback, rows = fallback_of(rules), row[None]
     if isinstance(fallback, RuleSet):
-        known = next(fallback.matching(rows))
-        return (
-            (f"{NO_RULE}; prior knowledge decides", fallback[known[0]])
-            if len(known)
-            else fallback_reason(fallback, row)
-        )
+        if len(known := next(fallback.matching(rows))):
+            return f"{NO_RULE}; prior knowledge decides", fallback[known[0]]
+        return fallback_reason(fallback, row)
     if isinstance(fallback, Tree):
         reached = fallback.apply(rows).astype(np.int64)
-        reason = f"{NO_RULE}; the tree's leaf decides"
+        reason = "the tree's leaf decides"
         if fallback.nodes["n_children"][reached[0]]:
             column = rules.schema.names[fallback.nodes["column"][reached[0]]]
-            reason = (
-                f"{NO_RULE}; the tree has no branch for this value of {column}, so that node's class decides"
-            )
-        return reason, fallback.rules_to(reached)[0]
-    label = int(replace(rules, resolver=None).predict(rows)[0])
-    size = int(rules.class_counts.sum())
-    default = Rule((), rules.schema.classes[label], size, rules.class_counts[label] / max(size, 1), 0.0)
-    return f"{NO_RULE}; " + (
-        "the default class decides" if fallback is None else "each member's fallback votes"
-    ), default
+            reason = f"the tree has no branch for this value of {column}, so that node's class decides"
+        return f"{NO_RULE}; {reason}", fallback.rules_to(reached)[0]
+    no_votes = lambda rows: np.zeros((len(rows), len(rules.class_counts)))
+    label, size = rules.voting.predict(no_votes, rows, rules.class_counts)[0], rules.class_counts.sum().item()
+    default = Rule((), rules.schema.classes[label], size, rules.class_counts[label] / (size or 1), 0.0)
+    reason = "the default class decides" if fallback is None else "each member's fallback votes"
+    return f"{NO_RULE}; {reason}", default
+
+
+class Explainer:
+    """A model's reasons for many rows, each short enough for one cell of a spreadsheet."""
+
+    def __init__(self, model: Model) -> None:
+        members = model.members if isinstance(model, Ensemble) else [model]
+        self._trees = [member for member in members if isinstance(member, Tree)]
+        if len(self._trees) == len(members):  # a rule for each leaf, in order and with repeats
+            rules = join_rules([tree.as_rules() for tree in self._trees]).with_voting(Delegated(model))
+        else:
+            self._trees, rules = [], model.as_rules()
+        self._rules = rules
+        ends = starts_of(np.array([tree.size for tree in self._trees], dtype=np.int64))
+        self._rule_at = [  # by tree and node; -1 where it is no leaf
+            np.where(tree.is_leaf, first + np.cumsum(tree.is_leaf) - 1, -1)
+            for tree, first in zip(self._trees, ends, strict=False)
+        ]
+        self._unseen = np.where(model.schema.is_numeric, np.nan, model.schema.n_codes)
+        self._text = cache(lambda position: rules[position].spelled(brief=True))
+        self._fallbacks: dict[int, str] = {}
+
+    def explain(self, rows: np.ndarray, predicted: np.ndarray) -> list[str]:
+        """The strongest matching rules for each row's predicted class, or what decided without them."""
+        rules, texts = self._rules, []
+        for row, (positions, votes) in enumerate(self._matching(rows)):
+            voting = positions[votes > 0]
+            agreeing = voting[rules.prediction[voting] == predicted[row]]
+            if len(agreeing):
+                text = self._listed(agreeing)
+            elif not votes.any():
+                text = self._fallback(rows[row])
+            elif isinstance(rules.voting, Softmax):
+                text = "the default class outweighs the rules"
+            else:
+                text = "no matching rule is for this class, but it has the largest share of their rows"
+            against = len(voting) - len(agreeing)
+            texts.append(f"{text}; {against} for another class" if against else text)
+        for row, column in np.argwhere(rows == self._unseen).tolist():
+            texts[row] += f"; {quoted(rules.schema.names[column])} has a value not seen in training"
+        return texts
+
+    def objections(self, rows: np.ndarray, labels: np.ndarray) -> list[str]:
+        """The strongest matching rules that vote for another class than each row's label."""
+        prediction = self._rules.prediction
+        return [
+            self._listed(positions[(votes > 0) & (prediction[positions] != label)])
+            for label, (positions, votes) in zip(labels.tolist(), self._matching(rows), strict=True)
+        ]
+
+    def _matching(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """As `matching_votes`. Trees are walked: trying every leaf on every row is quadratic."""
+        if not self._trees:
+            yield from matching_votes(self._rules, rows)
+            return
+        for start in range(0, len(rows), BLOCK_ROWS):
+            block = rows[start : start + BLOCK_ROWS]
+            pairs = zip(self._trees, self._rule_at, strict=True)
+            reached = np.column_stack([rule_at[tree.apply(block)] for tree, rule_at in pairs])
+            order = np.argsort(-self._rules.correct[reached], axis=1, kind="stable")
+            for positions in np.take_along_axis(reached, order, axis=1):
+                leaves = positions[positions >= 0]
+                yield leaves, self._rules.weight[leaves]
+
+    def _listed(self, positions: np.ndarray) -> str:
+        shown = dict.fromkeys(map(self._text, positions[:MOST_RULES].tolist()))
+        more = len(positions) - len(shown)
+        return "; ".join(shown) + (f"; and {more} more" if more else "")
+
+    def _fallback(self, row: np.ndarray) -> str:
+        """Rows that stop at one node of the fallback tree share their reason, which is slow to spell."""
+        fallback = fallback_of(self._rules)
+        node = int(fallback.apply(row[None])[0]) if isinstance(fallback, Tree) else 0
+        if (text := self._fallbacks.get(node)) is None:
+            reason, rule = fallback_reason(self._rules, row)
+            text = f"{reason}: {rule.spelled(brief=True)}" if rule.conditions else reason
+            if not isinstance(fallback, RuleSet):
+                self._fallbacks[node] = text
+        return text

@@ -8,6 +8,7 @@ import numpy as np
 
 from selearn.errors import InputError, suggest
 from selearn.models.rules import RuleSet
+from selearn.models.voting import ByFunction, ByLength, Plurality, Softmax, Voting
 
 _LEAST_WEIGHT = 1e-9  # a rule that covers only prior knowledge still decides where no other rule speaks
 
@@ -16,7 +17,7 @@ def with_resolution(
     rules: RuleSet, resolution: str | Callable[..., Any], attribute_weights: Mapping[str, float] | None = None
 ) -> RuleSet:
     """The same rules, voting by another criterion. `auto` and `fitted` keep the weights that they have."""
-    if resolution == "fitted" and rules.bias is None:
+    if resolution == "fitted" and not isinstance(rules.voting, Softmax):
         raise InputError("resolution: 'fitted' needs the training rows, so call `fit` again.")
     if resolution in ("auto", "fitted"):
         resolved = rules
@@ -24,14 +25,21 @@ def with_resolution(
         weight = np.ones(len(rules))
         if resolution in ("support", "confidence"):
             weight = np.maximum(rules.support if resolution == "support" else rules.confidence, _LEAST_WEIGHT)
-        tier = None
-        if resolution in ("most_general", "most_specific"):
-            tier = rules.lengths if resolution == "most_general" else -rules.lengths
-        resolver = resolution if callable(resolution) else None
-        resolved = replace(rules, weight=weight, tier=tier, resolver=resolver, bias=None)
+        resolved = replace(rules, weight=weight, voting=_voting(resolution, rules.voting))
     if attribute_weights:
         resolved = replace(resolved, weight=resolved.weight * _dependability(rules, attribute_weights))
     return resolved
+
+
+def _voting(resolution: str | Callable[..., Any], before: Voting) -> Plurality:
+    fallback = before.fallback if isinstance(before, Plurality) else None
+    if isinstance(before, Softmax):
+        fallback = before.spare_fallback
+    if callable(resolution):
+        return ByFunction(function=resolution, fallback=fallback)
+    if resolution in ("most_general", "most_specific"):
+        return ByLength(longest=resolution == "most_specific", fallback=fallback)
+    return Plurality(fallback=fallback)
 
 
 def check_attribute_weights(names: list[str], attribute_weights: Mapping[str, float] | None) -> None:

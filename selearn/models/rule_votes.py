@@ -1,52 +1,58 @@
-"""Counting a rule set's votes, a block of rows at a time."""
+"""Counting the votes of rules, a block of rows at a time."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from selearn.errors import InputError
 from selearn.kernels.blocks import padded
 from selearn.kernels.voting import DIGITS, add_equal_votes, add_rule_votes
-from selearn.models.conditions import bitset, condition_masks, in_order
-
-if TYPE_CHECKING:
-    from selearn.models.rules import RuleSet
+from selearn.models.conditions import bitset, in_order
+from selearn.models.grammar import Rule
 
 _BLOCK_ROWS = 4096  # the masks and votes of this many rows stay in the processor's cache
+RuleArrays = tuple[np.ndarray, np.ndarray, np.ndarray]  # a rule set's starts, members and prediction
 
 
-def count_votes(rules: "RuleSet", rows: np.ndarray) -> np.ndarray:
-    if rules.resolver is not None:
-        return _ask_resolver(rules, rules.resolver, rows)
-    votes = np.empty((len(rows), len(rules.schema.classes)))
+def count_votes(
+    masks_of: Callable[[np.ndarray, np.ndarray], np.ndarray], listed: RuleArrays, weight: np.ndarray,
+    tiers: np.ndarray | None, n_classes: int, rows: np.ndarray,
+) -> np.ndarray:  # fmt: skip
+    """votes[row, class]. With `tiers`, only a row's matching rules of the lowest tier vote."""
+    votes = np.empty((len(rows), n_classes))
     for start in range(0, len(rows), _BLOCK_ROWS):
         part = rows[start : start + _BLOCK_ROWS]
-        votes[start : start + _BLOCK_ROWS] = _block_votes(rules, part)[:, : len(part)].T
+        masks = masks_of(part, in_order(len(part), padded(-(-len(part) // 64))))
+        counted = _block_votes(masks, listed, weight, tiers, n_classes)
+        votes[start : start + _BLOCK_ROWS] = counted[:, : len(part)].T
     return votes
 
 
-def _block_votes(rules: "RuleSet", rows: np.ndarray) -> np.ndarray:
-    n_classes, n_words = len(rules.schema.classes), padded(-(-len(rows) // 64))
-    masks = condition_masks(rules.conditions, rows, in_order(len(rows), n_words))
-    votes, listed = np.zeros((n_classes, n_words * 64)), (rules.starts, rules.members, rules.prediction)
-    if rules.tier is not None:
-        for tier in np.unique(rules.tier):
-            weight = np.where(rules.tier == tier, rules.weight, 0.0)
-            add_rule_votes(masks, *listed, weight, votes, np.empty(n_words, np.uint64))
+def _block_votes(
+    masks: np.ndarray, listed: RuleArrays, weight: np.ndarray, tiers: np.ndarray | None, n_classes: int
+) -> np.ndarray:
+    n_words = masks.shape[1]
+    votes = np.zeros((n_classes, n_words * 64))
+    if tiers is not None:
+        for tier in np.unique(tiers):
+            in_tier = np.where(tiers == tier, weight, 0.0)
+            add_rule_votes(masks, *listed, in_tier, votes, np.empty(n_words, np.uint64))
             masks[-1] &= bitset(np.logical_not(votes.any(axis=0)))
-    elif np.count_nonzero(rules.weight != 1):
-        add_rule_votes(masks, *listed, rules.weight, votes, np.empty(n_words, np.uint64))
+    elif np.count_nonzero(weight != 1):
+        add_rule_votes(masks, *listed, weight, votes, np.empty(n_words, np.uint64))
     else:
         add_equal_votes(masks, *listed, votes, np.zeros((n_classes, DIGITS + 1, n_words), np.uint64))
     return votes
 
 
-def _ask_resolver(rules: "RuleSet", resolver: Callable[..., Any], rows: np.ndarray) -> np.ndarray:
-    each, classes = list(rules), rules.schema.classes
-    votes = np.zeros((len(rows), len(classes)))
-    for row, positions in enumerate(rules.matching(rows)):
-        if len(positions) and (answer := resolver([each[i] for i in positions.tolist()])) is not None:
+def ask_function(
+    function: Callable[[list[Rule]], Any], matching: Iterable[list[Rule]], classes: Sequence[Any], n_rows: int
+) -> np.ndarray:
+    """votes[row, class], with one vote for the class that the function picks from a row's matching rules."""
+    votes = np.zeros((n_rows, len(classes)))
+    for row, rules in enumerate(matching):
+        if rules and (answer := function(rules)) is not None:
             if not np.isscalar(answer) or answer not in classes:
                 raise InputError(f"resolution: the function returned {answer!r}, which is not a class.")
             votes[row, classes.index(answer)] = 1

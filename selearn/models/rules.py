@@ -1,60 +1,36 @@
 """A set of rules that vote. Every model can be seen as one."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from selearn.data.schema import Schema
 from selearn.data.text import printable
-from selearn.kernels.cover import fill_covers, trace_paths
-from selearn.models.base import Model
-from selearn.models.conditions import (
-    ALWAYS,
-    Condition,
-    condition_masks,
-    describe,
-    distinct_conditions,
-    quoted,
-)
-from selearn.models.rule_votes import count_votes
-from selearn.models.votes import shares, winners, winners_and_silent
+from selearn.kernels.cover import ABOVE, AT_MOST, fill_covers
+from selearn.models.category_sets import NO_SETS, CategorySets, join_sets, starts_of, take_runs
+from selearn.models.condition_coding import describe
+from selearn.models.conditions import canonical_conditions, condition_masks, is_on_set, without_unused_sets
+from selearn.models.grammar import ALWAYS, AND, Condition, Rule
+from selearn.models.rule_votes import ask_function, count_votes
+from selearn.models.voting import PLURALITY, ByFunction, ByLength, Softmax, Voting
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 _SHOWN = 10
-_PER_RULE = ("prediction", "support", "correct", "weight", "tier")
-
-
-class Rule(NamedTuple):
-    conditions: tuple[Condition, ...]
-    prediction: Any
-    support: int  # training rows covered
-    confidence: float  # the share of those in the predicted class
-    weight: float
-
-    @property
-    def length(self) -> int:
-        return len(self.conditions)
-
-    @property
-    def text(self) -> str:
-        return " and ".join(map(str, self.conditions)) or ALWAYS
-
-    def __str__(self) -> str:
-        return f"{self.text} -> {quoted(self.prediction)}"
+_PER_RULE = ("prediction", "support", "correct", "weight")
 
 
 @dataclass(eq=False, repr=False)
-class RuleSet(Model):
+class RuleSet:
     """Rule i is the conjunction of conditions[members[starts[i]:starts[i + 1]]].
 
-    Each matching rule adds its weight to its class. With a `bias`, probabilities are the softmax of
-    bias + votes. Without, they are shares of the votes, and a row with no vote goes to the `fallback`.
+    Each matching rule adds its weight to its class, and `voting` makes an answer of those votes.
     """
 
     schema: Schema
@@ -62,14 +38,12 @@ class RuleSet(Model):
     starts: np.ndarray  # int64
     members: np.ndarray  # int32
     prediction: np.ndarray  # int32
-    support: np.ndarray
+    support: np.ndarray  # covered training rows; float64 if rows had weights
     correct: np.ndarray  # covered training rows of the rule's own class
     weight: np.ndarray  # float64
     class_counts: np.ndarray  # in training; they settle ties
-    bias: np.ndarray | None = None
-    tier: np.ndarray | None = None  # if set, only the matching rules of the lowest tier vote
-    resolver: Callable[[list[Rule]], Any] | None = None  # if set, it picks the class from the matching rules
-    fallback: Model | None = None
+    sets: CategorySets = NO_SETS  # what `in` and `not in` conditions point into
+    voting: Voting = PLURALITY
     complete: bool = True
     nodes_explored: int = 0
     rows_set_aside: int = 0  # training rows that contradicted prior knowledge
@@ -83,12 +57,12 @@ class RuleSet(Model):
         if isinstance(i, range):
             return [self[each] for each in i]
         members = sorted(self.members[self.starts[i] : self.starts[i + 1]].tolist())
-        support = int(self.support[i])
+        support = self.support[i].item()
         return Rule(
             tuple(map(self._condition, members)),
             self.schema.classes[self.prediction[i]],
             support,
-            int(self.correct[i]) / support if support else 1.0,
+            self.correct[i].item() / support if support else 1.0,
             float(self.weight[i]),
         )
 
@@ -121,26 +95,57 @@ class RuleSet(Model):
 
     def _condition(self, position: int) -> Condition:
         if position not in self._described:
-            self._described[position] = describe(self.schema, *self.conditions[position].item())
+            self._described[position] = self._describe(*self.conditions[position].item())
         return self._described[position]
+
+    def _describe(self, column: int, operator: int, value: float) -> Condition:
+        return describe(self.schema, column, operator, value, self.sets)
+
+    @property
+    def bias(self) -> np.ndarray:
+        """Each class's score before any vote. Only rules that vote by `Softmax` have one."""
+        if not isinstance(self.voting, Softmax):
+            raise AttributeError("These rules have no bias.")
+        return self.voting.bias
+
+    def with_bias(self, bias: np.ndarray) -> "RuleSet":
+        return self.with_voting(Softmax(bias))
+
+    def with_voting(self, voting: Voting) -> "RuleSet":
+        return replace(self, voting=voting)
 
     def as_rules(self) -> "RuleSet":
         return self
 
     def leading(self) -> np.ndarray:
-        """Positions of the rules, those with most say over the training rows first."""
+        """Positions of the rules, those that cast most votes on the training rows first."""
         return np.lexsort((self.lengths, -np.abs(self.weight) * self.correct))
 
     def importances(self, criterion: str) -> np.ndarray:
-        """Each rule's say over the training rows, shared evenly among its conditions, for any criterion."""
-        say = np.repeat(np.abs(self.weight) * self.support / np.maximum(self.lengths, 1), self.lengths)
-        total = np.bincount(self.conditions["column"][self.members], say, len(self.schema.columns))
+        """Each rule's votes on the training rows, shared evenly among its conditions, for any criterion."""
+        votes = np.repeat(np.abs(self.weight) * self.support / np.maximum(self.lengths, 1), self.lengths)
+        total = np.bincount(self.conditions["column"][self.members], votes, len(self.schema.columns))
         return total / (total.sum() or 1.0)
 
-    def texts(self) -> list[str]:
-        words = np.array([str(describe(self.schema, *each)) for each in self.conditions.tolist()], object)
-        parts, starts = words[self._sorted_members()].tolist(), self.starts.tolist()
-        return [" and ".join(parts[starts[i] : starts[i + 1]]) or ALWAYS for i in range(len(self))]
+    def texts(self, brief: bool = False, ranges: bool = False) -> list[str]:
+        """Each rule's conditions. `brief` cuts long sets short; `ranges` joins bounds, as in `3 < x <= 7`."""
+        described, members = (
+            [self._describe(*each) for each in self.conditions.tolist()],
+            self._sorted_members(),
+        )
+        pieces = np.array([each.spelled(brief) + AND for each in described], object)[members]
+        if ranges:
+            opening = self._range_openings(members)
+            pieces[opening] = np.array([each.range_opening for each in described], object)[members[opening]]
+        parts, bounds = pieces.tolist(), pairwise(self.starts.tolist())
+        return ["".join(parts[start:stop]).removesuffix(AND) or ALWAYS for start, stop in bounds]
+
+    def _range_openings(self, members: np.ndarray) -> np.ndarray:
+        """The places in `members` of lower bounds that an upper bound on the same column follows."""
+        lower, upper = self.conditions[members[:-1]], self.conditions[members[1:]]
+        opens = (lower["operator"] == ABOVE) & (upper["operator"] == AT_MOST) & (upper["value"] < np.inf)
+        places = np.flatnonzero(opens & (lower["column"] == upper["column"]))
+        return places[~np.isin(places + 1, self.starts)]
 
     def to_frame(self) -> "pd.DataFrame":
         """One row a rule, in the set's own order. Unequal weights add a column."""
@@ -157,21 +162,16 @@ class RuleSet(Model):
 
     def take(self, positions: np.ndarray) -> "RuleSet":
         """These rules, in this order, with only the conditions that they use."""
-        lengths = self.lengths[positions]
-        starts = starts_of(lengths)
-        members = self.members[
-            np.repeat(self.starts[positions] - starts[:-1], lengths) + np.arange(starts[-1])
-        ]
-        per_rule = {
-            name: array[positions] for name in _PER_RULE if (array := getattr(self, name)) is not None
-        }
+        starts, members = take_runs(self.starts, self.members, positions)
+        per_rule: Any = {name: getattr(self, name)[positions] for name in _PER_RULE}
         return replace(self, starts=starts, members=members, **per_rule).trimmed()
 
     def trimmed(self) -> "RuleSet":
-        """Without the conditions that no rule uses."""
+        """Without the conditions and sets that no rule uses."""
         used = np.bincount(self.members, minlength=len(self.conditions)) > 0
         renumbered = (np.cumsum(used, dtype=np.int32) - 1)[self.members]
-        return replace(self, conditions=self.conditions[used], members=renumbered)
+        conditions, sets = without_unused_sets(self.conditions[used], self.sets)
+        return replace(self, conditions=conditions, sets=sets, members=renumbered)
 
     def _sorted_members(self) -> np.ndarray:
         rule_of = np.repeat(np.arange(len(self)) << 32, self.lengths)
@@ -192,6 +192,10 @@ class RuleSet(Model):
         summed = replace(self, weight=np.bincount(first, self.weight, len(self)).astype(np.float64))
         return summed.take(np.flatnonzero(first == np.arange(len(self))))
 
+    def masks(self, rows: np.ndarray, order: np.ndarray | None = None) -> np.ndarray:
+        """The `condition_masks` of this set's conditions."""
+        return condition_masks(self.conditions, rows, order, self.sets)
+
     def covers(self, masks: np.ndarray, positions: np.ndarray | None = None) -> np.ndarray:
         """A bitset for each of these rules, from one for each of `conditions` and a last one of all rows."""
         positions = np.arange(len(self)) if positions is None else positions
@@ -204,68 +208,41 @@ class RuleSet(Model):
         block = 64 * max(1, min(64, 2**19 // (len(self) + 1)))
         for start in range(0, len(rows), block):
             part = rows[start : start + block]
-            covers = np.ascontiguousarray(
-                self.covers(condition_masks(self.conditions, part)).view(np.uint8).T
-            )
+            covers = np.ascontiguousarray(self.covers(self.masks(part)).view(np.uint8).T)
             for row in range(len(part)):
                 yield np.flatnonzero((covers[row >> 3] & (1 << (row & 7))).astype(bool))
 
     def votes(self, rows: np.ndarray) -> np.ndarray:
         """The weight that each class gets for each row, without the bias."""
-        return count_votes(self, rows)
+        voting, classes = self.voting, self.schema.classes
+        if isinstance(voting, ByFunction):
+            each = list(self)
+            matching = ([each[i] for i in positions.tolist()] for positions in self.matching(rows))
+            return ask_function(voting.function, matching, classes, len(rows))
+        tiers = voting.tiers(self.lengths) if isinstance(voting, ByLength) else None
+        listed = self.starts, self.members, self.prediction
+        return count_votes(self.masks, listed, self.weight, tiers, len(classes), rows)
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
-        votes = self.votes(rows)
-        if self.bias is not None:
-            return winners(votes + self.bias, self.class_counts)
-        predicted, silent = winners_and_silent(votes, self.class_counts)
-        if self.fallback is not None and silent is not None:
-            predicted[silent] = self.fallback.predict(rows[silent])
-        return predicted
+        return self.voting.predict(self.votes, rows, self.class_counts)
 
     def predict_proba(self, rows: np.ndarray) -> np.ndarray:
-        votes = self.votes(rows)
-        if self.bias is not None:
-            votes += self.bias
-            return shares(np.exp(votes - votes.max(axis=1, keepdims=True)), winners(votes, self.class_counts))
-        predicted, silent = winners_and_silent(votes, self.class_counts)
-        probabilities = shares(votes, predicted)
-        if silent is not None:
-            if self.fallback is not None:
-                probabilities[silent] = self.fallback.predict_proba(rows[silent])
-            else:
-                prior = self.class_counts[None].astype(np.float64)
-                probabilities[silent] = shares(prior, winners(prior, self.class_counts))
-        return probabilities
-
-
-def starts_of(lengths: np.ndarray) -> np.ndarray:
-    starts = np.zeros(len(lengths) + 1, np.int64)
-    np.add.accumulate(lengths, dtype=np.int64, out=starts[1:])
-    return starts
+        return self.voting.predict_proba(self.votes, rows, self.class_counts)
 
 
 def join_rules(parts: Sequence[RuleSet]) -> RuleSet:
     """All the rules of these sets, repeats included. Whatever is not per rule comes from the first."""
-    conditions, position = distinct_conditions(np.concatenate([part.conditions for part in parts]))
-    offsets = starts_of(np.array([len(part.conditions) for part in parts]))
-    per_rule: Any = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_RULE[:-1]}
+    n_conditions = np.array([len(part.conditions) for part in parts])
+    conditions, offsets = np.concatenate([part.conditions for part in parts]), starts_of(n_conditions)
+    first_set = starts_of(np.array([part.sets.n_sets for part in parts]))[:-1].repeat(n_conditions)
+    np.add(conditions["value"], first_set, out=conditions["value"], where=is_on_set(conditions))
+    conditions, sets, position = canonical_conditions(conditions, join_sets([part.sets for part in parts]))
+    per_rule: Any = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_RULE}
     return replace(
         parts[0],
         conditions=conditions,
+        sets=sets,
         starts=starts_of(np.concatenate([part.lengths for part in parts])),
         members=np.concatenate([position[offsets[i] :][part.members] for i, part in enumerate(parts)]),
-        tier=None,
         **per_rule,
     )
-
-
-def paths(
-    parent: np.ndarray, condition_of: np.ndarray, conditions: np.ndarray, ends: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """`starts` and `members` for the rules that lead from a tree's root to each node of `ends`."""
-    parent, condition_of = parent.astype(np.int32), condition_of.astype(np.int32)
-    starts, members = np.zeros(len(ends) + 1, np.int64), np.empty(16 * len(ends), np.int32)
-    while trace_paths(parent, condition_of, conditions, ends, starts, members) < len(ends):
-        members = np.empty(4 * len(members), np.int32)
-    return starts, members[: starts[-1]].copy()

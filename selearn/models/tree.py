@@ -1,6 +1,6 @@
 """A fitted decision tree: a flat array of nodes, apart from what grew it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -8,13 +8,16 @@ import numpy as np
 
 from selearn.data.schema import Schema
 from selearn.kernels.cells import cells_of
-from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IS_MISSING
-from selearn.kernels.nodes import ABSENT, BY_VALUE, NODE, THRESHOLD
+from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IN, IS_MISSING, NOT_IN
+from selearn.kernels.nodes import ABSENT, BY_VALUE, CATEGORY_SET, IN_SET, NODE, THRESHOLD
 from selearn.kernels.routes import DIGIT_BITS, FORK, LANES, ROUTE, find_stops, lay_routes
 from selearn.models.base import Model
-from selearn.models.conditions import distinct_conditions, make_conditions
-from selearn.models.rules import RuleSet, paths
+from selearn.models.category_sets import NO_SETS, CategorySets
+from selearn.models.conditions import make_conditions
+from selearn.models.paths import path_rules
+from selearn.models.rules import RuleSet
 from selearn.models.votes import shares
+from selearn.models.voting import Delegated
 
 BLOCK_ROWS = 8192  # enough to repay bringing a tree into the processor's cache, and few enough for Ctrl-C
 _NUMERIC_OPERATORS = np.array([AT_MOST, ABOVE, IS_MISSING])  # by branch
@@ -24,14 +27,14 @@ _NUMERIC_OPERATORS = np.array([AT_MOST, ABOVE, IS_MISSING])  # by branch
 class Tree(Model):
     schema: Schema
     nodes: np.ndarray  # NODE; see kernels/nodes.py for the layout
-    counts: (
-        np.ndarray
-    )  # (nodes, classes): the training rows that reach each node; int32, or float64 if weighted
+    counts: np.ndarray  # (nodes, classes): the training rows at each node; int32, or float64 if weighted
+    sets: CategorySets = NO_SETS  # what CATEGORY_SET splits point into
 
     @classmethod
     def from_links(
         cls, schema: Schema, counts: np.ndarray, parent: np.ndarray, branch: np.ndarray,
         column: np.ndarray, threshold: np.ndarray, label: np.ndarray, kind: np.ndarray | None = None,
+        sets: CategorySets = NO_SETS,
     ) -> Self:  # fmt: skip
         """Fill in what follows from each node's parent and branch. Siblings must be adjacent and in order.
 
@@ -48,9 +51,8 @@ class Tree(Model):
         nodes["kind"] = np.where(is_split, kind, BY_VALUE)
         eldest = np.flatnonzero(parent[1:] != parent[:-1]) + 1
         nodes["first_child"][parent[eldest]] = eldest
-        return cls(
-            schema, nodes, np.ascontiguousarray(counts, np.float64 if counts.dtype.kind == "f" else np.int32)
-        )
+        counts = np.ascontiguousarray(counts, np.float64 if counts.dtype.kind == "f" else np.int32)
+        return cls(schema, nodes, counts, sets)
 
     @property
     def is_leaf(self) -> np.ndarray:
@@ -125,18 +127,22 @@ class Tree(Model):
         by_value = self.nodes["kind"][parent] == BY_VALUE
         operator = np.where(by_value, EQUAL, _NUMERIC_OPERATORS.take(branch, mode="clip"))
         value = np.where(by_value, branch, np.where(branch == ABSENT, np.inf, threshold))
+        if self.sets.n_sets:
+            on_set = self.nodes["kind"][parent] == CATEGORY_SET
+            operator[on_set] = np.where(branch[on_set] == IN_SET, IN, NOT_IN)
         return make_conditions(self.nodes["column"][parent], operator, value)
 
     def as_rules(self) -> RuleSet:
-        return replace(self.rules_to(np.flatnonzero(self.is_leaf)), fallback=self)
+        return self.rules_to(np.flatnonzero(self.is_leaf)).with_voting(Delegated(self))
 
     def rules_to(self, ends: np.ndarray, branches: np.ndarray | None = None) -> RuleSet:
         """The paths to these nodes, as rules for their classes, with other `branch_conditions` if given."""
-        conditions, position = distinct_conditions(self.branch_conditions() if branches is None else branches)
-        starts, members = paths(self.nodes["parent"], np.append(0, position), conditions, ends)
+        branches = self.branch_conditions() if branches is None else branches
+        conditions, sets, starts, members = path_rules(self.nodes["parent"], branches, self.sets, ends)
         label = self.nodes["label"][ends]
-        support, correct = self.counts[ends].sum(axis=1), self.counts[ends, label].astype(np.int64)
-        weight, class_counts = np.ones(len(ends)), self.counts[0].astype(np.int64)
+        wide = np.promote_types(self.counts.dtype, np.int64)
+        support, correct = self.counts[ends].sum(axis=1), self.counts[ends, label].astype(wide)
+        weight, class_counts = np.ones(len(ends)), self.counts[0].astype(wide)
         return RuleSet(
-            self.schema, conditions, starts, members, label, support, correct, weight, class_counts
+            self.schema, conditions, starts, members, label, support, correct, weight, class_counts, sets
         )

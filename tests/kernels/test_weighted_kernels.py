@@ -92,12 +92,8 @@ def test_chains_keep_their_covers_true():
 def test_descent_reaches_the_least_loss():
     study, random = make_study(2), np.random.default_rng(2)
     members, prediction = random.integers(len(study.conditions), size=(12, 1)), random.integers(3, size=12)
-    rules = study.rule_set(members, prediction, np.zeros(12))
-    rules.bias, targets, covers = (
-        np.zeros(3),
-        np.eye(3)[study.table.labels].T.copy(),
-        meets(study)[members[:, 0]],
-    )
+    rules = study.rule_set(members, prediction, np.zeros(12)).with_bias(np.zeros(3))
+    targets, covers = np.eye(3)[study.table.labels].T.copy(), meets(study)[members[:, 0]]
 
     def loss(point):
         weight, bias = point[:12], point[12:]

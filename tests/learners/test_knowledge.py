@@ -9,9 +9,7 @@ import pandas as pd
 import pytest
 
 from selearn import InputError, SETreeClassifier, prime_implicants
-from selearn.learners.se_tree.rule_text import parse_rule
-from selearn.models.conditions import Condition
-from selearn.models.rules import Rule
+from selearn.models.grammar import Condition, Rule, parse_rule
 
 WEATHER = pd.DataFrame({"outlook": ["sunny", "sunny", "rain", "rain"], "humidity": [90, 70, 80, 60]})
 PLAY = ["no", "yes", "yes", "yes"]
@@ -141,7 +139,6 @@ def test_strict_and_weak_inequalities_keep_their_meaning():
         ("outlook sunny -> no", "not a condition"),
         ("-> no", "not a condition"),
         ("outlook = sunny or outlook = rain -> no", "its own rule"),
-        ("outlook != sunny -> no", "not a condition"),
         ('outlook = "sunny -> no', "quote is not closed"),
         ("outlok = sunny -> no", "Did you mean 'outlook'"),
         ("outlook = Sunny -> no", "Did you mean 'sunny'"),

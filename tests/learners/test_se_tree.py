@@ -11,7 +11,7 @@ from selearn.errors import InputError
 from selearn.learners.registry import fit_model, make_settings
 from selearn.learners.se_tree import search
 from selearn.learners.se_tree.bitsets import candidate_conditions
-from selearn.models.conditions import describe
+from selearn.models.condition_coding import describe
 
 POLICIES = ["auto", "beam", "cardinality", "entropy", lambda node: node.support % 7]
 SHAPES = [
@@ -200,7 +200,8 @@ def test_learners_of_one_table_get_what_they_would_alone():
         shared = fit_model(make_settings("se_tree", {"max_nodes": None} | settings), table)
         alone = fit(rows, labels, **settings)
         assert (
-            list(shared) == list(alone) and shared.fallback.nodes.tobytes() == alone.fallback.nodes.tobytes()
+            list(shared) == list(alone)
+            and shared.voting.fallback.nodes.tobytes() == alone.voting.fallback.nodes.tobytes()
         )
 
 

@@ -106,8 +106,8 @@ def test_shortened_rules_cover_the_same_rows():
     study = FitContext(naive.table_of(*naive.random_rows(2, 400, 3, 1, n_values=3, missing=0.1)), 0, Bounds())
     rules = Bags(study, COARSE).part().rules
     shorter = study.shortened(rules)
-    assert len(shorter.members) < len(rules.members)
-    covers = [each.covers(condition_masks(each.conditions, study.rows)) for each in (rules, shorter)]
+    assert shorter.sets.n_sets < rules.sets.n_sets
+    covers = [each.covers(each.masks(study.rows)) for each in (rules, shorter)]
     assert (covers[0] == covers[1]).all()
 
 

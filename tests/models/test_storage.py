@@ -15,7 +15,6 @@ import pytest
 
 import selearn
 from selearn import InputError, load_model
-from selearn.models.base import Model
 from selearn.models.storage.arrays import pack
 from selearn.models.storage.model_file import read_model
 
@@ -42,11 +41,11 @@ def made_up(seed, rows=60):
 
 
 def assert_same(one, other):
-    if isinstance(one, Model):
+    if dataclasses.is_dataclass(one):
         assert type(one) is type(other)
         for field in dataclasses.fields(one):
             assert_same(getattr(one, field.name), getattr(other, field.name))
-    elif isinstance(one, list):
+    elif isinstance(one, list | tuple):
         for pair in zip(one, other, strict=True):
             assert_same(*pair)
     elif isinstance(one, np.ndarray):

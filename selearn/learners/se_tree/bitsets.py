@@ -11,8 +11,9 @@ from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IS_MISSING
 from selearn.kernels.paths import Bitsets
 from selearn.learners.trees.grower import midpoints
 from selearn.limits import MAX_BITSET_BYTES, check_limit
+from selearn.models.category_sets import starts_of
 from selearn.models.conditions import bitset, condition_masks, distinct_conditions, make_conditions
-from selearn.models.rules import RuleSet, starts_of
+from selearn.models.rules import RuleSet
 
 
 def candidate_conditions(table: Table, max_thresholds: int, given: np.ndarray | None = None) -> np.ndarray:

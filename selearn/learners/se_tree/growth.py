@@ -20,6 +20,7 @@ from selearn.learners.trees.pruning import count_reaching
 from selearn.models.conditions import in_order
 from selearn.models.resolution import check_attribute_weights, with_resolution
 from selearn.models.rules import RuleSet, join_rules
+from selearn.models.voting import Plurality, Softmax
 
 _RULES_AT_ONCE = 1024  # when each needs a bitset over the primary tree's leaves
 _NOT_FOR_KERNEL_RULES = frozenset(
@@ -114,15 +115,17 @@ class SETreeGrowth:
             rules = _add_unless_subsumed(rules.trimmed(), self._primary_rules())
         elif len(rules.conditions) > 64:  # predicting makes a bitset for each condition, used or not
             rules = rules.trimmed()
-        rules.fallback = self.tree
+        rules.voting = Plurality(fallback=self.tree)
         rules.complete, rules.nodes_explored = search.finished, search.nodes_explored
         if self.knowledge is not None:
-            rules.fallback = replace(self.knowledge.rules, fallback=self.tree)
+            rules.voting = Plurality(fallback=self.knowledge.rules.with_voting(rules.voting))
             rules.rows_set_aside = int(self.knowledge.contradicting.sum())
         if fit_their_weights:
             from selearn.learners.self_tuning.weights import fit_weights
 
-            rules = replace(fit_weights(rules, self.space.table), fallback=self.tree)
+            rules = fit_weights(rules, self.space.table)
+            assert isinstance(rules.voting, Softmax)
+            rules.voting = replace(rules.voting, spare_fallback=self.tree)
         return rules
 
     def _primary_rules(self) -> RuleSet:

@@ -13,12 +13,13 @@ from selearn.data.table import Table
 from selearn.errors import InputError, suggest
 from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IS_MISSING
 from selearn.learners.se_tree.bitsets import condition_ranges, overlap_masks
-from selearn.learners.se_tree.rule_text import parse_rule
 from selearn.learners.settings import SETreeSettings
 from selearn.learners.trees.grower import midpoints
 from selearn.limits import MAX_KNOWN_RULES, check_limit
-from selearn.models.conditions import Condition, bitset, distinct_conditions, in_order, make_conditions
-from selearn.models.rules import RuleSet, starts_of
+from selearn.models.category_sets import starts_of
+from selearn.models.conditions import bitset, distinct_conditions, in_order, make_conditions
+from selearn.models.grammar import Condition, parse_rule
+from selearn.models.rules import RuleSet
 
 Parsed = tuple[str, list[Condition], str]  # a rule's text, conditions and class
 
@@ -133,6 +134,8 @@ def _numeric_test(name: str, operator: str, text: str | None) -> tuple[int, floa
     value = reading(text)
     if isinstance(value, str) or not abs(value) < 1e308:
         raise InputError(f"{name!r} is numeric, but {text!r} is not a finite number.")
+    if operator not in ("=", "<=", "<", ">", ">="):
+        raise InputError(f"{name!r} is numeric, so it takes no `{operator}`.")
     if operator in ("<", ">="):
         value = math.nextafter(value, -math.inf)
     return {"=": EQUAL, "<=": AT_MOST, "<": AT_MOST, ">": ABOVE, ">=": ABOVE}[operator], value

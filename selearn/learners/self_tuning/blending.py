@@ -11,7 +11,6 @@ from selearn.learners.self_tuning.fit_context import FitContext, Part, say_of
 from selearn.learners.self_tuning.sampled import UnionSampler
 from selearn.learners.self_tuning.stacking import Stack, stack
 from selearn.learners.self_tuning.weights import Regression
-from selearn.models.conditions import condition_masks
 from selearn.models.rules import RuleSet, join_rules
 
 _SMALL_TABLE_RULES, _MOST_RULES = 3_000, 6_000
@@ -26,7 +25,7 @@ def blend(
     context: FitContext, boosting: bool = False, bagging: bool = False, sampling: bool = False
 ) -> RuleSet:
     if not len(context.conditions) or np.count_nonzero(context.table.class_counts) < 2:
-        return replace(context.no_rules, bias=np.log(context.table.class_counts + 0.5))
+        return context.no_rules.with_bias(np.log(context.table.class_counts + 0.5))
     parts = [Bags(context, COARSE).part()] if bagging else []
     is_large = bagging and len(context.table) >= _LARGE_TABLE
     is_easy = is_large and not _weigh(context, parts).is_wrong.any()  # so that more work could show no gain
@@ -45,7 +44,7 @@ def blend(
         if factor > 0
     ]
     rules = context.counted(_each_once(context.shortened(join_rules([context.no_rules, *scaled]))))
-    rules = _without_weakest(context, replace(rules, bias=weighed.bias), most)
+    rules = _without_weakest(context, rules.with_bias(weighed.bias), most)
     return replace(rules, complete=not context.bounds.cut_short, nodes_explored=context.bounds.nodes)
 
 
@@ -89,17 +88,16 @@ def _each_once(rules: RuleSet) -> RuleSet:
 
 def _without_weakest(context: FitContext, rules: RuleSet, most: int) -> RuleSet:
     """The mean votes of those dropped go into the bias. If they mattered, the rest are refitted."""
-    assert rules.bias is not None
     say = say_of(rules) * (rules.support >= context.bounds.min_support)
     order = say.argsort(kind="stable")
     n_negligible = int(say[order].cumsum().searchsorted(_NEGLIGIBLE_SAY * say.sum(), side="right"))
     dropped, kept = np.split(order, [max(n_negligible, len(rules) - most)])
     mean_votes = rules.weight * rules.support / len(context.table)
     bias = rules.bias + np.bincount(rules.prediction[dropped], mean_votes[dropped], context.n_classes)
-    rest = replace(rules.take(kept), bias=bias - bias.mean())
+    rest = rules.take(kept).with_bias(bias - bias.mean())
     if len(dropped) > n_negligible:
         rows = context.rows[: min(_IMITATED_ROWS, _IMITATED_CELLS // context.n_classes)]
-        regression = Regression(condition_masks(rest.conditions, rows), rules.predict_proba(rows).T.copy())
+        regression = Regression(rest.masks(rows), rules.predict_proba(rows).T.copy())
         rest, _ = regression.refit(rest, ridge=1e-3, n_sweeps=3)
         rest = rest.take(np.flatnonzero(rest.weight > 0))
     return rest.take(rest.leading())

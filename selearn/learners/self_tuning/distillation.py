@@ -12,8 +12,8 @@ import numpy as np
 from selearn.learners.self_tuning.fit_context import FitContext, say_of
 from selearn.learners.self_tuning.local_search import MAX_LENGTH, Editor
 from selearn.learners.self_tuning.stacking import best_sharpness, softmax
-from selearn.models.conditions import condition_masks
-from selearn.models.rules import RuleSet, starts_of
+from selearn.models.category_sets import starts_of
+from selearn.models.rules import RuleSet
 
 _POOL = 300  # of the teacher's rules, which lend their conditions and are the starting points
 _FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 3_000, 20_000, 10_000_000
@@ -27,7 +27,7 @@ def few_rules(context: FitContext, teacher: RuleSet, max_rules: int) -> RuleSet:
         short[np.argsort(-say_of(teacher)[short], kind="stable")[: max(_POOL, 2 * max_rules)]]
     )
     if not len(pool):
-        return replace(pool, bias=np.log(context.table.class_counts + 0.5))
+        return pool.with_bias(np.log(context.table.class_counts + 0.5))
     most_rows = min(_MOST_ROWS, _MOST_CELLS // (context.rows.shape[1] + 4 * context.n_classes))
     real, labels = context.rows[:most_rows], context.table.labels[:most_rows]
     rows = np.concatenate([real, _made_up(real, min(_FEWEST_ROWS, most_rows) - len(real), context.random)])
@@ -35,15 +35,16 @@ def few_rules(context: FitContext, teacher: RuleSet, max_rules: int) -> RuleSet:
     rules = Editor(pool, rows, targets, context.random).best(max_rules)
     rules = _without_idle_conditions(context, rules.take(np.flatnonzero(rules.weight > 0)))
     rules = context.counted(context.shortened(rules).merged())
-    assert rules.bias is not None
     sharpness = best_sharpness(_scores(rules, real), labels)
-    rules = replace(rules, weight=sharpness * rules.weight, bias=sharpness * (rules.bias - rules.bias.mean()))
+    rules = replace(rules, weight=sharpness * rules.weight).with_bias(
+        sharpness * (rules.bias - rules.bias.mean())
+    )
     return rules.take(rules.leading())
 
 
 def _without_idle_conditions(context: FitContext, rules: RuleSet) -> RuleSet:
     """A condition that excludes only made-up rows would be read as a finding."""
-    masks, kept = condition_masks(rules.conditions, context.rows), []
+    masks, kept = rules.masks(context.rows), []
     cover = lambda members: np.bitwise_and.reduce(masks[[-1, *members]])
     for members in map(list, np.split(rules.members, rules.starts[1:])[:-1]):
         for member in members.copy():

@@ -9,10 +9,12 @@ import numpy as np
 
 from selearn.data.table import Table
 from selearn.kernels.boosting import NO_CONDITION, Splits
-from selearn.kernels.cover import EQUAL, NOT_EQUAL
+from selearn.kernels.cover import EQUAL, NOT_EQUAL, NOT_IN
 from selearn.learners.se_tree.bitsets import candidate_conditions
-from selearn.models.conditions import bitset, condition_masks, distinct_conditions, make_conditions
-from selearn.models.rules import RuleSet, paths, starts_of
+from selearn.models.category_sets import NO_SETS
+from selearn.models.conditions import bitset, canonical_conditions, condition_masks, make_conditions
+from selearn.models.paths import path_rules
+from selearn.models.rules import RuleSet
 
 N_FOLDS = 5
 _JUDGED_ROWS = 8_000  # enough to weigh a handful of parts
@@ -82,36 +84,30 @@ class FitContext:
         ends = lengths.cumsum()
         parent = np.arange(-1, len(chained))
         parent[(ends - lengths + 1)[lengths > 0]] = 0
-        starts, kept = paths(parent, np.append(0, chained), self.conditions, ends * (lengths > 0))
+        branches = self.conditions[chained]
+        conditions, sets, starts, kept = path_rules(parent, branches, NO_SETS, ends * (lengths > 0))
         uncounted = np.zeros(len(members), np.int64)
         rules = RuleSet(
-            self.table.schema, self.conditions, starts, kept, prediction.astype(np.int32),
-            uncounted, uncounted, weight, self.table.class_counts,
+            self.table.schema, conditions, starts, kept, prediction.astype(np.int32),
+            uncounted, uncounted, weight, self.table.class_counts, sets,
         )  # fmt: skip
         return rules.trimmed()
 
     def shortened(self, rules: RuleSet) -> RuleSet:
-        """With `x = c` in place of `x != a and x != b`, where the rows have no other value."""
-        tests, n_columns = rules.conditions[rules.members], len(self.table.columns)
-        rule_of, negated = np.repeat(np.arange(len(rules)), rules.lengths), tests["operator"] == NOT_EQUAL
-        if not negated.any():
-            return rules
-        at, values = np.flatnonzero(negated), self.conditions[self.conditions["operator"] == EQUAL]
-        rule_and_column = rule_of[at] * n_columns + tests["column"][at]
-        _, first, group = np.unique(rule_and_column, return_index=True, return_inverse=True)
-        column = tests["column"][at[first]]
-        leaves_one = np.bincount(values["column"])[column] - np.bincount(group) == 1
-        # The one code that is left is the sum of the column's codes less that of the excluded ones.
-        left = np.bincount(values["column"], values["value"])[column] - np.bincount(group, tests["value"][at])
-        heads, is_kept = at[first[leaves_one]], np.ones(len(tests), bool)
-        is_kept[at[leaves_one[group]]] = False
-        is_kept[heads], tests[heads] = True, make_conditions(column, EQUAL, left)[leaves_one]
-        conditions, members = distinct_conditions(tests[is_kept])
-        starts = starts_of(np.bincount(rule_of[is_kept], minlength=len(rules)))
-        return replace(rules, conditions=conditions, starts=starts, members=members)
+        """With `x = c` in place of `x not in {a, b}`, where the rows have no other value."""
+        tests, values = rules.conditions.copy(), self.conditions[self.conditions["operator"] == EQUAL]
+        codes = {column: set[int]() for column in values["column"].tolist()}
+        for column, _, code in values.tolist():
+            codes[column].add(int(code))
+        for at in np.flatnonzero(tests["operator"] == NOT_IN).tolist():
+            column, _, index = tests[at].item()
+            if len(left := codes[column].difference(rules.sets.codes_of(int(index)).tolist())) == 1:
+                tests[at] = column, EQUAL, left.pop()
+        conditions, sets, position = canonical_conditions(tests, rules.sets)
+        return replace(rules, conditions=conditions, sets=sets, members=position[rules.members])
 
     def counted(self, rules: RuleSet) -> RuleSet:
-        masks = condition_masks(rules.conditions, self.rows)
+        masks = rules.masks(self.rows)
         of_class = np.array([bitset(self.table.labels == label) for label in range(self.n_classes)])
         support, correct = np.zeros((2, len(rules)), np.int64)
         at_once = max(1, _WORDS_AT_ONCE // masks.shape[1])

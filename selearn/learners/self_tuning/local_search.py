@@ -7,8 +7,8 @@ import numpy as np
 
 from selearn.kernels.softmax import sum_within
 from selearn.learners.self_tuning.weights import Regression
-from selearn.models.conditions import condition_masks
-from selearn.models.rules import RuleSet, starts_of
+from selearn.models.category_sets import starts_of
+from selearn.models.rules import RuleSet
 
 MAX_LENGTH = 6
 _RIDGE = 0.3
@@ -37,7 +37,7 @@ class Editor:
         self, pool: RuleSet, rows: np.ndarray, targets: np.ndarray, random: np.random.Generator
     ) -> None:
         self.pool, self.targets, self.random = pool, targets, random
-        self.masks = condition_masks(pool.conditions, rows)
+        self.masks = pool.masks(rows)
         self.regression, self.cost = Regression(self.masks, targets), _CONDITION_COST * len(rows)
         members = np.split(pool.members, pool.starts[1:-1])
         self.drafts = [

@@ -8,7 +8,6 @@ from selearn.data.table import Table
 from selearn.kernels.softmax import Odds, descend
 from selearn.kernels.voting import add_rule_votes
 from selearn.learners.self_tuning.stacking import softmax
-from selearn.models.conditions import condition_masks
 from selearn.models.rules import RuleSet
 
 _WORDS_PER_CALL = 1_000_000  # rules times words of rows; a fraction of a second, so that Ctrl-C is seen
@@ -21,12 +20,11 @@ def fit_weights(rules: RuleSet, table: Table) -> RuleSet:
     labels, n_classes = table.labels, len(table.schema.classes)
     targets = np.zeros((n_classes, len(table)))
     targets[labels, np.arange(len(table))] = 1
-    regression = Regression(condition_masks(rules.conditions, table.matrix()), targets)
+    regression = Regression(rules.masks(table.matrix()), targets)
     # The more rules a row meets, the less each should weigh, or chance patterns would add up to certainty.
     ridge = 0.1 + 0.5 * rules.support.sum() / max(1, len(table))
-    start = replace(rules, weight=np.zeros(len(rules)), bias=np.log(table.class_counts + 0.5))
-    fitted, _ = regression.refit(start, ridge, n_sweeps=100)
-    return replace(fitted, tier=None, resolver=None, fallback=None)
+    start = replace(rules, weight=np.zeros(len(rules))).with_bias(np.log(table.class_counts + 0.5))
+    return regression.refit(start, ridge, n_sweeps=100)[0]
 
 
 class Regression:
@@ -43,7 +41,6 @@ class Regression:
 
     def refit(self, rules: RuleSet, ridge: float, n_sweeps: int) -> tuple[RuleSet, np.ndarray]:
         """Coordinate descent from the rules' own weights. Also returns P[class, row]."""
-        assert rules.bias is not None
         weight, bias, n_rows = rules.weight.copy(), rules.bias.copy(), self.targets.shape[1]
         scores = np.zeros((len(bias), 64 * len(self.cover)))
         add_rule_votes(self.masks, rules.starts, rules.members, rules.prediction, weight, scores, self.cover)
@@ -59,4 +56,4 @@ class Regression:
                 odds.of_class.sum(axis=0, out=odds.total)  # rounding errors would pile up in a running total
             if fall < 1e-5 * n_rows:
                 break
-        return replace(rules, weight=weight, bias=bias), odds.of_class / odds.total
+        return replace(rules, weight=weight).with_bias(bias), odds.of_class / odds.total

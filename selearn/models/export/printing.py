@@ -1,7 +1,8 @@
 """Trees and rules as text and as Graphviz. Nothing here recurses, so any depth prints."""
 
 from selearn.data.text import printable
-from selearn.models.conditions import ALWAYS, describe, quoted
+from selearn.models.condition_coding import describe
+from selearn.models.grammar import ALWAYS, quoted
 from selearn.models.rules import RuleSet
 from selearn.models.tree import Tree
 
@@ -34,7 +35,7 @@ def tree_dot(tree: Tree) -> str:
             _node(node, tree.schema.names[column] if n_children else _outcome(tree, node), not n_children)
         )
     for node, branch in enumerate(tree.branch_conditions().tolist(), 1):
-        lines.append(_edge(tree.nodes["parent"][node], node, describe(tree.schema, *branch).test))
+        lines.append(_edge(tree.nodes["parent"][node], node, describe(tree.schema, *branch).spelled_test()))
     return _graph(lines)
 
 

@@ -7,20 +7,23 @@ import numpy as np
 
 from selearn.data.schema import Schema
 from selearn.errors import InputError
-from selearn.kernels.cover import EQUAL, IS_MISSING, NOT_EQUAL
+from selearn.kernels.cover import EQUAL, IN, IS_MISSING, NOT_EQUAL, NOT_IN
 from selearn.kernels.nodes import ABSENT
 from selearn.limits import MAX_RULES, check_limit
 from selearn.models.base import Model
+from selearn.models.category_sets import NO_SETS, CategorySets, starts_of
 from selearn.models.conditions import make_conditions
 from selearn.models.ensemble import Ensemble
-from selearn.models.rules import RuleSet, starts_of
+from selearn.models.explaining import fallback_of
+from selearn.models.rules import RuleSet
 from selearn.models.storage.arrays import Unpacker, pack, require
 from selearn.models.tree import Tree
+from selearn.models.voting import ByFunction, ByLength, Plurality, Softmax, Voting
 
 Record = dict[str, Any]
 
 _TREE_FIELDS = ("parent", "branch", "column", "threshold", "label")
-_RULE_FIELDS = ("members", "prediction", "support", "correct", "weight", "class_counts", "bias", "tier")
+_RULE_FIELDS = ("members", "prediction", "support", "correct", "weight", "class_counts")
 _DEEPEST = 4  # an ensemble's rules, the ensemble, its SE-trees, and their primary trees
 _INT32, _INT64 = 2**31, 2**62
 
@@ -39,7 +42,7 @@ def model_record(model: Model) -> Record:
         }
     if not isinstance(model, RuleSet):
         raise TypeError(f"A {type(model).__name__} cannot be saved.")
-    if model.resolver is not None:
+    if isinstance(model.voting, ByFunction):
         raise InputError(
             "resolution: a model that calls your function cannot be saved, as model files hold no code. "
             "Fit it with a built-in resolution."
@@ -50,10 +53,25 @@ def model_record(model: Model) -> Record:
         "nodes_explored": int(model.nodes_explored),
         "rows_set_aside": int(model.rows_set_aside),
         **{name: pack(model.conditions[name]) for name in ("column", "operator", "value")},
+        **_sets_record(model.sets),
         "length": pack(model.lengths),
-        **{name: pack(array) for name in _RULE_FIELDS if (array := getattr(model, name)) is not None},
-        "fallback": None if model.fallback is None else model_record(model.fallback),
+        **{name: pack(getattr(model, name)) for name in _RULE_FIELDS},
+        **_voting_record(model),
     }
+
+
+def _sets_record(sets: CategorySets) -> Record:
+    return {"set_sizes": pack(sets.sizes), "set_codes": pack(sets.codes)} if sets.n_sets else {}
+
+
+def _voting_record(rules: RuleSet) -> Record:
+    voting, record = rules.voting, {}
+    fallback: Any = voting.spare_fallback if isinstance(voting, Softmax) else fallback_of(rules)
+    if isinstance(voting, Softmax):
+        record["bias"] = pack(voting.bias)
+    if isinstance(voting, ByLength):
+        record["tier"] = pack(voting.tiers(rules.lengths))
+    return record | {"fallback": None if fallback is None else model_record(fallback)}
 
 
 class ModelReader:
@@ -102,23 +120,32 @@ class ModelReader:
         require(isinstance(record["oob_error"], float | None), "oob_error is not a number")
         return Ensemble(self._schema, members, self._class_counts(record), record["oob_error"])
 
-    def _conditions(self, record: Record) -> np.ndarray:
+    def _sets(self, record: Record) -> CategorySets:
+        if "set_sizes" not in record:
+            return NO_SETS
+        starts = starts_of(self._arrays.integers(record, "set_sizes", (None,), 0, _INT32))
+        end = int(self._schema.n_codes.max())
+        return CategorySets(starts, self._arrays.integers(record, "set_codes", (int(starts[-1]),), 0, end))
+
+    def _conditions(self, record: Record, sets: CategorySets) -> np.ndarray:
         schema = self._schema
         column = self._arrays.integers(record, "column", (None,), 0, len(schema.columns))
-        operator = self._arrays.integers(record, "operator", column.shape, EQUAL, NOT_EQUAL + 1)
+        operator = self._arrays.integers(record, "operator", column.shape, EQUAL, NOT_IN + 1)
         value = self._arrays.floats(record, "value", column.shape)
-        is_code = (value >= 0) & (value < schema.n_codes[column]) & (value == np.floor(value))
+        end = np.where(operator >= IN, sets.n_sets, schema.n_codes[column])
+        is_code = (value >= 0) & (value < end) & (value == np.floor(value))
         suits = np.where(
             schema.is_numeric[column],
-            ~np.isnan(value) & (operator != NOT_EQUAL),
-            is_code & ((operator == EQUAL) | (operator == NOT_EQUAL)),
+            ~np.isnan(value) & (operator < NOT_EQUAL),
+            is_code & ((operator == EQUAL) | (operator >= NOT_EQUAL)),
         )
         require((suits | (operator == IS_MISSING)).all(), "a condition does not suit its column")
         return make_conditions(column, operator, value)
 
     def _rules(self, record: Record, depth: int) -> RuleSet:
         integers, floats = self._arrays.integers, self._arrays.floats
-        conditions = self._conditions(record)
+        sets = self._sets(record)
+        conditions = self._conditions(record, sets)
         length = integers(record, "length", (None,), 0, len(conditions) + 1)
         check_limit("Rules", len(length), MAX_RULES)
         starts, rules = starts_of(length.astype(np.int64)), length.shape
@@ -131,6 +158,11 @@ class ModelReader:
         )
         totals = {name: record[name] for name in ("nodes_explored", "rows_set_aside")}
         require(all(type(total) is int for total in totals.values()), "a count is not a whole number")
+        fallback = None if record["fallback"] is None else self.read(record["fallback"], depth + 1)
+        voting: Voting = Plurality(fallback=fallback) if bias is None else Softmax(bias, fallback)
+        if "tier" in record:
+            tiers = integers(record, "tier", rules, -_INT64, _INT64)
+            voting = ByLength(longest=bool((tiers < 0).any()), fallback=fallback)
         return RuleSet(
             self._schema,
             conditions,
@@ -141,9 +173,8 @@ class ModelReader:
             correct=integers(record, "correct", rules, 0, _INT64),
             weight=weight,
             class_counts=self._class_counts(record),
-            bias=bias,
-            tier=integers(record, "tier", rules, -_INT64, _INT64) if "tier" in record else None,
-            fallback=None if record["fallback"] is None else self.read(record["fallback"], depth + 1),
+            sets=sets,
+            voting=voting,
             complete=bool(record["complete"]),
             **totals,
         )

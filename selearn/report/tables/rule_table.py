@@ -7,10 +7,12 @@ import numpy as np
 from selearn.data.text import printable
 from selearn.kernels.cover import NOT_EQUAL
 from selearn.models.base import Model
-from selearn.models.conditions import quoted
 from selearn.models.ensemble import Ensemble
+from selearn.models.explaining import fallback_of
+from selearn.models.grammar import quoted
 from selearn.models.rules import RuleSet
 from selearn.models.tree import Tree
+from selearn.models.voting import Softmax
 from selearn.report.tables.cells import TextTable
 from selearn.report.tables.csv_text import csv_header, csv_lines, number_cells, text_cells
 from selearn.report.tables.terminal import aligned, wrapped
@@ -47,14 +49,14 @@ def how_rules_decide(rules: RuleSet, model: Model) -> str:
     classes = rules.schema.classes
     if isinstance(model, Tree):
         voting = "Each rule is a leaf. A row that reaches none gets the class of the node where it stops."
-    elif rules.bias is not None:
+    elif isinstance(rules.voting, Softmax):
         default = quoted(classes[rules.bias.argmax()])
         voting = f"Each matching rule adds its weight to its class. The default, {default}, has a head start."
         if (rules.conditions["operator"] == NOT_EQUAL).any():
             voting += " A missing or new value meets !=."
-    elif isinstance(rules.fallback, Ensemble):
+    elif isinstance(fallback_of(rules), Ensemble):
         voting = "Each matching rule votes, with the number of members that have it as its weight."
-    elif isinstance(rules.fallback, Tree | RuleSet):
+    elif isinstance(fallback_of(rules), Tree | RuleSet):
         voting = "Matching rules vote. With none, the decision tree answers as far as the row can follow it."
     else:
         voting = (

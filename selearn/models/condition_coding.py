@@ -1,0 +1,48 @@
+"""Between a condition in the kernels' numbers and the same in a table's own names and values."""
+
+import math
+from typing import Any
+
+from selearn.data.schema import MISSING, Column, Schema
+from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IN, IS_MISSING, NOT_EQUAL, NOT_IN
+from selearn.models.category_sets import NO_SETS, CategorySets
+from selearn.models.grammar import Condition, quoted
+
+
+def describe(
+    schema: Schema, column: int, operator: int, value: float, sets: CategorySets = NO_SETS
+) -> Condition:
+    tested = schema.columns[column]
+    if operator == IS_MISSING:
+        return Condition(tested.name, "is missing")
+    if tested.categories is None:
+        return Condition(tested.name, *_numeric_test(tested, operator, value))
+    codes = sets.codes_of(int(value)).tolist() if operator in (IN, NOT_IN) else [int(value)]
+    is_negated = operator in (NOT_EQUAL, NOT_IN)
+    if codes == [MISSING]:
+        return Condition(tested.name, "is present" if is_negated else "is missing")
+    values = [tested.categories[code - 1] for code in codes if code != MISSING]
+    if len(codes) == 1:
+        return Condition(tested.name, "!=" if is_negated else "=", values[0])
+    members = (*values, *[None] * (len(codes) - len(values)))
+    return Condition(tested.name, "not in" if is_negated else "in", members)
+
+
+def _numeric_test(column: Column, operator: int, value: float) -> tuple[str, Any]:
+    if operator == AT_MOST and value == math.inf:
+        return "is present", None
+    shown, following = column.shown(value), math.nextafter(value, math.inf)
+    if operator in (EQUAL, NOT_EQUAL):
+        return "=" if operator == EQUAL else "!=", shown
+    if isinstance(shown, float):  # x < 3 rather than x <= 2.9999999999999996
+        is_strict = len(repr(value)) > 11 and len(repr(following)) + 8 < len(repr(value))
+    else:
+        is_strict = _reads_back(column, following) and not _reads_back(column, value)
+    if is_strict:
+        return ">=" if operator == ABOVE else "<", column.shown(following)
+    return ">" if operator == ABOVE else "<=", shown
+
+
+def _reads_back(column: Column, value: float) -> bool:
+    shown = column.shown(value)
+    return column.number(shown if isinstance(shown, str) else quoted(shown)) == value
