@@ -12,10 +12,10 @@ from selearn.analysis.measures import Draws, Pair, improvement, metric_draws, ry
 from selearn.analysis.paired import holm, paired_t_test, wins_ties_losses
 from selearn.analysis.ranks import mean_ranks
 from selearn.analysis.run_metrics import column_of, metrics_of
-from selearn.experiment.config.claims import IMPROVEMENT, RYMON_MEASURES
+from selearn.experiment.config.claims import RYMON_MEASURES
 from selearn.experiment.storage.results import Run
 from selearn.stages.metrics import MetricColumn
-from selearn.stages.metrics.built_in import ERROR
+from selearn.stages.metrics.built_in import ERROR, IMPROVEMENT
 
 RESAMPLES = 1_000
 Columns = dict[str, np.ndarray]  # each point x learner

@@ -12,9 +12,9 @@ from selearn.analysis.grid import Grid, count_present, present_mean
 from selearn.analysis.measures import Draws, improvement, metric_draws, rymon_draws
 from selearn.analysis.run_metrics import metrics_of
 from selearn.errors import suggest
-from selearn.experiment.config.claims import IMPROVEMENT, MODEL_MEASURES, RYMON_MEASURES, Claim, Verdict
+from selearn.experiment.config.claims import MODEL_MEASURES, RYMON_MEASURES, Claim, Verdict
 from selearn.experiment.storage.results import Run, value_text
-from selearn.stages.metrics.built_in import ERROR
+from selearn.stages.metrics.built_in import ERROR, IMPROVEMENT
 
 RESAMPLES = 4_000
 FEWEST_SEEDS = 5

@@ -10,12 +10,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat,
 
 from selearn.errors import InputError, suggest
 from selearn.stages.metrics import MetricColumn
-from selearn.stages.metrics.built_in import BUILT_IN
+from selearn.stages.metrics.built_in import BUILT_IN, IMPROVEMENT
 
 Verdict = Literal["holds", "fails", "inconclusive"]
 RYMON_MEASURES = PAIR_MEASURES = ("error_reduction", "std_reduction", "size_ratio")
 MODEL_MEASURES = ("size", "nodes", "bias", "variance")
-IMPROVEMENT = "_improvement"  # after a metric's name: how much better a challenger is than the baseline
 
 
 def _listed(value: Any) -> Any:

@@ -6,7 +6,6 @@ from itertools import groupby
 
 from selearn.analysis.analyse import Analysis
 from selearn.analysis.run_metrics import column_of
-from selearn.experiment.config.claims import IMPROVEMENT
 from selearn.experiment.storage.results import Run
 from selearn.report.drawings import FIGURES_FOLDER, REPORT_FILE, remove_figures  # noqa: F401
 from selearn.report.figures.charts import Chart
@@ -16,7 +15,7 @@ from selearn.report.figures.line_charts import bias_variance_lines, comparison_l
 from selearn.report.figures.paging import MOST_PANELS
 from selearn.report.figures.views import View, error_view, metric_view, view_of
 from selearn.stages.metrics import MetricColumn
-from selearn.stages.metrics.built_in import ERROR
+from selearn.stages.metrics.built_in import ERROR, IMPROVEMENT
 
 _ARROWS = "An arrow points the way that is better."
 

@@ -7,11 +7,11 @@ import pandas as pd
 
 from selearn.analysis.analyse import Analysis
 from selearn.analysis.run_metrics import column_of
-from selearn.experiment.config.claims import IMPROVEMENT
 from selearn.experiment.storage.results import Run
 from selearn.report.tables import cells
 from selearn.report.tables.cells import TextTable
 from selearn.stages.metrics import MetricColumn
+from selearn.stages.metrics.built_in import IMPROVEMENT
 
 MOST_LEARNERS = 6  # columns that fit on a page
 MOST_STACKED_ROWS = 30  # past this, each metric gets a table of its own

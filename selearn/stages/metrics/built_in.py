@@ -31,9 +31,10 @@ PER_CLASS = {"recall": formulas.recall, "precision": formulas.precision}
 ALWAYS = ("error", "balanced_error")
 ERROR, BALANCED_ERROR = (BUILT_IN[name].column for name in ALWAYS)
 
+IMPROVEMENT = "_improvement"  # after a metric's name: how much better a challenger is than the baseline
 # What summary.csv, comparison.csv and ranks.csv add to a metric's name.
 SUFFIXES = (
-    *("_low", "_high", "_std", "_improvement", "_wins", "_ties", "_losses"),
+    *("_low", "_high", "_std", IMPROVEMENT, "_wins", "_ties", "_losses"),
     *("_p_value", "_p_holm", "_mean_rank", "_datasets"),
 )
 

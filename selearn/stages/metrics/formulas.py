@@ -11,7 +11,8 @@ _LEAST_PROBABILITY = np.finfo(np.float64).eps
 
 
 def error(evaluation: Evaluation) -> float:
-    return _ratio(sum(evaluation.missed), sum(evaluation.actual))
+    missed = sum(evaluation.missed)
+    return _ratio(missed, missed + sum(evaluation.hit))
 
 
 def accuracy(evaluation: Evaluation) -> float:
@@ -20,13 +21,13 @@ def accuracy(evaluation: Evaluation) -> float:
 
 def balanced_error(evaluation: Evaluation) -> float:
     """The mean error over the classes that the test rows have."""
-    pairs = zip(evaluation.missed, evaluation.actual, strict=True)
-    errors = [missed / actual for missed, actual in pairs if actual]
+    pairs = zip(evaluation.hit, evaluation.missed, strict=True)
+    errors = [missed / (hit + missed) for hit, missed in pairs if hit or missed]
     return _ratio(sum(errors), len(errors))
 
 
 def recall(evaluation: Evaluation, label: int) -> float:
-    return 1 - _ratio(evaluation.missed[label], evaluation.actual[label])
+    return _ratio(evaluation.hit[label], evaluation.actual[label])
 
 
 def precision(evaluation: Evaluation, label: int) -> float:
@@ -34,17 +35,13 @@ def precision(evaluation: Evaluation, label: int) -> float:
     actual, predicted = evaluation.actual[label], evaluation.predicted[label]
     if not predicted:
         return 0.0 if actual else nan
-    return (actual - evaluation.missed[label]) / predicted
+    return evaluation.hit[label] / predicted
 
 
 def macro_f1(evaluation: Evaluation) -> float:
     """The mean F1 over the classes that occur or are predicted."""
-    counts = zip(evaluation.actual, evaluation.predicted, evaluation.missed, strict=True)
-    scores = [
-        2 * (actual - missed) / (actual + predicted)
-        for actual, predicted, missed in counts
-        if actual or predicted
-    ]
+    counts = zip(evaluation.actual, evaluation.predicted, evaluation.hit, strict=True)
+    scores = [2 * hit / (actual + predicted) for actual, predicted, hit in counts if actual or predicted]
     return _ratio(sum(scores), len(scores))
 
 

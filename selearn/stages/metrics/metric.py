@@ -1,11 +1,13 @@
 """What a metric is computed from, what a metric is, and what reports need to know of it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from selearn.stages.user_code import Part
 
 
 @dataclass(eq=False)
@@ -20,25 +22,26 @@ class Evaluation:
     mislabelled: np.ndarray | None = None  # for each training row, whether its given label is wrong
     flagged: np.ndarray | None = None  # for each training row, whether a filter removed or relabelled it
 
+    # The weight of each class's test rows that were given that class, and that were given another.
+    hit: list[float] = field(init=False)
+    missed: list[float] = field(init=False)
+
+    def __post_init__(self) -> None:
+        # Every trial pays for this, so it is one count, and what follows is arithmetic on short lists.
+        outcomes = np.add(self.truth, self.truth, dtype=np.intp)
+        outcomes += self.truth != self.prediction
+        counts = np.bincount(outcomes, self.weights, 2 * len(self.classes)).tolist()
+        self.hit, self.missed = counts[::2], counts[1::2]
+
     @cached_property
     def actual(self) -> list[float]:
         """The weight of the test rows of each class."""
-        return self._by_class(self.truth, self.weights)
+        return [hit + missed for hit, missed in zip(self.hit, self.missed, strict=True)]
 
     @cached_property
     def predicted(self) -> list[float]:
         """The weight of the test rows that were given each class."""
-        return self._by_class(self.prediction, self.weights)
-
-    @cached_property
-    def missed(self) -> list[float]:
-        """The weight of the test rows of each class that were given another."""
-        is_wrong = self.truth != self.prediction
-        return self._by_class(self.truth, is_wrong if self.weights is None else is_wrong * self.weights)
-
-    def _by_class(self, labels: np.ndarray, weights: np.ndarray | None) -> list[float]:
-        # With a handful of classes, arithmetic on lists is several times faster than on arrays.
-        return np.bincount(labels, weights, len(self.classes)).tolist()
+        return np.bincount(self.prediction, self.weights, len(self.classes)).tolist()
 
 
 class MetricColumn(NamedTuple):
@@ -64,6 +67,7 @@ class Metric:
     compute: Callable[[Evaluation], float]
     needs_probabilities: bool = False
     identity: str | None = ""  # of a user's code; None if it has none, so that its values are not reused
+    part: Part | None = None  # a user's code
 
 
 @dataclass(frozen=True)

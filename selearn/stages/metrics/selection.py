@@ -9,8 +9,25 @@ from typing import Any
 import numpy as np
 
 from selearn.errors import InputError, suggest
-from selearn.stages.metrics.built_in import ALWAYS, BUILT_IN, PER_CLASS, per_class_metrics
+from selearn.stages.metrics.built_in import (
+    ALWAYS,
+    BUILT_IN,
+    IMPROVEMENT,
+    PER_CLASS,
+    SUFFIXES,
+    per_class_metrics,
+)
 from selearn.stages.metrics.metric import Evaluation, Metric, MetricColumn, RelativeMetric
+from selearn.stages.metrics.user_metric import user_metric
+from selearn.stages.user_code import Part
+
+_TAKEN = {  # by the other columns and the figures of a run
+    *("seed", "fold", "learner", "size", "complete", "nodes", "n_train", "n_test", "wrong_labels", "bias"),
+    *("variance", "n", "partial", "baseline", "error_reduction", "std_reduction", "size_ratio", "wins"),
+    *("ties", "losses", "p_value", "p_holm", "datasets", "mean_rank"),
+    *("errors", "comparison", "ranks", "means", "bias_variance"),
+}
+_RENAME = "Give the metric another, as in {function: mine.py:score, name: my_score}."
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +47,10 @@ class Metrics:
     @property
     def needs_probabilities(self) -> bool:
         return any(metric.needs_probabilities for metric in self.measured)
+
+    @property
+    def parts(self) -> list[Part]:
+        return [metric.part for metric in self.measured if metric.part]
 
     @property
     def identity(self) -> str | None:
@@ -67,20 +88,20 @@ def make_metrics(
     specs: the entries of a config's `metrics`. A user's file is relative to `folder`.
     weighted: whether the test rows have weights.
     """
-    chosen: dict[str, Metric | RelativeMetric] = {}
-    remarks: list[str] = []
-    requested: set[str] = set()
-    for at, spec in enumerate((*specs, *ALWAYS)):
-        for metric in _built_in(spec, classes):
-            chosen.setdefault(metric.column.name, metric)
-            requested |= {metric.column.name} if at < len(specs) else set()
+    try:
+        asked = [_metrics_for(spec, classes, folder, weighted) for spec in specs]
+        named = [metric for metrics, _ in asked for metric in metrics]
+        chosen = _by_name([*named, *(BUILT_IN[name] for name in ALWAYS)])
+    except InputError as error:
+        raise InputError(f"metrics: {error}") from None
+    requested = {metric.column.name for metric in named}
     # In a fixed order, so that choosing another leading metric changes no trial.
     ordered = [chosen[name] for name in (*ALWAYS, *sorted(chosen.keys() - ALWAYS))]
     return Metrics(
         [metric for metric in ordered if isinstance(metric, Metric)],
         [metric for metric in ordered if isinstance(metric, RelativeMetric)],
         [metric.column._replace(requested=name in requested) for name, metric in chosen.items()],
-        remarks,
+        [remark for _, remarks in asked for remark in remarks],
     )
 
 
@@ -93,10 +114,33 @@ def merge_columns(of_problems: Iterable[Metrics]) -> list[MetricColumn]:
     return list(columns.values())
 
 
-def _built_in(name: str, classes: Sequence[Any]) -> Sequence[Metric | RelativeMetric]:
-    if name in BUILT_IN:
-        return [BUILT_IN[name]]
-    family = name.partition("_")[0]
-    if family not in PER_CLASS:
-        raise InputError(f"metrics: there is no metric {name!r}. {suggest(name, [*BUILT_IN, *PER_CLASS])}")
-    return per_class_metrics(family, classes)
+def _metrics_for(
+    spec: Any, classes: Sequence[Any], folder: Path, weighted: bool
+) -> tuple[Sequence[Metric | RelativeMetric], list[str]]:
+    """The metrics that one entry of a config stands for, and remarks on them."""
+    if isinstance(spec, str):
+        if spec in BUILT_IN:
+            return [BUILT_IN[spec]], []
+        family = spec.partition("_")[0]
+        of_classes = per_class_metrics(family, classes) if family in PER_CLASS else []
+        if chosen := [metric for metric in of_classes if spec in (family, metric.column.name)]:
+            return chosen, []
+        if "." not in spec and ":" not in spec:
+            names = [metric.column.name for metric in of_classes] or [*BUILT_IN, *PER_CLASS]
+            advice = f"{suggest(spec, names)} For one of your own, write file.py:name."
+            raise InputError(f"there is no metric {spec!r}. {advice}")
+    metric, remarks = user_metric(spec, classes, folder, weighted)
+    return [metric], remarks
+
+
+def _by_name(metrics: Sequence[Metric | RelativeMetric]) -> dict[str, Metric | RelativeMetric]:
+    """Without repeats. A user's metric must not take a name that the results have for something else."""
+    own = [metric.column.name for metric in metrics if isinstance(metric, Metric) and metric.part]
+    names = [metric.column.name for metric in metrics]
+    derived = {name + suffix for name in (*names, *_TAKEN) for suffix in SUFFIXES}
+    for name in own:
+        if names.count(name) > 1 or name in _TAKEN or name in derived or name.endswith(IMPROVEMENT):
+            raise InputError(f"the results use the name {name!r} for something else. {_RENAME}")
+        if not name.isidentifier():
+            raise InputError(f"the name {name!r} is not one word of letters, digits and _. {_RENAME}")
+    return {metric.column.name: metric for metric in metrics}
