@@ -9,12 +9,15 @@ Sums run over the columns in order and without fused operations, so every proces
 and the distance to a tile's bounding box is never more than that to a row inside it.
 """
 
+from typing import Any
+
 import numpy as np
 
 from selearn.kernels.compiler import kernel, step
 
 TILE = 256
 COLUMN_GROUP = 4  # columns that one pass over a tile adds; the caller pads the table with zeros
+_ZERO: Any = np.float32(0)  # a plain 0.0 would turn the sums into float64
 
 
 @kernel
@@ -41,7 +44,7 @@ def compare_tiles(
         other = tile + gap
         first, size = other * TILE, min(TILE, len(ranks) - other * TILE)
         own_bounds, other_bounds = bounds[0, first : first + TILE], bounds[1, first : first + TILE]
-        widest = np.float32(0)
+        widest = _ZERO
         for j in range(size):
             widest = max(widest, own_bounds[j], other_bounds[j])
         for i in range(TILE if gap else size):
@@ -79,9 +82,9 @@ def _larger(first: float, second: float) -> float:
 
 @step
 def _box_distance(point: np.ndarray, box: np.ndarray, caps: np.ndarray) -> float:
-    total = np.float32(0)
+    total = _ZERO
     for c in range(len(point)):
-        outside = _larger(_larger(box[0, c] - point[c], point[c] - box[1, c]), np.float32(0))
+        outside = _larger(_larger(box[0, c] - point[c], point[c] - box[1, c]), _ZERO)
         total += _capped_square(outside, caps[c])
     return total
 

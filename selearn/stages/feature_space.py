@@ -24,7 +24,8 @@ class FeatureSpace:
         numbers = np.empty((is_numeric.sum(), len(table)), np.float32)
         for into, column in zip(numbers, table.schema.numeric_columns, strict=True):
             into[:] = _standardised(table.columns[column])
-        codes = np.array([table.columns[column] for column in np.flatnonzero(~is_numeric)], np.int32)
+        categorical = np.flatnonzero(~is_numeric).tolist()
+        codes = np.array([table.columns[column] for column in categorical], np.int32)
         return cls(numbers, codes.reshape(len(codes), len(table)))
 
     @property

@@ -10,17 +10,14 @@ from selearn.stages.feature_space import FeatureSpace
 class NaiveBayes:
     """Normal numbers with one variance for all classes, and categories with Laplace's correction."""
 
-    def __init__(self, space: FeatureSpace, labels: np.ndarray, weights: np.ndarray | None = None) -> None:
-        """Weights must be above 0."""
+    def __init__(self, space: FeatureSpace, labels: np.ndarray) -> None:
         self._space, self._labels = space, labels
-        self._weights = np.ones(len(labels)) if weights is None else weights / weights.mean()
-        self._totals = np.bincount(labels, self._weights)
+        self._totals = np.bincount(labels)
         self._means = np.empty((len(space.numbers), len(self._totals)))
         self._variances = np.empty(len(space.numbers))
         for column, numbers in enumerate(space.numbers):
-            sums = np.bincount(labels, self._weights * numbers)
-            self._means[column] = sums / np.where(self._totals > 0, self._totals, 1)
-            squares = (self._weights * (numbers - self._means[column, labels]) ** 2).sum()
+            self._means[column] = np.bincount(labels, numbers) / np.maximum(self._totals, 1)
+            squares = ((numbers - self._means[column, labels]) ** 2).sum()
             # One more row, with the whole column's variance of 1, keeps the estimate above 0.
             self._variances[column] = (squares + 1) / (len(labels) + 1)
 
@@ -36,7 +33,7 @@ class NaiveBayes:
             for slope, numbers in zip(slopes, space.numbers, strict=True):
                 score += slope * numbers
             for (known, codes), size, n_seen in zip(pairs, sizes, n_values, strict=True):
-                counts = np.bincount(known[own], self._weights[own], size)
+                counts = np.bincount(known[own], minlength=size)
                 score += np.log((counts + 1) / (total + n_seen))[codes]
             yield label, score
 

@@ -14,6 +14,8 @@ class Stream(IntEnum):
     SPLIT = 3
     NOISE = 4
     TEST_NOISE = 5
+    SUBSET = 6
+    FILTER = 7
 
     def of(self, seed: int, *place: int) -> np.random.Generator:
         return np.random.default_rng([seed, self.value, *place])

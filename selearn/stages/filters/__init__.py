@@ -1,0 +1,1 @@
+"""Filters, which remove or relabel training rows whose labels look wrong."""

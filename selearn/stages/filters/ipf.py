@@ -1,0 +1,57 @@
+"""Khoshgoftaar and Rebours's iterative partitioning filter."""
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from selearn.data.table import Table
+from selearn.errors import InputError
+from selearn.learners.settings import Positive, Share
+from selearn.stages.filters.protocol import BuiltInFilter
+from selearn.stages.filters.voters import (
+    NEAREST_NEIGHBOUR,
+    PRUNED_TREE,
+    FoldCount,
+    Voter,
+    inner_folds,
+    votes_of,
+)
+from selearn.stages.filters.voting import Vote, outvoted_labels
+
+
+class PartitioningFilter(BuiltInFilter):
+    """Each round fits a learner on each part of the remaining rows, and drops the rows that they outvote.
+
+    It stops after `patience` rounds in a row that each dropped less than `tolerance` of the table.
+    """
+
+    vote: Vote = "majority"
+    partitions: FoldCount = 5
+    learner: Voter = Field(default=PRUNED_TREE)
+    tolerance: Share = 0.01
+    patience: Positive = 3
+    max_rounds: Positive = 20
+
+    @field_validator("learner")
+    @classmethod
+    def _generalises(cls, learner: Voter) -> Voter:
+        if learner["kind"] == NEAREST_NEIGHBOUR:
+            raise InputError(f"{NEAREST_NEIGHBOUR} votes only in the ensemble filter.")
+        return learner
+
+    def corrected_labels(self, table: Table, random: np.random.Generator) -> np.ndarray:
+        labels, quiet_rounds = table.labels.copy(), 0
+        for _ in range(self.max_rounds):
+            remaining = np.flatnonzero(labels == table.labels)
+            if quiet_rounds == self.patience or not len(remaining):
+                break
+            labels[remaining] = self._round(table.take(remaining), random)
+            n_dropped = np.count_nonzero(labels[remaining] != table.labels[remaining])
+            quiet_rounds = quiet_rounds + 1 if n_dropped < self.tolerance * len(table) else 0
+        return labels
+
+    def _round(self, table: Table, random: np.random.Generator) -> np.ndarray:
+        parts, rows = inner_folds(table, self.partitions, random), np.arange(len(table))
+        votes = [
+            votes_of(self.learner, table, rows[parts == part], rows, random) for part in np.unique(parts)
+        ]
+        return outvoted_labels(table.labels, np.array(votes), self.vote)

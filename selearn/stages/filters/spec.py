@@ -1,0 +1,127 @@
+"""The filters by name, and from a learner's `filter` key to one that is ready to apply."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import ValidationError
+
+from selearn.data.table import Table
+from selearn.errors import InputError, suggest
+from selearn.stages.filters.enn import EditedNeighbours
+from selearn.stages.filters.ensemble import EnsembleFilter
+from selearn.stages.filters.ipf import PartitioningFilter
+from selearn.stages.filters.protocol import REMOVED, BuiltInFilter, FilterMethod
+from selearn.stages.registry import find_member
+from selearn.stages.streams import Stream
+from selearn.stages.user_code import Part, resolve_part
+
+FILTERS: dict[str, type[BuiltInFilter]] = {
+    "enn": EditedNeighbours,
+    "ensemble": EnsembleFilter,
+    "ipf": PartitioningFilter,
+}
+# One value of these is a list, so only a list of lists sweeps them.
+LIST_SETTINGS = frozenset({"learners"})
+
+
+class Filtered(NamedTuple):
+    """The masks are over the rows that the filter was given."""
+
+    table: Table
+    removed: np.ndarray
+    relabelled: np.ndarray
+
+    @property
+    def flagged(self) -> np.ndarray:
+        return self.removed | self.relabelled
+
+
+@dataclass(frozen=True, eq=False)
+class Filter:
+    name: str
+    method: FilterMethod
+    identity: str | None  # None if a user's code has none, so that its trials are never reused
+
+    def apply(self, table: Table, seed: int) -> Filtered:
+        """The result depends on nothing else, so learners with the same filter can share it."""
+        labels = self.method(table, Stream.FILTER.of(seed))
+        labels = np.where(_lost_classes(table, labels)[table.labels], table.labels, labels)
+        removed = labels == REMOVED
+        kept = table.with_labels(labels).take(np.flatnonzero(~removed))
+        return Filtered(kept, removed, ~removed & (labels != table.labels))
+
+
+def _lost_classes(table: Table, labels: np.ndarray) -> np.ndarray:
+    """The classes that would keep none of their rows. The filter cannot judge those, so they are spared."""
+    stays = labels == table.labels
+    if table.weights is not None:
+        stays &= table.weights > 0
+    return np.bincount(table.labels[stays], minlength=len(table.schema.classes)) == 0
+
+
+def make_filter(spec: Any, folder: Path) -> Filter:
+    """The message of an InputError starts with the key at fault, inside `filter`."""
+    settings = dict(spec) if isinstance(spec, Mapping) else {"kind": spec}
+    if (kind := settings.pop("kind", None)) is None:
+        raise InputError(f"kind: name the filter. {suggest('', FILTERS)}")
+    try:
+        if isinstance(kind, str) and kind.isidentifier():
+            member = find_member(kind, FILTERS, folder, "filter")
+        else:  # unlike other parts, a sampler is not callable
+            member = resolve_part(kind, folder, "filter")
+    except InputError as error:
+        raise InputError(f"kind: {error}") from None
+    if isinstance(member, Part):
+        return _user_filter(member, settings, folder)
+    method = _with_settings(kind, member, settings)
+    return Filter(kind, method, repr(method))
+
+
+def _with_settings(kind: str, method: type[BuiltInFilter], settings: dict[str, Any]) -> BuiltInFilter:
+    for name in settings:
+        if name not in method.model_fields:
+            raise InputError(f"{name}: {kind} has no such setting. {suggest(name, method.model_fields)}")
+    try:
+        return method(**settings)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name, cause = str(problem["loc"][0]), problem.get("ctx", {}).get("error")
+        if isinstance(cause, InputError):
+            raise InputError(f"{name}: {cause}") from None
+        reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        raise InputError(f"{name}: got {settings[name]!r}, but {reason}.") from None
+
+
+def _user_filter(part: Part, settings: dict[str, Any], folder: Path) -> Filter:
+    from selearn.stages.filters.user import UserFilter  # it loads pandas
+
+    params = settings.pop("params", None) or {}
+    if settings:
+        raise InputError(f"{next(iter(settings))}: the settings of {part.name} go under `params`.")
+    if not isinstance(params, Mapping):
+        raise InputError(f"params: got {params!r}, but it should be a mapping, such as {{k: 3}}.")
+    params = dict(params)
+    _check_arguments(part, params)
+    # The values may be objects with code of their own, so they get an identity as a part does.
+    identities = [part.identity, resolve_part(params, folder, "filter").identity if params else "no params"]
+    return Filter(part.name, UserFilter(part, params), None if None in identities else repr(identities))
+
+
+def _check_arguments(part: Part, params: dict[str, Any]) -> None:
+    given = part.load()
+    is_sampler = hasattr(given, "fit_resample")
+    if is_sampler and not isinstance(given, type):
+        if params:
+            raise InputError(f"params: {part.name} is already built, so set them on the object.")
+        return
+    if not callable(given):
+        raise InputError(f"kind: got {given!r:.60}, but a filter should be a name, a function or a sampler.")
+    try:
+        inspect.signature(given).bind(*(() if is_sampler else ("X", "y", "rng")), **params)
+    except TypeError as error:
+        call = "(**params)" if is_sampler else "(X, y, rng, **params)"
+        raise InputError(f"kind: {part.name} cannot be called with {call}: {error}.") from None
