@@ -5,6 +5,7 @@ it gives a local module's name in place of its code.
 """
 
 import hashlib
+import random
 import sys
 import threading
 from collections.abc import Iterator
@@ -15,12 +16,15 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
 from selearn.stages.user_code.bytecode import global_names, imported_names, imports_dynamically
 from selearn.stages.user_code.packages import is_local_module, source_digest
 from selearn.stages.user_code.snapshot import PRIVATE_PREFIX, find_on_path
 
 LOCKS: dict[type, Any] = {type(make()): make for make in (threading.Lock, threading.RLock)}
+# These start anywhere in each process. Every distribution of scipy's holds numpy's.
+_SHARED_GENERATORS = [getattr(draw, "__self__", None) for draw in (np.random.random, random.random)]
 _DEFINED_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 # Python's own entries in a class or module. They vary between processes, or appear on first use.
 BOOKKEEPING = frozenset(
@@ -101,7 +105,7 @@ class Fingerprint:
             yield from self._function_contents(value)
         elif kind.__module__.startswith("numba.") and hasattr(value, "py_func"):
             yield kind, value.py_func, value.targetoptions  # its pickle holds a random id
-        elif kind not in LOCKS:
+        elif kind not in LOCKS and not any(value is shared for shared in _SHARED_GENERATORS):
             yield from self._pickled_contents(value)
 
     def _function_contents(self, function: FunctionType) -> Iterator[Any]:

@@ -68,6 +68,10 @@ class Part:
         """For a wrong answer: `part.error("returned 3 labels for 10 rows")`."""
         return PartError(f"the {self.role} {self.name} {complaint}")
 
+    def needing(self, packages: dict[str, str]) -> "Part":
+        """The same part, for which a worker must have these versions."""
+        return Part(self.name, self.role, self.identity, packages, self._recipe, self._value)
+
     def __reduce__(self) -> Recipe:
         try:
             recipe = self._recipe()

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 import selearn
 from selearn.data.schema import Column, Schema
 from selearn.data.table import Table
-from selearn.estimators.sklearn_adapter import Features
+from selearn.estimators.sklearn_adapter.features import OneHotFeatures
 from selearn.problems.datasets import load_dataset
 from selearn.stages.splits import Split
 
@@ -34,8 +34,8 @@ def test_features_are_learned_from_the_training_rows_alone():
     schema = Schema((Column("x"), Column("colour", tuple("bgry")), Column("bit", (0, 1))), (0, 1))
     cells = np.array([[1, 3, np.nan, 11], [1, 2, 3, 3], [1, 2, 2, 1]])
     train, test = Table(schema, cells, np.zeros(4, np.int32)), np.array([[np.nan, 4, 2], [100, 2, 1]])
-    assert Features.learn(train, False).of(test).tolist() == [[3, 0, 0, 0, 1, 1], [100, 0, 1, 0, 0, 0]]
-    assert np.isnan(Features.learn(train, True).of(test)[0, 0])
+    assert OneHotFeatures.learn(train, False).of(test).tolist() == [[3, 0, 0, 0, 1, 1], [100, 0, 1, 0, 0, 0]]
+    assert np.isnan(OneHotFeatures.learn(train, True).of(test)[0, 0])
 
 
 def test_estimators_cope_with_missing_cells_nesting_and_one_class(tmp_path):
