@@ -1,0 +1,1 @@
+"""Replaced by the package of the same name."""
