@@ -41,7 +41,7 @@ def canonical_conditions(
 ) -> tuple[np.ndarray, CategorySets, np.ndarray]:
     """As `distinct_conditions`, and with each used set once. A set of one becomes `=` or `!=`."""
     if sets.n_sets:
-        conditions = conditions.copy()
+        conditions, sets = without_unused_sets(conditions, sets)  # which also copies the conditions
         on_set = np.flatnonzero(is_on_set(conditions))
         index = sets.first_equal()[conditions["value"][on_set].astype(np.int64)]
         is_single = sets.sizes[index] == 1

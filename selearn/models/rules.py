@@ -73,7 +73,8 @@ class RuleSet:
         return "\n".join(printable(str(self[i])) for i in self.leading())
 
     def __repr__(self) -> str:
-        lines = [printable(str(self[i])) for i in self.leading()[:_SHOWN]] + ["..."] * (len(self) > _SHOWN)
+        lines = [printable(self[i].spelled(brief=True)) for i in self.leading()[:_SHOWN]]
+        lines += ["..."] * (len(self) > _SHOWN)
         return "\n  ".join([f"{len(self):,} rules{'' if self.complete else ', partial'}:", *lines])
 
     @property

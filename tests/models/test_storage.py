@@ -83,11 +83,12 @@ def test_labels_keep_their_type_and_arrays_get_no_names(path, labels):
 
 
 def test_a_users_function_is_refused_and_the_earlier_file_kept(path):
-    path.write_text("earlier")
+    earlier = (FIXTURES / "tree.json").read_text()
+    path.write_text(earlier)
     model = selearn.SETreeClassifier(max_length=2, resolution=lambda rules: rules[0].prediction)
     with pytest.raises(InputError, match="your function cannot be saved"):
         model.fit(*made_up(0)).save(path)
-    assert [(each.name, each.read_text()) for each in path.parent.iterdir()] == [("model.json", "earlier")]
+    assert [(each.name, each.read_text()) for each in path.parent.iterdir()] == [("model.json", earlier)]
 
 
 @pytest.mark.parametrize("name", ["tree", "forest", "se_tree", "se_tree_cv"])
@@ -103,7 +104,7 @@ def test_files_of_version_1_still_load(name):
         (lambda text: text[:-9], "cut short"),
         (lambda text: "", "empty"),
         (lambda text: text.replace('"red"', '"rose"'), "edited"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer format version 2"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "newer format version 3"),
         (lambda text: "a,b\n1,2\n", "not a model file"),
         (lambda text: text[:100] + '":' + "[" * 10**5, "cut short or damaged"),
     ],

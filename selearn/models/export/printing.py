@@ -1,20 +1,22 @@
 """Trees and rules as text and as Graphviz. Nothing here recurses, so any depth prints."""
 
+import textwrap
+from collections.abc import Iterator
+
 from selearn.data.text import printable
 from selearn.models.condition_coding import describe
-from selearn.models.grammar import ALWAYS, quoted
+from selearn.models.export.numbers import fraction_text
+from selearn.models.grammar import ALWAYS, SET_OPERATORS, Condition, quoted
 from selearn.models.rules import RuleSet
 from selearn.models.tree import Tree
 
 _DEEPEST_INDENT = 40  # below this a line gives its depth as a number, or text would grow as depth squared
+_LABEL_WIDTH = 36  # characters in a line of a drawn set
 
 
 def tree_text(tree: Tree) -> str:
     """One line a branch; a leaf ends with its class, and its right and total training rows."""
-    conditions = [
-        ALWAYS,
-        *(str(describe(tree.schema, *branch)) for branch in tree.branch_conditions().tolist()),
-    ]
+    conditions = [ALWAYS, *(condition.spelled(brief=True) for condition in _branches(tree))]
     first_child, n_children = tree.nodes["first_child"].tolist(), tree.nodes["n_children"].tolist()
     lines, pending = [], [(0, -1)]
     while pending:
@@ -28,27 +30,35 @@ def tree_text(tree: Tree) -> str:
     return "\n".join(map(printable, lines))
 
 
+def _branches(tree: Tree) -> Iterator[Condition]:
+    return (
+        describe(tree.schema, column, operator, value, tree.sets)
+        for column, operator, value in tree.branch_conditions().tolist()
+    )
+
+
 def tree_dot(tree: Tree) -> str:
     lines = []
     for node, (column, n_children) in enumerate(tree.nodes[["column", "n_children"]].tolist()):
         lines.append(
             _node(node, tree.schema.names[column] if n_children else _outcome(tree, node), not n_children)
         )
-    for node, branch in enumerate(tree.branch_conditions().tolist(), 1):
-        lines.append(_edge(tree.nodes["parent"][node], node, describe(tree.schema, *branch).spelled_test()))
+    for node, condition in enumerate(_branches(tree), 1):
+        lines.append(_edge(tree.nodes["parent"][node], node, _drawn(condition, condition.spelled_test(True))))
     return _graph(lines)
 
 
 def rules_dot(rules: RuleSet) -> str:
     """The rules as one tree, in which those that start with the same conditions share a path."""
-    lines, nodes = [_node(0, "all rows", False)], {(0, ""): 0}
+    lines, nodes = [_node(0, "all rows", False)], dict[tuple[int, Condition], int]()
     for number, rule in enumerate(rules):
         at = 0
-        for text in map(str, rule.conditions):
-            if (at, text) not in nodes:
-                lines += [_node(len(nodes), text, False), _edge(at, len(nodes))]
-            at = nodes.setdefault((at, text), len(nodes))
-        outcome = f"{quoted(rule.prediction)} ({round(rule.confidence * rule.support)}/{rule.support})"
+        for condition in rule.conditions:
+            if (at, condition) not in nodes:
+                new = nodes[at, condition] = len(nodes) + 1
+                lines += [_node(new, _drawn(condition, condition.spelled(brief=True)), False), _edge(at, new)]
+            at = nodes[at, condition]
+        outcome = f"{quoted(rule.prediction)} ({fraction_text(rules.correct[number], rule.support)})"
         weight = "" if rule.weight == 1 else f", weight {rule.weight:.3g}"
         lines += [_node(f"rule{number}", outcome + weight, True), _edge(at, f"rule{number}")]
     return _graph(["rankdir=LR", *lines])
@@ -56,19 +66,28 @@ def rules_dot(rules: RuleSet) -> str:
 
 def _outcome(tree: Tree, node: int) -> str:
     label, counts = tree.nodes["label"][node], tree.counts[node]
-    return f"{quoted(tree.schema.classes[label])} ({counts[label]}/{counts.sum()})"
+    return f"{quoted(tree.schema.classes[label])} ({fraction_text(counts[label], counts.sum())})"
 
 
-def _label(text: str) -> str:
-    """Graphviz reads backslashes and HTML entities even inside quotes."""
-    return '"' + printable(text).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'
+def _drawn(condition: Condition, text: str) -> list[str]:
+    """A set takes several lines, so that it does not stretch the drawing."""
+    if condition.operator not in SET_OPERATORS:
+        return [text]
+    return textwrap.wrap(printable(text), _LABEL_WIDTH, break_long_words=False, break_on_hyphens=False)
 
 
-def _node(name: object, text: str, is_leaf: bool) -> str:
+def _label(text: str | list[str]) -> str:
+    """One line or several. Graphviz reads backslashes and HTML entities even inside quotes."""
+    lines = map(printable, [text] if isinstance(text, str) else text)
+    escaped = (line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines)
+    return '"' + "\\n".join(escaped) + '"'
+
+
+def _node(name: object, text: str | list[str], is_leaf: bool) -> str:
     return f"{name} [label={_label(text)}{', style=rounded' if is_leaf else ''}]"
 
 
-def _edge(tail: object, head: object, text: str = "") -> str:
+def _edge(tail: object, head: object, text: str | list[str] = "") -> str:
     return f"{tail} -> {head}" + (f" [label={_label(text)}]" if text else "")
 
 

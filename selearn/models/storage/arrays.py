@@ -2,11 +2,11 @@
 
 import base64
 import math
+import zlib
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from isal import isal_zlib  # zlib's format, written four times as fast
 
 from selearn.errors import InputError
 from selearn.limits import MAX_MODEL_BYTES, check_limit
@@ -24,7 +24,7 @@ def pack(array: np.ndarray) -> dict[str, Any]:
     array, kind = np.ascontiguousarray(array), "float64"  # one slow pass over a field of records, not three
     if array.dtype.kind != "f":
         kind = np.min_scalar_type(-1 - max(int(array.max(initial=0)), -int(array.min(initial=0)))).name
-    data = isal_zlib.compress(array.astype(np.dtype(kind).newbyteorder("<"), copy=False).ravel(), level=1)
+    data = zlib.compress(array.astype(np.dtype(kind).newbyteorder("<"), copy=False).ravel().data, level=1)
     return {"type": kind, "shape": list(array.shape), "data": base64.b64encode(data).decode()}
 
 
@@ -46,6 +46,17 @@ class Unpacker:
         require(in_range, f"{name} has a value outside {low} to {end - 1}")
         return array.astype(np.int32 if end <= 2**31 else np.int64)
 
+    def counts(
+        self, record: dict[str, Any], name: str, shape: tuple[int | None, ...], end: int
+    ) -> np.ndarray:
+        """Whole numbers below `end`, or sums of row weights."""
+        if record[name]["type"] != "float64":
+            return self.integers(record, name, shape, 0, end)
+        array = self.floats(record, name, shape)
+        with np.errstate(over="ignore", invalid="ignore"):
+            require((array >= 0).all() and np.isfinite(array.sum()), f"{name} has a value that is no count")
+        return array
+
     def _array(
         self, record: dict[str, Any], name: str, shape: tuple[int | None, ...], kinds: tuple[str, ...]
     ) -> np.ndarray:
@@ -60,7 +71,7 @@ class Unpacker:
         self._bytes += count * kind.itemsize
         check_limit("Bytes in the unpacked model", self._bytes, MAX_MODEL_BYTES)
         data, size = b"", count * kind.itemsize
-        with suppress(isal_zlib.error):  # type: ignore[arg-type]
-            data = isal_zlib.decompressobj().decompress(base64.b64decode(stored["data"]), size + 1)
+        with suppress(zlib.error):
+            data = zlib.decompressobj().decompress(base64.b64decode(stored["data"]), size + 1)
         require(len(data) == size, f"{name} has the wrong length")
         return np.frombuffer(data, kind).reshape(stored["shape"])

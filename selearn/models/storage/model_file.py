@@ -3,23 +3,28 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from selearn import __version__
-from selearn.data.files import replacing
+from selearn.data.files import check_replaceable, replacing
 from selearn.data.reading import Conventions
 from selearn.errors import InputError
 from selearn.limits import MAX_MODEL_BYTES, check_limit
 from selearn.models.base import Model
 from selearn.models.storage.arrays import require
-from selearn.models.storage.records import ModelReader, model_record
+from selearn.models.storage.migration import from_version_1
+from selearn.models.storage.model_reader import ModelReader
+from selearn.models.storage.records import model_record
 from selearn.models.storage.schemas import read_conventions, read_schema, schema_record
+from selearn.models.storage.settings import read_settings, settings_record
 
-FORMAT, VERSION = "selearn model", 1
-_SIGNATURE, _CONTENT = f'"{FORMAT}"'.encode(), b'\n"content": '
+FORMAT, VERSION = "selearn model", 2
+_SIGNATURE = re.compile(rf'"format"\s*:\s*"{FORMAT}"'.encode())
+_CONTENT = b'\n"content": '
 
 
 class ModelFile(NamedTuple):
@@ -36,22 +41,25 @@ def save_model(
     learner: Mapping[str, Any],
     feature_names: bool = True,
     conventions: Conventions | None = None,
+    overwrite: bool = False,
 ) -> None:
-    """Write the file whole, or leave an earlier one as it was."""
+    """Write the file whole, or leave an earlier one as it was. Without `overwrite`, that must be a model."""
+    path = Path(path)
+    if not path.parent.is_dir() or path.is_dir():
+        raise InputError(f"{path}: {'this is a folder' if path.is_dir() else 'there is no such folder'}.")
+    if not overwrite:
+        check_replaceable(path, is_model_file, "model file")
     content = {
         "written_by": __version__,
-        "learner": {"class": None, "settings": {}, **learner},
+        "learner": settings_record({"class": None, "settings": {}, **learner}),
         "feature_names": bool(feature_names),
         "conventions": asdict(conventions or Conventions()),
         "schema": schema_record(model.schema),
         "model": model_record(model),
     }
-    body = _compact(content)
+    body = _compact(content, allow_nan=False)
     check_limit("Bytes in the model file", len(body), MAX_MODEL_BYTES, "Fit a smaller model.")
     head = f'{{"format": "{FORMAT}", "version": {VERSION}, "sha256": "{_digest(body)}",'
-    path = Path(path)
-    if not path.parent.is_dir() or path.is_dir():
-        raise InputError(f"{path}: {'this is a folder' if path.is_dir() else 'there is no such folder'}.")
     with replacing(path) as draft, draft.open("wb") as stream:
         stream.writelines([head.encode(), _CONTENT, body, b"}\n"])
         stream.flush()
@@ -61,10 +69,11 @@ def save_model(
 def read_model(path: str | os.PathLike[str]) -> ModelFile:
     """Raises InputError, with the reason, unless the file is whole, unedited and safe for the kernels."""
     try:
-        content = _verified_content(Path(path))
+        version, content = _verified_content(Path(path))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     try:
+        content = from_version_1(content) if version == 1 else content
         model = ModelReader(read_schema(content["schema"])).read(content["model"])
         conventions = read_conventions(content["conventions"], model.schema.names)
         return ModelFile(model, _learner(content["learner"]), bool(content["feature_names"]), conventions)
@@ -72,25 +81,27 @@ def read_model(path: str | os.PathLike[str]) -> ModelFile:
         reason = str(error).rstrip(".")
     except KeyError as error:
         reason = f"it lacks {error}"
-    except (TypeError, ValueError, AttributeError, OverflowError):
+    except (TypeError, ValueError, AttributeError, OverflowError, RecursionError):
         reason = "a part of it has the wrong form"
     raise InputError(f"{path}: This model file is not valid: {reason}.")
 
 
 def is_model_file(path: Path) -> bool:
     with path.open("rb") as stream:
-        return _SIGNATURE in stream.read(200)
+        return _SIGNATURE.search(stream.read(200)) is not None
 
 
-def _compact(content: Any) -> bytes:
-    return json.dumps(content, separators=(",", ":")).encode()
+def _compact(content: Any, allow_nan: bool = True) -> bytes:
+    """A file of version 1 may hold a bare Infinity."""
+    return json.dumps(content, separators=(",", ":"), allow_nan=allow_nan).encode()
 
 
 def _digest(body: bytes | memoryview) -> str:
     return hashlib.sha256(body).hexdigest()
 
 
-def _verified_content(path: Path) -> Any:
+def _verified_content(path: Path) -> tuple[int, Any]:
+    """The format version and the content."""
     require(path.is_file(), "This is not a file." if path.exists() else "There is no such file.")
     require(path.stat().st_size, "This model file is empty. Copy or fit it again.")
     check_limit("Bytes in the model file", path.stat().st_size, MAX_MODEL_BYTES)
@@ -106,18 +117,20 @@ def _verified_content(path: Path) -> Any:
     if type(version) is int and version > VERSION:
         raise InputError(
             f"This model file has the newer format version {version}, and selearn {__version__} reads "
-            f"version {VERSION}. Upgrade selearn."
+            f"versions up to {VERSION}. Upgrade selearn."
         )
     # The checksum is of the compact text, which a file that was laid out anew no longer holds.
     as_written = file.get("sha256") == _digest(memoryview(text)[text.find(_CONTENT) + len(_CONTENT) : -2])
     require(
-        version == VERSION and (as_written or file.get("sha256") == _digest(_compact(file.get("content")))),
+        version in (1, VERSION)
+        and (as_written or file.get("sha256") == _digest(_compact(file.get("content")))),
         "This model file was edited or damaged: it does not match its checksum. Copy or fit it again.",
     )
-    return file.get("content")
+    return version, file.get("content")
 
 
 def _learner(learner: dict[str, Any]) -> dict[str, Any]:
+    learner = read_settings(learner)
     named = isinstance(learner["kind"], str) and isinstance(learner["class"], str | None)
     require(named and isinstance(learner["settings"], dict), "its learner has the wrong form")
     return learner

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from selearn.data.text import printable
-from selearn.kernels.cover import NOT_EQUAL
+from selearn.kernels.cover import NOT_EQUAL, NOT_IN
 from selearn.models.base import Model
 from selearn.models.ensemble import Ensemble
 from selearn.models.explaining import fallback_of
-from selearn.models.grammar import quoted
+from selearn.models.export.numbers import confidence_text, count_text
+from selearn.models.fractional_tree import FractionalTree
+from selearn.models.grammar import BRIEF_MEMBERS, quoted
 from selearn.models.rules import RuleSet
 from selearn.models.tree import Tree
 from selearn.models.voting import Softmax
@@ -18,10 +20,11 @@ from selearn.report.tables.csv_text import csv_header, csv_lines, number_cells, 
 from selearn.report.tables.terminal import aligned, wrapped
 
 _BLOCK_RULES = 50_000
+_HIGHEST_IMPURE = 0.999999  # a CSV cell has six decimals, and only a pure rule may round to 1
 
 
 def rule_table(rules: RuleSet, model: Model) -> TextTable:
-    labels = [("rule", rules.texts()), ("prediction", _predictions(rules))]
+    labels = [("rule", rules.texts(brief=True, ranges=True)), ("prediction", _predictions(rules))]
     return TextTable("", labels, _numbers(rules), how_rules_decide(rules, model))
 
 
@@ -29,7 +32,7 @@ def rule_lines(rules: RuleSet, model: Model, title: str) -> str:
     """For a terminal. The rule comes last, so that a long one does not widen the other lines."""
     table = TextTable(title, [("prediction", _predictions(rules))], _numbers(rules), "")
     heading, *lines = aligned(table).rstrip("\n").split("\n")
-    texts = ["rule", "----", *map(printable, rules.texts())]
+    texts = ["rule", "----", *map(printable, rules.texts(brief=True, ranges=True))]
     body = (f"{line}  {text}" for line, text in zip(lines, texts, strict=True))
     return "\n".join([heading, *body, wrapped(how_rules_decide(rules, model))])
 
@@ -39,30 +42,44 @@ def rule_csv(rules: RuleSet, *, terminal: bool) -> Iterator[bytes]:
     classes = text_cells(rules.schema.classes, terminal=terminal)
     for start in range(0, len(rules), _BLOCK_RULES):
         part = rules.take(np.arange(start, min(start + _BLOCK_RULES, len(rules))))
-        numbers = map(number_cells, (part.support, part.confidence, part.lengths, part.weight))
+        confidence = np.where(part.confidence < 1, np.minimum(part.confidence, _HIGHEST_IMPURE), 1)
+        numbers = map(number_cells, (part.support, confidence, part.lengths, part.weight))
         yield csv_lines(
             [text_cells(part.texts(), terminal=terminal), classes.take(part.prediction), *numbers]
         )
 
 
 def how_rules_decide(rules: RuleSet, model: Model) -> str:
-    classes = rules.schema.classes
+    notes, operators = [_how_votes_count(rules, model)], rules.conditions["operator"]
+    if (operators == NOT_IN).any():
+        notes.append("A new value meets != and `not in`, and so does a missing one unless the set names it.")
+    elif (operators == NOT_EQUAL).any():
+        notes.append("A missing or new value meets !=.")
+    if (rules.sets.sizes > BRIEF_MEMBERS).any():
+        notes.append("Long sets are cut short; `selearn rules --format csv` lists them whole.")
+    is_weighted = rules.support.dtype.kind == "f" and (rules.support % 1).any()
+    counted = "the weight of the training rows" if is_weighted else "the training rows"
+    return " ".join([*notes, f"Support is {counted} that match, and confidence their share in that class."])
+
+
+def _how_votes_count(rules: RuleSet, model: Model) -> str:
+    classes, fallback = rules.schema.classes, fallback_of(rules)
+    if isinstance(model, FractionalTree):
+        return "Each rule is a leaf. A row that lacks a tested value is shared among the branches."
     if isinstance(model, Tree):
-        voting = "Each rule is a leaf. A row that reaches none gets the class of the node where it stops."
-    elif isinstance(rules.voting, Softmax):
+        return "Each rule is a leaf. A row that reaches none gets the class of the node where it stops."
+    if isinstance(rules.voting, Softmax):
         default = quoted(classes[rules.bias.argmax()])
-        voting = f"Each matching rule adds its weight to its class. The default, {default}, has a head start."
-        if (rules.conditions["operator"] == NOT_EQUAL).any():
-            voting += " A missing or new value meets !=."
-    elif isinstance(fallback_of(rules), Ensemble):
-        voting = "Each matching rule votes, with the number of members that have it as its weight."
-    elif isinstance(fallback_of(rules), Tree | RuleSet):
-        voting = "Matching rules vote. With none, the decision tree answers as far as the row can follow it."
-    else:
-        voting = (
-            f"Matching rules vote. With none, the default is {quoted(classes[rules.class_counts.argmax()])}."
+        return f"Each matching rule adds its weight to its class. The default, {default}, has a head start."
+    if isinstance(fallback, Ensemble) and fallback.voting == "soft":
+        return (
+            "The members' probabilities are averaged. Weight is the number of members that have a rule."
         )
-    return f"{voting} Support is the training rows that match, and confidence their share in that class."
+    if isinstance(fallback, Ensemble):
+        return "Each matching rule votes, with the number of members that have it as its weight."
+    if fallback is not None:
+        return "Matching rules vote. With none, the decision tree answers as far as the row can follow it."
+    return f"Matching rules vote. With none, the default is {quoted(classes[rules.class_counts.argmax()])}."
 
 
 def _predictions(rules: RuleSet) -> list[str]:
@@ -72,8 +89,8 @@ def _predictions(rules: RuleSet) -> list[str]:
 
 def _numbers(rules: RuleSet) -> list[tuple[str, list[str]]]:
     numbers = [
-        ("support", [f"{count:,}" for count in rules.support.tolist()]),
-        ("confidence", [f"{share:.2f}" for share in rules.confidence.tolist()]),
+        ("support", list(map(count_text, rules.support.tolist()))),
+        ("confidence", list(map(confidence_text, rules.confidence.tolist()))),
     ]
     if (rules.weight != 1).any():
         numbers.append(("weight", [f"{weight:.3g}" for weight in rules.weight.tolist()]))
