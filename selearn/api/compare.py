@@ -1,10 +1,11 @@
-"""Comparing the learners across noise levels on a user's table, as an ordinary run."""
+"""Comparing learners across noise levels on a user's table, as an ordinary run."""
 
 import hashlib
 import json
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,9 +13,10 @@ from typing import Any, NamedTuple
 from selearn.api.outputs import check_outputs, output_stream
 from selearn.api.results import Results
 from selearn.api.run import Session, prepare
-from selearn.data.reading import ReadOptions
-from selearn.errors import InputError
+from selearn.data.reading import ReadOptions, read_table
+from selearn.errors import InputError, suggest
 from selearn.experiment.config.text import parse_yaml
+from selearn.learners.registry import LEARNERS as KINDS
 
 LEARNERS = {
     "tree": "tree",
@@ -24,6 +26,8 @@ LEARNERS = {
     "forest": "forest",
 }
 _MARK = "# Written by `selearn compare`, which replaces this file only while it is unedited: "
+_SMALL_TABLE, _LARGE_TABLE = 5_000, 20_000  # rows
+_MOST_TRAINING_ROWS = 50_000
 
 
 class Comparison(NamedTuple):
@@ -38,8 +42,11 @@ def compare(
     out: str | PathLike[str] = "results",
     *,
     noise: Sequence[float] = (0, 0.2, 0.4),
-    folds: int = 5,
-    seeds: int = 5,
+    noise_kinds: str | Sequence[str] = (),
+    metrics: str | Sequence[str] = (),
+    learners: str | Sequence[str] = (),
+    folds: int | None = None,
+    seeds: int | None = None,
     name: str | None = None,
     jobs: int | None = None,
     progress: bool = True,
@@ -47,28 +54,41 @@ def compare(
 ) -> Comparison:
     """Write the config `out/NAME.yaml`, run it into `out/NAME`, and draw its figures and report.
 
+    learners: further ones, each a kind, an importable class or `file.py:name`.
+    folds, seeds: by default 5 each, and less work on a large table.
     name: by default the data file's. `reading` holds the options of `read_table`.
     """
     from selearn.api.plot import plot
 
     path, out = Path(data).expanduser(), Path(out).expanduser()
-    name = name or re.sub(r"[^\w-]+", "_", path.stem).strip("_") or "table"
     unset = vars(ReadOptions())
     options = {key: value for key, value in vars(ReadOptions(**reading)).items() if value != unset[key]}
     problem = {"kind": "table", "path": str(path.absolute()), "target": target, **options}
-    text = _config_text(f"Label noise on {path.name}", problem, noise, folds, seeds)
+    further = dict(map(_learner, _references(learners)))
+    n_rows = len(read_table(path, target, **reading).labels)
+    values: dict[str, Any] = {
+        "title": f"Label noise on {path.name}",
+        "problem": problem,
+        "noise": [float(rate) for rate in noise],
+        "noise_kind": _references(noise_kinds),
+        "metrics": _references(metrics),
+        **_protocol(n_rows, folds, seeds),
+        "learners": _usual_learners(n_rows) | further,
+    }
+    if len(values["noise_kind"]) == 1:
+        values["noise_kind"] = values["noise_kind"][0]
+    text = _config_text(values)
 
+    name = name or next(each for each in _names(path) if _is_free(out / each, problem))
     session, config = Session(jobs, progress=progress), out / f"{name}.yaml"
     if config.is_file() and not _is_unedited(config):
         raise InputError(
             f"{config} was edited, and is kept. Run it with `selearn run {shlex.quote(str(config))} "
             f"--out {shlex.quote(str(out))}`, or pass --name to compare under another name."
         )
+    if path.resolve().is_relative_to((out / name).resolve()):
+        raise InputError(f"{path} lies in {out / name}, where the run would write. Pass --name or --out.")
     experiment = prepare(parse_yaml(text), out, (), name)
-    if path.resolve().is_relative_to(experiment.folder.resolve()):
-        raise InputError(
-            f"{path} lies in {experiment.folder}, where the run would write. Pass --name or --out."
-        )
     out.mkdir(parents=True, exist_ok=True)
     check_outputs({"--out": config}, [path])
     with output_stream(config) as stream:
@@ -77,21 +97,82 @@ def compare(
     return Comparison(results, config, plot(results.folder))
 
 
-def _config_text(title: str, problem: dict[str, Any], noise: Sequence[float], folds: int, seeds: int) -> str:
+def _references(given: str | Sequence[str]) -> list[str]:
+    """With whole paths in each `file.py:name`, since the config lies in another folder."""
+    found = []
+    for reference in [given] if isinstance(given, str) else given:
+        if not isinstance(reference, str):
+            raise InputError(
+                f"compare writes a config, so it takes names. Give {reference!r} to selearn.run."
+            )
+        file, _, name = reference.rpartition(":")
+        found.append(f"{Path(file).expanduser().absolute()}:{name}" if file.endswith(".py") else reference)
+    return found
+
+
+def _learner(reference: str) -> tuple[str, dict[str, str]]:
+    if reference in KINDS:
+        return next((label for label, kind in LEARNERS.items() if kind == reference), reference), {
+            "kind": reference
+        }
+    if "." not in reference:
+        raise InputError(f"--learner: there is no learner {reference!r}. {suggest(reference, KINDS)}")
+    return re.split("[.:]", reference)[-1], {"estimator": reference}
+
+
+def _usual_learners(n_rows: int) -> dict[str, dict[str, Any]]:
+    learners: dict[str, dict[str, Any]] = {label: {"kind": kind} for label, kind in LEARNERS.items()}
+    if n_rows > _LARGE_TABLE:  # each threshold of a full tree would cost the SE-tree a bitset of all rows
+        learners["SE-tree"] |= {"primary_tree": {"max_depth": 10}, "max_nodes": 100_000}
+    return learners
+
+
+def _protocol(n_rows: int, folds: int | None, seeds: int | None) -> dict[str, Any]:
+    """More rows give a precise error from fewer fits."""
+    if seeds is None:
+        seeds = 5 if n_rows <= _SMALL_TABLE else 2 if n_rows <= _LARGE_TABLE else 3
+    if folds is None and n_rows > _LARGE_TABLE:
+        return {"train_fraction": float(f"{min(0.8, _MOST_TRAINING_ROWS / n_rows):.2g}"), "seeds": seeds}
+    return {"folds": 5 if folds is None else folds, "seeds": seeds}
+
+
+def _names(path: Path) -> Iterator[str]:
+    """The file's name, then that with its folder's, then numbered ones."""
+    plain = lambda text: re.sub(r"[^\w-]+", "_", text).strip("_")
+    name = plain(path.stem) or "table"
+    yield from (name, plain(f"{path.absolute().parent.name}_{name}"))
+    yield from (f"{name}_{number}" for number in count(2))
+
+
+def _is_free(folder: Path, problem: Mapping[str, Any]) -> bool:
+    """Whether this run's name is unused, or belongs to an earlier comparison on the same file and target."""
+    config = folder.with_name(f"{folder.name}.yaml")
+    if not config.exists():
+        return not (folder / "run.json").exists()
+    try:
+        earlier = parse_yaml(config.read_text(encoding="utf-8", errors="replace"))["problem"]
+        return Path(earlier["path"]).samefile(problem["path"]) and str(earlier["target"]) == str(
+            problem["target"]
+        )
+    except (InputError, OSError, KeyError, TypeError):
+        return False
+
+
+def _config_text(values: Mapping[str, Any]) -> str:
     def spelled(value: Any) -> str:  # JSON is YAML, and leaves no doubt about what is text
         return json.dumps(value, ensure_ascii=False)
 
-    lines = [
-        "# Edit it, and run it with `selearn run`, then `selearn plot`. Finished trials are reused.",
-        f"title: {spelled(title)}",
-        "problem:",
-        *(f"  {key}: {spelled(value)}" for key, value in problem.items()),
-        f"noise: {spelled([float(rate) for rate in noise])}  # shares of training rows given a random class",
-        f"folds: {folds}",
-        f"seeds: {seeds}",
-        "learners:  # the first is the baseline",
-        *(f"  {label}: {{kind: {kind}}}" for label, kind in LEARNERS.items()),
-    ]
+    comments = {
+        "noise": "  # shares of the training rows that are hit",
+        "learners": "  # the first is the baseline",
+    }
+    lines = ["# Edit it, and run it with `selearn run`, then `selearn plot`. Finished trials are reused."]
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            lines.append(f"{key}:{comments.get(key, '')}")
+            lines += [f"  {name}: {spelled(item)}" for name, item in value.items()]
+        elif value != []:
+            lines.append(f"{key}: {spelled(value)}{comments.get(key, '')}")
     return "\n".join(lines) + "\n"
 
 

@@ -23,6 +23,8 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: list[Path]) -> Non
             raise InputError(
                 f"{option}: {path} is an input file, which is never replaced. Choose another name."
             )
+        if any(source.is_dir() and folder.is_relative_to(source.resolve()) for source in inputs):
+            raise InputError(f"{option}: {path} lies in the folder that is read as a table. Choose another.")
         if path.exists() and not path.is_file():
             raise InputError(
                 f"{option}: {path} is {'a folder' if path.is_dir() else 'not a file'}. Name a file."

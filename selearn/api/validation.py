@@ -11,7 +11,6 @@ from selearn.data.table import Table
 from selearn.learners.registry import fit_model
 from selearn.learners.settings import Settings
 from selearn.models.base import Model
-from selearn.stages.splits import Split
 
 _BLOCK_CELLS = 2**22
 
@@ -30,29 +29,27 @@ class Validation:
 def fit_and_validate(
     table: Table,
     settings: Settings,
-    folds: int,
-    seed: int,
+    fold_of: np.ndarray | None,
     jobs: int | None = None,
     with_objections: bool = False,
     advance: Callable[[int], None] = lambda count: None,
 ) -> tuple[Model, Validation | None]:
-    """The model of all rows and, unless `folds` is 0, the out-of-fold answers."""
-    rows = len(table)
+    """The model of all rows and, given each row's fold, the out-of-fold answers."""
+    rows, folds = len(table), 0 if fold_of is None else int(fold_of.max()) + 1
     answers = Validation(
         folds, np.zeros(rows, int), np.zeros(rows, int), np.zeros(rows), np.full(rows, "", object)
     )
-    fold_of = Split(folds=max(folds, 1)).test_folds(table.labels, seed)
 
-    def judge(fold: int) -> None:
+    def validate(fold: int) -> None:
         train, held_out = table.take(np.flatnonzero(fold_of != fold)), np.flatnonzero(fold_of == fold)
         model = fit_model(settings, train)
-        answers.guessed[held_out] = train.class_counts.argmax()
+        answers.guessed[held_out] = np.bincount(train.labels, train.weights).argmax()
         explainer = Explainer(model) if with_objections else None
         block = max(1, _BLOCK_CELLS // (len(table.schema.columns) + len(table.schema.classes)))
         for start in range(0, len(held_out), block):
             _answer(model, explainer, table, held_out[start : start + block], answers)
 
-    tasks = [delayed(fit_model)(settings, table), *(delayed(judge)(fold) for fold in range(folds))]
+    tasks = [delayed(fit_model)(settings, table), *(delayed(validate)(fold) for fold in range(folds))]
     models = []
     for result in Parallel(jobs or -1, require="sharedmem", return_as="generator_unordered")(tasks):
         models += [] if result is None else [result]

@@ -23,18 +23,25 @@ _jobs = click.option(
     help="Fits to run at once.  [default: all cores]",
 )
 
+_overwrite = click.option("--overwrite", is_flag=True, help="Replace a file that selearn did not write.")
+
 _FILE_OPTIONS = [
     click.option("--separator", metavar="CHARACTER", help="Between cells: a character, tab or space."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--encoding", metavar="NAME", help="Of the text, if not UTF-8, UTF-16 or cp1252."),
     click.option("--header/--no-header", default=None, help="Whether the first row holds column names."),
     click.option("--skip-rows", type=click.IntRange(0, 10**9), metavar="N", help="Lines above the table."),
+    click.option("--day-first/--month-first", default=None, help="How to read a date such as 01/02/2024."),
     click.option("--sheet", metavar="NAME", help="Of a workbook: its name, or its position from 1."),
     click.option(
         "--missing", multiple=True, metavar="TEXT", help="Marks a gap, in place of ?, NA and the like."
     ),
 ]
 _COLUMN_OPTIONS = [
+    click.option(
+        "--group", metavar="COLUMN", help="Rows that share a value, such as a patient, stay in one fold."
+    ),
+    click.option("--weight", metavar="COLUMN", help="Holds each row's weight."),
     click.option(
         "--numeric", multiple=True, metavar="COLUMN", help="Read as numbers, and its text as missing."
     ),
@@ -67,7 +74,9 @@ def _say(text: str) -> None:
 @_target
 @click.option("--out", required=True, type=_path, metavar="MODEL.json", help="Where the model is saved.")
 @click.option(
-    "--learner", metavar="KIND", help="se_tree_cv (the default), se_tree, tree, bagging, forest or majority."
+    "--learner",
+    metavar="KIND",
+    help="se_tree_cv (the default), se_tree, tree, j48, bagging, forest or majority.",
 )
 @click.option(
     "--max-rules", type=click.IntRange(1, 10**9), metavar="N", help="The best model of so many rules."
@@ -78,6 +87,7 @@ def _say(text: str) -> None:
 @click.option(
     "--seed", type=click.IntRange(0, 2**32), metavar="N", help="For folds and learner.  [default: 0]"
 )
+@_overwrite
 @_jobs
 @_options(_COLUMN_OPTIONS + _FILE_OPTIONS)
 def fit(data: Path, target: str, out: Path, **options: Any) -> None:
@@ -93,8 +103,11 @@ def fit(data: Path, target: str, out: Path, **options: Any) -> None:
         _say("Fitting ...")
 
     fitted = fit_table(data, target, out, on_read=show, **_given(options))
-    if (judged := fitted.validation) is not None:
-        click.echo(error_text(fitted.model, fitted.labels, judged.predicted, judged.guessed, judged.folds))
+    if (validation := fitted.validation) is not None:
+        answers = validation.predicted, validation.guessed
+        click.echo(
+            error_text(fitted.model, fitted.labels, *answers, validation.folds, fitted.reading.weights)
+        )
     click.echo(model_text(fitted.learner, fitted.model))
     for path in filter(None, (out, options["suspects"])):
         _say(f"Wrote {path}")
@@ -144,9 +157,38 @@ def rules(model: Path, style: str, top: int | None) -> None:
 @click.option("--noise", default="0,0.2,0.4", show_default=True, metavar="SHARES", help="Of training labels.")
 @click.option("--out", default="results", show_default=True, type=_path, metavar="DIR", help="For the run.")
 @click.option("--name", metavar="NAME", help="Of the run and its config.  [default: DATA's]")
-@click.option("--folds", type=int, metavar="N", help="Of the cross-validation.  [default: 5]")
 @click.option(
-    "--seeds", type=int, metavar="N", help="Repeats, each with other folds and noise.  [default: 5]"
+    "--noise-kind",
+    "noise_kinds",
+    multiple=True,
+    metavar="KIND",
+    help="Such as flip, pair or mine.py:noise. May be repeated.  [default: random]",
+)
+@click.option(
+    "--metric",
+    "metrics",
+    multiple=True,
+    metavar="NAME",
+    help="Such as auc or log_loss. May be repeated; the first leads.  [default: error]",
+)
+@click.option(
+    "--learner",
+    "learners",
+    multiple=True,
+    metavar="LEARNER",
+    help="One more, such as j48, lightgbm.LGBMClassifier or mine.py:Mine. May be repeated.",
+)
+@click.option(
+    "--folds",
+    type=int,
+    metavar="N",
+    help="Of the cross-validation.  [default: 5; a large table is split once]",
+)
+@click.option(
+    "--seeds",
+    type=int,
+    metavar="N",
+    help="Repeats, each with other folds and noise.  [default: 5; fewer on a large table]",
 )
 @_jobs
 @_options(_COLUMN_OPTIONS + _FILE_OPTIONS)
@@ -163,5 +205,5 @@ def compare(data: Path, target: str, noise: str, out: Path, **options: Any) -> N
     from selearn.report.tables.terminal import print_run
 
     results, config, report = compare_learners(data, target, out, noise=rates, **_given(options))
-    print_run(results.run, results.analysis)
+    print_run(results.run, results.analysis, beside=["error", "balanced_error"])
     _say(f"Wrote {report}, from the config {config}")

@@ -20,14 +20,14 @@ PARTIAL = "The SE-tree is partial: a budget stopped the search before it had eve
 
 
 def reading_text(path: Path, reading: Reading) -> str:
-    account, n_classes = reading.account, len(set(reading.labels.tolist()))
+    report, n_classes = reading.report, len(set(reading.labels.tolist()))
     classes = "1 class" if n_classes == 1 else f"{n_classes:,} classes"
     lines = [
-        f"Read {counted(account.rows_read, 'row')} from {path} ({account.form}).",
+        f"Read {counted(report.rows_read, 'row')} from {path} ({report.form}).",
         f"Target: {reading.conventions.target}, with {classes} in {counted(len(reading.labels), 'row')}.",
     ]
     names = {
-        kind: [name for name, own in account.kinds.items() if own == kind]
+        kind: [name for name, own in report.kinds.items() if own == kind]
         for kind in ("numeric", "categorical")
     }
     for kind, listed in names.items():
@@ -38,17 +38,21 @@ def reading_text(path: Path, reading: Reading) -> str:
             lines.append(f"{kind.capitalize()} ({len(listed):,}): {', '.join(listed)}.")
     if missing := int(reading.features.isna().to_numpy().sum()):
         lines.append(f"Missing: {counted(missing, 'cell')}. Being missing counts as a value of its own.")
-    return "\n".join(map(printable, [*lines, *account.remarks()])) + "\n"
+    return "\n".join(map(printable, [*lines, *report.remarks()])) + "\n"
 
 
 def error_text(
-    model: Model, labels: np.ndarray, predicted: np.ndarray, guessed: np.ndarray, folds: int
+    model: Model,
+    labels: np.ndarray,
+    predicted: np.ndarray,
+    guessed: np.ndarray,
+    folds: int,
+    weights: np.ndarray | None,
 ) -> str:
-    error, guess_error = np.mean(predicted != labels), np.mean(guessed != labels)
+    error, guess_error = (np.average(answers != labels, weights=weights) for answers in (predicted, guessed))
+    method = f"{folds} folds" + ("" if weights is None else ", weighted")
     verdict = " The model is no better than that guess." if error >= guess_error > 0 else ""
-    errors = (
-        f"Cross-validated error ({folds} folds): {error:.1%}. Majority guess: {guess_error:.1%}.{verdict}"
-    )
+    errors = f"Cross-validated error ({method}): {error:.1%}. Majority guess: {guess_error:.1%}.{verdict}"
     classes = [str(label) for label in model.schema.classes]
     counts = np.bincount(labels * len(classes) + predicted, minlength=len(classes) ** 2).reshape(
         len(classes), -1
