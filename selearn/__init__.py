@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "ID3Classifier": "estimators.trees",
     "C45Classifier": "estimators.trees",
+    "J48Classifier": "estimators.j48",
     "BaggingClassifier": "estimators.ensembles",
     "RandomForestClassifier": "estimators.ensembles",
     "SETreeClassifier": "estimators.se_trees",

@@ -71,7 +71,7 @@ def compare(
         "problem": problem,
         "noise": [float(rate) for rate in noise],
         "noise_kind": _references(noise_kinds),
-        "metrics": _references(metrics),
+        "metrics": list(dict.fromkeys([*_references(metrics), "error", "balanced_error"])),
         **_protocol(n_rows, folds, seeds),
         "learners": _usual_learners(n_rows) | further,
     }

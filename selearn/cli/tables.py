@@ -205,5 +205,5 @@ def compare(data: Path, target: str, noise: str, out: Path, **options: Any) -> N
     from selearn.report.tables.terminal import print_run
 
     results, config, report = compare_learners(data, target, out, noise=rates, **_given(options))
-    print_run(results.run, results.analysis, beside=["error", "balanced_error"])
+    print_run(results.run, results.analysis)
     _say(f"Wrote {report}, from the config {config}")
