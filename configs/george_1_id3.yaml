@@ -5,6 +5,7 @@ description: ID3 and scikit-learn's tree, grown to full depth, under 5-fold and 
 
 problem: {kind: dataset, name: breast_cancer_wisconsin}  # your own: {kind: table, path: my.csv, target: class}
 folds: [5, 10]
+keep_groups: false  # as in the report, copied rows may fall on both sides of a split
 seeds: 30  # each seed shuffles the rows into folds afresh
 
 learners:

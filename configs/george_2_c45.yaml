@@ -5,6 +5,7 @@ description: C4.5 and scikit-learn's tree, grown to full depth, under 5-fold and
 
 problem: {kind: dataset, name: pima_diabetes}
 folds: [5, 10]
+keep_groups: false  # as in the report, copied rows may fall on both sides of a split
 seeds: 30
 
 learners:

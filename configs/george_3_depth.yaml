@@ -5,6 +5,7 @@ description: Trees of depth 5 against trees of full depth.
 
 problem: {kind: dataset, name: pima_diabetes}
 folds: 5
+keep_groups: false  # as in the report, copied rows may fall on both sides of a split
 seeds: 30
 
 learners:

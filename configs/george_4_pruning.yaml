@@ -5,6 +5,7 @@ description: ID3 before and after five nodes are pruned, on a 70/30 split. The r
 
 problem: {kind: dataset, name: breast_cancer_wisconsin}
 train_fraction: 0.7
+keep_groups: false  # as in the report, copied rows may fall on both sides of a split
 seeds: 30
 
 learners:

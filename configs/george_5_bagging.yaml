@@ -5,6 +5,7 @@ description: One tree against five bagged trees, each grown on 70% as many rows,
 
 problem: {kind: dataset, name: breast_cancer_wisconsin}
 folds: 5
+keep_groups: false  # as in the report, copied rows may fall on both sides of a split
 seeds: 30
 
 learners:

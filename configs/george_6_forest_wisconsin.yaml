@@ -5,6 +5,7 @@ description: ID3 against ten bagged trees and a forest of ten that sees 8 of the
 
 problem: {kind: dataset, name: breast_cancer_wisconsin}
 folds: 5
+keep_groups: false  # as in the report, copied rows may fall on both sides of a split
 seeds: 30
 
 learners:

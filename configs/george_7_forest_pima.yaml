@@ -5,6 +5,7 @@ description: C4.5 against ten bagged trees and a forest of ten that sees 7 of th
 
 problem: {kind: dataset, name: pima_diabetes}
 folds: 5
+keep_groups: false  # as in the report, copied rows may fall on both sides of a split
 seeds: 30
 
 learners:

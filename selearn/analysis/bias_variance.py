@@ -9,47 +9,57 @@ variance that adds to the loss, and a right prediction on a biased row is varian
 A row counts once for each trial that tested it, so the loss is the mean error.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from selearn.experiment.execution.trial import PREDICTION, UNTESTED
 from selearn.experiment.planning.plan import Plan
-from selearn.experiment.storage.store import Store
+from selearn.experiment.storage.predictions import Predictions
 
 PARTS = ("loss", "bias", "variance", "unbiased_variance", "biased_variance")
 
 
-def decompose(truth: np.ndarray, predictions: Sequence[np.ndarray]) -> np.ndarray:
-    """Each trial's PARTS. A trial's predictions have an entry for every row: a class, or UNTESTED."""
-    n_classes = 1 + max(truth.max(), *(predicted.max() for predicted in predictions))
-    votes = np.zeros((len(truth), n_classes), dtype=np.int32)
-    for predicted in predictions:
-        tested = np.flatnonzero(predicted != UNTESTED)
-        votes[tested, predicted[tested]] += 1
+def decompose(
+    trials: Callable[[], Iterable[Predictions]],
+    n_rows: int,
+    n_classes: int,
+    weights: np.ndarray | None = None,
+) -> np.ndarray:
+    """Each trial's PARTS. The trials are read twice, so that only one at a time is in memory."""
+    votes = np.zeros((n_rows, n_classes), dtype=np.int32)
+    for trial in trials():
+        votes[trial.rows, trial.prediction] += 1
     is_main = votes == votes.max(axis=1, keepdims=True)
-    biased = 1 - is_main[np.arange(len(truth)), truth] / is_main.sum(axis=1)
+    n_main = is_main.sum(axis=1)
 
-    parts = np.empty((len(predictions), len(PARTS)))
-    for trial, predicted in enumerate(predictions):
-        tested = predicted != UNTESTED
-        wrong, bias = predicted[tested] != truth[tested], biased[tested]
-        harm, benefit = ((1 - bias) * wrong).mean(), (bias * ~wrong).mean()
-        parts[trial] = wrong.mean(), bias.mean(), harm - benefit, harm, benefit
-    return parts
+    parts = []
+    for trial in trials():
+        wrong = trial.prediction != trial.truth
+        biased = 1 - is_main[trial.rows, trial.truth] / n_main[trial.rows]
+        own = None if weights is None else weights[trial.rows]
+        loss, bias, harm, benefit = (
+            values.mean() if own is None else values @ own / (own.sum() or np.nan)
+            for values in (wrong, biased, (1 - biased) * wrong, biased * ~wrong)
+        )
+        parts.append((loss, bias, harm - benefit, harm, benefit))
+    return np.array(parts)
 
 
-def decompose_run(plan: Plan, store: Store) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
+def decompose_run(
+    plan: Plan, read: Callable[[int], Predictions]
+) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
     """The mean PARTS for each point and learner, given as positions; and each trial's bias and variance."""
-    cell_with = {key: cell for cell, key in enumerate(plan.cells["key"].tolist())}
     by_trial, by_cell = np.empty((plan.n_trials, len(PARTS))), np.empty((len(plan.cells), len(PARTS)))
-    for key, stored in store.predictions():
-        if (cell := cell_with.get(key)) is not None:
-            group = plan.groups[plan.cells["group"][cell]]
-            predictions = [np.frombuffer(kept, PREDICTION) for seed, _, kept in stored if seed < group.seeds]
-            by_trial[plan.trials_of(cell)] = parts = decompose(group.population(0).labels, predictions)
-            by_cell[cell] = parts.mean(axis=0)
+    for cell, group in enumerate(plan.cells["group"].tolist()):
+        problem, trials = plan.groups[group].problem, plan.trials_of(cell)
+        tested = problem.fixed and problem.fixed.tested
+        n_rows, weights = (len(tested.labels), tested.weights) if tested else (problem.n_rows, None)
+        by_trial[trials] = parts = decompose(
+            partial(map, read, trials), n_rows, len(problem.classes), weights
+        )
+        by_cell[cell] = parts.mean(axis=0)
 
     points, learners = np.indices(plan.cell_at.shape).reshape(2, -1)
     labels = {column: plan.sweep.positions(at)[points] for at, column in enumerate(plan.sweep.columns)}

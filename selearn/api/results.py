@@ -1,29 +1,44 @@
 """A run's last step: analysing its trials and writing its folder."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from selearn.analysis.analyse import Analysis, analyse
 from selearn.analysis.bias_variance import decompose_run
+from selearn.errors import InputError, WorkError
 from selearn.experiment.execution.ledger import Ledger
-from selearn.experiment.storage.publish import Writer, describe_run, publish
-from selearn.experiment.storage.results import BIAS_VARIANCE_FILE, TRIALS_FILE, Run, with_levels, write_rows
+from selearn.experiment.storage.csv_rows import write_rows
+from selearn.experiment.storage.predictions import Predictions
+from selearn.experiment.storage.publish import Writer, describe_run, keep_format_1, publish
+from selearn.experiment.storage.results import (
+    BIAS_VARIANCE_FILE,
+    CHANGED_LABELS_FILE,
+    FACT_COLUMNS,
+    PREDICTIONS_FILE,
+    TIME_COLUMNS,
+    TIMES_FILE,
+    TRIALS_FILE,
+    Run,
+    file_digest,
+    with_levels,
+)
 from selearn.experiment.storage.store import Store
-from selearn.report.figures.layout import FIGURES_FOLDER, REPORT_FILE, remove_figures
+from selearn.report.drawings import FIGURES_FOLDER, REPORT_FILE, is_drawing, remove_drawings
 from selearn.report.tables.run_files import table_files
-
-# What tells the page that `selearn plot` wrote from a user's own report.html.
-_OUR_PAGE = b"default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+from selearn.stages.metrics.built_in import ALWAYS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results:
     run: Run
     analysis: Analysis
+    _seconds: dict[str, np.ndarray]
 
     @property
     def folder(self) -> Path:
@@ -49,35 +64,94 @@ class Results:
     def bias_variance(self) -> pd.DataFrame | None:
         return self.run.bias_variance
 
+    @property
+    def times(self) -> pd.DataFrame:
+        """The seconds that each row of `trials` took to fit and to predict."""
+        return self.trials[[*self.run.axes, "seed", "fold", "learner"]].assign(**self._seconds)
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """Each test row's truth, prediction and probabilities in each trial. Needs `keep_predictions`."""
+        return self._read(PREDICTIONS_FILE)
+
+    @cached_property
+    def changed_labels(self) -> pd.DataFrame:
+        """Each trial's training rows that had a wrong label or were flagged. Needs `keep_predictions`."""
+        return self._read(CHANGED_LABELS_FILE)
+
+    def _read(self, name: str) -> pd.DataFrame:
+        path = self.folder / name
+        if name not in self.run.info["files"]:
+            raise InputError("This run kept no predictions. Run it with `keep_predictions: true`.")
+        if not path.is_file() or file_digest(path) != self.run.info["files"][name]:
+            raise InputError(f"{path} has changed since this run. Run it again, under a `name` of its own.")
+        return pd.read_parquet(path)
+
     def __repr__(self) -> str:
         return f"<Results of {self.run.name!r}: {len(self.trials):,} trials in {self.folder}>"
 
 
 def write_results(
-    folder: Path, source: str | None, ledger: Ledger, store: Store, timings: dict[str, Any]
+    folder: Path,
+    source: str | None,
+    ledger: Ledger,
+    store: Store,
+    timings: dict[str, Any],
+    say: Callable[[str], None],
 ) -> Results:
     plan, config = ledger.plan, ledger.plan.config
-    parts, by_trial = decompose_run(plan, store) if config.bias_variance else (None, {})
-    rows = ledger.frame(**by_trial)
-    info = describe_run(plan, folder.name, source, len(rows), timings)
+    points, learners, trials = plan.rows()
+    info = describe_run(plan, folder.name, source, len(trials), timings)
     levels = info["axes"] | {"learner": list(config.all_learners)}
-    writers: dict[str, Writer] = {TRIALS_FILE: partial(write_rows, rows, levels)}
-    if parts is not None:
+    labels = {column: plan.sweep.positions(at)[points] for at, column in enumerate(plan.sweep.columns)}
+    labels["seed"], labels["fold"] = plan.places(trials)[1:]
+    labels["learner"] = learners
+    measured = _metric_columns(ledger, trials)
+    measured |= {
+        name: ledger.column(name)[trials].astype(kind, copy=False) for name, kind in FACT_COLUMNS.items()
+    }
+    seconds = {name: ledger.column(name)[trials].round(6) for name in TIME_COLUMNS}
+
+    read, parts = partial(_read_predictions, ledger, store), None
+    writers: dict[str, Writer] = {}
+    if config.bias_variance:
+        parts, by_trial = decompose_run(plan, read)
+        measured |= {name: values[trials] for name, values in by_trial.items()}
         writers[BIAS_VARIANCE_FILE] = partial(write_rows, parts, levels)
         parts = with_levels(parts, levels)
-    trials = with_levels(rows, levels)
-    finished = Run(folder.name, folder, config, plan.sweep.columns, levels["learner"], trials, info, parts)
+    if config.keep_predictions:
+        from selearn.experiment.storage import prediction_files
+
+        kept = prediction_files.KeptTrials(plan, labels, levels, trials, read)
+        writers[PREDICTIONS_FILE] = partial(prediction_files.write_predictions, kept)
+        writers[CHANGED_LABELS_FILE] = partial(prediction_files.write_changed_labels, kept)
+    rows = pd.DataFrame(labels | measured, copy=False)
+    writers[TRIALS_FILE] = partial(write_rows, rows, levels)
+    writers[TIMES_FILE] = partial(write_rows, pd.DataFrame(labels | seconds, copy=False), levels)
+    frame = with_levels(rows, levels)
+    finished = Run(folder.name, folder, config, plan.sweep.columns, levels["learner"], frame, info, parts)
     analysis = analyse(finished)
     for name, text in table_files(finished, analysis).items():
         writers[name] = partial(Path.write_text, data=text, encoding="utf-8", newline="")
-    if publish(folder, info, writers):
-        _remove_drawings(folder)
-    return Results(finished, analysis)
+
+    drawings = filter(is_drawing, [folder / REPORT_FILE, *folder.glob(f"{FIGURES_FOLDER}/*.p[nd][gf]")])
+    if place := keep_format_1(folder, drawings):
+        say(f"{folder.name}: the results that an earlier selearn wrote here are kept in {place}.")
+    if publish(folder, info, writers, store):
+        remove_drawings(folder)
+    return Results(finished, analysis, seconds)
 
 
-def _remove_drawings(folder: Path) -> None:
-    """What `selearn plot` made of the earlier results would pass for the new ones."""
-    remove_figures(folder / FIGURES_FOLDER)
-    for report in (folder / REPORT_FILE, folder.parent / REPORT_FILE):
-        if report.is_file() and _OUR_PAGE in report.read_bytes():
-            report.unlink(missing_ok=True)
+def _metric_columns(ledger: Ledger, trials: np.ndarray) -> dict[str, np.ndarray]:
+    """Error and balanced error, and then the other metrics in the config's order."""
+    plan, errors = ledger.plan, ledger.column("error")
+    metrics = plan.groups[0].metrics  # problems differ only in the columns for their classes
+    derived = metrics.derive(errors[trials], errors[plan.noise_free(trials)]) if metrics.relative else {}
+    names = dict.fromkeys([*ALWAYS, *(column.name for column in plan.metric_columns)])
+    return {name: derived[name] if name in derived else ledger.column(name)[trials] for name in names}
+
+
+def _read_predictions(ledger: Ledger, store: Store, trial: int) -> Predictions:
+    if (data := store.predictions(int(ledger.checksums[trial]))) is None:
+        raise WorkError(f"The store has lost the predictions of {ledger.plan.describe(trial)}. Run it again.")
+    return Predictions.from_bytes(data)

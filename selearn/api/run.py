@@ -15,15 +15,16 @@ import numpy as np
 from selearn.errors import InputError, WorkError
 from selearn.experiment.config.schema import make_config
 from selearn.experiment.config.text import find_config, parse_overrides, read_config, with_overrides
-from selearn.experiment.execution.interrupts import insistent_ctrl_c
 from selearn.experiment.execution.ledger import Ledger
 from selearn.experiment.execution.progress import progress_bar, say
 from selearn.experiment.execution.runner import estimate_seconds, run_pending
-from selearn.experiment.planning.plan import Plan, make_plan
+from selearn.experiment.planning.plan import Plan
+from selearn.experiment.planning.planner import make_plan
 from selearn.experiment.planning.references import unknown_names
 from selearn.experiment.storage.publish import check_folder
 from selearn.experiment.storage.store import STORE_FILE, Store, open_store
 from selearn.limits import MAX_JOBS
+from selearn.stages.user_code import reload_user_files
 
 if TYPE_CHECKING:
     from selearn.api.results import Results
@@ -33,7 +34,7 @@ Overrides = Mapping[str, Any] | Iterable[str]
 
 
 class TrialsFailed(WorkError):
-    """A learner raised. Unlike a full disk or a lost cluster, that need not stop other experiments."""
+    """Unlike a full disk or a lost cluster, a failed trial need not stop other experiments."""
 
 
 def run(
@@ -45,16 +46,19 @@ def run(
     name: str | None = None,
     scheduler: str | None = None,
     progress: bool = True,
+    fresh: bool = False,
 ) -> "Results":
     """Run the trials of `config` that `out/NAME` does not hold yet, and write the results there.
 
-    config: a YAML file, a bundled config's name, or a mapping.
+    config: a YAML file, a bundled config's name, or a mapping, which may hold estimators, functions and
+        data frames.
     jobs: how many trials run at once; one for each core by default.
     set: changes to the config, as {"problem.lits": 7} or ["problem.lits=7"].
     name: the run's name; by default the file's, or a mapping's title.
     scheduler: the address of a Dask scheduler whose workers run the trials.
+    fresh: run every trial again, in place of those that are stored.
     """
-    return Session(jobs, scheduler, progress).run(prepare(config, out, set, name))
+    return Session(jobs, scheduler, progress, fresh).run(prepare(config, out, set, name))
 
 
 class Experiment(NamedTuple):
@@ -80,12 +84,12 @@ def prepare(
     config: ConfigSource, out: str | PathLike[str], overrides: Overrides, name: str | None = None
 ) -> Experiment:
     changes = parse_overrides(overrides)
+    reload_user_files()
     try:
         path = None if isinstance(config, Mapping) else find_config(config)
         checked = make_config(with_overrides(read_config(path) if path else config, changes))
-        # A path typed on the command line is relative to where it was typed.
-        is_typed = {"problem", "problem.path"} & changes.keys()
-        plan = make_plan(checked, path.parent if path and not is_typed else Path())
+        typed = [key for key in ("path", "test_path") if {"problem", f"problem.{key}"} & changes.keys()]
+        plan = make_plan(checked, path.parent if path else Path(), typed)
     except InputError as error:
         raise InputError(str(error) if isinstance(config, Mapping) else f"{config}: {error}") from None
     if name is None:
@@ -94,7 +98,7 @@ def prepare(
         raise InputError(f"name: {name!r} cannot be a folder's name.")
     checked.title = checked.title or name
     folder = Path(out).expanduser() / name
-    check_folder(folder)
+    check_folder(folder, plan)
     return Experiment(folder, plan, None if isinstance(config, Mapping) else _arguments(config, changes))
 
 
@@ -105,13 +109,13 @@ def _arguments(config: str | PathLike[str], changes: Mapping[str, Any]) -> str:
     return shlex.join(words)
 
 
-def forecast(experiment: Experiment) -> Forecast:
+def forecast(experiment: Experiment, fresh: bool = False) -> Forecast:
     """What a run would do. Nothing is added to its folder."""
     ledger = Ledger(experiment.plan)
-    if (experiment.folder / STORE_FILE).exists():
-        with open_store(experiment.folder) as store:
+    if (experiment.folder / STORE_FILE).exists() and not fresh:
+        with open_store(experiment.folder, read_only=True) as store:
             for records in store.records():
-                ledger.adopt(records)
+                ledger.adopt(records, store.predictions)
     return Forecast(len(ledger.done), int(ledger.done.sum()), estimate_seconds(ledger))
 
 
@@ -122,7 +126,8 @@ class Session:
     jobs: int | None = None
     scheduler: str | None = None
     progress: bool = True
-    _finished: list[np.ndarray] = field(default_factory=list, init=False)
+    fresh: bool = False
+    _finished: list[Ledger] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
         if self.jobs is not None and not (isinstance(self.jobs, int) and 1 <= self.jobs <= MAX_JOBS):
@@ -130,7 +135,6 @@ class Session:
                 f"jobs: got {self.jobs!r}; give 1 to {MAX_JOBS:,}, or leave it out for all cores."
             )
 
-    @insistent_ctrl_c()
     def run(self, experiment: Experiment) -> "Results":
         from selearn.api.results import write_results  # with scipy, for which a refusal should not wait
 
@@ -138,26 +142,41 @@ class Session:
         started, ledger = perf_counter(), Ledger(plan)
         folder.mkdir(parents=True, exist_ok=True)
         with open_store(folder) as store:
-            for records in store.records():
-                ledger.adopt(records)
-            for records in self._finished:
-                store.add(ledger.adopt(records))
+            self._resume(folder, ledger, store)
             stored = int(ledger.done.sum())
             for remark in (*plan.remarks, *experiment.notes):
                 self._say(remark)
             self._say(f"{folder.name}: {plan.n_trials:,} trials, {stored:,} of them done before.")
             trial_seconds = self._work(folder.name, ledger, store) if stored < plan.n_trials else 0.0
-            if ledger.failures:
-                raise TrialsFailed(f"{folder.name}: {ledger.failure_report()}")
-            if not plan.config.bias_variance:  # whose predictions are in its own store only
-                self._finished.append(ledger.records)
             timings = {
                 "trials_run": plan.n_trials - stored,
                 "trials_reused": stored,
                 "trial_seconds": round(trial_seconds, 3),
                 "seconds": round(perf_counter() - started, 3),
             }
-            return write_results(folder, experiment.source, ledger, store, timings)
+            results = (
+                None
+                if ledger.failures
+                else write_results(folder, experiment.source, ledger, store, timings, self._say)
+            )
+            if len(single_use := plan.cells["key"][~plan.cells["is_reusable"]]):
+                store.forget(single_use)
+        self._finished.append(ledger)
+        if results is None:
+            raise TrialsFailed(f"{folder.name}: {ledger.failure_report()}")
+        return results
+
+    def _resume(self, folder: Path, ledger: Ledger, store: Store) -> None:
+        """Enter the trials that the store holds, and those that this session's earlier experiments ran."""
+        if self.fresh:  # for good, or resuming this run after Ctrl-C would bring them back
+            store.forget(ledger.plan.cells["key"])
+        for records in store.records():
+            ledger.adopt(records, store.predictions)
+        if store.drop_damaged():
+            self._say(f"{folder / STORE_FILE} was damaged. The trials that it lost are run again.")
+        for earlier in self._finished:
+            for records in earlier.records(np.flatnonzero(earlier.done)):
+                store.add(ledger.records(ledger.adopt(records, store.predictions)))
 
     def _work(self, name: str, ledger: Ledger, store: Store) -> float:
         from selearn.experiment.execution.cluster import dask_workers

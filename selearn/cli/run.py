@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @click.option("--jobs", "-j", type=int, metavar="N", help="Trials to run at once.  [default: all cores]")
 @click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Such as problem.lits=7.")
 @click.option("--dry-run", is_flag=True, help="Count the trials and estimate the time, and write nothing.")
+@click.option("--fresh", is_flag=True, help="Run every trial again, in place of those that are stored.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 def run(
     configs: tuple[str, ...],
@@ -25,6 +26,7 @@ def run(
     jobs: int | None,
     overrides: tuple[str, ...],
     dry_run: bool,
+    fresh: bool,
     scheduler: str | None,
 ) -> None:
     """Run experiments, or go on with unfinished ones.
@@ -33,7 +35,7 @@ def run(
     """
     from selearn.api.run import Session, TrialsFailed, prepare
 
-    session = Session(jobs, scheduler)
+    session = Session(jobs, scheduler, fresh=fresh)
     experiments = [prepare(config, out, overrides) for config in dict.fromkeys(configs)]
     folder, uses = Counter(experiment.folder for experiment in experiments).most_common(1)[0]
     if uses > 1:
@@ -42,7 +44,7 @@ def run(
         for experiment in experiments:
             for note in experiment.notes:
                 click.echo(printable(note), err=True)
-            click.echo(printable(_forecast(experiment, jobs, scheduler)))
+            click.echo(printable(_forecast(experiment, jobs, scheduler, fresh)))
         return
     from selearn.report.tables.terminal import print_run
 
@@ -76,11 +78,11 @@ def configs(name: str | None) -> None:
         raise InputError(f"There is no bundled config {name!r}. {suggest(name, bundled)}")
 
 
-def _forecast(experiment: "Experiment", jobs: int | None, scheduler: str | None) -> str:
+def _forecast(experiment: "Experiment", jobs: int | None, scheduler: str | None, fresh: bool) -> str:
     from selearn.api.run import forecast
     from selearn.experiment.execution.workers import count_jobs
 
-    trials, stored, seconds = forecast(experiment)
+    trials, stored, seconds = forecast(experiment, fresh)
     counts = f"{experiment.folder.name}: {trials:,} trials, {stored:,} stored, {trials - stored:,} to run"
     if stored == trials:
         return f"{counts}."

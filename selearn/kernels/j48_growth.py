@@ -4,7 +4,6 @@ Invariant: the frames are the path to the current node, and each one's phase say
 So the kernel can return after any column or branch, and go on later.
 """
 
-
 from selearn.kernels.bits import ZERO, bit
 from selearn.kernels.compiler import kernel, step
 from selearn.kernels.j48_splits import NO_GAIN, Search, best_column, score_column

@@ -6,11 +6,19 @@ from run_helpers import SMALL
 
 import selearn
 from selearn.analysis.bias_variance import PARTS, decompose
+from selearn.experiment.storage.predictions import Predictions
 from selearn.experiment.storage.results import load_run
 
 
+def parts_of(truth, predictions):
+    """A trial's predictions have an entry for every row: a class, or -1 if the row was not tested."""
+    rows = [np.flatnonzero(trial >= 0) for trial in predictions]
+    trials = [Predictions(own, truth[own], trial[own]) for own, trial in zip(rows, predictions, strict=True)]
+    return decompose(lambda: trials, len(truth), 3)
+
+
 def mean_parts(truth, predictions):
-    return dict(zip(PARTS, decompose(np.array(truth), np.array(predictions)).mean(axis=0), strict=True))
+    return dict(zip(PARTS, parts_of(np.array(truth), np.array(predictions)).mean(axis=0), strict=True))
 
 
 def test_variance_on_a_biased_row_lowers_the_loss():
@@ -34,7 +42,7 @@ def test_the_parts_equal_a_count_row_by_row(seed):
             mains = [label for label, count in votes.items() if count == max(votes.values())]
             biases.append(np.mean([main != truth[row] for main in mains]))
         expected.append(np.mean(biases))
-    loss, bias, variance, harm, benefit = decompose(truth, predictions).T
+    loss, bias, variance, harm, benefit = parts_of(truth, predictions).T
     assert bias == pytest.approx(expected)
     assert loss == pytest.approx(bias + variance)
     assert variance == pytest.approx(harm - benefit)

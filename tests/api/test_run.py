@@ -1,6 +1,4 @@
-import json
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +9,12 @@ from run_helpers import SMALL, counts, write_config
 
 import selearn
 from selearn.cli.main import main
-from selearn.experiment.execution import trial
-from selearn.experiment.planning import plan
+from selearn.experiment.execution import fold, trial
+from selearn.experiment.planning import planner
 from selearn.experiment.storage.results import find_runs, load_run
 from selearn.learners.registry import fit_model, make_settings
-from selearn.stages.noise.source import Noise, NoiseSource
+from selearn.stages.noise.source import NoiseSource
+from selearn.stages.noise.spec import make_noise
 from selearn.stages.problems.targets import Dnf
 from selearn.stages.splits import Split
 
@@ -34,7 +33,9 @@ def test_each_row_equals_a_trial_done_by_hand(tmp_path):
         domain = Dnf(attributes=6, conj=row.conj, lits=3).population(row.seed)
         is_test = Split(folds=row.folds).test_folds(domain.labels, row.seed) == row.fold
         train, test = domain.take(np.flatnonzero(~is_test)), domain.take(np.flatnonzero(is_test))
-        train = NoiseSource(train, row.seed, row.fold).noisy_train(Noise("random", row.noise))
+        noise = make_noise({"noise_kind": "random", "noise": row.noise}, train.schema, tmp_path)
+        true_labels, train = train.labels, NoiseSource(train, row.seed, row.fold).noisy_train(noise)
+        assert row.wrong_labels == np.mean(train.labels != true_labels)
         kinds = {"DT": ("tree", {"max_depth": row.max_depth}), "SE": ("se_tree", {})}
         model = fit_model(make_settings(*kinds.get(row.learner, ("majority", {}))), train)
         assert row.error == np.mean(model.predict(test.matrix()) != test.labels)
@@ -50,7 +51,7 @@ def test_a_trial_does_not_depend_on_its_place_in_the_sweep(tmp_path):
 
 def test_test_rows_are_predicted_alike_in_blocks(tmp_path, monkeypatch):
     whole = selearn.run(SMALL, tmp_path / "whole").trials
-    monkeypatch.setattr(trial, "_BLOCK_ROWS", 5)
+    monkeypatch.setattr(fold, "_BLOCK_ROWS", 5)
     assert selearn.run(SMALL, tmp_path / "blocks").trials.equals(whole)
 
 
@@ -108,7 +109,7 @@ def test_only_new_trials_run(tmp_path):
 def test_a_new_version_of_the_learners_reuses_nothing(tmp_path, monkeypatch):
     selearn.run(SMALL, tmp_path)
     monkeypatch.setattr(trial, "learner_version", lambda: "next")
-    monkeypatch.setattr(plan, "code_version", trial.code_version.__wrapped__)
+    monkeypatch.setattr(planner, "code_version", trial.code_version.__wrapped__)
     assert counts(selearn.run(SMALL, tmp_path).folder) == (24, 0)
 
 
@@ -135,6 +136,7 @@ def test_a_name_used_again_describes_the_new_settings_and_keeps_the_rest(tmp_pat
         *(
             "run.json",
             "trials.csv",
+            "times.csv",
             "trials.sqlite",
             "summary.csv",
             "comparison.csv",
@@ -144,13 +146,6 @@ def test_a_name_used_again_describes_the_new_settings_and_keeps_the_rest(tmp_pat
         *("notes.txt", "figures/mine.png"),
     }
     assert counts(selearn.run(SMALL | {"bias_variance": True}, tmp_path).folder) == (0, 24)
-
-
-def test_a_users_file_is_never_replaced(tmp_path):
-    (tmp_path / "run").mkdir()
-    (tmp_path / "run" / "summary.csv").write_text("mine")
-    with pytest.raises(selearn.InputError, match=r"summary\.csv would be replaced"):
-        selearn.run(SMALL, tmp_path)
 
 
 def test_configs_of_one_command_share_their_common_trials(tmp_path):
@@ -169,22 +164,6 @@ def test_a_dry_run_counts_and_writes_nothing(tmp_path):
     before = {path: path.read_bytes() for path in folder.iterdir()}
     assert "24 trials, 6 stored, 18 to run" in CliRunner().invoke(main, arguments).stdout
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
-
-
-def test_a_folder_of_format_version_1_opens_and_resumes(tmp_path, monkeypatch):
-    folder = shutil.copytree(Path(__file__).with_name("run_format_1"), tmp_path / "run")
-    stored = load_run(folder)
-    assert (stored.axes, stored.learners, len(stored.trials)) == (["noise"], ["DT", "SE", "majority"], 12)
-    monkeypatch.setattr(plan, "code_version", lambda: stored.info["code"])  # as if no code had changed since
-    trials = selearn.run(stored.info["config"], tmp_path, set={"seeds": 3}).trials
-    assert counts(folder) == (6, 12)
-    assert trials.query("seed < 2").reset_index(drop=True).equals(stored.trials)
-
-
-def test_a_later_format_is_refused(tmp_path):
-    (tmp_path / "run.json").write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(selearn.InputError, match="format version 2"):
-        load_run(tmp_path)
 
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "configs.md").read_text(encoding="utf-8")

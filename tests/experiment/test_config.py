@@ -10,8 +10,8 @@ from selearn.api.run import prepare
 from selearn.cli.main import main
 from selearn.errors import InputError
 from selearn.experiment.config.text import bundled_configs, parse_overrides, parse_yaml, with_overrides
-from selearn.experiment.planning import plan as plan_module
-from selearn.experiment.planning.learner_spec import make_variant
+from selearn.experiment.planning import planner as plan_module
+from selearn.experiment.planning.learner_spec import make_learner
 from selearn.learners.registry import setting_names
 
 TEXT = "problem: {kind: dnf}\nlearners: {DT: {kind: tree}}\n"
@@ -22,7 +22,7 @@ def plan_of(tmp_path, *overrides, **changes):
 
 
 def settings_of(plan):
-    return [variant.settings for variant in plan.groups[0].variants]
+    return [learner.settings for learner in plan.groups[0].learners]
 
 
 def test_plain_values_mean_what_they_say():
@@ -77,7 +77,7 @@ def test_a_config_saved_on_windows_reads_alike(encoding):
         ("problem={kind: dnf, lits=3}", "lits=3: write `key: value`"),
         ("learners={DT: , SE: {kind: se_tree}}", "learners.DT: got None"),
         ('learners={=a: {kind: tree}, "\'=a": {kind: tree}}', "differ only by a leading '"),
-        ("noisy_test=[false, true]", "set noise_kind to attribute or missing"),
+        ("noisy_test=[false, true]", "set noise_kind to attribute, missing or gaussian"),
         ("settings.primary_tree.max_depth=-1", "settings.primary_tree.max_depth: got -1"),
         ("learners.SE.primary_tree.max_depth=-1", "learners.SE.primary_tree.max_depth: got -1"),
         ("settings={significance: 0.05, policy: [auto, beam]}", "significance: "),
@@ -165,7 +165,7 @@ def test_set_to_null_takes_a_learner_out(tmp_path):
 def test_a_learner_is_made_only_along_the_axes_that_concern_it(tmp_path, monkeypatch):
     made = []
     monkeypatch.setattr(
-        plan_module, "make_variant", lambda *args: made.append(args[0]) or make_variant(*args)
+        plan_module, "make_learner", lambda *args: made.append(args[0]) or make_learner(*args)
     )
     plan = plan_of(tmp_path, settings={"max_depth": [*range(20)], "max_nodes": [*range(30)]})
     assert len(settings_of(plan)) == 20 + 30 + 1

@@ -1,29 +1,53 @@
 """The shape of a config. Problems and learners are checked in full by the plan, one swept value at a time."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
+from typing import Annotated, Any, Self, TypeAlias, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    InstanceOf,
+    ValidationError,
+    model_validator,
+)
 
 from selearn.data.text import spreadsheet_safe
 from selearn.errors import InputError, suggest
 from selearn.experiment.config.claims import Claim, PlotOptions, Reported
+from selearn.experiment.config.objects import NamedObject
 
 MAJORITY = "majority"
 
 Value = TypeVar("Value")
 Swept: TypeAlias = Value | list[Value]
 Rate = Annotated[float, Field(ge=0, le=1, strict=True)]
-NoiseKind = Literal["random", "flip", "attribute", "missing"]
+TrainSize = Annotated[int, Field(ge=1, strict=True)] | Annotated[float, Field(gt=0, le=1, strict=True)]
 
 _SECTIONS: dict[str, type[BaseModel]] = {"claims": Claim, "reported": Reported, "plot": PlotOptions}
 _ADVICE = {
     "noise": "Write shares, such as 0.3 for 30%, and a sweep as [0, 0.3].",
     "train_fraction": "Write a share, such as 0.25 for 25%.",
+    "train_size": "Write numbers of rows, such as [50, 100], or shares of the training rows, such as 0.5.",
+    "transition": "For example: transition: {cat: {dog: 0.7, fox: 0.3}}",
     "seeds": "Write how many, such as 30.",
     "problem": "For example: problem: {kind: dnf, attributes: 10, conj: 20, lits: 5}",
     "learners": "For example: learners: {DT: {kind: tree}, SE: {kind: se_tree}}",
 }
+
+
+def _problems(value: Any) -> Any:
+    """A function stands for the problem that it generates."""
+    if isinstance(value, list):
+        return list(map(_problems, value))
+    return {"kind": value} if isinstance(value, NamedObject) else value
+
+
+def _learner(value: Any) -> Any:
+    """An object or a name stands for that estimator."""
+    is_estimator = isinstance(value, NamedObject) or (isinstance(value, str) and {".", ":"} & set(value))
+    return {"estimator": value} if is_estimator else value
 
 
 class Config(BaseModel):
@@ -31,17 +55,24 @@ class Config(BaseModel):
 
     title: str = ""  # the run's name, unless given
     description: str | None = None
-    problem: Swept[dict[str, Any]]
+    problem: Annotated[Swept[dict[str, Any]], BeforeValidator(_problems)]
     train_fraction: Swept[Annotated[float, Field(gt=0, lt=1, strict=True)]] | None = None
     folds: Swept[Annotated[int, Field(ge=2, strict=True)]] | None = None
+    train_size: Swept[TrainSize | None] = None
+    keep_groups: Swept[bool] = True
     noise: Swept[Rate] = 0.0
-    noise_kind: Swept[NoiseKind] = "random"
+    noise_kind: Swept[InstanceOf[str]] = "random"
     class_noise: dict[str, Swept[Rate]] = {}
+    transition: dict[Any, Any] | None = None
     noisy_test: Swept[bool] = False
     seeds: Annotated[int, Field(ge=1, strict=True)] = 30
-    learners: Annotated[dict[str, dict[str, Any]], Field(min_length=1)]
+    learners: Annotated[dict[str, Annotated[dict[str, Any], BeforeValidator(_learner)]], Field(min_length=1)]
     settings: dict[str, Any] = {}
     compare: list[str] = []  # the baseline, then its challengers; all learners, unless given
+    metrics: Annotated[
+        list[Any], BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+    ] = []
+    keep_predictions: bool = False
     bias_variance: bool = False
     claims: list[Claim] = []
     reported: list[Reported] = []
@@ -67,8 +98,6 @@ class Config(BaseModel):
             raise ValueError("learners: every learner needs a name")
         if len(set(map(spreadsheet_safe, self.learners))) < len(self.learners):
             raise ValueError("learners: two names differ only by a leading ', and are one in a CSV file")
-        if _takes(self.noisy_test, True) and not _takes(self.noise_kind, "attribute", "missing"):
-            raise ValueError("noisy_test: test labels stay true, so set noise_kind to attribute or missing")
         self.compare = self.compare or list(self.learners)
         for name in self.compare:
             if name not in self.all_learners:
@@ -76,10 +105,6 @@ class Config(BaseModel):
         if len(set(self.compare)) < len(self.compare):
             raise ValueError("compare: name each learner only once")
         return self
-
-
-def _takes(swept: Any, *wanted: Any) -> bool:
-    return any(value in wanted for value in (swept if isinstance(swept, list) else [swept]))
 
 
 def make_config(values: Mapping[str, Any]) -> Config:

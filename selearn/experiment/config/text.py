@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from selearn.errors import InputError, suggest
+from selearn.experiment.config.objects import OBJECT_SECTIONS, Namer
 from selearn.limits import MAX_CONFIG_BYTES, MAX_CONFIG_VALUES, MAX_NESTING, check_limit
 
 _PACKAGE = Path(__file__).parents[2]
@@ -91,8 +92,11 @@ def parse_yaml(text: str | bytes) -> Any:
         raise InputError(f"Not valid YAML: {error}.") from None
 
 
-def plain_data(value: Any) -> Any:
-    """A copy made only of dicts, lists, text, numbers and None, in which no two places share an object."""
+def plain_data(value: Any, namer: Namer | None = None) -> Any:
+    """A copy made only of dicts, lists, text, numbers and None, in which no two places share an object.
+
+    With a `namer`, other objects are let through as their names, in the sections that take them.
+    """
     count = 0
 
     def copy(value: Any, key: str, depth: int) -> Any:
@@ -100,7 +104,7 @@ def plain_data(value: Any) -> Any:
         count += 1
         check_limit(_VALUES, count, MAX_CONFIG_VALUES)
         check_limit(_NESTING, depth, MAX_NESTING)
-        value = value.tolist() if hasattr(value, "tolist") else value
+        value = value.tolist() if hasattr(type(value), "tolist") else value
         if value is None or isinstance(value, str | int | float):
             return value
         if isinstance(value, PathLike):
@@ -109,6 +113,8 @@ def plain_data(value: Any) -> Any:
             return {_name(name): copy(item, f"{key}.{name}", depth + 1) for name, item in value.items()}
         if isinstance(value, list | tuple | range):
             return [copy(item, key, depth + 1) for item in islice(value, MAX_CONFIG_VALUES)]
+        if namer and key[1:].partition(".")[0] in OBJECT_SECTIONS:
+            return namer.name(value)
         raise InputError(f"{key[1:] or 'Value'}: a config holds only data, not a {type(value).__name__}.")
 
     return copy(value, "", 1)
@@ -146,7 +152,7 @@ def read_config(path: Path) -> dict[str, Any]:
 def parse_overrides(overrides: Mapping[str, Any] | Iterable[str]) -> dict[str, Any]:
     """Dotted keys with their values, from a mapping or from `KEY=VALUE` texts."""
     if isinstance(overrides, Mapping):
-        return {str(key): value for key, value in plain_data(overrides).items()}
+        return {str(key): value for key, value in plain_data(overrides, Namer()).items()}
     parsed: dict[str, Any] = {}
     for text in [overrides] if isinstance(overrides, str) else overrides:
         key, equals, value = (part.strip() for part in text.partition("="))
@@ -161,7 +167,7 @@ def parse_overrides(overrides: Mapping[str, Any] | Iterable[str]) -> dict[str, A
 
 
 def with_overrides(values: object, overrides: Mapping[str, Any]) -> dict[str, Any]:
-    changed = plain_data(values)
+    changed = plain_data(values, Namer())
     for key, value in overrides.items():
         check_limit(_NESTING, key.count("."), MAX_NESTING)
         _assign(changed, key, value, key)

@@ -1,19 +1,16 @@
 """A plan's trials in memory: which are done, what they measured, and which failed."""
 
 from collections import Counter
-from collections.abc import Iterable
-from itertools import compress
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
-from selearn.experiment.execution.trial import Outcome
-from selearn.experiment.planning.learner_spec import Variant
+from selearn.experiment.execution.trial import Facts, Group, Outcome
 from selearn.experiment.planning.plan import Plan
-from selearn.experiment.storage.results import MEASURES
-from selearn.experiment.storage.store import RECORD
+from selearn.experiment.storage.predictions import checksum
+from selearn.experiment.storage.store import Layout, Records
 
-_MEASURED = np.dtype(list(MEASURES.items()))
 _FAILURES_SHOWN = 5
 
 
@@ -22,33 +19,65 @@ class Ledger:
         self.plan = plan
         self.done = np.zeros(plan.n_trials, dtype=bool)
         self.failures: dict[int, str] = {}
-        self.records = np.zeros(plan.n_trials, dtype=RECORD)
-        self._keys = pd.Index(plan.cells["key"])
-        first_cell = 0
-        for group, start, stop in zip(plan.groups, plan.starts, plan.starts[1:], strict=False):
-            records = self.records[start:stop].reshape(group.seeds, group.split.folds, -1)
-            records["seed"], records["fold"], _ = np.indices(records.shape, sparse=True)
-            records["cell"] = plan.cells["key"][first_cell : first_cell + records.shape[2]]
-            first_cell += records.shape[2]
+        self.checksums = np.zeros(plan.n_trials, dtype=np.int64)  # of each trial's kept predictions
+        self._cell_keys = pd.Index(plan.cells["key"])
+        # Problems with different classes may measure different columns, and so have a layout each.
+        layouts = [_layout(group) for group in plan.groups]
+        names = {
+            layout: (*Facts._fields, *group.metrics.names)
+            for layout, group in zip(layouts, plan.groups, strict=True)
+        }
+        self._names = pd.Index(list(dict.fromkeys(name for some in names.values() for name in some)))
+        self._layouts = [(layout, self._names.get_indexer(list(own))) for layout, own in names.items()]
+        self._layout_of_group = np.array(list(map(list(names).index, layouts)))
+        self._values = np.full((len(self._names), plan.n_trials), np.nan)
 
-    def adopt(self, records: np.ndarray) -> np.ndarray:
-        """Take, and return, those of some other run's records that this plan still needs."""
-        found = self._keys.get_indexer(records["cell"])
-        wanted = (found >= 0) & (records["seed"] < self.plan.config.seeds)
-        records, cells = records[wanted], self.plan.cells[found[wanted]]
-        trials = cells["first"] + (records["seed"] * cells["folds"] + records["fold"]) * cells["stride"]
-        is_new = ~self.done[trials]
-        self.records[trials[is_new]] = records[is_new]
-        self.done[trials] = True
-        return records[is_new]
+    def column(self, name: str) -> np.ndarray:
+        """One fact or metric of every trial."""
+        return self._values[self._names.get_loc(name)]
 
-    def enter(self, outcome: Outcome) -> np.ndarray:
+    def adopt(self, stored: Records, read_predictions: Callable[[int], bytes | None]) -> np.ndarray:
+        """Take the stored trials that hold all that this plan still needs of them. Return their positions."""
+        found = self._cell_keys.get_indexer(stored.rows["cell"])
+        wanted = (found >= 0) & (stored.rows["seed"] < self.plan.config.seeds)
+        rows, cells = stored.rows[wanted], self.plan.cells[found[wanted]]
+        trials = cells["first"] + (rows["seed"] * cells["folds"] + rows["fold"]) * cells["stride"]
+        was_done = self.done[trials]
+        for at, (layout, columns) in enumerate(self._layouts):
+            if not stored.layout.covers(layout):
+                continue
+            own = np.flatnonzero((self._layout_of_group[cells["group"]] == at) & ~was_done)
+            if layout.kept:
+                own = own[[read_predictions(key) is not None for key in rows["predictions"][own].tolist()]]
+                self.checksums[trials[own]] = rows["predictions"][own]
+            places = np.array([stored.layout.values.index(key) for key in layout.values])
+            self._values[np.ix_(columns, trials[own])] = rows["values"][np.ix_(own, places)].T
+            self.done[trials[own]] = True
+        return trials[self.done[trials] & ~was_done]
+
+    def enter(self, outcome: Outcome) -> list[Records]:
         """Take a batch's results, and return their records."""
-        trials = np.array(outcome.trials, dtype=np.intp)
-        self.records[list(MEASURES)][trials] = np.array(outcome.measures, dtype=_MEASURED)
-        self.done[trials] = True
         self.failures |= outcome.failures
-        return self.records[trials]
+        trials = np.array(outcome.trials, dtype=np.intp)
+        if len(trials):
+            _, columns = self._layouts[self._layout_of_group[self.plan.group_of(trials[:1])[0]]]
+            self._values[np.ix_(columns, trials)] = outcome.values.T
+            self.done[trials] = True
+        if outcome.predictions:
+            self.checksums[trials] = list(map(checksum, outcome.predictions))
+        return self.records(trials)
+
+    def records(self, trials: np.ndarray) -> list[Records]:
+        """These finished trials as the store takes them."""
+        layout_of, found = self._layout_of_group[self.plan.group_of(trials)], []
+        for at in np.flatnonzero(np.bincount(layout_of)).tolist():
+            (layout, columns), own = self._layouts[at], trials[layout_of == at]
+            rows = np.empty(len(own), layout.dtype)
+            cells, rows["seed"], rows["fold"] = self.plan.places(own)
+            rows["cell"], rows["predictions"] = self.plan.cells["key"][cells], self.checksums[own]
+            rows["values"] = self._values[np.ix_(columns, own)].T
+            found.append(Records(layout, rows))
+        return found
 
     def pending(self) -> np.ndarray:
         """The trials that have been neither done nor tried."""
@@ -56,19 +85,12 @@ class Ledger:
         is_pending[list(self.failures)] = False
         return np.flatnonzero(is_pending)
 
-    def pending_variants(self) -> list[Variant]:
-        found: list[Variant] = []
-        for group, start, stop in zip(self.plan.groups, self.plan.starts, self.plan.starts[1:], strict=False):
-            is_done = self.done[start:stop].reshape(-1, len(group.variants)).all(axis=0)
-            found += compress(group.variants, np.logical_not(is_done).tolist())
-        return list(dict.fromkeys(found))
-
     def failure_report(self) -> str:
         """The first failure of each kind, with its point and seed."""
         counts = Counter(self.failures.values())
         firsts = {self.failures[trial]: trial for trial in sorted(self.failures, reverse=True)}
         lines = [
-            f"  {self._describe(firsts[message])}: {message[:1000]}"
+            f"  {self.plan.describe(firsts[message])}: {message[:1000]}"
             + (f" (and {count - 1:,} more like it)" if count > 1 else "")
             for message, count in counts.most_common(_FAILURES_SHOWN)
         ]
@@ -80,21 +102,7 @@ class Ledger:
             ]
         )
 
-    def frame(self, **more: Iterable[float]) -> pd.DataFrame:
-        """The rows of trials.csv, with positions for axis values and learners. `more` goes by trial."""
-        sweep = self.plan.sweep
-        points, learners, trials = self.plan.rows()
-        columns = {column: sweep.positions(at)[points] for at, column in enumerate(sweep.columns)}
-        columns |= {name: self.records[name][trials].astype(np.int64) for name in ("seed", "fold")}
-        columns["learner"] = learners
-        columns |= {name: self.records[name][trials] for name in MEASURES}
-        columns |= {name: np.asarray(values)[trials] for name, values in more.items()}
-        return pd.DataFrame(columns, copy=False)
 
-    def _describe(self, trial: int) -> str:
-        record, plan = self.records[trial], self.plan
-        cell = self._keys.get_loc(record["cell"])
-        point, learner = np.argwhere(plan.cell_at == cell)[0]
-        place = [*plan.sweep.describe(point), f"seed {record['seed']}"]
-        place += [f"fold {record['fold']}"] if plan.cells["folds"][cell] > 1 else []
-        return f"{list(plan.config.all_learners)[learner]} at {', '.join(place)}"
+def _layout(group: Group) -> Layout:
+    metrics = (f"{metric.column.name} {metric.identity}" for metric in group.metrics.measured)
+    return Layout((*Facts._fields, *metrics), int(group.keep))

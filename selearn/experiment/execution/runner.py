@@ -75,22 +75,22 @@ def _batches(plan: Plan, pending: np.ndarray, pace: _Pace) -> Iterator[Batch]:
 
 
 def estimate_seconds(ledger: Ledger) -> float:
-    """One worker's time for the pending trials, from timing a few of each variant. Nothing is stored."""
+    """One worker's time for the pending trials, from timing a few of each learner. Nothing is stored."""
     plan, pending = ledger.plan, ledger.pending()
     random = np.random.default_rng(0)
-    strata = []  # a group, a variant, and their pending trials
+    strata = []  # a group, a learner, and their pending trials
     for at, trials in enumerate(np.split(pending, np.searchsorted(pending, plan.starts[1:-1]))):
-        variants = (trials - plan.starts[at]) % len(plan.groups[at].variants)
-        order = np.argsort(variants, kind="stable")
-        found, firsts = np.unique(variants[order], return_index=True)
+        learners = (trials - plan.starts[at]) % len(plan.groups[at].learners)
+        order = np.argsort(learners, kind="stable")
+        found, firsts = np.unique(learners[order], return_index=True)
         strata += [(at, *pair) for pair in zip(found, np.split(trials[order], firsts[1:]), strict=False)]
 
     timings: dict[int, list[float]] = {}
     warm: set[str] = set()
     spent = 0.0
     for stratum in np.tile(random.permutation(len(strata)), _SAMPLE_PASSES).tolist():
-        at, variant, trials = strata[stratum]
-        kind = plan.groups[at].variants[variant].kind
+        at, learner, trials = strata[stratum]
+        kind = plan.groups[at].learners[learner].kind
         if spent > _SAMPLE_SECONDS and kind in warm:
             continue
         batch = Batch(plan.groups[at], plan.starts[at], random.choice(trials, 1), 0, code_version())
@@ -101,7 +101,7 @@ def estimate_seconds(ledger: Ledger) -> float:
         timings.setdefault(stratum, []).append(run_batch(batch).learner_seconds)
         spent += perf_counter() - started
 
-    kinds = [plan.groups[at].variants[variant].kind for at, variant, _ in strata]
+    kinds = [plan.groups[at].learners[learner].kind for at, learner, _ in strata]
     means = {stratum: np.mean(found) for stratum, found in timings.items()}
     usual = {kind: np.mean([mean for at, mean in means.items() if kinds[at] == kind]) for kind in warm}
     return float(sum(len(each[2]) * means.get(at, usual[kinds[at]]) for at, each in enumerate(strata)))

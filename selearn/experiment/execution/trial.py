@@ -1,60 +1,66 @@
-"""Running trials. This is all that a worker does, and a batch holds all that it needs."""
+"""A trial: problem, split, noise, filter, learner, metrics. A batch holds all that a worker needs for it."""
 
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from time import perf_counter
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from selearn.data.table import Table
 from selearn.errors import WorkError
-from selearn.experiment.planning.learner_spec import Variant
-from selearn.learners.fit_cache import FitCache
+from selearn.experiment.execution.fold import Fold, Training
+from selearn.experiment.planning.learner_spec import LearnerSpec
+from selearn.experiment.storage.predictions import Keep, Predictions
 from selearn.learners.registry import learner_version
-from selearn.stages.noise.source import Noise, NoiseSource
-from selearn.stages.problems.population import Encoding, Population, Problem
+from selearn.stages.metrics import Evaluation, Metrics
+from selearn.stages.noise.spec import Noise
+from selearn.stages.problems.population import Population, Problem
 from selearn.stages.splits import Split
+from selearn.stages.user_code import PartError
 
-UNTESTED = -1
-PREDICTION = np.dtype("<i2")
-_BLOCK_ROWS = 2**17  # test rows predicted at once, which bounds the memory that a large domain takes
+_TRIAL_CODE = (
+    "experiment/execution/trial.py",
+    "experiment/execution/fold.py",
+    "experiment/planning/learner_spec.py",
+    "experiment/storage/predictions.py",
+    "estimators/sklearn_adapter/**/*.py",
+    "stages/**/*.py",
+)
 
 
 @cache
 def code_version() -> str:
     """A digest of all the code that decides a trial's result. numpy may change its random streams."""
     package = Path(__file__).parents[2]
-    own = [
-        Path(__file__),
-        package / "experiment/planning/learner_spec.py",
-        package / "estimators/sklearn_adapter.py",
-    ]
     digest = hashlib.sha256(f"{learner_version()} {np.__version__.split('.')[:2]}".encode())
-    for path in [*own, *sorted((package / "stages").rglob("*.py"))]:
-        digest.update(path.read_bytes())
+    for pattern in _TRIAL_CODE:
+        for path in sorted(package.glob(pattern)):
+            digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """The trials of one problem and split, numbered by seed, then fold, then noise, then variant."""
+    """The trials of one problem and split, numbered by seed, then fold, then noise, then learner."""
 
     problem: Problem
     split: Split
     noises: list[Noise]
-    variants: list[Variant]
+    learners: list[LearnerSpec]
+    metrics: Metrics
     seeds: int
-    bias_variance: bool  # every seed has the same target, and predictions are kept
+    same_problem: bool  # every seed has the rows of seed 0, as bias and variance need
+    keep: Keep
 
     @property
     def shape(self) -> tuple[int, int, int, int]:
-        return self.seeds, self.split.folds, len(self.noises), len(self.variants)
+        return self.seeds, self.split.folds, len(self.noises), len(self.learners)
 
-    def population(self, seed: int, encoding: Encoding = None) -> Population:
-        return self.problem.population(0 if self.bias_variance else seed, encoding)
+    def population(self, seed: int) -> Population:
+        return self.problem.population(0 if self.same_problem else seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +72,30 @@ class Batch:
     version: str
 
 
+class Facts(NamedTuple):
+    """What every trial records beside its metrics."""
+
+    size: float  # NaN for an estimator without leaves or rules
+    complete: bool
+    nodes: int
+    n_train: int
+    n_test: int
+    wrong_labels: float
+    fit_seconds: float
+    predict_seconds: float
+
+
+class TrialResult(NamedTuple):
+    facts: Facts
+    scores: list[float]  # one for each of the group's measured metrics
+    predictions: Predictions | None
+
+
 @dataclass
 class Outcome:
     trials: list[int] = field(default_factory=list)
-    measures: list[tuple[float, float, bool, int, int, int]] = field(default_factory=list)
+    # A row for each trial: its facts, and then its scores.
+    values: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     predictions: list[bytes] = field(default_factory=list)
     failures: dict[int, str] = field(default_factory=dict)
     seconds: float = 0.0
@@ -80,79 +106,118 @@ class Outcome:
         return len(self.trials) + len(self.failures)
 
 
-class _Fold:
-    """One fold's rows in one encoding, made once for all of its noise levels and learners."""
-
-    def __init__(self, population: Population, is_test: np.ndarray, seed: int, fold: int) -> None:
-        self.population = population
-        self.test_rows = np.flatnonzero(is_test)
-        self.truth = population.labels[self.test_rows]
-        self._source = NoiseSource(population.take(np.flatnonzero(~is_test)), seed, fold)
-        self._noisy: tuple[Noise | None, Table] = None, self._source.train
-        self.cache = FitCache()
-
-    def train(self, noise: Noise) -> Table:
-        if noise is not self._noisy[0]:
-            self._noisy = noise, self._source.noisy_train(noise)
-            self.cache = FitCache()
-        return self._noisy[1]
-
-    def test_blocks(self, noise: Noise) -> Iterator[np.ndarray]:
-        if len(self.test_rows) <= _BLOCK_ROWS and not noise.in_test:
-            yield self._clean_test
-            return
-        for block, start in enumerate(range(0, len(self.test_rows), _BLOCK_ROWS)):
-            test = self.population.take(self.test_rows[start : start + _BLOCK_ROWS])
-            yield (self._source.noisy_test(test, noise, block) if noise.in_test else test).matrix()
-
-    @cached_property
-    def _clean_test(self) -> np.ndarray:
-        return self.population.take(self.test_rows).matrix()
-
-
 def run_batch(batch: Batch) -> Outcome:
     if batch.version != code_version():
         raise WorkError("A worker has another version of selearn or numpy. Install the same ones everywhere.")
     group, outcome, started = batch.group, Outcome(), perf_counter()
-    for trial, seed, fold, noise, variant in _set_up(batch):
-        train = fold.train(noise)
-        before = perf_counter()
+    folds, values = _Folds(group), []
+    for trial, seed, fold, noise, learner in _places(batch):
         try:
-            model = variant.fit(train, seed, fold.cache)
-            blocks = [model.predict(rows) for rows in fold.test_blocks(noise)]
-            predicted = np.concatenate(blocks) if blocks[1:] else blocks[0]
-            error = np.count_nonzero(predicted != fold.truth) / len(predicted)
-            measures = error, model.size, model.complete, model.nodes_explored, len(train), len(predicted)
-        except Exception as failure:
+            result = run_trial(group, folds.get(seed, fold), group.noises[noise], group.learners[learner])
+        except PartError as failure:
+            outcome.failures[trial] = str(failure)
+        except (Exception, SystemExit) as failure:
             outcome.failures[trial] = f"{type(failure).__name__}: {failure}"
         else:
             outcome.trials.append(trial)
-            outcome.measures.append(measures)
-            if group.bias_variance:
-                by_row = np.full(len(fold.population.labels), UNTESTED, dtype=PREDICTION)
-                by_row[fold.test_rows] = predicted
-                outcome.predictions.append(by_row.tobytes())
-        now = perf_counter()
-        outcome.learner_seconds += now - before
-        outcome.seconds = now - started
+            outcome.learner_seconds += result.facts.fit_seconds + result.facts.predict_seconds
+            values.append([*result.facts, *result.scores])
+            if result.predictions is not None:
+                outcome.predictions.append(result.predictions.to_bytes())
+        outcome.seconds = perf_counter() - started
         if outcome.seconds > batch.patience:
             break
+    outcome.values = np.array(values, dtype=np.float64)
     return outcome
 
 
-def _set_up(batch: Batch) -> Iterator[tuple[int, int, _Fold, Noise, Variant]]:
-    group = batch.group
-    places = np.column_stack([batch.trials, *np.unravel_index(batch.trials - batch.first, group.shape)])
-    last_seed = last_fold = None
-    folds: dict[Encoding, _Fold] = {}
-    for trial, seed, fold, noise, at in places.tolist():
-        if seed != last_seed:
-            population = group.population(seed)
-            test_folds = group.split.test_folds(population.labels, seed)
-        if seed != last_seed or fold != last_fold:
-            folds, last_seed, last_fold = {}, seed, fold
-        variant = group.variants[at]
-        if variant.encoding not in folds:
-            encoded = population if variant.encoding is None else group.population(seed, variant.encoding)
-            folds[variant.encoding] = _Fold(encoded, test_folds == fold, seed, fold)
-        yield trial, seed, folds[variant.encoding], group.noises[noise], variant
+def run_trial(group: Group, fold: Fold, noise: Noise, learner: LearnerSpec) -> TrialResult:
+    training = fold.training(noise, learner.filter, learner.encoding)
+    started = perf_counter()
+    model = learner.fit(training.table, fold.seed, training.cache)
+    fit_seconds = perf_counter() - started
+
+    wants_probabilities = group.keep == Keep.EVERYTHING or group.metrics.needs_probabilities
+    classes, probabilities, predict_seconds = [], [], 0.0
+    for rows in fold.test_blocks(noise, learner.encoding):
+        started = perf_counter()
+        classes.append(model.predict(rows))
+        predict_seconds += perf_counter() - started
+        if wants_probabilities:
+            probabilities.append(model.predict_proba(rows))
+
+    evaluation = Evaluation(
+        classes=fold.population.classes,
+        truth=fold.truth,
+        prediction=np.concatenate(classes) if classes[1:] else classes[0],
+        probabilities=_joined_probabilities(probabilities, len(fold.population.classes)),
+        weights=fold.test_weights,
+        mislabelled=training.is_wrong,
+        flagged=training.flagged,
+    )
+    facts = Facts(
+        size=model.size,
+        complete=model.complete,
+        nodes=model.nodes_explored,
+        n_train=len(fold.train_rows),
+        n_test=len(fold.test_rows),
+        wrong_labels=training.wrong_share,
+        fit_seconds=fit_seconds,
+        predict_seconds=predict_seconds,
+    )
+    kept = _kept(group.keep, fold, training, evaluation) if group.keep else None
+    return TrialResult(facts, group.metrics.measure(evaluation), kept)
+
+
+def _joined_probabilities(blocks: list[Any], n_classes: int) -> np.ndarray | None:
+    """A class that only test rows have gets the probability 0."""
+    if not blocks or blocks[0] is None:
+        return None
+    joined = np.concatenate(blocks)
+    return (
+        joined if joined.shape[1] == n_classes else np.pad(joined, ((0, 0), (0, n_classes - joined.shape[1])))
+    )
+
+
+def _kept(keep: Keep, fold: Fold, training: Training, evaluation: Evaluation) -> Predictions:
+    kept = Predictions(fold.test_rows, evaluation.truth, evaluation.prediction)
+    if keep == Keep.CLASSES:
+        return kept
+    flagged = np.zeros_like(training.is_wrong) if training.flagged is None else training.flagged
+    changed = np.flatnonzero(training.is_wrong | flagged)
+    return kept._replace(
+        probabilities=kept.probabilities if evaluation.probabilities is None else evaluation.probabilities,
+        changed_rows=fold.train_rows[changed],
+        changed_truth=fold.train_truth[changed],
+        changed_label=training.given_labels[changed],
+        changed_flagged=flagged[changed],
+    )
+
+
+def _places(batch: Batch) -> Iterator[tuple[int, int, int, int, int]]:
+    """Each trial with its seed, fold, noise and learner."""
+    places = np.unravel_index(batch.trials - batch.first, batch.group.shape)
+    return zip(*(numbers.tolist() for numbers in (batch.trials, *places)), strict=True)
+
+
+class _Folds:
+    """Trials come in order, so only the latest seed's rows and the latest fold are kept."""
+
+    def __init__(self, group: Group) -> None:
+        self._group = group
+        self._latest: Fold | None = None
+        self._assigned = np.empty(0)
+
+    def get(self, seed: int, fold: int) -> Fold:
+        latest, split = self._latest, self._group.split
+        if latest is not None and latest.seed == seed:
+            if latest.number == fold:
+                return latest
+            population = latest.population
+        else:
+            self._latest = None
+            population = self._group.population(seed)
+            self._assigned = split.assign(population, seed)
+        train, test = split.rows(population, self._assigned, seed, fold)
+        self._latest = Fold(population, train, test, seed, fold, split.keep_groups)
+        return self._latest

@@ -24,7 +24,7 @@ from selearn.errors import WorkError
 from selearn.experiment.execution.forking import forked
 from selearn.experiment.execution.interrupts import deferred_ctrl_c
 from selearn.experiment.execution.trial import Batch, Outcome, run_batch
-from selearn.experiment.planning.learner_spec import Foreign, Variant, all_settings
+from selearn.experiment.planning.learner_spec import LearnerSpec, all_settings
 from selearn.learners.registry import LEARNERS, kind_of
 from selearn.stages.problems.population import Problem
 
@@ -56,25 +56,28 @@ def local_pools(jobs: int | None, ledger: "Ledger") -> list[AbstractContextManag
     Threads start at once and share a large table. But a small trial spends much of its time holding the GIL,
     so a long run moves to processes. Other libraries' estimators start there: some share random state.
     """
-    count, variants = count_jobs(jobs), ledger.pending_variants()
-    if count > 1 and any(isinstance(variant, Foreign) for variant in variants):
+    count, learners = (
+        count_jobs(jobs),
+        list({each for group in ledger.plan.groups for each in group.learners}),
+    )
+    if count > 1 and any(learner.settings is None for learner in learners):
         return [_processes(count, fork=False)]
     if count == 1 or any(_cells_to_send(group.problem) > _LARGE_TABLE for group in ledger.plan.groups):
-        return [_threads(count, variants, inf)]
-    return [_threads(count, variants, _LONG_RUN_SECONDS), _processes(count, _CAN_FORK)]
+        return [_threads(count, learners, inf)]
+    return [_threads(count, learners, _LONG_RUN_SECONDS), _processes(count, _CAN_FORK)]
 
 
 def _cells_to_send(problem: Problem) -> int:
-    if problem.generated:
+    if problem.fixed is None:
         return 0
     table = problem.population(0)
     return len(table.labels) * len(table.schema.columns)
 
 
 @contextmanager
-def _threads(count: int, variants: list[Variant], longest_run: float) -> Iterator[Workers]:
-    for variant in variants:  # here, so that threads do not race to import
-        for settings in all_settings(variant):
+def _threads(count: int, learners: list[LearnerSpec], longest_run: float) -> Iterator[Workers]:
+    for learner in learners:  # here, so that threads do not race to import
+        for settings in all_settings(learner):
             import_module(f"selearn.learners.{LEARNERS[kind_of(settings)].module}")
     threads = _Interruptible()
     try:

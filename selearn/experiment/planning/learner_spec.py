@@ -1,14 +1,16 @@
-"""One learner of a config with one value for each of its settings."""
+"""One learner of a config with one value for each of its settings, and the filter that goes before it."""
 
 from collections.abc import Mapping
 from copy import copy
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cache
+from pathlib import Path
 from types import NoneType
 from typing import Any, get_args, get_type_hints
 
 from selearn.data.table import Table
 from selearn.errors import InputError, suggest
+from selearn.experiment.config.objects import NamedObject, with_objects
 from selearn.learners.fit_cache import FitCache
 from selearn.learners.registry import (
     LEARNERS,
@@ -19,65 +21,64 @@ from selearn.learners.registry import (
     setting_names,
 )
 from selearn.learners.settings import Settings
+from selearn.stages.filters.spec import Filter, make_filter
 from selearn.stages.problems.population import Encoding
 
-_FOREIGN_KEYS = ("estimator", "params", "categorical_features")
+_ESTIMATOR_KEYS = ("estimator", "params", "categorical_features")
 # These shared settings concern a learner as a whole, and do not go to one that is nested in it.
 _OUTER = ("categorical_features", "random_state")
 
 
 @dataclass(frozen=True, eq=False)
-class BuiltIn:
-    identity: str
+class LearnerSpec:
+    """A built-in learner has `settings`, and any other has an `estimator`."""
+
+    identity: str | None  # None if its code cannot be told from other code
     encoding: Encoding
-    settings: Settings
+    settings: Settings | None = None
+    estimator: Any = None
+    filter: Filter | None = None
 
     @property
     def kind(self) -> str:
-        return " of ".join(map(kind_of, all_settings(self)))
+        return " of ".join(map(kind_of, all_settings(self))) or self.estimator.name
+
+    @property
+    def packages(self) -> Mapping[str, str]:
+        return {} if self.estimator is None else self.estimator.packages
 
     def fit(self, table: Table, seed: int, cache: FitCache) -> Any:
         settings: Any = self.settings
+        if settings is None:
+            return self.estimator.fit(table, seed)
         if getattr(settings, "random_state", 0) is None:
             settings = copy(settings)
             settings.random_state = seed
         return fit_model(settings, table, cache)
 
 
-@dataclass(frozen=True, eq=False)
-class Foreign:
-    identity: str
-    encoding: Encoding
-    estimator: str
-    params: Mapping[str, Any]
-
-    @property
-    def kind(self) -> str:
-        return self.estimator
-
-    def fit(self, table: Table, seed: int, cache: FitCache) -> Any:
-        from selearn.estimators.sklearn_adapter import FittedEstimator
-
-        return FittedEstimator(self.estimator, self.params, table, seed)
-
-
-Variant = BuiltIn | Foreign
-
-
-def make_variant(name: str, own: Mapping[str, Any], shared: Mapping[str, Any], generated: bool) -> Variant:
+def make_learner(
+    name: str, own: Mapping[str, Any], shared: Mapping[str, Any], generated: bool, folder: Path
+) -> LearnerSpec:
     """`shared` is the config's `settings`. A learner's own value wins, even if it is null."""
+    unfiltered = {key: value for key, value in own.items() if key != "filter"}
     try:
-        if own.get("estimator") is not None:
-            return _foreign(own, generated)
-        if own.get("kind") is None:
-            raise InputError(f"kind: give one of {', '.join(LEARNERS)}, or else an `estimator`.")
-        values = _values(own, shared, generated)
-        settings = make_settings(str(values.pop("kind")), values)
+        if own.get("estimator") is None:
+            learner = _built_in(unfiltered, shared, generated)
+        else:
+            learner = _estimator(with_objects(unfiltered), generated, folder)
     except InputError as error:
         key, _, reason = str(error).partition(":")
         advice = " For no value, write null." if "got 'none'" in str(error).lower() else ""
         raise InputError(f"{_where_written(key, name, own, shared)}:{reason}{advice}") from None
-    return BuiltIn(_identity(settings), _encoding(settings, generated), settings)
+    if own.get("filter") is None:
+        return learner
+    try:
+        row_filter = make_filter(with_objects(own["filter"]), folder)
+    except InputError as error:
+        raise InputError(f"learners.{name}.filter.{error}") from None
+    identity = learner.identity and row_filter.identity and f"{learner.identity} after {row_filter.identity}"
+    return replace(learner, identity=identity, filter=row_filter)
 
 
 def shared_names(own: Mapping[str, Any], shared: Mapping[str, Any]) -> list[str]:
@@ -89,9 +90,9 @@ def shared_names(own: Mapping[str, Any], shared: Mapping[str, Any]) -> list[str]
     return [name for name in shared if name in names and name not in own]
 
 
-def check_shared(shared: Mapping[str, Any], variants: list[Variant]) -> None:
+def check_shared(shared: Mapping[str, Any], learners: list[LearnerSpec]) -> None:
     """A shared setting that no learner takes would be ignored without a word."""
-    kinds = {kind_of(settings) for variant in variants for settings in all_settings(variant)}
+    kinds = {kind_of(settings) for learner in learners for settings in all_settings(learner)}
     known = sorted({name for kind in kinds for name in setting_names(kind)})
     for name, value in shared.items():
         if name not in known and value is not None:
@@ -99,9 +100,9 @@ def check_shared(shared: Mapping[str, Any], variants: list[Variant]) -> None:
             raise InputError(f"settings.{name}: none of this config's learners has this setting. {advice}")
 
 
-def all_settings(variant: Variant) -> list[Settings]:
+def all_settings(learner: LearnerSpec) -> list[Settings]:
     """A built-in learner's settings, and those of the learners nested in it."""
-    found = [] if isinstance(variant, Foreign) else [variant.settings]
+    found = [] if learner.settings is None else [learner.settings]
     for settings in found:
         found += filter(None, (getattr(settings, name, None) for name in NESTED_LEARNERS))
     return found
@@ -156,15 +157,27 @@ def _encoding(settings: Settings, generated: bool) -> Encoding:
     return tuple(features) if isinstance(features, list) else features
 
 
-def _foreign(own: Mapping[str, Any], generated: bool) -> Foreign:
-    from selearn.estimators.sklearn_adapter import check_estimator
+def _built_in(own: Mapping[str, Any], shared: Mapping[str, Any], generated: bool) -> LearnerSpec:
+    kind = own.get("kind")
+    if kind is None:
+        raise InputError(f"kind: give one of {', '.join(LEARNERS)}, or else an `estimator`.")
+    if isinstance(kind, NamedObject) or {".", ":"} & set(str(kind)):
+        raise InputError(f"kind: {kind} is no built-in learner. Give your own as `estimator`.")
+    values = _values(own, shared, generated)
+    settings = make_settings(str(values.pop("kind")), with_objects(values))
+    return LearnerSpec(_identity(settings), _encoding(settings, generated), settings)
+
+
+def _estimator(own: Mapping[str, Any], generated: bool, folder: Path) -> LearnerSpec:
+    from selearn.estimators.sklearn_adapter import make_estimator
 
     for key, value in own.items():
-        if key not in _FOREIGN_KEYS and value is not None:
+        if key not in _ESTIMATOR_KEYS and value is not None:
             advice = "Give `kind` or `estimator`." if key == "kind" else "Its settings go under `params`."
             raise InputError(f"{key}: an estimator has no such key. {advice}")
-    name, params = own["estimator"], own.get("params") or {}
-    code = check_estimator(name, params)
+    estimator = make_estimator(own["estimator"], own.get("params") or {}, folder)
     columns = make_settings("tree", {"categorical_features": own.get("categorical_features")})
     encoding = _encoding(columns, generated)
-    return Foreign(repr((name, sorted(params.items()), encoding, code)), encoding, name, params)
+    return LearnerSpec(
+        estimator.identity and f"{estimator.identity} {encoding}", encoding, estimator=estimator
+    )

@@ -1,44 +1,50 @@
-"""From a config's `problem`, split and noise keys to the things that they name."""
+"""From a config's `problem` and split keys to the things that they name."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from math import ceil
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from selearn.data.schema import Schema
 from selearn.errors import InputError, suggest
+from selearn.experiment.config.objects import NamedObject, with_objects
 from selearn.experiment.config.schema import explain
-from selearn.experiment.planning.learner_spec import BuiltIn, Variant
-from selearn.stages.noise.source import Noise
-from selearn.stages.problems.tables import LIST_OPTIONS, READ_OPTIONS, Dataset, TableFile
+from selearn.experiment.planning.learner_spec import LearnerSpec, all_settings
+from selearn.learners.registry import LEARNERS, kind_of
+from selearn.learners.settings import SETreeSettings
+from selearn.stages.problems.generator import Generator
+from selearn.stages.problems.population import Problem
+from selearn.stages.problems.tables import LIST_OPTIONS, READ_OPTIONS, Dataset, UserTable
 from selearn.stages.problems.targets import TARGETS, Target
-from selearn.stages.splits import Split
+from selearn.stages.splits import FixedSplit, Split, TimeSplit
 
-_KINDS: dict[str, type[BaseModel]] = {**TARGETS, "table": TableFile, "dataset": Dataset}
+SPLIT_KEYS = ("train_fraction", "folds", "train_size", "keep_groups")
+_KINDS: dict[str, type[BaseModel]] = {**TARGETS, "table": UserTable, "dataset": Dataset}
 _KEYS = {kind: list(model.model_fields) for kind, model in _KINDS.items()}
-_KEYS["table"] = ["path", "target", *READ_OPTIONS]
-_GENERATED_SPLIT, _TABLE_SPLIT = Split(train_fraction=0.25), Split(folds=5)
+_KEYS["table"] = [*_KEYS["table"][:-1], *READ_OPTIONS]
 
-Source = Target | TableFile | Dataset
+Source = Target | UserTable | Dataset | Generator
 
 
 def check_problem(values: Mapping[str, Any]) -> Source:
-    kind = str(values.get("kind"))
-    if kind not in _KINDS:
+    kind = values.get("kind")
+    own = with_objects({key: value for key, value in values.items() if key not in ("kind", "label")})
+    if isinstance(kind, NamedObject) or (isinstance(kind, str) and {".", ":"} & set(kind)):
+        params = own.pop("params") if isinstance(own.get("params"), dict) else {}
+        return Generator(with_objects(kind), params | own)
+    if (kind := str(kind)) not in _KINDS:
         fault = "this key is required" if values.get("kind") is None else f"there is no problem {kind!r}"
         raise InputError(f"problem.kind: {fault}. {suggest(kind, _KINDS)}")
-    given = {
-        key: value for key, value in values.items() if value is not None and key not in ("kind", "label")
-    }
-    for key in given:
+    given = {key: value for key, value in own.items() if value is not None}
+    for key, value in given.items():
         if key not in _KEYS[kind]:
             raise InputError(f"problem.{key}: a {kind} problem has no such key. {suggest(key, _KEYS[kind])}")
+        if key in LIST_OPTIONS and not isinstance(value, list):
+            given[key] = [value]
     if kind == "table":
-        options = {key: given.pop(key) for key in READ_OPTIONS if key in given}
-        for key, value in options.items():
-            options[key] = [value] if key in LIST_OPTIONS and not isinstance(value, list) else value
-        given["options"] = options
+        given["options"] = {key: given.pop(key) for key in READ_OPTIONS if key in given}
     try:
         return _KINDS[kind].model_validate(given)  # type: ignore[return-value]
     except ValidationError as error:
@@ -46,27 +52,78 @@ def check_problem(values: Mapping[str, Any]) -> Source:
         raise InputError(f"problem.{reason}") from None
 
 
-def make_split(values: Mapping[str, Any], generated: bool) -> Split:
-    given = {key: values[key] for key in ("train_fraction", "folds") if values[key] is not None}
-    return Split(**given) if given else _GENERATED_SPLIT if generated else _TABLE_SPLIT
+def split_kind(source: Source) -> tuple[type[Split], bool]:
+    """How a problem is split, and whether that is by hold-out unless the config says otherwise."""
+    if isinstance(source, UserTable) and source.has_test_set:
+        return FixedSplit, True
+    if isinstance(source, UserTable) and source.options.time is not None:
+        return TimeSplit, False
+    return Split, isinstance(source, Target)
 
 
-def check_split(split: Split, n_rows: int, variants: list[Variant]) -> None:
+def make_split(values: Mapping[str, Any], kind: type[Split], holds_out: bool) -> Split:
+    share, folds, size, keep_groups = (values[key] for key in SPLIT_KEYS)
+    if kind is FixedSplit:  # every row may train, so a share of them is a size
+        if share is not None and size is not None:
+            raise InputError("train_fraction and train_size: with a test file they mean the same. Give one.")
+        return FixedSplit(train_size=size or share, keep_groups=keep_groups)
+    if share is None and folds is None:
+        share, folds = (0.25, None) if holds_out else (None, 5)
+    return kind(share, folds or 1, size, keep_groups)
+
+
+def fit_split(split: Split, problem: Problem, learners: list[LearnerSpec]) -> Split:
+    """Refuse a split that leaves too few rows. Return its one spelling, so that equal trials run once."""
+    n_rows, population = problem.n_rows, problem.fixed
     if (share := split.train_fraction) is not None and not 0 < round(share * n_rows) < n_rows:
         raise InputError(f"train_fraction: {share} of {n_rows:,} rows leaves none to train or to test on.")
     if split.folds > n_rows:
         raise InputError(f"folds: {split.folds} is more than the {n_rows:,} rows. Lower it.")
-    fewest = n_rows - ceil(n_rows / split.folds) if share is None else round(share * n_rows)
-    for variant in variants:
-        wanted = getattr(variant.settings, "max_samples", None) if isinstance(variant, BuiltIn) else None
+    if population is not None:
+        fewest = split.check(population)
+    else:
+        fewest = n_rows - ceil(n_rows / split.folds) if share is None else round(share * n_rows)
+    if (size := split.train_size) is not None:
+        if size > fewest:
+            raise InputError(f"train_size: {size:,} is more than the {fewest:,} training rows. Lower it.")
+        fewest = size if isinstance(size, int) else max(1, round(size * fewest))
+    for learner in learners:
+        wanted = getattr(learner.settings, "max_samples", None)
         if isinstance(wanted, int) and wanted > fewest:
             raise InputError(f"max_samples: {wanted} is more than the {fewest:,} training rows. Lower it.")
+    return (
+        split
+        if population is not None and population.groups is not None
+        else replace(split, keep_groups=True)
+    )
 
 
-def make_noise(values: Mapping[str, Any], schema: Schema) -> Noise:
-    classes = [str(name) for name in schema.classes]
-    for name in values["class_noise"]:
-        if name not in classes:
-            raise InputError(f"class_noise.{name}: the problem has no such class. {suggest(name, classes)}")
-    rates = tuple((classes.index(name), rate) for name, rate in values["class_noise"].items())
-    return Noise(values["noise_kind"], values["noise"], rates, values["noisy_test"]).simplest()
+def check_learners(problem: Problem, learners: list[LearnerSpec]) -> None:
+    """Try the settings that depend on a problem's columns, classes and weights."""
+    names = problem.table_schema.names
+    is_weighted = problem.fixed is not None and problem.fixed.weights is not None
+    for learner in learners:
+        for settings in all_settings(learner):
+            if is_weighted and not LEARNERS[kind_of(settings)].takes_weights:
+                raise InputError(
+                    f"problem.weight: {kind_of(settings)} cannot use weights. Take that learner out, "
+                    "or put the column under `drop`."
+                )
+            wanted = getattr(settings, "max_features", None)
+            if isinstance(wanted, int) and wanted > len(names):
+                raise InputError(f"max_features: {wanted} is more than the {len(names)} columns. Lower it.")
+            if isinstance(settings, SETreeSettings):
+                _check_se_tree(settings, problem, learner)
+
+
+def _check_se_tree(settings: SETreeSettings, problem: Problem, learner: LearnerSpec) -> None:
+    names = problem.table_schema.names
+    if settings.knowledge:
+        from selearn.learners.se_tree.knowledge import check_knowledge
+
+        population = problem.population(0)
+        sample = population.take(np.arange(min(len(population.labels), 2**16)))
+        check_knowledge(settings, population.recode(sample, learner.encoding))
+    if unknown := [name for name in settings.attribute_weights or () if name not in names]:
+        fix = suggest(unknown[0], names)
+        raise InputError(f"attribute_weights: the problem has no column {unknown[0]!r}. {fix}")

@@ -5,7 +5,6 @@ from math import prod
 from typing import Any
 
 from selearn.errors import suggest
-from selearn.experiment.config.claims import PAIR_MEASURES
 from selearn.experiment.config.schema import Config
 from selearn.experiment.planning.sweep import Sweep
 from selearn.experiment.storage.results import value_text
@@ -16,7 +15,7 @@ _MOST_NOTES = 5
 
 def check_cases(config: Config, sweep: Sweep) -> None:
     for at, claim in enumerate(config.claims):
-        learners = config.compare[1:] if claim.measure in PAIR_MEASURES else list(config.all_learners)
+        learners = config.compare[1:] if claim.compares else list(config.all_learners)
         choices = sweep.levels | {"learner": learners} | claim.where
         cases = prod(len(choices.get(name, ())) for name in claim.split_by)
         check_limit(f"claims[{at}]: cases", cases, MAX_CLAIM_CASES, "Narrow `where`.")

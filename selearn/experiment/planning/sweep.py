@@ -12,24 +12,29 @@ import numpy as np
 
 from selearn.errors import InputError
 from selearn.experiment.config.schema import Config
-from selearn.experiment.storage.results import MEASURES, cell_text
+from selearn.experiment.storage.results import FACT_COLUMNS, TIME_COLUMNS, cell_text
 from selearn.learners.registry import LIST_SETTINGS
 from selearn.limits import MAX_POINTS, check_limit
+from selearn.stages.filters.spec import LIST_SETTINGS as FILTER_LISTS
 from selearn.stages.problems.tables import LIST_OPTIONS
 
 Key = tuple[Any, ...]
 
 # In the order of the columns. Noise is last, so that a table reads as one curve after another.
 _SECTIONS = (
-    *("problem", "train_fraction", "folds", "noise_kind", "noisy_test", "class_noise"),
-    *("settings", "learners", "noise"),
+    *("problem", "train_fraction", "folds", "train_size", "keep_groups"),
+    *("noise_kind", "noisy_test", "class_noise", "settings", "learners", "noise"),
 )
 _TAKEN = {  # by other columns of the results
-    *(*MEASURES, "seed", "fold", "learner", "n", "baseline", "partial", "loss", "bias", "variance"),
+    *(*FACT_COLUMNS, *TIME_COLUMNS, "row", "truth", "prediction", "label", "flagged"),
+    *("error", "seed", "fold", "learner", "n", "baseline", "partial", "loss", "bias", "variance"),
     *("y", "wins", "ties", "losses", "datasets", "mean_rank", "p_value"),
 }
+# Under an estimator's `params`, these hold the values that it tries itself, or the estimators that it joins.
+_GRIDS = ("param_grid", "param_distributions", "search_spaces")
+_MEMBERS = ("steps", "estimators", "transformers", "transformer_list")
 _FEWER = "Sweep fewer values."
-_DATASET_KEYS = (("problem",), ("problem", "name"), ("problem", "path"))
+_DATASET_KEYS = (("problem",), ("problem", "name"), ("problem", "path"), ("problem", "data"))
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,13 @@ class Sweep:
         self._sections["learners"] = config.all_learners
         self.axes = _within_limit(_axes_in(self._sections, ()))
         self.n_points = _count_points(self.axes)
-        self.columns = _column_names(self.axes)
+        self.columns = _column_names(self.axes, _TAKEN)
+
+    def rename_axes(self, metrics: set[str]) -> None:
+        """Give an axis its dotted key if a metric's column has its name."""
+        self.columns = _column_names(self.axes, _TAKEN | metrics)
+        if taken := metrics.intersection(self.columns):
+            raise InputError(f"metrics: {min(taken)!r} is also the name of an axis. Rename the metric.")
 
     @property
     def levels(self) -> dict[str, list[Any]]:
@@ -97,18 +108,25 @@ def _size(value: Any) -> float:
 
 
 def _axes_in(value: Any, key: Key) -> Iterator[Axis]:
+    if "params" in key and (key[-1] in _GRIDS or (key[-1] in _MEMBERS and _lists_estimators(value))):
+        return
     if isinstance(value, dict):
         for name, item in value.items():
             yield from _axes_in(item, (*key, name))
     elif isinstance(value, list) and key == ("problem",):
         yield _problem_axis(value)
     elif isinstance(value, list):
-        takes_list = (
-            key[-1] in (LIST_OPTIONS if key[0] == "problem" else LIST_SETTINGS) and "params" not in key
+        lists = (
+            LIST_OPTIONS if key[0] == "problem" else FILTER_LISTS if "filter" in key[2:] else LIST_SETTINGS
         )
+        takes_list = key[-1] in lists and "params" not in key
         if not takes_list or any(item is None or isinstance(item, list) for item in value):
             values = [each for each, _ in _written_out(value, key)]
-            yield _axis(key, values, [_text(v) if isinstance(v, list | dict) else v for v in values])
+            yield _axis(key, values, [_text(v) if isinstance(v, list | dict | str) else v for v in values])
+
+
+def _lists_estimators(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str | list | dict) for item in value)
 
 
 def _written_out(listed: Sequence[Any], key: Key) -> Iterator[tuple[Any, list[Axis]]]:
@@ -149,7 +167,7 @@ def _problem_axis(listed: Sequence[dict[str, Any]]) -> Axis:
 
 
 def _problem_label(problem: dict[str, Any], shown: list[str], in_full: bool = False) -> str:
-    source = next((key for key in ("label", "name", "path", "formula") if problem.get(key)), "kind")
+    source = next((key for key in ("label", "name", "path", "data", "formula") if problem.get(key)), "kind")
     name = str(problem.get(source))
     name = PurePath(name).stem if source == "path" and not in_full else name
     details = [f"{key}={_text(problem[key])}" for key in shown if key not in (source, "kind")]
@@ -169,14 +187,14 @@ def _within_limit(axes: Iterable[Axis]) -> list[Axis]:
     return kept
 
 
-def _column_names(axes: Sequence[Axis]) -> list[str]:
+def _column_names(axes: Sequence[Axis], taken: set[str]) -> list[str]:
     uses = Counter(axis.key[-1] for axis in axes)
 
     def name(axis: Axis) -> str:
         last = axis.key[-1]
-        is_plain = uses[last] == 1 and last not in _TAKEN and isinstance(last, str)
-        # Under these two, the last key is the user's own word for a class or a column.
-        is_users = axis.key[-2:-1] in (("class_noise",), ("attribute_weights",))
+        is_plain = uses[last] == 1 and last not in taken and isinstance(last, str)
+        # Under these, the last key is the user's own word for a class or a column.
+        is_users = axis.key[-2:-1] in (("class_noise",), ("attribute_weights",), ("class_weight",))
         return last if is_plain and not is_users else axis.dotted
 
     return [name(axis) for axis in axes]

@@ -1,5 +1,6 @@
-"""A finished run, and its folder: `run.json`, `trials.csv` and `bias_variance.csv`."""
+"""A finished run, and reading it from its folder."""
 
+import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,18 +13,22 @@ import pandas as pd
 from selearn.data.text import spreadsheet_safe
 from selearn.errors import InputError
 from selearn.experiment.config.schema import Config, make_config
+from selearn.stages.metrics.built_in import ERROR
 
-FORMAT_VERSION = 1
-INFO_FILE, TRIALS_FILE, BIAS_VARIANCE_FILE = "run.json", "trials.csv", "bias_variance.csv"
-# The columns of `trials` that follow the axes, `seed`, `fold` and `learner`. Not every estimator has a size.
-MEASURES = {
-    "error": "float64",
+FORMAT_VERSION = 2
+INFO_FILE, TRIALS_FILE, TIMES_FILE = "run.json", "trials.csv", "times.csv"
+BIAS_VARIANCE_FILE = "bias_variance.csv"
+PREDICTIONS_FILE, CHANGED_LABELS_FILE = "predictions.parquet", "changed_labels.parquet"
+# The columns of `trials` that follow the metrics. Not every estimator has a size.
+FACT_COLUMNS = {
     "size": "float64",
     "complete": "bool",
     "nodes": "int64",
     "n_train": "int64",
     "n_test": "int64",
+    "wrong_labels": "float64",
 }
+TIME_COLUMNS = ("fit_seconds", "predict_seconds")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,47 +95,51 @@ def find_runs(directory: Path | str) -> list[Path]:
     )
 
 
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def read_info(folder: Path) -> dict[str, Any]:
+    """run.json, with the keys of the current format whatever its `format_version`."""
     path = folder / INFO_FILE
     try:
         info = json.loads(path.read_bytes())
         version = info["format_version"]
+        if version == 1:  # which measured only the error, and listed its files without their digests
+            info |= {"metrics": [ERROR._asdict()], "files": dict.fromkeys(info["files"], "")}
+        if version in (1, FORMAT_VERSION):
+            return info | {"files": {name: str(digest) for name, digest in info["files"].items()}}
     except FileNotFoundError:
         raise InputError(f"{folder} is no finished run: it has no {INFO_FILE}.") from None
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise InputError(f"{path} is damaged, or was not written by selearn.") from None
-    if version != FORMAT_VERSION:
-        raise InputError(f"{path} has format version {version}; this selearn reads version {FORMAT_VERSION}.")
-    return info
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        raise InputError(
+            f"{path} is damaged, or was not written by selearn. Move it away to run here."
+        ) from None
+    raise InputError(f"{path} has format version {version}; this selearn reads up to {FORMAT_VERSION}.")
 
 
 def load_run(folder: Path | str) -> Run:
     folder = Path(folder)
     info = read_info(folder)
-    remedy = f"Write it with `selearn run {info.get('source') or 'CONFIG'} --out {folder.parent}`."
+    command = f"`selearn run {info.get('source') or 'CONFIG'} --out {folder.parent}`"
     if not (folder / TRIALS_FILE).is_file():
-        raise InputError(f"{folder} has no {TRIALS_FILE}, which git does not keep. {remedy}")
+        raise InputError(f"{folder} has no {TRIALS_FILE}, which git does not keep. Write it with {command}.")
     try:
         config = make_config(info["config"])
         levels = info["axes"] | {"learner": list(config.all_learners)}
-        trials = _read_rows(folder / TRIALS_FILE, levels, {"seed": "int64", "fold": "int64"} | MEASURES)
+        types = {"seed": "int64", "fold": "int64"} | {each["name"]: "float64" for each in info["metrics"]}
+        types |= FACT_COLUMNS
+        if info["format_version"] == 1:
+            del types["wrong_labels"]
+        trials = _read_rows(folder / TRIALS_FILE, levels, types)
         if len(trials) != info["trials"]:
             raise ValueError(f"{TRIALS_FILE} has {len(trials):,} rows in place of {info['trials']:,}")
         parts = _read_rows(folder / BIAS_VARIANCE_FILE, levels, {}) if config.bias_variance else None
         name = folder.resolve().name  # not the one in run.json, which a copy shares
         return Run(name, folder, config, list(info["axes"]), levels["learner"], trials, info, parts)
     except (ValueError, KeyError, TypeError, AttributeError, FileNotFoundError) as error:
-        raise InputError(f"{folder} is damaged: {error}. {remedy}") from None
-
-
-def write_rows(frame: pd.DataFrame, levels: Mapping[str, Sequence[Any]], path: Path) -> None:
-    """Write a frame whose `levels` columns hold positions in those levels."""
-    texts = {
-        column: pd.Categorical.from_codes(frame[column], [cell_text(value) for value in values])
-        for column, values in levels.items()
-    }
-    shown = frame.assign(**texts).astype({"size": "Int64"} if "size" in frame else {})
-    shown.rename(columns=cell_text).to_csv(path, index=False, lineterminator="\n")
+        raise InputError(f"{folder} is damaged: {error}. Move that file away, and run {command}.") from None
 
 
 def with_levels(frame: pd.DataFrame, levels: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
@@ -144,9 +153,11 @@ def _read_rows(path: Path, levels: Mapping[str, Sequence[Any]], types: Mapping[s
     from pyarrow import csv
 
     texts = {cell_text(column): pa.dictionary(pa.int32(), pa.string()) for column in levels}
-    converting = csv.ConvertOptions(column_types=texts | dict(types))
+    converting = csv.ConvertOptions(
+        column_types=texts | {cell_text(name): kind for name, kind in types.items()}
+    )
     table = csv.read_csv(path, None, csv.ParseOptions(newlines_in_values=True), converting)
-    frame = table.to_pandas().rename(columns={cell_text(column): column for column in levels})
+    frame = table.to_pandas().rename(columns={cell_text(column): column for column in (*levels, *types)})
     if absent := [column for column in (*levels, *types) if column not in frame]:
         raise ValueError(f"{path.name} has no column {absent[0]!r}")
     for column, values in levels.items():

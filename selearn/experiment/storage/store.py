@@ -1,53 +1,143 @@
-"""Finished trials in SQLite, which keeps them through a kill and locks the folder against a second run."""
+"""Finished trials in SQLite, which keeps them through a kill and locks the folder against a second run.
 
+SQLite does not notice a changed value, so each stored batch and each trial's predictions carry a checksum.
+Whatever fails its check counts as not stored.
+"""
+
+import hashlib
+import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from itertools import groupby, repeat
-from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from selearn.errors import InputError, WorkError
-from selearn.experiment.storage.results import FORMAT_VERSION, MEASURES
+from selearn.experiment.storage.predictions import checksum
+from selearn.experiment.storage.results import FORMAT_VERSION
 
 STORE_FILE = "trials.sqlite"
-RECORD = np.dtype([("cell", "i8"), ("seed", "i4"), ("fold", "i4"), *MEASURES.items()])
-_NAMES = ("cell", "seed", "fold", *MEASURES)
-_COLUMNS = ", ".join(_NAMES)
-# Rows are only ever appended, and read in one pass, so an index would only slow the writes.
-_CREATE = f"CREATE TABLE trials ({_COLUMNS}, predictions); PRAGMA user_version = {FORMAT_VERSION}"
-_INSERT = f"INSERT INTO trials VALUES ({'?, ' * len(_NAMES)}?)"
+# Format 1 has only a table `trials`, which is left as it is. Its keys are those of older code.
+_TABLES = f"""
+    BEGIN;
+    CREATE TABLE batches (layout, records, checksum);
+    CREATE TABLE predictions (checksum INTEGER PRIMARY KEY, data);
+    CREATE TABLE written (digest);
+    PRAGMA user_version = {FORMAT_VERSION};
+    COMMIT
+"""
+_BATCHES = "SELECT rowid, CAST(layout AS BLOB), CAST(records AS BLOB), CAST(checksum AS BLOB) FROM batches"
+_BLOCK_BYTES = 2**22
+
+
+class Layout(NamedTuple):
+    """What the records of a batch hold."""
+
+    values: tuple[str, ...]  # a key for each value: its column, and the identity of the code that measures it
+    kept: int  # how much of the predictions, as `Keep` counts it
+
+    @property
+    def dtype(self) -> np.dtype:
+        place = [("cell", "<i8"), ("seed", "<i4"), ("fold", "<i4")]
+        return np.dtype([*place, ("predictions", "<i8"), ("values", "<f8", (len(self.values),))])
+
+    def covers(self, other: "Layout") -> bool:
+        return self.kept >= other.kept and set(self.values) >= set(other.values)
+
+
+class Records(NamedTuple):
+    layout: Layout
+    rows: np.ndarray  # one for each trial, whose `predictions` is the checksum of those
 
 
 class Store:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: sqlite3.Connection, is_empty: bool = False) -> None:
+        self._connection, self._is_empty = connection, is_empty
+        self._damaged: list[int] = []
 
-    def add(self, records: np.ndarray, predictions: Sequence[bytes] = ()) -> None:
-        columns = [records[name].tolist() for name in _NAMES]
+    def add(self, batches: Iterable[Records], predictions: Iterable[bytes] = ()) -> None:
         with self._connection:
-            self._connection.executemany(_INSERT, zip(*columns, predictions or repeat(None), strict=False))
+            self._insert(batches)
+            rows = ((checksum(data), data) for data in predictions)
+            self._connection.executemany("INSERT OR REPLACE INTO predictions VALUES (?, ?)", rows)
 
-    def records(self) -> Iterator[np.ndarray]:
-        """Every stored trial, of any config, a block at a time."""
-        cursor = self._connection.execute(f"SELECT {_COLUMNS} FROM trials")
-        while rows := cursor.fetchmany(10_000):
-            yield np.array(rows, dtype=RECORD)
+    def records(self) -> Iterator[Records]:
+        """Every sound trial, of any config, a block at a time."""
+        blocks: dict[bytes, bytearray] = {}
+        for _, layout, rows in self._sound_batches():
+            blocks.setdefault(layout, bytearray()).extend(rows)
+            if len(blocks[layout]) > _BLOCK_BYTES:
+                yield _decoded(layout, blocks.pop(layout))
+        yield from map(_decoded, blocks, blocks.values())
 
-    def predictions(self) -> Iterator[tuple[int, Iterator[tuple[int, int, bytes]]]]:
-        """Each cell that has predictions, with the seed, the fold and the predictions of its trials."""
-        query = "SELECT cell, seed, fold, rowid FROM trials WHERE predictions NOTNULL ORDER BY 1, 2, 3"
-        for cell, rows in groupby(self._connection.execute(query), itemgetter(0)):
-            yield cell, ((seed, fold, self._predictions_in(row)) for _, seed, fold, row in rows)
+    def predictions(self, key: int) -> bytes | None:
+        """The predictions with this checksum, unless they are absent or damaged."""
+        query = "SELECT CAST(data AS BLOB) FROM predictions WHERE checksum = ?"
+        (data,) = self._connection.execute(query, [key]).fetchone() or (None,)
+        return data if data is not None and checksum(data) == key else None
 
-    def _predictions_in(self, row: int) -> bytes:
-        return self._connection.execute("SELECT predictions FROM trials WHERE rowid = ?", [row]).fetchone()[0]
+    def drop_damaged(self) -> bool:
+        """Remove the batches that failed their check when last read. Return whether there were any."""
+        with self._connection:
+            self._delete(self._damaged)
+        return bool(self._damaged)
+
+    def forget(self, cells: np.ndarray) -> None:
+        """Remove the trials of these cells, with the predictions that no other trial shares."""
+        unwanted, unused, used = set(cells.tolist()), set[int](), set[int]()
+        changed: dict[int, Records] = {}
+        for rowid, *stored in self._sound_batches():
+            layout, rows = _decoded(*stored)
+            is_kept = np.array([cell not in unwanted for cell in rows["cell"].tolist()])
+            used.update(rows["predictions"][is_kept].tolist())
+            unused.update(rows["predictions"][~is_kept].tolist())
+            if not is_kept.all():
+                changed[rowid] = Records(layout, rows[is_kept])
+        with self._connection:
+            self._delete(changed)
+            self._insert(changed.values())
+            self._connection.executemany("DELETE FROM predictions WHERE checksum = ?", zip(unused - used))
+
+    def written(self) -> set[str]:
+        """The digests of the files that runs have written in this folder."""
+        rows = () if self._is_empty else self._connection.execute("SELECT CAST(digest AS BLOB) FROM written")
+        return {digest.decode(errors="replace") for (digest,) in rows if digest}
+
+    def note_written(self, digests: Iterable[str]) -> None:
+        with self._connection:
+            self._connection.executemany("INSERT INTO written VALUES (?)", zip({*digests} - self.written()))
+
+    def _insert(self, batches: Iterable[Records]) -> None:
+        stored = [(json.dumps(layout).encode(), rows.tobytes()) for layout, rows in batches if len(rows)]
+        rows = [(layout, data, _batch_checksum(layout, data)) for layout, data in stored]
+        self._connection.executemany("INSERT INTO batches VALUES (?, ?, ?)", rows)
+
+    def _delete(self, rowids: Iterable[int]) -> None:
+        self._connection.executemany("DELETE FROM batches WHERE rowid = ?", zip(rowids))
+
+    def _sound_batches(self) -> Iterator[tuple[int, bytes, bytes]]:
+        self._damaged = []
+        for rowid, layout, rows, expected in () if self._is_empty else self._connection.execute(_BATCHES):
+            if layout and rows and _batch_checksum(layout, rows) == expected:
+                yield rowid, layout, rows
+            else:
+                self._damaged.append(rowid)
+
+
+def _batch_checksum(layout: bytes, rows: bytes) -> bytes:
+    return hashlib.sha256(b"%d %b%b" % (len(layout), layout, rows)).digest()[:8]
+
+
+def _decoded(text: bytes, rows: bytes | bytearray) -> Records:
+    values, kept = json.loads(text)
+    layout = Layout(tuple(values), kept)
+    return Records(layout, np.frombuffer(rows, layout.dtype))
 
 
 @contextmanager
-def open_store(folder: Path) -> Iterator[Store]:
+def open_store(folder: Path, read_only: bool = False) -> Iterator[Store]:
     """Hold the folder's store, and its lock, until the block ends or the process dies."""
     path = folder / STORE_FILE
     try:
@@ -55,12 +145,18 @@ def open_store(folder: Path) -> Iterator[Store]:
             # Held exclusively, a write-ahead log needs no shared memory, so network disks serve too.
             connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
             version = connection.execute("PRAGMA user_version").fetchone()[0]
-            if version not in (0, FORMAT_VERSION):
-                raise InputError(f"{path} has format version {version}; this selearn reads {FORMAT_VERSION}.")
-            connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-            if version == 0:
-                connection.executescript(f"BEGIN; {_CREATE}; COMMIT")
-            yield Store(connection)
+            if not 0 <= version <= FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format version {version}; this selearn reads up to {FORMAT_VERSION}. "
+                    "Upgrade selearn, or move the file away to run afresh."
+                )
+            if version == 0 and connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+                raise _damaged(path, "it holds other tables")
+            if not read_only:
+                connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+                if version < FORMAT_VERSION:
+                    connection.executescript(_TABLES)
+            yield Store(connection, is_empty=read_only and version < FORMAT_VERSION)
     except sqlite3.DatabaseError as error:
         raise _explained(error, path) from error
 
@@ -70,8 +166,12 @@ def _explained(error: sqlite3.DatabaseError, path: Path) -> Exception:
     if code == sqlite3.SQLITE_BUSY:
         return WorkError(f"Another run is using {path.parent}. Wait for it, or choose another --out.")
     if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR):
-        return InputError(f"{path} is damaged, or not selearn's ({error}). Move it away to run afresh.")
+        return _damaged(path, str(error))
     return WorkError(
         f"Cannot write {path}: {error}. Is the disk full, or read-only? "
         "The trials stored so far are kept, and the same command goes on from them."
     )
+
+
+def _damaged(path: Path, reason: str) -> InputError:
+    return InputError(f"{path} is damaged, or not selearn's ({reason}). Move it away to run afresh.")

@@ -1,13 +1,15 @@
 """All the rows of a problem, from which a trial takes its training and test rows."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from math import prod
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
+from selearn.data.recoding import Recoding
 from selearn.data.schema import Schema
 from selearn.data.table import Table
 
@@ -16,30 +18,82 @@ Encoding = Hashable
 _LISTED_ROWS = 2**16
 
 
-class Population(Protocol):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Population(ABC):
+    schema: Schema
+    labels: np.ndarray  # as training rows are given them, before any noise
+    truth: np.ndarray  # what predictions are scored against, as positions in `classes`
+    classes: tuple[Any, ...]  # the schema's, and then those that no training row can have
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None  # numbered from 0, and joined with copied rows
+    times: np.ndarray | None = None
+    test: "Population | None" = None  # a fixed test set
+    row_numbers: np.ndarray | None = None  # each row's position in its file, if the reader set some aside
+    recodings: Mapping[Encoding, Recoding] = field(default_factory=dict)
+
     @property
-    def schema(self) -> Schema: ...
-    @property
-    def labels(self) -> np.ndarray: ...
+    def tested(self) -> "Population":
+        """Where test rows come from."""
+        return self.test or self
+
+    @abstractmethod
     def take(self, rows: np.ndarray) -> Table: ...
+
+    def recode(self, table: Table, encoding: Encoding, nearest: bool = True) -> Table:
+        """Some of these rows, as a learner with `categorical_features` takes them."""
+        return table if encoding is None else self.recodings[encoding].apply(table, nearest)
 
 
 class Problem(Protocol):
+    """The first stage of a trial. It holds all that a worker needs, so workers need no file."""
+
     @property
-    def generated(self) -> bool: ...
+    def identity(self) -> str | None:
+        """Equal for two problems only if every seed gives them the same rows. None if that cannot be told."""
+
     @property
-    def identity(self) -> str:
-        """Equal for two problems only if every seed gives them the same rows."""
+    def table_schema(self) -> Schema: ...
+    @property
+    def classes(self) -> tuple[Any, ...]: ...
+    @property
+    def n_rows(self) -> int: ...
+    @property
+    def remarks(self) -> Sequence[str]:
+        """What the user should be told as the run starts."""
 
-    def population(self, seed: int, encoding: Encoding = None) -> Population: ...
+    @property
+    def fixed(self) -> Population | None:
+        """The population, if every seed has the same one."""
+
+    def population(self, seed: int) -> Population: ...
 
 
-@dataclass(frozen=True, eq=False)
-class Domain:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TablePopulation(Population):
+    columns: Sequence[np.ndarray] | np.ndarray
+
+    @classmethod
+    def of(cls, table: Table, **more: Any) -> "TablePopulation":
+        own: dict[str, Any] = {
+            "truth": table.labels,
+            "classes": table.schema.classes,
+            "weights": table.weights,
+        }
+        own |= {"schema": table.schema, "labels": table.labels, "groups": table.groups}
+        return cls(columns=table.columns, **own | more)
+
+    @property
+    def table(self) -> Table:
+        return Table(self.schema, self.columns, self.labels, weights=self.weights, groups=self.groups)
+
+    def take(self, rows: np.ndarray) -> Table:
+        return self.table.take(rows)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Domain(Population):
     """Every combination of the columns' values. A row's number is its codes, read as digits."""
 
-    schema: Schema
-    labels: np.ndarray
     sizes: tuple[int, ...]  # of each column
     strides: tuple[int, ...]  # each column's place value in a row's number
 
@@ -49,6 +103,30 @@ class Domain:
         else:
             cells = _cells(self.sizes, self.strides, rows)
         return Table(self.schema, cells, self.labels[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class TableProblem:
+    """A real table, which every seed splits anew."""
+
+    identity: str
+    fixed: TablePopulation
+    remarks: Sequence[str]
+
+    @property
+    def table_schema(self) -> Schema:
+        return self.fixed.schema
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        return self.fixed.classes
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.fixed.labels)
+
+    def population(self, seed: int) -> Population:
+        return self.fixed
 
 
 def _cells(sizes: tuple[int, ...], strides: tuple[int, ...], rows: np.ndarray) -> np.ndarray:

@@ -1,83 +1,185 @@
-"""Problems whose rows are a real table: a user's file, or a data set by name."""
+"""Problems whose rows are a real table: a user's file or data frame, or a data set by name."""
 
 import hashlib
-from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, StrictInt
+from pydantic import BaseModel, ConfigDict, StrictInt, model_validator
 
 from selearn.data.encoding import encode_table
-from selearn.data.reading import ReadOptions, read_table
+from selearn.data.groups import find_copies, group_remarks, row_groups, with_groups
+from selearn.data.leakage import leakage_remarks
+from selearn.data.reading import Reading, ReadOptions, read_frame, read_table
+from selearn.data.recoding import Recoding
 from selearn.data.table import Table
-from selearn.errors import InputError
-from selearn.problems.datasets import dataset_credit, load_dataset
-from selearn.stages.problems.population import Encoding
+from selearn.errors import InputError, suggest
+from selearn.limits import MAX_CLASSES, check_limit
+from selearn.problems.datasets import dataset_credit, dataset_options, load_dataset
+from selearn.stages.problems.population import Encoding, TablePopulation, TableProblem
 
 READ_OPTIONS = tuple(field.name for field in fields(ReadOptions))
 # One value of these is a list, so only a list of lists sweeps them.
 LIST_OPTIONS = frozenset(field.name for field in fields(ReadOptions) if "Sequence" in str(field.type))
 
 
-@dataclass(frozen=True, eq=False)
-class TableProblem:
-    """It holds the cells themselves, so that a worker needs no file."""
+@dataclass(frozen=True)
+class Needs:
+    """What the rest of a config asks of its problems."""
 
-    generated: ClassVar[bool] = False
+    encodings: Collection[Encoding]
+    groups: bool  # whether any split keeps groups together
+    folder: Path  # the config's
+    typed: Collection[str] = ()  # the problem's keys that were given on the command line
 
-    identity: str
-    tables: dict[Encoding, Table]
-    remarks: list[str]  # the credit, or what the reader left out
-
-    def population(self, seed: int, encoding: Encoding = None) -> Table:
-        return self.tables[encoding]
-
-
-class TableRows:
-    """A table as it was read, before it is known which encodings the learners want."""
-
-    generated: ClassVar[bool] = False
-
-    def __init__(self, features: Any, labels: Any, remarks: list[str]) -> None:
-        self._features, self._labels, self._remarks = features, labels, remarks
-        self._plain = encode_table(features, labels, None)
-        self.table_schema, self.n_rows = self._plain.schema, len(self._plain)
-
-    def encoded(self, encodings: Iterable[Encoding]) -> TableProblem:
-        others: set[Any] = set(encodings) - {None}
-        tables = {encoding: encode_table(self._features, self._labels, encoding) for encoding in others}
-        digest = hashlib.sha256(repr(self.table_schema).encode())
-        for cells in (*self._plain.columns, self._plain.labels):
-            digest.update(np.ascontiguousarray(cells, dtype=np.float64).data)
-        return TableProblem(digest.hexdigest(), {None: self._plain, **tables}, self._remarks)
+    def locate(self, key: str, path: str) -> Path:
+        """A path typed on the command line is relative to where it was typed."""
+        return (Path() if key in self.typed else self.folder) / Path(path).expanduser()
 
 
 class Dataset(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
-
-    name: str
-
-    def read(self, folder: Path) -> TableRows:
-        try:
-            features, labels = load_dataset(self.name)
-        except InputError as error:
-            raise InputError(f"problem.name: {error}") from None
-        return TableRows(features, labels, [f"{self.name}: {dataset_credit(self.name)}"])
-
-
-class TableFile(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True, coerce_numbers_to_str=True)
 
-    path: str
+    name: str
+    drop: list[str] = []
+    group: str | None = None
+
+    def read(self, needs: Needs) -> TableProblem:
+        try:
+            frame, labels = load_dataset(self.name)
+        except InputError as error:
+            raise InputError(f"problem.name: {error}") from None
+        for key, name in [*(("drop", name) for name in self.drop), ("group", self.group)]:
+            if name is not None and name not in frame:
+                raise InputError(f"problem.{key}: {self.name} has no column {name!r}. {suggest(name, frame)}")
+        usual = dataset_options(self.name)
+        group = self.group or usual.get("group")
+        unused = {*self.drop, *usual.get("drop", ()), usual.get("group"), group}
+        left_out = [name for name in frame if name in unused]
+        features = frame.drop(columns=left_out)
+        table = with_groups(encode_table(features, labels), frame[group] if group else None)
+        groups = row_groups(table) if needs.groups else None
+        remarks = [dataset_credit(self.name)]
+        remarks += [f"Left out {', '.join(map(repr, left_out))}."] if left_out else []
+        remarks += group_remarks(table, groups)
+        recodings = learn_recodings(
+            table, lambda names: encode_table(features, labels, names), needs.encodings
+        )
+        return _problem(TablePopulation.of(table, groups=groups, recodings=recodings), self.name, remarks)
+
+
+class UserTable(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True, coerce_numbers_to_str=True)
+
+    path: str | None = None
+    data: Any = None  # a data frame, in place of `path`
+    test_path: str | None = None
+    test_data: Any = None
     target: StrictInt | str
     options: ReadOptions
 
-    def read(self, folder: Path) -> TableRows:
+    @property
+    def has_test_set(self) -> bool:
+        return self.test_path is not None or self.test_data is not None
+
+    def files(self, needs: Needs) -> dict[str, Path]:
+        paths = {"path": self.path, "test_path": self.test_path}
+        return {key: needs.locate(key, path) for key, path in paths.items() if path is not None}
+
+    def read(self, needs: Needs) -> TableProblem:
+        files, options = self.files(needs), vars(self.options)
         try:
-            reading = read_table(folder / Path(self.path).expanduser(), self.target, **vars(self.options))
+            if self.path is None:
+                reading = read_frame(self.data, self.target, **options)
+            else:
+                reading = read_table(files["path"], self.target, **options)
         except InputError as error:
             raise InputError(f"problem: {error}") from None
-        remarks = [f"{Path(self.path).name}: {remark}" for remark in reading.account.remarks()]
-        return TableRows(reading.features, reading.labels, remarks)
+        table = reading.table()
+        groups = row_groups(table) if needs.groups else None
+        clean = reading.clean_labels
+        population = TablePopulation.of(
+            table,
+            truth=table.labels if clean is None else label_positions(clean, table.schema.classes)[0],
+            groups=groups,
+            times=reading.times,
+            row_numbers=reading.features.index.to_numpy() - 1,
+            recodings=learn_recodings(table, reading.table, needs.encodings),
+        )
+        remarks = [*reading.report.remarks(), *group_remarks(table, groups), *leakage_remarks(table, groups)]
+        if self.has_test_set:
+            test, notes = self._read_test_set(files.get("test_path", self.test_data), reading, table)
+            population = replace(population, test=test, classes=test.classes)
+            remarks += [f"In the test set: {note}" for note in notes]
+        return _problem(population, "data" if self.path is None else Path(self.path).name, remarks)
+
+    def _read_test_set(
+        self, source: Any, reading: Reading, train: Table
+    ) -> tuple[TablePopulation, list[str]]:
+        """By the training table's schema, which the test rows therefore cannot change."""
+        from selearn.data.reading.test_rows import read_test_rows
+
+        try:
+            rows = read_test_rows(source, train.schema, reading.conventions, self.options)
+            labels, classes = label_positions(rows.labels, train.schema.classes)
+            check_limit("Classes", len(classes), MAX_CLASSES, "Is this a class column?")
+        except InputError as error:
+            raise InputError(f"problem.{'test_path' if self.test_path else 'test_data'}: {error}") from None
+        test = Table(train.schema, np.ascontiguousarray(rows.cells.T), labels, weights=rows.weights)
+        notes = list(rows.notes)
+        if new := classes[len(train.schema.classes) :]:
+            notes.append(f"No learner can predict {', '.join(map(repr, new[:10]))}, which training lacks.")
+        if count := _count_copied(test, train, classes):
+            notes.append(
+                f"{count:,} of {len(test):,} rows are copies of training rows, which lowers the error."
+            )
+        return TablePopulation.of(test, classes=classes, row_numbers=np.asarray(rows.positions)), notes
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.path is None and self.data is None:
+            raise ValueError("path: this key is required, or from Python `data` with a data frame")
+        for path, data in (("path", "data"), ("test_path", "test_data")):
+            if (frame := getattr(self, data)) is None:
+                continue
+            if getattr(self, path) is not None:
+                raise ValueError(f"{data}: give `{path}` or `{data}`, not both")
+            if not hasattr(frame, "columns"):
+                raise ValueError(
+                    f"{data}: got a {type(frame).__name__}. Give a data frame, or a file as `{path}`"
+                )
+        return self
+
+
+def learn_recodings(
+    plain: Table, encode: Callable[[Any], Table], encodings: Iterable[Encoding]
+) -> dict[Encoding, Recoding]:
+    return {encoding: Recoding(plain, encode(encoding)) for encoding in encodings if encoding is not None}
+
+
+def label_positions(labels: Any, classes: tuple[Any, ...]) -> tuple[np.ndarray, tuple[Any, ...]]:
+    """Each label's position among `classes`, and those classes with any new ones after them."""
+    position = {value: at for at, value in enumerate(classes)}
+    found = [position.setdefault(label, len(position)) for label in np.asarray(labels, dtype=object).tolist()]
+    return np.array(found, dtype=np.int32), tuple(position)
+
+
+def _count_copied(test: Table, train: Table, classes: tuple[Any, ...]) -> int:
+    columns = [np.concatenate(pair) for pair in zip(train.columns, test.columns, strict=True)]
+    both = Table(replace(train.schema, classes=classes), columns, np.concatenate([train.labels, test.labels]))
+    copies = find_copies(both)
+    return 0 if copies is None else int(np.isin(copies[len(train) :], copies[: len(train)]).sum())
+
+
+def _problem(population: TablePopulation, name: str, remarks: list[str]) -> TableProblem:
+    return TableProblem(_digest(population), population, [f"{name}: {remark}" for remark in remarks])
+
+
+def _digest(rows: TablePopulation) -> str:
+    """Of all that a trial can depend on, but the groups: those are part of the split's identity."""
+    digest = hashlib.sha256(repr((rows.schema, rows.classes, len(rows.labels))).encode())
+    for cells in (*rows.columns, rows.labels, rows.truth, rows.weights, rows.times):
+        digest.update(b"none" if cells is None else np.ascontiguousarray(cells, dtype=np.float64).data)
+    return digest.hexdigest() + (_digest(rows.test) if isinstance(rows.test, TablePopulation) else "")

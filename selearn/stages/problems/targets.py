@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from selearn.data.schema import Column, Schema
 from selearn.limits import MAX_ATTRIBUTES, MAX_CONJUNCTIONS, check_limit
 from selearn.stages.problems.formula import evaluate, names_in, parse_formula
-from selearn.stages.problems.population import Domain, Encoding
+from selearn.stages.problems.population import Domain
 from selearn.stages.streams import Stream
 
 Positive = Annotated[int, Field(ge=1)]
@@ -24,7 +24,9 @@ class Target(BaseModel):
     """The class is 1 where the function is true. Binary attributes have the values 0 and 1."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
-    generated: ClassVar[bool] = True
+    classes: ClassVar[tuple[int, ...]] = (0, 1)
+    remarks: ClassVar[tuple[str, ...]] = ()
+    fixed: ClassVar[None] = None
     first_value: ClassVar[int] = 0  # of each attribute
 
     irrelevant: Annotated[int, Field(ge=0)] = 0
@@ -54,17 +56,20 @@ class Target(BaseModel):
         """With the relevant columns first. A population has them in its seed's order."""
         return _schema(tuple(self._attributes), self.first_value)
 
-    def population(self, seed: int, encoding: Encoding = None) -> Domain:
+    def population(self, seed: int) -> Domain:
         attributes = self._attributes
         sizes = [size for _, size in attributes]
         order: Sequence[int] = range(len(sizes))
         if self.irrelevant:  # ties go to the first column, which must not give the relevant ones away
             order = Stream.COLUMNS.of(seed).permutation(len(sizes)).tolist()
+        labels = np.repeat(self.truth(seed).ravel().astype(np.int32), 2**self.irrelevant)
         return Domain(
-            _schema(tuple(attributes[column] for column in order), self.first_value),
-            np.repeat(self.truth(seed).ravel().astype(np.int32), 2**self.irrelevant),
-            tuple(sizes[column] for column in order),
-            tuple(prod(sizes[column + 1 :]) for column in order),
+            schema=_schema(tuple(attributes[column] for column in order), self.first_value),
+            labels=labels,
+            truth=labels,
+            classes=self.classes,
+            sizes=tuple(sizes[column] for column in order),
+            strides=tuple(prod(sizes[column + 1 :]) for column in order),
         )
 
     @property
@@ -240,4 +245,4 @@ def _formula_names(formula: str) -> list[str]:
 @lru_cache(maxsize=16)
 def _schema(attributes: tuple[Attribute, ...], first_value: int) -> Schema:
     columns = (Column(name, tuple(range(first_value, first_value + size))) for name, size in attributes)
-    return Schema(tuple(columns), (0, 1))
+    return Schema(tuple(columns), Target.classes)

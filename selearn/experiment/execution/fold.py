@@ -1,0 +1,87 @@
+"""One fold's rows on their way to the learners. What several learners share is made once.
+
+Noise and filters see the plain encoding, so that every learner gets the same noisy rows.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from selearn.data.table import Table
+from selearn.learners.fit_cache import FitCache
+from selearn.stages.filters.spec import Filter
+from selearn.stages.noise.source import NoiseSource
+from selearn.stages.noise.spec import Noise
+from selearn.stages.problems.population import Encoding, Population
+
+_BLOCK_ROWS = 2**17  # test rows predicted at once, which bounds the memory that a large domain takes
+
+
+@dataclass(eq=False)
+class Training:
+    """A table to fit, and what happened to each of the fold's training rows before any was removed."""
+
+    table: Table
+    given_labels: np.ndarray  # after the noise
+    is_wrong: np.ndarray
+    wrong_share: float
+    flagged: np.ndarray | None = None  # removed or relabelled by the filter
+    cache: FitCache = field(default_factory=FitCache)
+
+
+class Fold:
+    def __init__(
+        self,
+        population: Population,
+        train_rows: np.ndarray,
+        test_rows: np.ndarray,
+        seed: int,
+        number: int,
+        keep_groups: bool,
+    ) -> None:
+        self.population, self.seed, self.number = population, seed, number
+        self.train_rows, self.test_rows = train_rows, test_rows
+        tested = population.tested
+        self.train_truth, self.truth = population.truth[train_rows], tested.truth[test_rows]
+        self.test_weights = None if tested.weights is None else tested.weights[test_rows]
+        train = population.take(train_rows)
+        self._source = NoiseSource(train if keep_groups else replace(train, groups=None), seed, number)
+        self._noise: Noise | None = None
+        self._trainings: dict[tuple[object, Encoding], Training] = {}  # of that noise, by filter and encoding
+        self._clean_tests: dict[Encoding, np.ndarray] = {}
+
+    def training(self, noise: Noise, row_filter: Filter | None, encoding: Encoding) -> Training:
+        if noise is not self._noise:
+            self._noise, self._trainings = noise, {}
+        key = None if row_filter is None else row_filter.identity or id(row_filter), encoding
+        if key not in self._trainings:
+            self._trainings[key] = self._make_training(noise, row_filter, encoding)
+        return self._trainings[key]
+
+    def test_blocks(self, noise: Noise, encoding: Encoding) -> Iterator[np.ndarray]:
+        if len(self.test_rows) <= _BLOCK_ROWS and not noise.in_test:
+            if encoding not in self._clean_tests:
+                self._clean_tests[encoding] = self._test_block(noise, encoding, 0)
+            yield self._clean_tests[encoding]
+        else:
+            for block, _ in enumerate(self.test_rows[::_BLOCK_ROWS]):
+                yield self._test_block(noise, encoding, block)
+
+    def _make_training(self, noise: Noise, row_filter: Filter | None, encoding: Encoding) -> Training:
+        if encoding is not None:
+            plain = self.training(noise, row_filter, None)
+            return replace(plain, table=self.population.recode(plain.table, encoding), cache=FitCache())
+        if row_filter is not None:
+            noisy = self.training(noise, None, None)
+            filtered = row_filter.apply(noisy.table, self.seed)
+            return replace(noisy, table=filtered.table, flagged=filtered.flagged, cache=FitCache())
+        table = self._source.noisy_train(noise)
+        is_wrong = table.labels != self.train_truth
+        return Training(table, table.labels, is_wrong, np.count_nonzero(is_wrong) / len(is_wrong))
+
+    def _test_block(self, noise: Noise, encoding: Encoding, block: int) -> np.ndarray:
+        test = self.population.tested.take(self.test_rows[block * _BLOCK_ROWS : (block + 1) * _BLOCK_ROWS])
+        if noise.in_test:
+            test = self._source.noisy_test(test, noise, block)
+        return self.population.recode(test, encoding, nearest=noise.in_test).matrix()
