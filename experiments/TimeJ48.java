@@ -1,5 +1,5 @@
 // Weka's side of bench_j48.py. For each line "TRAIN.arff<tab>TEST.arff" that it reads, it prints one line:
-// the median seconds of a fit, the number of leaves, and the class of each test row.
+// the median seconds of a fit, and the class of each test row.
 
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
@@ -27,7 +27,7 @@ public class TimeJ48 {
                 seconds.add((System.nanoTime() - before) / 1e9);
             } while ((System.nanoTime() - started) / 1e9 < patience);
             Collections.sort(seconds);
-            var answer = new StringBuilder(seconds.get((seconds.size() - 1) / 2) + " " + (int) tree.measureNumLeaves());
+            var answer = new StringBuilder(seconds.get((seconds.size() - 1) / 2).toString());
             for (int row = 0; row < test.numInstances(); row++) {
                 answer.append(" ").append((int) tree.classifyInstance(test.instance(row)));
             }
