@@ -36,7 +36,7 @@ class Search(NamedTuple):
 def list_values(cells: np.ndarray, ranks: np.ndarray, values: np.ndarray) -> float:
     """Fill in a column's value for each rank, and return its resolution.
 
-    Where nine in ten of its neighbouring values are too close to tell apart, as in a column of tiny numbers,
+    Where 99 in 100 of its neighbouring values are too close to tell apart, as in a column of tiny numbers,
     the usual resolution would hide the column from the tree. It then has none.
     """
     for row in range(len(cells)):
@@ -44,7 +44,7 @@ def list_values(cells: np.ndarray, ranks: np.ndarray, values: np.ndarray) -> flo
     n_gaps, n_wide = len(values) - 2, 0
     for rank in range(1, len(values) - 1):
         n_wide += values[rank] + RESOLUTION < values[rank + 1]
-    return RESOLUTION if 10 * n_wide > n_gaps else 0.0
+    return RESOLUTION if 100 * n_wide > n_gaps else 0.0
 
 
 @step
