@@ -2,8 +2,8 @@
 
     python experiments/bench_j48.py [FOLDER] [--weka JAR]
 
-FOLDER adds its CSV files, whose last column is the class. Each table is used as it is, and with a fifth of its
-cells blanked. Our time starts from a data frame and includes encoding it; Weka's starts from parsed rows.
+FOLDER adds its CSV files, whose last column is the class. Each table is used as it is, and with a fifth of
+its cells blanked. Our time starts from a data frame and includes encoding; Weka's starts from parsed rows.
 """
 
 import argparse

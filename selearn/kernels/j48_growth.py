@@ -7,6 +7,7 @@ So the kernel can return after any column or branch, and go on later.
 from selearn.kernels.bits import ZERO, bit
 from selearn.kernels.compiler import kernel, step
 from selearn.kernels.j48_splits import NO_GAIN, Search, best_column, score_column
+from selearn.kernels.j48_tally import Tally, tally_known
 from selearn.kernels.j48_walk import (
     EPSILON,
     N_FRAMES,
@@ -22,14 +23,13 @@ from selearn.kernels.j48_walk import (
     push_frame,
     weight_and_errors,
 )
-from selearn.kernels.splits import Workspace, tally
 
 SPLIT = -1  # a phase; the phases from 1 on are the number of the next column to score
 LEAST_IMPROVEMENT = 1e-3  # in training errors, for a subtree to stay
 
 
 @kernel
-def grow(walk: Walk, search: Search, work: Workspace, effort: int) -> bool:
+def grow(walk: Walk, search: Search, work: Tally, effort: int) -> bool:
     """Go on until the tree is whole (true), `effort` cells were read, or the node array is full."""
     while walk.progress[N_FRAMES]:
         if effort <= 0 or walk.progress[N_NODES] == len(walk.nodes):
@@ -51,7 +51,7 @@ def grow(walk: Walk, search: Search, work: Workspace, effort: int) -> bool:
 
 
 @step
-def _search_columns(walk: Walk, frame: Record, search: Search, work: Workspace, effort: int) -> int:
+def _search_columns(walk: Walk, frame: Record, search: Search, work: Tally, effort: int) -> int:
     """Score the remaining columns, and then split the node or leave it. Returns the effort that is left."""
     entries, total = walk.entries[frame.start : frame.stop], weight_and_errors(walk.counts[frame.node])[0]
     for column in range(frame.phase - 1, len(walk.codes)):
@@ -61,8 +61,10 @@ def _search_columns(walk: Walk, frame: Record, search: Search, work: Workspace, 
         search.candidates[column].gain = NO_GAIN
         flag = bit(column) if column < 64 else ZERO
         if not frame.exhausted & flag:
-            cells = work.cells[: tally(entries, walk.codes[column], walk.n_codes[column], work)]
-            if not score_column(cells, column, total, search):
+            start, stop = tally_known(
+                entries, walk.codes[column], walk.n_codes[column], walk.counts.shape[1], work
+            )
+            if not score_column(work.cells[start:stop], column, total, search):
                 frame.exhausted |= flag
             effort -= len(entries) + walk.counts.shape[1]
     column = best_column(search)

@@ -18,6 +18,9 @@ NO_GAIN = -1.0  # of a column that offers no split
 RESOLUTION = 1e-5  # no threshold falls between numbers that are this close
 LARGEST_MINIMUM = 25.0  # the most that a side of a threshold must weigh, unless the user asks for more
 BELOW_AVERAGE = 1e-3  # a gain that falls short of the average by no more still counts as average
+LN2 = math.log(2)
+# For each class: its weight in one branch, its weight in all branches, 1 over that, and its x log2 x terms.
+BRANCH, KNOWN, INVERSE, TERMS = range(4)
 
 
 class Search(NamedTuple):
@@ -27,8 +30,7 @@ class Search(NamedTuple):
     first_value: np.ndarray  # per column, where its rank 0 is in `values`; -1 for a categorical one
     resolution: np.ndarray  # per column
     in_average: np.ndarray  # per column, whether its gain counts towards the average gain
-    x_log_x: np.ndarray  # x log2 x for whole numbers
-    sides: np.ndarray  # (4, classes), all zero between uses: the weights left and right, and their x log2 x
+    by_class: np.ndarray  # (4, classes), by the rows named above; the first two are zero between uses
     candidates: np.ndarray  # CANDIDATE, per column
 
 
@@ -48,45 +50,36 @@ def list_values(cells: np.ndarray, ranks: np.ndarray, values: np.ndarray) -> flo
 
 
 @step
-def _x_log_x(table: np.ndarray, weight: float) -> float:
-    if weight < len(table) and signed(weight) == weight and weight >= 0:
-        return table[unsigned(signed(weight))]
+def _x_log_x(weight: float) -> float:
     return weight * math.log2(weight) if weight >= EPSILON else 0.0
 
 
 @step
-def _add_known(
-    cells: np.ndarray, table: np.ndarray, weights: np.ndarray, terms: np.ndarray
-) -> tuple[float, float]:
-    """Add up the cells by class. Returns their weight and their sum of x log2 x over the classes."""
+def _add_known(cells: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """Add up the cells by class. Returns their weight, and that times their entropy."""
     for i in range(len(cells)):
         weights[cells[i].label] += cells[i].weight
-    total = all_terms = 0.0
+    known = terms = 0.0
     for label in range(len(weights)):
-        terms[label] = _x_log_x(table, weights[label])
-        total, all_terms = total + weights[label], all_terms + terms[label]
-    return total, all_terms
+        known, terms = known + weights[label], terms + _x_log_x(weights[label])
+    return known, _x_log_x(known) - terms
 
 
 @step
 def score_column(cells: np.ndarray, column: int, total: float, search: Search) -> bool:
-    """Fill in the column's candidate from its tallied cells. False if no part of these rows can have one."""
-    candidate, table, sides = search.candidates[column], search.x_log_x, search.sides
-    first = 0
-    while first < len(cells) and cells[first].key == 0:
-        first += 1
-    cells = cells[first:]
+    """Fill in the column's candidate from its known cells. False if no part of these rows can have one."""
+    candidate, by_class = search.candidates[column], search.by_class
     if len(cells) == 0 or cells[0].key == cells[-1].key:
         return False
-    known, terms = _add_known(cells, table, sides[1], sides[3])
+    known, before = _add_known(cells, by_class[KNOWN])
     is_numeric = search.first_value[column] >= 0
     if is_numeric:
-        gain, size_terms, cut = _split_at_threshold(cells, column, total, known, terms, search)
+        gain, size_terms, cut = _split_at_threshold(cells, column, total, known, before, search)
     else:
-        gain, size_terms, cut = _split_by_value(cells, total, known, terms, search)
-    for label in range(sides.shape[1]):
-        sides[0, label] = sides[1, label] = sides[2, label] = sides[3, label] = 0.0
-    information = _x_log_x(table, total) - size_terms - _x_log_x(table, total - known)
+        gain, size_terms, cut = _split_by_value(cells, total, known, before, search)
+    for label in range(by_class.shape[1]):
+        by_class[BRANCH, label] = by_class[KNOWN, label] = 0.0
+    information = _x_log_x(total) - size_terms - _x_log_x(total - known)
     candidate.gain, candidate.cut = gain, cut
     candidate.ratio = gain * total / information if information >= EPSILON else 0.0
     return is_numeric or gain != NO_GAIN
@@ -94,10 +87,10 @@ def score_column(cells: np.ndarray, column: int, total: float, search: Search) -
 
 @step
 def _split_by_value(
-    cells: np.ndarray, total: float, known: float, terms: float, search: Search
+    cells: np.ndarray, total: float, known: float, before: float, search: Search
 ) -> tuple[float, float, int]:
     """The gain of a branch for each category, and the sum of x log2 x over the branches' weights."""
-    table, weights = search.x_log_x, search.sides[0]
+    weights = search.by_class[BRANCH]
     branch_terms, size_terms, n_heavy, stop = 0.0, 0.0, 0, 0
     while stop < len(cells):
         start, size = stop, 0.0
@@ -106,44 +99,65 @@ def _split_by_value(
             stop += 1
         for i in range(start, stop):
             label = cells[unsigned(i)].label
-            size, branch_terms = size + weights[label], branch_terms + _x_log_x(table, weights[label])
+            size, branch_terms = size + weights[label], branch_terms + _x_log_x(weights[label])
             weights[label] = 0.0
-        size_terms += _x_log_x(table, size)
+        size_terms += _x_log_x(size)
         n_heavy += size > search.min_weight - EPSILON
-    gained = _x_log_x(table, known) - terms - size_terms + branch_terms
+    gained = before - size_terms + branch_terms
     return NO_GAIN if n_heavy < 2 else (gained / total if gained >= EPSILON else 0.0), size_terms, 0
 
 
 @step
 def _split_at_threshold(
-    cells: np.ndarray, column: int, total: float, known: float, terms: float, search: Search
+    cells: np.ndarray, column: int, total: float, known: float, before: float, search: Search
 ) -> tuple[float, float, int]:
-    """As `_split_by_value` for the threshold of highest gain, which is charged for the thresholds tried."""
-    table, values = search.x_log_x, search.values[search.first_value[column] :]
-    left, right, left_terms, right_terms = search.sides[0], search.sides[1], search.sides[2], search.sides[3]
-    resolution = search.resolution[column]
+    """As `_split_by_value` for the threshold of highest gain, which is charged for the thresholds tried.
+
+    The weight times the gain, in nats, is at most Pearson's chi-square, which needs no logarithm. So the gain
+    is worked out only where that bound passes both the best gain and the charge so far.
+    """
+    values, resolution = search.values[search.first_value[column] :], search.resolution[column]
+    left, inverse = search.by_class[BRANCH], search.by_class[INVERSE]
+    for label in range(len(inverse)):
+        inverse[label] = 1 / search.by_class[KNOWN, label]
     least = max(search.min_weight, min(0.1 * known / search.n_classes, LARGEST_MINIMUM)) - EPSILON
-    before = _x_log_x(table, known) - terms
-    best, best_at, best_size_terms, n_tried, on_left = 0.0, -1, 0.0, 0, 0.0
+    best, best_at, best_size_terms, n_tried, to_beat = 0.0, -1, 0.0, 0, 0.0
+    on_left, squares, terms, n_in_terms = 0.0, 0.0, 0.0, 0
     for i in range(len(cells) - 1):
         label, weight, code, next_code = cells[i].label, cells[i].weight, cells[i].key, cells[i + 1].key
-        left[label], right[label], on_left = left[label] + weight, right[label] - weight, on_left + weight
-        if known - on_left <= least:
+        squares += weight * (2 * left[label] + weight) * inverse[label]
+        left[label], on_left = left[label] + weight, on_left + weight
+        on_right = known - on_left
+        if on_right <= least:
             break
-        terms -= left_terms[label] + right_terms[label]
-        left_terms[label], right_terms[label] = _x_log_x(table, left[label]), _x_log_x(table, right[label])
-        terms += left_terms[label] + right_terms[label]
-        if on_left > least and values[code] + resolution < values[next_code]:
-            n_tried += 1
-            size_terms = _x_log_x(table, on_left) + _x_log_x(table, known - on_left)
+        is_threshold = (on_left > least) & (values[code] + resolution < values[next_code])
+        n_tried += is_threshold
+        if is_threshold & ((squares * known - on_left * on_left) * known > to_beat * on_left * on_right):
+            terms = _update_terms(cells[n_in_terms : i + 1], terms, n_in_terms == 0, search.by_class)
+            n_in_terms, size_terms = i + 1, _x_log_x(on_left) + _x_log_x(on_right)
             gained = before - size_terms + terms
             if gained > best + EPSILON * total:
                 best, best_at, best_size_terms = gained, i, size_terms
+            to_beat = max(best * LN2, math.log(n_tried))
     gain = (best - math.log2(n_tried)) / total if best_at >= 0 else NO_GAIN
     if gain < EPSILON:
         return NO_GAIN, 0.0, 0
     below, above = signed(cells[best_at].key), signed(cells[best_at + 1].key)
     return gain, best_size_terms, _rank_at_midpoint(values, below, above, resolution)
+
+
+@step
+def _update_terms(moved: np.ndarray, terms: float, is_first: bool, by_class: np.ndarray) -> float:
+    """The sum of x log2 x over the classes on both sides, from what it was before these cells moved left."""
+    left, known, of_class = by_class[BRANCH], by_class[KNOWN], by_class[TERMS]
+    afresh = is_first or len(moved) >= len(left)
+    terms = 0.0 if afresh else terms
+    for i in range(len(left) if afresh else len(moved)):
+        label = unsigned(i if afresh else signed(moved[i].label))
+        terms -= 0.0 if afresh else of_class[label]
+        of_class[label] = _x_log_x(left[label]) + _x_log_x(known[label] - left[label])
+        terms += of_class[label]
+    return terms
 
 
 @step

@@ -48,7 +48,7 @@ EPSILON = 1e-6  # weights and scores this close count as equal
 class Walk(NamedTuple):
     codes: np.ndarray  # (columns, rows), as in `Ranks`
     n_codes: np.ndarray
-    entries: np.ndarray  # each row's number as `key`, with its `weight` and `label`
+    entries: np.ndarray  # ENTRY, with a row's number as the key
     spare: np.ndarray  # room for as many entries
     sizes: np.ndarray  # per branch; all zero between uses
     frames: np.ndarray  # FRAME: the path from the root to the current node

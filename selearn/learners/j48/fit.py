@@ -7,21 +7,20 @@ import numpy as np
 
 from selearn.data.schema import MISSING
 from selearn.data.table import Table
-from selearn.kernels.criteria import make_scoring
 from selearn.kernels.growth import Ranks
 from selearn.kernels.j48_growth import grow
 from selearn.kernels.j48_pruning import Pruning, prune
 from selearn.kernels.j48_splits import CANDIDATE, Search, list_values
+from selearn.kernels.j48_tally import ENTRY, make_tally
 from selearn.kernels.j48_walk import FRAME, LINKED_NODE, N_FRAMES, N_NODES, Walk, list_by_level
-from selearn.kernels.splits import make_workspace
 from selearn.learners.fit_cache import FitCache
 from selearn.learners.settings import J48Settings
 from selearn.learners.trees.grower import rank_columns
 from selearn.limits import MAX_RULES, check_limit
 from selearn.models.fractional_tree import FractionalTree, first_largest
 
-ENTRY = np.dtype([("weight", np.float64), ("key", np.uint32), ("label", np.uint16)], align=True)
 _CELLS_PER_CALL = 2_000_000  # a fraction of a second, so that Ctrl-C is seen
+_LIGHTEST, _HEAVIEST_MEAN = 1e-30, 1e9  # within these, products of weights neither vanish nor overflow
 _MANY_VALUES = 0.3  # categories for each row, from which a column's gain is left out of the average gain
 
 
@@ -40,8 +39,7 @@ def fit_j48(table: Table, settings: J48Settings, cache: FitCache) -> FractionalT
         nodes=np.zeros(256, LINKED_NODE),
         counts=np.zeros((256, n_classes)),
     )
-    work = make_workspace(len(table), most_codes, n_classes)
-    work = work._replace(cells=np.empty(len(table) + 1, ENTRY), slots=work.slots.astype(float))
+    work = make_tally(len(table), most_codes)
     _run(walk, lambda: grow(walk, search, work, _CELLS_PER_CALL))
     if settings.pruning:
         walk.entries[:] = entries  # dividing a row and joining it again leaves rounding errors
@@ -58,7 +56,13 @@ def _entries(table: Table) -> np.ndarray:
     entries = np.empty(len(table), ENTRY)
     entries["key"], entries["label"], entries["weight"] = np.arange(len(table)), table.labels, 1.0
     if table.weights is not None:
-        entries["weight"] = table.weights / min(table.weights.mean(), 1.0)
+        mean = table.weights.mean()
+        scaled = (
+            table.weights
+            if 1 <= mean <= _HEAVIEST_MEAN
+            else table.weights / mean * np.clip(mean, 1, _HEAVIEST_MEAN)
+        )
+        entries["weight"] = np.maximum(scaled, _LIGHTEST)
     return entries
 
 
@@ -77,8 +81,7 @@ def _make_search(table: Table, ranks: Ranks, total_weight: float, min_weight: in
         first_value,
         resolution,
         in_average=_counts_in_average(ranks, total_weight),
-        x_log_x=make_scoring("gain", len(table), n_classes).x_log_x,
-        sides=np.zeros((4, n_classes)),
+        by_class=np.zeros((4, n_classes)),
         candidates=np.empty(n_columns, CANDIDATE),
     )
 
