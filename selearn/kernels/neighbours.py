@@ -3,7 +3,7 @@
 A tile holds TILE rows column by column, so one row's distances to all of them are a few vector loops in
 the first-level cache. Each pair of rows is measured once, and offered to both. Each row has two sorted
 lists of neighbours: 0 for rows with its own key, and 1 for the others. `bounds` holds the last distance
-in each list, and a pair that is farther than both of its rows' bounds changes nothing.
+in each list, and a pair that is no nearer than both of its rows' bounds changes nothing.
 
 Sums run over the columns in order and without fused operations, so every processor gives the same bits,
 and the distance to a tile's bounding box is never more than that to a row inside it.
@@ -26,7 +26,6 @@ def compare_tiles(
     boxes: np.ndarray,
     caps: np.ndarray,
     keys: np.ndarray,
-    ranks: np.ndarray,
     start: int,
     stop: int,
     gap: int,
@@ -38,18 +37,19 @@ def compare_tiles(
     """Compare each tile from `start` to `stop` with the tile `gap` after it.
 
     `tiles` is (tiles, columns, TILE) and `boxes` is (tiles, lowest or highest, columns). A column adds at
-    most its `caps` to a squared distance. `found` names neighbours by their `ranks`, which break ties.
+    most its `caps` to a squared distance. `distances` and `found` are (lists, rows, k).
     """
     for tile in range(start, stop):
         other = tile + gap
-        first, size = other * TILE, min(TILE, len(ranks) - other * TILE)
+        first, size = other * TILE, min(TILE, found.shape[1] - other * TILE)
         own_bounds, other_bounds = bounds[0, first : first + TILE], bounds[1, first : first + TILE]
         widest = _ZERO
         for j in range(size):
             widest = max(widest, own_bounds[j], other_bounds[j])
-        for i in range(TILE if gap else size):
+        # Backwards, each of many equal rows gets those that follow it. Forwards, all would get the first few.
+        for i in range((TILE if gap else size) - 1, -1, -1):
             row, key, point = tile * TILE + i, keys[tile, i], tiles[tile, :, i]
-            if _box_distance(point, boxes[other], caps) > max(widest, bounds[0, row], bounds[1, row]):
+            if _box_distance(point, boxes[other], caps) >= max(widest, bounds[0, row], bounds[1, row]):
                 continue
             _measure(point, tiles[other], caps, sums)
             if not _any_within(
@@ -58,13 +58,11 @@ def compare_tiles(
                 continue
             for j in range(0 if gap else i + 1, size):
                 side = int(key != keys[other, j])
-                if sums[j] <= bounds[side, row]:
-                    bounds[side, row] = _insert(
-                        distances[side, row], found[side, row], sums[j], ranks[first + j]
-                    )
-                if sums[j] <= bounds[side, first + j]:
+                if sums[j] < bounds[side, row]:
+                    bounds[side, row] = _insert(distances[side, row], found[side, row], sums[j], first + j)
+                if sums[j] < bounds[side, first + j]:
                     bounds[side, first + j] = _insert(
-                        distances[side, first + j], found[side, first + j], sums[j], ranks[row]
+                        distances[side, first + j], found[side, first + j], sums[j], row
                     )
 
 
@@ -117,18 +115,16 @@ def _any_within(
     within = False
     for j in range(TILE):
         if_own, if_other = _larger(own_bound, own_bounds[j]), _larger(other_bound, other_bounds[j])
-        within |= sums[j] <= (if_own if keys[j] == key else if_other)
+        within |= sums[j] < (if_own if keys[j] == key else if_other)
     return within
 
 
 @step
-def _insert(distances: np.ndarray, found: np.ndarray, distance: float, rank: int) -> float:
-    """Put a neighbour into a sorted list if it belongs there, and return the list's last distance."""
-    at = len(found)
-    while at and (distance < distances[at - 1] or (distance == distances[at - 1] and rank < found[at - 1])):
-        if at < len(found):
-            distances[at], found[at] = distances[at - 1], found[at - 1]
+def _insert(distances: np.ndarray, found: np.ndarray, distance: float, row: int) -> float:
+    """Put a neighbour into a sorted list, whose last one drops out. Return the new last distance."""
+    at = len(found) - 1
+    while at and distance < distances[at - 1]:
+        distances[at], found[at] = distances[at - 1], found[at - 1]
         at -= 1
-    if at < len(found):
-        distances[at], found[at] = distance, rank
+    distances[at], found[at] = distance, row
     return distances[len(found) - 1]

@@ -1,7 +1,8 @@
 """The exact nearest neighbours of every row among the table's other rows.
 
 The squared distance is the sum of the numbers' squared differences, plus 2 for each category that differs.
-Memory grows with the rows times k. Of rows at the same distance, the one earlier in `order` is the nearer.
+Memory grows with the rows times k. `order` is a shuffle of the rows. It settles ties, so that
+they do not follow the order of the table, which is often sorted by class.
 """
 
 from typing import NamedTuple
@@ -42,15 +43,15 @@ def _search(
     points[n_numeric : n_numeric + len(space.codes)] = space.codes * _CATEGORY_MISMATCH
     caps = np.where(np.arange(n_columns) < n_numeric, np.inf, _CATEGORY_MISMATCH).astype(np.float32)
 
-    layout = _tile_layout(points, caps, np.arange(n_rows), TILE)
+    layout = _tile_layout(points, caps, order, TILE)
     n_tiles = -(-n_rows // TILE)
     padded = np.pad(layout, (0, n_tiles * TILE - n_rows), "edge").reshape(n_tiles, TILE)
     tiles = np.ascontiguousarray(points[:, padded].transpose(1, 0, 2))
     boxes = np.stack([tiles.min(axis=2), tiles.max(axis=2)], axis=1)
-    tile_keys, ranks = keys[padded].astype(np.int32), np.argsort(order)[layout].astype(np.int32)
+    tile_keys = keys[padded].astype(np.int32)
 
     distances = np.full((n_lists, n_rows, k), np.inf, np.float32)
-    found = np.full((n_lists, n_rows, k), n_rows, np.int32)
+    found = np.full((n_lists, n_rows, k), -1, np.int32)
     bounds = np.full((2, padded.size), -1, np.float32)  # no distance is within the bound of padding
     bounds[:n_lists, :n_rows] = np.inf
     state = distances, found, bounds, np.empty(TILE, np.float32)
@@ -59,10 +60,10 @@ def _search(
     for gap in range(n_tiles):
         for start in range(0, n_tiles - gap, stride):
             stop = min(start + stride, n_tiles - gap)
-            compare_tiles(tiles, boxes, caps, tile_keys, ranks, start, stop, gap, *state)
+            compare_tiles(tiles, boxes, caps, tile_keys, start, stop, gap, *state)
 
-    place, row_of_rank = np.argsort(layout), np.append(order, -1)
-    return [Neighbours(row_of_rank[found[each, place]], distances[each, place]) for each in range(n_lists)]
+    place, row_at = np.argsort(layout), np.append(layout, -1)
+    return [Neighbours(row_at[found[each, place]], distances[each, place]) for each in range(n_lists)]
 
 
 def _tile_layout(points: np.ndarray, caps: np.ndarray, rows: np.ndarray, tile: int) -> np.ndarray:
@@ -71,5 +72,5 @@ def _tile_layout(points: np.ndarray, caps: np.ndarray, rows: np.ndarray, tile: i
         return rows
     spreads = np.minimum(points[:, rows[:: len(rows) // tile]].var(axis=1), caps / 2)
     half = -(-len(rows) // (2 * tile)) * tile
-    rows = rows[np.argpartition(points[spreads.argmax(), rows], half)]
+    rows = rows[points[spreads.argmax(), rows].argsort(kind="stable")]
     return np.concatenate([_tile_layout(points, caps, part, tile) for part in (rows[:half], rows[half:])])

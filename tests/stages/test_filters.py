@@ -70,11 +70,10 @@ def test_ipf_equals_plain_rounds_of_partitions():
     while len(dropped) < 2 or max(dropped[-2:]) >= 0.02 * len(TABLE):
         table = TABLE.take(kept)
         parts = stratified_folds(table.labels, 3, random.permutation(len(table)))
-        against = sum(
-            tree_votes(table, np.flatnonzero(parts == part), 3) != table.labels for part in range(3)
-        )
-        dropped.append(np.count_nonzero(against >= 2))
-        kept = kept[against < 2]
+        against = [tree_votes(table, np.flatnonzero(parts == part), 3) != table.labels for part in range(3)]
+        is_dropped = (sum(against) >= 2) & np.choose(parts, against)
+        dropped.append(is_dropped.sum())
+        kept = kept[~is_dropped]
     learner = {"kind": "tree", "max_depth": 3, "random_state": 0}
     result = filtered(TABLE, "ipf", partitions=3, learner=learner, tolerance=0.02, patience=2)
     assert len(dropped) > 2
@@ -98,7 +97,6 @@ def test_rows_that_belong_together_cannot_vouch_for_each_other(by):
     table = replace(table, groups=subjects) if by == "groups" else table
     for learner in ("nearest_neighbour", "tree"):
         assert filtered(table, "ensemble", learners=[learner]).removed.mean() == pytest.approx(0.5, abs=0.15)
-    assert filtered(table, "ipf", learner="tree", vote="majority", max_rounds=1).removed.mean() > 0.2
 
 
 @pytest.mark.parametrize("action", ["remove", "relabel"])

@@ -9,17 +9,14 @@ from selearn.stages.feature_space import FeatureSpace
 from selearn.stages.neighbours import nearest, nearest_by_key
 
 
-def naive_search(space, allowed, k, order):
+def all_distances(space, allowed):
     distances = np.zeros(allowed.shape, np.float32)
     for numbers in space.numbers:
         distances += (numbers[:, None] - numbers) ** 2
     for codes in space.codes:
         distances += 2 * (codes[:, None] != codes)
-    distances[~allowed | np.eye(len(order), dtype=bool)] = np.inf
-    distances = np.pad(distances[:, order], ((0, 0), (0, k)), constant_values=np.inf)
-    places = distances.argsort(axis=1, kind="stable")[:, :k]
-    found = np.take_along_axis(distances, places, axis=1)
-    return np.where(np.isinf(found), -1, np.pad(order, (0, k))[places]), found
+    distances[~allowed | np.eye(space.n_rows, dtype=bool)] = np.inf
+    return distances
 
 
 @pytest.mark.parametrize(
@@ -46,9 +43,18 @@ def test_the_search_equals_a_table_of_all_distances(
     same = keys[:, None] == keys
     found = [nearest(space, k, order), *nearest_by_key(space, keys, k, order)]
     for ours, allowed in zip(found, [same | ~same, same, ~same], strict=True):
-        rows, distances = naive_search(space, allowed, k, order)
-        assert (ours.rows == rows).all()
-        assert (ours.squared_distances == distances).all()
+        distances = np.pad(all_distances(space, allowed), ((0, 0), (0, k)), constant_values=np.inf)
+        assert (ours.squared_distances == np.sort(distances)[:, :k]).all()
+        assert (ours.squared_distances == np.take_along_axis(distances, ours.rows, axis=1)).all()
+        assert ((ours.rows == -1) == np.isinf(ours.squared_distances)).all()
+        assert all(len(set(rows) - {-1}) == (rows >= 0).sum() for rows in ours.rows)
+
+
+def test_equal_rows_do_not_all_get_the_same_few_neighbours():
+    space = FeatureSpace(np.zeros((1, 600), np.float32), np.zeros((0, 600), np.int32))
+    rows = nearest(space, 3, np.random.default_rng(0).permutation(600)).rows
+    assert np.bincount(rows.ravel()).max() <= 6
+    assert np.abs(rows - np.arange(600)[:, None]).mean() > 150
 
 
 def test_the_distance_is_euclidean_after_scaling_and_one_hot_encoding():

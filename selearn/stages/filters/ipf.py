@@ -21,6 +21,7 @@ from selearn.stages.filters.voting import Vote, outvoted_labels
 class PartitioningFilter(BuiltInFilter):
     """Each round fits a learner on each part of the remaining rows, and drops the rows that they outvote.
 
+    The learner of a row's own part must be among those against it.
     It stops after `patience` rounds in a row that each dropped less than `tolerance` of the table.
     """
 
@@ -50,8 +51,11 @@ class PartitioningFilter(BuiltInFilter):
         return labels
 
     def _round(self, table: Table, random: np.random.Generator) -> np.ndarray:
-        parts, rows = inner_folds(table, self.partitions, random), np.arange(len(table))
-        votes = [
-            votes_of(self.learner, table, rows[parts == part], rows, random) for part in np.unique(parts)
-        ]
-        return outvoted_labels(table.labels, np.array(votes), self.vote)
+        rows = np.arange(len(table))
+        found, parts = np.unique(inner_folds(table, self.partitions, random), return_inverse=True)
+        votes = np.array(
+            [votes_of(self.learner, table, rows[parts == at], rows, random) for at in range(len(found))]
+        )
+        # Without this veto, each round's small and weak learners would wear a small table away.
+        is_fitted = votes[parts, rows] == table.labels
+        return np.where(is_fitted, table.labels, outvoted_labels(table.labels, votes, self.vote))

@@ -16,7 +16,7 @@ from selearn.stages.filters.voting import ABSTAIN
 from selearn.stages.naive_bayes import NaiveBayes
 
 NEAREST_NEIGHBOUR, NAIVE_BAYES = "nearest_neighbour", "naive_bayes"
-PRUNED_TREE = {"kind": "tree", "significance": 0.05}
+PRUNED_TREE = {"kind": "j48"}
 
 
 def _checked(spec: Any) -> dict[str, Any]:
