@@ -1,6 +1,6 @@
 """A run's summary, its comparison with the baseline, and its ranks, for each of its metrics."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +27,20 @@ class Analysis:
     comparison: pd.DataFrame  # a row for each point and each challenger
     ranks: pd.DataFrame  # empty unless several data sets were swept
     metrics: list[MetricColumn]  # the leading one first
+
+    @property
+    def requested(self) -> list[MetricColumn]:
+        """The metrics that the config names."""
+        return [metric for metric in self.metrics if metric.requested]
+
+    def across_datasets(self, metrics: Iterable[MetricColumn]) -> list[MetricColumn]:
+        """Those whose mean over data sets has a meaning: not the recall of a class that only some have."""
+        most = self.ranks["datasets"].max()
+        return [
+            metric
+            for metric in metrics
+            if not metric.per_class or self.ranks[column_of(metric, "datasets")].max() == most
+        ]
 
 
 def analyse(run: Run) -> Analysis:

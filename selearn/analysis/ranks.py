@@ -24,7 +24,7 @@ def mean_ranks(grid: Grid, means: Mapping[MetricColumn, np.ndarray]) -> pd.DataF
     settings, setting = group_rows(grid.points[:, [run.axes.index(axis) for axis in others]])
     dataset = grid.points[:, run.axes.index(run.dataset_axis)]
 
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for metric, mean in means.items():
         values = np.full((len(settings), len(learners), len(run.levels[run.dataset_axis])), np.nan)
         values[setting, :, dataset] = mean[:, learners]

@@ -1,7 +1,7 @@
 """What a figure shows, apart from how it is drawn."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class Chart:
     lines: list[LinePanel] = field(default_factory=list)
     dots: list[DotPanel] = field(default_factory=list)
     legend_title: str = ""
-    shared: bool = False  # whether all panels show their values on one scale
+    shared: bool | Literal["row"] = False  # whether all panels, or those of a row, show values on one scale
     continued: bool = False  # whether it goes on from the chart before it
 
     @property

@@ -77,7 +77,7 @@ def draw(chart: Chart, title: str) -> Figure:
         height = 0.75 + 0.3 * max(len(panel.dots) for panel in chart.dots)
     width = PAGE_WIDTH if columns > 1 else 5.0
     figure = Figure(figsize=(width, 0.65 + rows * height), layout="constrained")
-    share_x, share_y = chart.shared and bool(chart.dots), chart.shared and bool(chart.lines)
+    share_x, share_y = (chart.shared, False) if chart.dots else (False, chart.shared)
     grid = figure.subplots(rows, columns, squeeze=False, sharex=share_x, sharey=share_y).ravel()
     for unused in grid[count:]:
         unused.remove()
@@ -86,7 +86,7 @@ def draw(chart: Chart, title: str) -> Figure:
     for index, (axes, lines) in enumerate(zip(grid, chart.lines, strict=False)):
         legend |= _draw_lines(axes, lines)
         if index % columns == 0 or lines.y_label != chart.lines[index - 1].y_label:
-            axes.set_ylabel(_fitted(lines.y_label, 30))
+            axes.set_ylabel(_label(lines.y_label, 30))
         if index + columns >= count:
             axes.set_xlabel(_fitted(lines.x.label, 90 // columns))
     for axes, dots in zip(grid, chart.dots, strict=False):
@@ -189,7 +189,7 @@ def _draw_dots(axes: Axes, panel: DotPanel) -> Legend:
     names = [_fitted(dot.label, 22) + " (partial)" * dot.partial for dot in panel.dots]
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.35, -0.65)
-    axes.set_xlabel(_fitted(f"{panel.label}; {panel.aside}" if panel.aside else panel.label, 48))
+    axes.set_xlabel(_label(f"{panel.label}; {panel.aside}" if panel.aside else panel.label, 48))
     axes.margins(x=0.08)
     axes.tick_params(labelbottom=True)
     axes.grid(axis="x")
@@ -220,6 +220,10 @@ def _look(style: int | None) -> dict[str, Any]:
 
 def _colour(style: int | None) -> dict[str, Any]:
     return {"color": _GUESS["color"] if style is None else _COLOURS[style % len(_COLOURS)]}
+
+
+def _label(text: str, width: int) -> str:
+    return "\n".join(_fitted(line, width) for line in text.split("\n")[:3])
 
 
 def _fitted(text: str, width: int, lines: int = 2) -> str:

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from dataclasses import replace
 
 from selearn.analysis.analyse import Analysis
-from selearn.analysis.run_metrics import column_of
+from selearn.analysis.run_metrics import column_of, families, heading_of
 from selearn.experiment.storage.results import Run
 from selearn.report.drawings import FIGURES_FOLDER, REPORT_FILE, remove_figures  # noqa: F401
 from selearn.report.figures.charts import Chart
@@ -17,24 +17,21 @@ from selearn.report.figures.views import View, error_view, metric_view, view_of
 from selearn.stages.metrics import MetricColumn
 from selearn.stages.metrics.built_in import ERROR, IMPROVEMENT
 
-_ARROWS = "An arrow points the way that is better."
-
 
 def plan_charts(run: Run, analysis: Analysis) -> Iterator[Chart]:
     """In the report's order: means across data sets, the leading metric, the error, and the other metrics."""
     dimensions, leader = Dimensions(run), analysis.metrics[0]
     # Where the data sets do not fit in one figure, only the leading metric and the error are drawn for each.
     is_large = run.dataset_axis is not None and dimensions.count_panels() > MOST_PANELS
-    asked = [metric for metric in analysis.metrics if metric.requested]
+    asked = analysis.requested
     if run.dataset_axis and (asked or is_large):
         yield from _means(dimensions, analysis, asked or [leader])
-    further = [metric for metric in asked if metric.name != ERROR.name]
-    families = [list(family) for _, family in groupby(further, key=lambda each: each.per_class or each.name)]
-    if leader in further:
-        yield from _leading(dimensions, analysis, families.pop(0), is_large)
+    further = families(metric for metric in asked if metric.name != ERROR.name)
+    if leader.name != ERROR.name and further:
+        yield from _leading(dimensions, analysis, further.pop(0), is_large)
     yield from _errors(dimensions, analysis)
-    for family in families:
-        if family[0].per_class or not is_large:
+    for family in further:
+        if not is_large or not analysis.across_datasets(family):
             yield from _family(dimensions, analysis, family)
     if run.bias_variance is not None:
         draw = bias_variance_lines if dimensions.x else bias_variance_dots
@@ -42,9 +39,11 @@ def plan_charts(run: Run, analysis: Analysis) -> Iterator[Chart]:
 
 
 def _means(dimensions: Dimensions, analysis: Analysis, metrics: list[MetricColumn]) -> Iterator[Chart]:
-    if dimensions.x != dimensions.run.dataset_axis:
-        views = [metric_view(dimensions.run, analysis.ranks, each) for each in metrics if not each.per_class]
-        yield from _learners(dimensions, views, "means", "Each learner's mean over the data sets", _ARROWS)
+    if dimensions.x == dimensions.run.dataset_axis:
+        return
+    views = [metric_view(dimensions.run, analysis.ranks, each) for each in analysis.across_datasets(metrics)]
+    for chart in _learners(dimensions, views, "means", "The mean over data sets"):
+        yield replace(chart, legend_title="Means over the data sets", continued=False)
 
 
 def _leading(
@@ -57,10 +56,13 @@ def _leading(
     name = _file_name(metric.name)
     if against := dimensions.x and dimensions.against:
         views = [metric_view(run, analysis.summary, metric)]
-        yield from learner_lines(dimensions, views, f"{name}_by_{against}", metric.heading, against=against)
+        yield from learner_lines(
+            dimensions, views, f"{name}_by_{against}", heading_of(family), against=against
+        )
     if not is_large:
-        view = view_of(run, analysis.comparison, metric.name + IMPROVEMENT, f"improvement in {metric.label}")
-        subject = f"The improvement in {metric.label} on {run.config.compare[0]}"
+        improvement = f"improvement on {run.config.compare[0]}"
+        view = view_of(run, analysis.comparison, metric.name + IMPROVEMENT, f"{metric.label}:\n{improvement}")
+        subject = f"{heading_of(family)}: the {improvement}"
         note = "Above zero, the learner is the better."
         yield from _learners(dimensions, [view._replace(zero_line=True)], name + IMPROVEMENT, subject, note)
     yield from _ranks(dimensions, analysis, metric, f"{name}_ranks", f"mean rank by {metric.label}")
@@ -81,13 +83,9 @@ def _errors(dimensions: Dimensions, analysis: Analysis) -> Iterator[Chart]:
 
 def _family(dimensions: Dimensions, analysis: Analysis, family: list[MetricColumn]) -> Iterator[Chart]:
     """One metric, or the recall or precision of each class."""
-    first = family[0]
     views = [metric_view(dimensions.run, analysis.summary, metric) for metric in family]
-    name, subject = first.name, first.heading
-    if first.per_class and len(family) > 1:
-        name, subject = first.per_class, f"{first.per_class} by class".capitalize()
-    note = f"{'Higher' if first.higher_is_better else 'Lower'} is better."
-    return _learners(dimensions, views, _file_name(name), subject, note)
+    name = family[0].per_class if len(family) > 1 else family[0].name
+    return _learners(dimensions, views, _file_name(str(name)), heading_of(family))
 
 
 def _ranks(

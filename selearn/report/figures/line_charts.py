@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,6 @@ def learner_lines(
     frame = views[0].rows
     scale = _measured_scale(frame, against) if against else dimensions.scale
     caption = " ".join(filter(None, [f"{subject} against {scale.label}.", note, _BANDS * ("y_low" in frame)]))
-    shared = len(views) == 1 and dimensions.run.dataset_axis not in facets
     for page in pages(
         dimensions, views, facets, name, caption, most_groups=MOST_PANELS, most_learners=MOST_SERIES
     ):
@@ -49,6 +49,7 @@ def learner_lines(
             ]
             panels.append(LinePanel(title, scale, view.label, series, view.zero_line))
         columns = _columns(dimensions, facets, len(panels))
+        shared = dimensions.run.dataset_axis not in facets and _shared_scale(panels, columns)
         yield Chart(page.name, page.caption, columns, panels, shared=shared, continued=page.continued)
 
 
@@ -121,6 +122,14 @@ def _series(
         for name in (y, f"{y}_low", f"{y}_high", "partial", f"{y}_reported")
     )
     return Series(curve.label, style, x[order], values, low, high, partial > 0, reported, level)
+
+
+def _shared_scale(panels: list[LinePanel], columns: int) -> bool | Literal["row"]:
+    """Panels of one metric share a scale, if they are all the panels or fill whole rows."""
+    labels = [panel.y_label for panel in panels]
+    if len(set(labels)) == 1:
+        return True
+    return "row" if all(label == labels[at - at % columns] for at, label in enumerate(labels)) else False
 
 
 def _measured_scale(frame: pd.DataFrame, against: str) -> Scale:

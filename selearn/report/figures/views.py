@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from selearn.experiment.storage.results import Run, value_text
+from selearn.report.tables.cells import places_for
 from selearn.stages.metrics import MetricColumn
 from selearn.stages.metrics.built_in import BUILT_IN, ERROR
 
@@ -22,12 +23,13 @@ class View(NamedTuple):
 def view_of(run: Run, frame: pd.DataFrame, column: str, label: str) -> View:
     kept = [name for name in (*run.axes, "learner", "partial", "size", "nodes") if name in frame]
     suffixes = [suffix for suffix in ("", "_low", "_high", "_std") if column + suffix in frame]
-    return View(label, frame[kept].assign(**{f"y{suffix}": frame[column + suffix] for suffix in suffixes}))
+    rows = frame[kept].assign(**{f"y{suffix}": frame[column + suffix] for suffix in suffixes})
+    return View(label, rows, places_for(frame[column]))
 
 
 def metric_view(run: Run, frame: pd.DataFrame, metric: MetricColumn) -> View:
-    """An arrow after the label points the way that is better."""
-    return view_of(run, frame, metric.name, f"{metric.label} {'↑' if metric.higher_is_better else '↓'}")
+    side = "higher" if metric.higher_is_better else "lower"
+    return view_of(run, frame, metric.name, f"{metric.label}\n({side} is better)")
 
 
 def error_view(run: Run, summary: pd.DataFrame) -> View:

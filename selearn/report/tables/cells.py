@@ -115,6 +115,14 @@ def labels(run: Run, frame: pd.DataFrame) -> list[tuple[str, list[str]]]:
     return [(name, [value_text(value) for value in frame[name].tolist()]) for name in names]
 
 
+def places_for(values: pd.Series) -> int:
+    """Three decimal places, unless a metric's values are too large or too small for that."""
+    largest = values.abs().max()
+    if not largest > 0 or 0.01 <= largest < 10:
+        return 3
+    return min(max(2 - math.floor(math.log10(largest)), 1), 12)
+
+
 def fixed(values: pd.Series, places: int) -> list[str]:
     return ["" if math.isnan(value) else f"{value:z.{places}f}" for value in values.tolist()]
 

@@ -1,12 +1,13 @@
 """Tables of the metrics that a config asks for, with a row for each point and a column for each learner."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from itertools import chain
 
+import numpy as np
 import pandas as pd
 
 from selearn.analysis.analyse import Analysis
-from selearn.analysis.run_metrics import column_of
+from selearn.analysis.run_metrics import column_of, families, heading_of
 from selearn.experiment.storage.results import Run
 from selearn.report.tables import cells
 from selearn.report.tables.cells import TextTable
@@ -17,26 +18,29 @@ MOST_LEARNERS = 6  # columns that fit on a page
 MOST_STACKED_ROWS = 30  # past this, each metric gets a table of its own
 SIGNIFICANCE = 0.05
 
-CellMaker = Callable[[pd.DataFrame, MetricColumn], list[str]]
+CellMaker = Callable[[MetricColumn], list[str]]  # a cell for each row of a frame
 
 
 def mean_tables(
     run: Run, analysis: Analysis, metrics: Sequence[MetricColumn], with_std: bool = True
 ) -> Iterator[TextTable]:
-    def texts(summary: pd.DataFrame, metric: MetricColumn) -> list[str]:
-        means, stds = (cells.fixed(summary[metric.name + suffix], 3) for suffix in ("", "_std"))
+    def texts(metric: MetricColumn) -> list[str]:
+        places = cells.places_for(analysis.summary[metric.name])
+        means, stds = (cells.fixed(analysis.summary[metric.name + suffix], places) for suffix in ("", "_std"))
         return [
             f"{mean} ± {std}" if std and with_std else mean for mean, std in zip(means, stds, strict=True)
         ]
 
-    note = "The mean ± the standard deviation over seeds; summary.csv has the intervals."
-    return _tables(run, analysis.summary, metrics, texts, "", note if with_std else "The mean over seeds.")
+    note = "The mean over seeds" + " ± the standard deviation; summary.csv has the intervals" * with_std
+    for stack in _stacks(analysis.summary, metrics):
+        yield from _tables(run, analysis.summary, stack, texts, "", f"{note}. {_directions(stack)}")
 
 
 def improvement_tables(run: Run, analysis: Analysis, metrics: Sequence[MetricColumn]) -> Iterator[TextTable]:
-    def texts(comparison: pd.DataFrame, metric: MetricColumn) -> list[str]:
-        values = cells.with_interval(comparison, metric.name + IMPROVEMENT, 3)
-        p_values = comparison[column_of(metric, "p_holm")].tolist()
+    def texts(metric: MetricColumn) -> list[str]:
+        places = cells.places_for(analysis.summary[metric.name])
+        values = cells.with_interval(analysis.comparison, metric.name + IMPROVEMENT, places)
+        p_values = analysis.comparison[column_of(metric, "p_holm")].tolist()
         return [value + "*" * (p < SIGNIFICANCE) for value, p in zip(values, p_values, strict=True)]
 
     baseline = run.config.compare[0]
@@ -45,58 +49,57 @@ def improvement_tables(run: Run, analysis: Analysis, metrics: Sequence[MetricCol
         f"{cells.interval_note(run)} * marks p < {SIGNIFICANCE} in {cells.test_name(run)}, with Holm's "
         "correction over the whole run for each metric."
     )
-    return _tables(run, analysis.comparison, metrics, texts, f": improvement on {baseline}", note)
+    for stack in _stacks(analysis.comparison, metrics):
+        yield from _tables(run, analysis.comparison, stack, texts, f": improvement on {baseline}", note)
 
 
 def dataset_tables(run: Run, analysis: Analysis, metrics: Sequence[MetricColumn]) -> Iterator[TextTable]:
-    def texts(ranks: pd.DataFrame, metric: MetricColumn) -> list[str]:
-        means = cells.fixed(ranks[metric.name], 3)
-        mean_ranks = cells.fixed(ranks[column_of(metric, "mean_rank")], 2)
-        return [mean and f"{mean} ({rank})" for mean, rank in zip(means, mean_ranks, strict=True)]
+    def texts(metric: MetricColumn) -> list[str]:
+        means = cells.fixed(analysis.ranks[metric.name], cells.places_for(analysis.ranks[metric.name]))
+        ranks = cells.fixed(analysis.ranks[column_of(metric, "mean_rank")], 2)
+        return [mean and f"{mean} ({rank})" for mean, rank in zip(means, ranks, strict=True)]
 
-    note = "The mean over data sets and, in parentheses, the mean rank, where 1 is the best."
-    # A class belongs to one data set.
-    shared = [metric for metric in metrics if not metric.per_class]
-    return _tables(run, analysis.ranks, shared, texts, " across data sets", note)
+    for stack in _stacks(analysis.ranks, analysis.across_datasets(metrics)):
+        note = (
+            f"The mean over data sets. {_directions(stack)} In parentheses is the mean rank; 1 is the best."
+        )
+        yield from _tables(run, analysis.ranks, stack, texts, " across data sets", note)
+
+
+def _stacks(frame: pd.DataFrame, metrics: Sequence[MetricColumn]) -> list[list[MetricColumn]]:
+    """The metrics of each table. They share one while it stays short."""
+    if frame.empty or not metrics:
+        return []
+    is_short = len(metrics) * len(frame) <= MOST_STACKED_ROWS * frame["learner"].nunique()
+    return [list(chain(*families(metrics)))] if is_short else families(metrics)
 
 
 def _tables(
-    run: Run, frame: pd.DataFrame, metrics: Sequence[MetricColumn], texts: CellMaker, suffix: str, note: str
+    run: Run, frame: pd.DataFrame, stack: list[MetricColumn], texts: CellMaker, suffix: str, note: str
 ) -> Iterator[TextTable]:
-    """`frame` has a row for each point and learner. Metrics share a table while that stays short."""
-    if frame.empty or not metrics:
-        return
+    """`frame` has a row for each point and learner. Rows and columns without any value are left out."""
     learners = frame["learner"].unique().tolist()
     points = cells.labels(run, frame.iloc[:: len(learners)].drop(columns="learner"))
-    stacks = [list(stack) for _, stack in groupby(metrics, key=lambda each: each.per_class or each.name)]
-    if len(metrics) * len(frame) <= MOST_STACKED_ROWS * len(learners):
-        stacks = [list(metrics)]
-    for stack in stacks:
-        rows = []
-        for metric in stack:
-            values = texts(frame, metric)
-            for point, start in enumerate(range(0, len(values), len(learners))):
-                if any(row := values[start : start + len(learners)]):
-                    rows.append((metric.label, *(column[point] for _, column in points), *row))
-        if not rows:
-            continue
-        columns = list(
-            zip(
-                ["metric", *(axis for axis, _ in points), *learners],
-                map(list, zip(*rows, strict=True)),
-                strict=True,
-            )
+    grid = np.array([texts(metric) for metric in stack], dtype=object).reshape(-1, len(learners))
+    is_given = grid != ""
+    rows = np.flatnonzero(is_given.any(axis=1))
+    metric_at, point_at = np.divmod(rows, len(frame) // len(learners))
+    labels = [("metric", [stack[at].label for at in metric_at])] if len(stack) > 1 else []
+    labels += [(axis, [values[at] for at in point_at]) for axis, values in points]
+    numbers = [(name, grid[rows, at].tolist()) for at, name in enumerate(learners) if is_given[:, at].any()]
+
+    if absent := [name for name in learners if name not in dict(numbers)]:
+        note += f" There is no value for {', '.join(absent)}."
+    if any("" in values for _, values in numbers):
+        note += " An empty cell is undefined, as AUC is without probabilities."
+    title = ("Metrics" if len(families(stack)) > 1 else heading_of(stack)) + suffix
+    for start in range(0, len(numbers), MOST_LEARNERS):
+        yield TextTable(
+            title + ", continued" * (start > 0), labels, numbers[start : start + MOST_LEARNERS], note
         )
-        labels, numbers = columns[len(stack) == 1 : 1 + len(points)], columns[1 + len(points) :]
-        numbers = [(learner, values) for learner, values in numbers if any(values)]
-        has_gaps = len(numbers) < len(learners) or not all(map(all, rows))
-        notes = [directions(stack), note, *["The metric is undefined where nothing is shown."] * has_gaps]
-        for start in range(0, len(numbers), MOST_LEARNERS):
-            title = _title(stack) + suffix + ", continued" * (start > 0)
-            yield TextTable(title, labels, numbers[start : start + MOST_LEARNERS], " ".join(notes))
 
 
-def directions(metrics: Sequence[MetricColumn]) -> str:
+def _directions(metrics: Sequence[MetricColumn]) -> str:
     higher, lower = (
         list(dict.fromkeys(each.per_class or each.label for each in metrics if each.higher_is_better == side))
         for side in (True, False)
@@ -104,12 +107,3 @@ def directions(metrics: Sequence[MetricColumn]) -> str:
     if higher and lower:
         return f"Higher is better for {', '.join(higher)}; lower for {', '.join(lower)}."
     return f"{'Higher' if higher else 'Lower'} is better."
-
-
-def _title(stack: Sequence[MetricColumn]) -> str:
-    families = {metric.per_class for metric in stack}
-    if len(stack) == 1:
-        return stack[0].heading
-    return (
-        "Metrics" if len(families) > 1 or None in families else f"{stack[0].per_class} by class".capitalize()
-    )

@@ -37,7 +37,7 @@ def text_tables(run: Run, analysis: Analysis, most_rows: int | None = None) -> l
         for make, frame in makers
         if frame is not None and len(frame)
     ]
-    asked = [metric for metric in analysis.metrics if metric.requested]
+    asked = analysis.requested
     overview = [cells.cut(table, most_rows) for table in dataset_tables(run, analysis, asked)]
     further = [metric for metric in asked if metric.name != ERROR.name]
     of_further = [

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from rich.cells import cell_len
 
 from selearn.analysis.analyse import Analysis
+from selearn.analysis.run_metrics import heading_of
 from selearn.data.text import printable
 from selearn.experiment.storage.results import Run
 from selearn.report.tables import cells
@@ -22,12 +23,12 @@ MOST_ROWS = 60
 
 def print_run(run: Run, analysis: Analysis) -> None:
     """The leading metric first. Further metrics follow for as long as the output stays short."""
-    asked = [metric for metric in analysis.metrics if metric.requested] or analysis.metrics[:1]
+    asked = analysis.requested or analysis.metrics[:1]
     is_large = run.dataset_axis is not None and len(analysis.summary) > MOST_ROWS * len(run.learners)
     if is_large:
         error = [] if any(metric.name == ERROR.name for metric in asked) else [ERROR]
         tables = _within_room(dataset_tables(run, analysis, asked + error))
-        ending = ["tables.md has every metric on each data set."]
+        ending = ["tables.md has all the metrics, also on each data set."]
     else:
         tables, ending = _by_point(run, analysis, asked)
     if run.bias_variance is not None:
@@ -73,7 +74,7 @@ def _by_point(run: Run, analysis: Analysis, asked: list[MetricColumn]) -> tuple[
     if leader.name == ERROR.name or not tables:
         tables.insert(0, errors)
     else:
-        tables.append(errors._replace(title=ERROR.heading))
+        tables.append(errors._replace(title=heading_of([ERROR])))
     if leader.name != ERROR.name:
         tables += _within_room(dataset_tables(run, analysis, [leader]))
     elif len(ranks := analysis.ranks):

@@ -105,7 +105,7 @@ def _area(scores: np.ndarray, is_positive: np.ndarray, weights: np.ndarray) -> f
 def _share_of(rows: np.ndarray | None, marked: np.ndarray | None) -> float:
     if rows is None or marked is None:
         return nan
-    return _ratio(np.count_nonzero(rows & marked), np.count_nonzero(rows))
+    return _ratio((rows & marked).sum(), rows.sum())
 
 
 def _probabilities(evaluation: Evaluation) -> np.ndarray:

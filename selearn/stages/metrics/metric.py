@@ -53,11 +53,6 @@ class MetricColumn(NamedTuple):
     per_class: str | None = None  # "recall" or "precision", if this is one of a column for each class
     requested: bool = False  # whether the config names it; only then does it get figures of its own
 
-    @property
-    def heading(self) -> str:
-        """The label at the start of a sentence."""
-        return self.label[:1].upper() + self.label[1:]
-
 
 @dataclass(frozen=True)
 class Metric:
