@@ -13,7 +13,7 @@ from selearn.stages.metrics import MetricColumn
 from selearn.stages.metrics.built_in import BUILT_IN, IMPROVEMENT
 
 Verdict = Literal["holds", "fails", "inconclusive"]
-RYMON_MEASURES = PAIR_MEASURES = ("error_reduction", "std_reduction", "size_ratio")
+RYMON_MEASURES = ("error_reduction", "std_reduction", "size_ratio")
 MODEL_MEASURES = ("size", "nodes", "bias", "variance")
 
 

@@ -7,12 +7,11 @@ from dataclasses import replace
 from selearn.analysis.analyse import Analysis
 from selearn.analysis.run_metrics import column_of, families, heading_of
 from selearn.experiment.storage.results import Run
-from selearn.report.drawings import FIGURES_FOLDER, REPORT_FILE, remove_figures  # noqa: F401
 from selearn.report.figures.charts import Chart
 from selearn.report.figures.dimensions import Dimensions
 from selearn.report.figures.dot_charts import bias_variance_dots, learner_dots
 from selearn.report.figures.line_charts import bias_variance_lines, comparison_lines, learner_lines
-from selearn.report.figures.paging import MOST_PANELS
+from selearn.report.figures.paging import MOST_PAGES, MOST_PANELS, MOST_ROWS
 from selearn.report.figures.views import View, error_view, metric_view, view_of
 from selearn.stages.metrics import MetricColumn
 from selearn.stages.metrics.built_in import ERROR, IMPROVEMENT
@@ -29,7 +28,9 @@ def plan_charts(run: Run, analysis: Analysis) -> Iterator[Chart]:
     further = families(metric for metric in asked if metric.name != ERROR.name)
     if leader.name != ERROR.name and further:
         yield from _leading(dimensions, analysis, further.pop(0), is_large)
-    yield from _errors(dimensions, analysis)
+    # In a study of chosen metrics, Rymon's panels for a few of the data sets would only be in the way.
+    is_cut = is_large and dimensions.count_panels() > MOST_ROWS * MOST_PAGES
+    yield from _errors(dimensions, analysis, with_comparison=not (asked and is_cut))
     for family in further:
         if not is_large or not analysis.across_datasets(family):
             yield from _family(dimensions, analysis, family)
@@ -68,7 +69,7 @@ def _leading(
     yield from _ranks(dimensions, analysis, metric, f"{name}_ranks", f"mean rank by {metric.label}")
 
 
-def _errors(dimensions: Dimensions, analysis: Analysis) -> Iterator[Chart]:
+def _errors(dimensions: Dimensions, analysis: Analysis, with_comparison: bool) -> Iterator[Chart]:
     view = error_view(dimensions.run, analysis.summary)
     subject = view.label.capitalize()
     yield from _learners(dimensions, [view], "errors", subject if dimensions.x else f"Mean {view.label}")
@@ -76,7 +77,7 @@ def _errors(dimensions: Dimensions, analysis: Analysis) -> Iterator[Chart]:
         return
     if against := dimensions.against:
         yield from learner_lines(dimensions, [view], f"error_by_{against}", subject, against=against)
-    if len(analysis.comparison):
+    if with_comparison and len(analysis.comparison):
         yield from comparison_lines(dimensions, analysis)
     yield from _ranks(dimensions, analysis, ERROR, "ranks", "mean rank")
 
