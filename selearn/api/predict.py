@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selearn.api.outputs import check_outputs, output_stream
-from selearn.api.reasons import Explainer
 from selearn.data.reading import ReadOptions
 from selearn.data.reading.new_rows import NewRows
+from selearn.models.explaining import Explainer
 from selearn.models.storage.model_file import read_model
 from selearn.report.tables.csv_text import csv_header, csv_lines, number_cells, text_cells
 

@@ -16,8 +16,8 @@ from selearn.data.schema import Schema
 from selearn.data.table import Table
 from selearn.errors import InputError
 from selearn.estimators.base import Classifier, nested_values
-from selearn.estimators.trees import C45Classifier
-from selearn.kernels.nodes import ABSENT, HIGH, LOW
+from selearn.estimators.trees import TreeClassifier
+from selearn.kernels.nodes import ABSENT, HIGH, LOW, THRESHOLD
 from selearn.learners.registry import fit_model, make_settings
 from selearn.learners.se_tree.explorer import Explorer, SearchNode
 from selearn.learners.se_tree.given_tree import GivenTree, as_given
@@ -65,8 +65,8 @@ class SETreeClassifier(SETreeSettings, _Rules):
         from the matching rules to a class. "auto" is "vote", or "fitted" for weighted rules. It can change
         without refitting, as can `attribute_weights`.
     attribute_weights : {column: dependability}; multiplies the vote of each rule that tests the column
-    knowledge : rules taken as true, such as "outlook = sunny and humidity > 75 -> no"
-    primary_tree : a decision tree to build around, ours or scikit-learn's; fitted here unless it already is
+    knowledge : rules taken as true, such as "outlook in {sunny, fog} and 75 < humidity <= 90 -> no"
+    primary_tree : a decision tree to build around, any of ours or scikit-learn's; fitted here unless it is
     warm_start : keep the search, so that the next `fit` on the same data goes on under a larger budget
     """
 
@@ -154,9 +154,9 @@ class SETreeClassifier(SETreeSettings, _Rules):
 
     def _values(self) -> dict[str, Any]:
         values, tree = super()._values(), self.primary_tree
-        if isinstance(tree, C45Classifier) and values["categorical_features"] is None:
+        if isinstance(tree, TreeClassifier) and values["categorical_features"] is None:
             values["categorical_features"] = tree._values()["categorical_features"]
-        grown_here = isinstance(tree, C45Classifier) and not tree.__sklearn_is_fitted__()
+        grown_here = isinstance(tree, TreeClassifier) and not tree.__sklearn_is_fitted__()
         return values | {"primary_tree": nested_values(tree) if grown_here else None}
 
     def _encode(self, X: Any, y: Any, settings: Any) -> Table:
@@ -173,10 +173,10 @@ class SETreeClassifier(SETreeSettings, _Rules):
 
     def _given_tree(self, X: pd.DataFrame | np.ndarray | None, y: Any) -> GivenTree | None:
         tree = getattr(self.primary_tree, "estimator", self.primary_tree)  # inside a FrozenEstimator
-        if tree is None or (isinstance(tree, C45Classifier) and not tree.__sklearn_is_fitted__()):
+        if tree is None or (isinstance(tree, TreeClassifier) and not tree.__sklearn_is_fitted__()):
             return None
         by_name = X is None or has_names(X)
-        if isinstance(tree, C45Classifier):
+        if isinstance(tree, TreeClassifier):
             return as_given(tree.model_, by_name and hasattr(tree, "feature_names_in_"))
         if not isinstance(tree, DecisionTreeClassifier) or hasattr(self.primary_tree, "estimators_"):
             raise InputError(
@@ -218,11 +218,11 @@ def _from_scikit_learn(estimator: DecisionTreeClassifier, by_name: bool) -> Give
     for node in np.flatnonzero(tree.threshold == np.inf):
         del children[node][HIGH]
     shares = tree.value[:, 0]
-    counts, label = np.rint(shares * tree.n_node_samples[:, None]), shares.argmax(axis=1)
+    counts, label = np.rint(shares * tree.n_node_samples[:, None]).astype(np.int32), shares.argmax(axis=1)
     names = list(estimator.feature_names_in_) if by_name and hasattr(estimator, "feature_names_in_") else None
     classes = tuple(estimator.classes_.tolist())
-    thresholds = _as_float64_thresholds(tree.threshold)
-    return GivenTree(names, tree.n_features, classes, counts, label, tree.feature, thresholds, children)
+    splits = tree.feature, _as_float64_thresholds(tree.threshold), np.full(tree.node_count, THRESHOLD)
+    return GivenTree(names, tree.n_features, classes, counts, label, *splits, children, {})
 
 
 def _as_float64_thresholds(thresholds: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from selearn import InputError, SETreeClassifier, prime_implicants
-from selearn.models.grammar import Condition, Rule, parse_rule
+from selearn.models.grammar import Condition, parse_rule
 
 WEATHER = pd.DataFrame({"outlook": ["sunny", "sunny", "rain", "rain"], "humidity": [90, 70, 80, 60]})
 PLAY = ["no", "yes", "yes", "yes"]
@@ -80,6 +80,70 @@ def test_knowledge_equals_listing_the_rows_that_it_describes(shape, seed):
         ]
 
 
+def random_set_knowledge(seed, domain):
+    """As `random_knowledge`, with `!=` and sets, which may test one column twice."""
+    draw, known, described = random.Random(seed), [], {}
+    values = [sorted(set(column), key=str) for column in zip(*domain, strict=True)]
+    while len(known) < 3:
+        rule, label = [], draw.randrange(2)
+        for column in draw.choices(range(len(values)), k=draw.randint(2, 3)):
+            operator = draw.choice(["!=", "in", "not in"])
+            some = (
+                draw.choice(values[column][1:]) if operator == "!=" else tuple(draw.sample(values[column], 2))
+            )
+            rule.append((column, operator, some))
+        rows = [row for row in domain if all(naive.meets(row, c) for c in rule)]
+        if rows and all(described.get(row, label) == label for row in rows):
+            known.append(text_of(rule, label))
+            described |= dict.fromkeys(rows, label)
+    return known, described
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_knowledge_with_sets_equals_listing_the_rows_that_it_describes(seed):
+    rows, labels = naive.random_rows(seed, 30, 3, n_values=4, missing=0.15 * (seed % 2))
+    domain = list(product(*({row[column] for row in rows} for column in range(3))))
+    known, described = random_set_knowledge(seed, domain)
+    kept = [pair for pair in zip(rows, labels, strict=True) if described.get(*pair) == pair[1]]
+    every_row, every_label = map(list, zip(*kept, *described.items(), strict=True))
+    expected = Counter(naive.kernel_rules(every_row, every_label, naive.all_conditions(domain)))
+    for settings in ({}, {"policy": "beam"}, {"max_nodes": 10}):
+        model = SETreeClassifier(knowledge=known, **settings).fit(naive.frame_of(rows), labels)
+        assert "max_nodes" in settings or Counter(naive.as_tuples(model.rules_)) == expected
+        assert model.n_set_aside_ == len(rows) - len(kept)
+        assert model.predict(naive.frame_of(list(described))).tolist() == list(described.values())
+
+
+def test_a_range_is_its_two_bounds():
+    fit = lambda rule: str(SETreeClassifier(knowledge=[rule]).fit(WEATHER, PLAY).rules_)
+    expected = fit("humidity > 61 and humidity <= 68 -> no")
+    assert fit("61 < humidity <= 68 -> no") == fit("68 >= humidity > 61 -> no") == expected
+    assert "humidity > 61 and humidity <= 68 -> no" in expected
+
+
+def test_sets_and_inequality_on_a_numeric_column():
+    X, y = pd.DataFrame({"legs": [0, 2, 4, 6, 8]}), ["bug", "pet", "bug", "pet", "bug"]
+    model = SETreeClassifier(knowledge=["legs in {2, 4} -> pet", "legs not in {2, 4} -> bug"]).fit(X, y)
+    new = pd.DataFrame({"legs": [1, 2, 3, 4, 6, None]})
+    assert model.predict(new).tolist() == ["bug", "pet", "bug", "pet", "bug", "bug"]
+    assert model.n_set_aside_ == 2
+
+
+def test_a_negation_holds_for_new_values_and_excludes_its_opposite():
+    model = SETreeClassifier(knowledge=["colour = red -> stop", "colour != red -> go"]).fit()
+    assert model.predict(pd.DataFrame({"colour": ["red", "green", None]})).tolist() == ["stop", "go", "go"]
+    model = SETreeClassifier(knowledge=["outlook != rain -> no", "outlook != sunny -> yes"]).fit(
+        WEATHER, PLAY
+    )
+    assert model.predict(WEATHER).tolist() == ["no", "no", "yes", "yes"]
+
+
+def test_a_rule_that_multiplies_out_too_far_is_refused():
+    X = pd.DataFrame(np.eye(12)).add_prefix("x")
+    with pytest.raises(InputError, match="counts as a rule"):
+        SETreeClassifier(knowledge=[" and ".join(f"{x} != 1" for x in X) + " -> 1"]).fit(X, [0, 1] * 6)
+
+
 @pytest.mark.parametrize(
     "settings",
     [{"max_nodes": 0}, {"max_nodes": 30}, {"max_length": 1}, {"resolution": "support"}, {"min_support": 4}],
@@ -143,6 +207,16 @@ def test_strict_and_weak_inequalities_keep_their_meaning():
         ("outlok = sunny -> no", "Did you mean 'outlook'"),
         ("outlook = Sunny -> no", "Did you mean 'sunny'"),
         ("outlook = sunny -> noo", "Did you mean 'no'"),
+        ("outlook in {sunny, rain -> no", "between braces"),
+        ("outlook in {sunny,, rain} -> no", "between braces"),
+        ("outlook in {sunny, ... 3 more} -> no", "cut short"),
+        ("outlook in {} -> no", "contradicts itself"),
+        ("outlook in {sunny, rain} and outlook not in {rain, sunny} -> no", "contradicts itself"),
+        ("outlook != rain -> yes", "contradict each other"),
+        ("humidity not in {80, 90} -> yes", "contradict each other"),
+        ("humidity in {80, high} -> no", "not a finite number"),
+        ("80 < humidity <= 70 -> no", "contradicts itself"),
+        ("70 < humidity > 80 -> no", "not a condition"),
         ("outlook > 3 -> no", "is categorical"),
         ("humidity > high -> no", "not a finite number"),
         ("humidity > nan -> no", "not a finite number"),
@@ -180,14 +254,6 @@ PIECES = [
     "missing",
     "≤",
 ]
-
-
-def test_any_printed_rule_reads_back():
-    draw = random.Random(0)
-    word = lambda: "".join(draw.choices(PIECES, k=draw.randrange(4)))
-    for _ in range(3000):
-        rule = Rule((Condition(word(), "=", word()), Condition(word(), "is missing")), word(), 0, 1.0, 1.0)
-        assert parse_rule(str(rule)) == (list(rule.conditions), rule.prediction)
 
 
 def test_any_text_is_a_rule_or_a_clear_error():

@@ -9,10 +9,11 @@ from selearn.data.schema import Schema
 from selearn.data.table import Table
 from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IS_MISSING
 from selearn.kernels.paths import Bitsets
+from selearn.learners.se_tree.overlap import overlap_masks
 from selearn.learners.trees.grower import midpoints
 from selearn.limits import MAX_BITSET_BYTES, check_limit
-from selearn.models.category_sets import starts_of
-from selearn.models.conditions import bitset, condition_masks, distinct_conditions, make_conditions
+from selearn.models.category_sets import NO_SETS, starts_of
+from selearn.models.conditions import condition_masks, distinct_conditions, make_conditions
 from selearn.models.rules import RuleSet
 
 
@@ -88,7 +89,7 @@ def make_bitsets(table: Table, conditions: np.ndarray, known: RuleSet | None = N
     masks = condition_masks(conditions, table.matrix(), rows)
     training = masks[-1].copy()
     if known is not None:
-        masks |= overlap_masks(conditions, known, np.maximum(order - len(table), -1))
+        masks |= overlap_masks(conditions, NO_SETS, known, np.maximum(order - len(table), -1))
     return Bitsets(
         conditions,
         masks,
@@ -113,46 +114,3 @@ def _looser(schema: Schema, conditions: np.ndarray) -> np.ndarray:
             goes_on = column[chain[:-1]] == column[chain[1:]]
             looser[chain[:-1][goes_on]] = chain[1:][goes_on]
     return looser
-
-
-def condition_ranges(conditions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The least and greatest value that meets each condition; NaN for `is missing`."""
-    operator, value = conditions["operator"], conditions["value"]
-    kinds = [operator == AT_MOST, operator == ABOVE, operator == EQUAL]
-    low = np.select(kinds, [-np.inf, np.nextafter(value, np.inf), value], np.nan)
-    return low, np.select(kinds, [value, np.inf, value], np.nan)
-
-
-def overlap_masks(
-    conditions: np.ndarray, rules: RuleSet, order: np.ndarray, implied: bool = False
-) -> np.ndarray:
-    """Like `condition_masks`, with rules for rows: those that overlap each condition, or else imply it."""
-    everything = bitset(order >= 0)
-    masks = np.zeros((len(conditions) + 1, len(everything)), np.uint64)
-    masks[-1 if implied else 0 :] = everything
-    low, high = condition_ranges(conditions)
-    rule_of, members = np.repeat(np.arange(len(rules)), rules.lengths), rules.members
-    member_low, member_high = (bound[members] for bound in condition_ranges(rules.conditions))
-    member_column = rules.conditions["column"][members]
-    by_column = member_column.argsort(kind="stable")
-    for here in np.split(by_column, np.flatnonzero(np.diff(member_column[by_column])) + 1)[: len(members)]:
-        floor, ceiling, is_open = (
-            np.full(len(rules), -np.inf),
-            np.full(len(rules), np.inf),
-            np.ones(len(rules), bool),
-        )
-        with np.errstate(invalid="ignore"):
-            np.maximum.at(floor, rule_of[here], member_low[here])
-            np.minimum.at(ceiling, rule_of[here], member_high[here])
-        is_open[rule_of[here]] = False
-        floor, ceiling, is_open = floor[order], ceiling[order], is_open[order]
-        for c in np.flatnonzero(conditions["column"] == member_column[here[0]]).tolist():
-            if np.isnan(low[c]):
-                meets = np.isnan(floor)
-            elif implied:
-                meets = (low[c] <= floor) & (ceiling <= high[c])
-            else:
-                meets = (low[c] <= ceiling) & (floor <= high[c])
-            meets = meets & ~is_open if implied else meets | is_open
-            masks[c] = bitset(meets) & everything
-    return masks

@@ -3,23 +3,27 @@
 import math
 import time
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from selearn.data.table import Table
 from selearn.learners.fit_cache import FitCache
-from selearn.learners.se_tree.bitsets import candidate_conditions, make_bitsets, overlap_masks
+from selearn.learners.registry import fit_model
+from selearn.learners.se_tree.bitsets import candidate_conditions, make_bitsets
 from selearn.learners.se_tree.enumerators import KernelRuleEnumerator, SignificantRuleEnumerator
 from selearn.learners.se_tree.explorer import Explorer
 from selearn.learners.se_tree.given_tree import GivenTree, carry_over
 from selearn.learners.se_tree.knowledge import read_knowledge
+from selearn.learners.se_tree.overlap import overlap_masks
 from selearn.learners.se_tree.search import RuleSearch, SearchSpace
 from selearn.learners.settings import SETreeSettings, TreeSettings, is_weighted
 from selearn.learners.trees.decision_tree import fit_tree
 from selearn.learners.trees.pruning import count_reaching
-from selearn.models.conditions import in_order
+from selearn.models.conditions import in_order, is_on_set
 from selearn.models.resolution import check_attribute_weights, with_resolution
 from selearn.models.rules import RuleSet, join_rules
+from selearn.models.tree import Tree
 from selearn.models.voting import Plurality, Softmax
 
 _RULES_AT_ONCE = 1024  # when each needs a bitset over the primary tree's leaves
@@ -56,10 +60,10 @@ class SETreeGrowth:
         self.settings, self.started = settings, time.monotonic()
         check_attribute_weights(table.schema.names, settings.attribute_weights)
         self.knowledge = knowledge = read_knowledge(settings.knowledge, table)
-        all_rows = table if knowledge is None else knowledge.table
-        table = all_rows if knowledge is None else all_rows.take(np.flatnonzero(~knowledge.contradicting))
+        if knowledge is not None:
+            table = knowledge.table.take(np.flatnonzero(~knowledge.contradicting))
         if given_tree is None:
-            self.tree = fit_tree(table, _tree_settings(settings), cache if knowledge is None else FitCache())
+            self.tree = _fit_primary_tree(table, settings, cache if knowledge is None else FitCache())
         else:
             self.tree = carry_over(given_tree, table)
         self.unfinished_enumeration: RuleSearch | None = None
@@ -71,19 +75,20 @@ class SETreeGrowth:
         is_shared = (
             is_plain and knowledge is None and settings.max_nodes is None and settings.time_limit is None
         )
-        new_search = lambda: self._new_search(table, all_rows)
+        new_search = lambda: self._new_search(table)
         self.search = cache.reuse(new_search, settings, _NOT_FOR_KERNEL_RULES) if is_shared else new_search()
         self.space = self.search.space
 
-    def _new_search(self, table: Table, all_rows: Table) -> RuleSearch:
+    def _new_search(self, table: Table) -> RuleSearch:
         settings, knowledge = self.settings, self.knowledge
-        given = [self.tree.branch_conditions()] if table.schema.numeric_columns else []
-        if knowledge is not None:
-            given += [knowledge.conditions, candidate_conditions(all_rows, 0)]
+        given = [] if knowledge is None else [knowledge.conditions]
+        if table.schema.numeric_columns:  # the search has a branch for each value, whatever the tree does
+            branches = self.tree.branch_conditions()
+            given.append(branches[~is_on_set(branches)])
         conditions = candidate_conditions(
             table, settings.max_thresholds, np.concatenate(given) if given else None
         )
-        bitsets = make_bitsets(table, conditions, None if knowledge is None else knowledge.rules)
+        bitsets = make_bitsets(table, conditions, None if knowledge is None else knowledge.searched)
         space = SearchSpace(table, bitsets, settings.max_length, settings.min_support)
         if settings.significance is not None:
             return SignificantRuleEnumerator(space, settings.significance)
@@ -141,11 +146,15 @@ class SETreeGrowth:
         return leaves.take(np.flatnonzero(kept))
 
 
-def _tree_settings(settings: SETreeSettings) -> TreeSettings:
-    if settings.primary_tree is None:
-        return TreeSettings(criterion=settings.criterion, significance=settings.significance)
-    seed = settings.primary_tree.random_state
-    return replace(settings.primary_tree, random_state=settings.random_state if seed is None else seed)
+def _fit_primary_tree(table: Table, settings: SETreeSettings, cache: FitCache) -> Tree:
+    own = settings.primary_tree
+    if own is None or not len(table):  # knowledge alone leaves nothing to grow a tree on
+        return fit_tree(
+            table, TreeSettings(criterion=settings.criterion, significance=settings.significance), cache
+        )
+    if isinstance(own, TreeSettings) and own.random_state is None:
+        own = replace(own, random_state=settings.random_state)
+    return cast(Tree, fit_model(own, table, cache))
 
 
 def _add_unless_subsumed(rules: RuleSet, leaves: RuleSet) -> RuleSet:
@@ -156,7 +165,7 @@ def _add_unless_subsumed(rules: RuleSet, leaves: RuleSet) -> RuleSet:
 
 def _overlapping(leaves: RuleSet, rules: RuleSet, chosen: np.ndarray, implied: bool = False) -> np.ndarray:
     """Which leaves overlap one of the chosen rules, or else imply one."""
-    masks = overlap_masks(rules.conditions, leaves, in_order(len(leaves)), implied)
+    masks = overlap_masks(rules.conditions, rules.sets, leaves, in_order(len(leaves)), implied)
     found, positions = np.zeros(masks.shape[1], np.uint64), np.flatnonzero(chosen)
     for start in range(0, len(positions), _RULES_AT_ONCE):
         found |= np.bitwise_or.reduce(rules.covers(masks, positions[start : start + _RULES_AT_ONCE]), axis=0)

@@ -1,24 +1,24 @@
 """Prior knowledge: rules taken as true, checked against a table and against each other."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from selearn.data.schema import MISSING, Column, Schema, reading
+from selearn.data.schema import Column, Schema, reading
 from selearn.data.table import Table
-from selearn.errors import InputError, suggest
-from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IS_MISSING
-from selearn.learners.se_tree.bitsets import condition_ranges, overlap_masks
+from selearn.errors import InputError
+from selearn.kernels.cover import AT_MOST, EQUAL, IN, IS_MISSING
+from selearn.learners.se_tree.bitsets import candidate_conditions
+from selearn.learners.se_tree.overlap import is_negated, named_codes, overlap_masks
 from selearn.learners.settings import SETreeSettings
 from selearn.learners.trees.grower import midpoints
 from selearn.limits import MAX_KNOWN_RULES, check_limit
-from selearn.models.category_sets import starts_of
-from selearn.models.conditions import bitset, distinct_conditions, in_order, make_conditions
+from selearn.models.category_sets import CategorySets, join_sets
+from selearn.models.conditions import bitset, in_order, make_conditions
 from selearn.models.grammar import Condition, parse_rule
+from selearn.models.rule_encoder import ORDER_OPERATORS, RuleEncoder, value_like, values_of
 from selearn.models.rules import RuleSet
 
 Parsed = tuple[str, list[Condition], str]  # a rule's text, conditions and class
@@ -27,7 +27,8 @@ Parsed = tuple[str, list[Condition], str]  # a rule's text, conditions and class
 @dataclass(frozen=True)
 class Knowledge:
     rules: RuleSet
-    conditions: np.ndarray  # the values and thresholds that the rules add to the search
+    searched: RuleSet  # those that join the search as rows
+    conditions: np.ndarray  # the values in the rows and the rules, and the rules' thresholds
     table: Table  # with the rules' values in its schema
     contradicting: np.ndarray  # which of its rows
 
@@ -39,27 +40,19 @@ def check_knowledge(settings: SETreeSettings, table: Table) -> None:
 def read_knowledge(knowledge: str | Sequence[str] | None, table: Table) -> Knowledge | None:
     if not (parsed := _parse(knowledge)):
         return None
-    columns, classes = list(table.schema.columns), Column("class", table.schema.classes)
-    position = {name: i for i, name in enumerate(table.schema.names)}
-    encoded, labels = [], []
+    encoder = RuleEncoder(table.schema)
     for text, conditions, label in parsed:
         with _quoting(text):
-            encoded.append([_encode(condition, columns, position) for condition in conditions])
-            if classes.code(label) == classes.unseen:
-                raise InputError(f"there is no class {label!r}. {suggest(label, table.schema.classes)}")
-            labels.append(classes.code(label) - 1)
-    table = replace(table, schema=replace(table.schema, columns=tuple(columns)))
-    flat = np.array([condition for rule in encoded for condition in rule], dtype=np.float64).reshape(-1, 3)
-    distinct, members = distinct_conditions(make_conditions(*flat.T))
-    starts, none = starts_of(np.array([len(rule) for rule in encoded])), np.zeros(len(parsed), np.int64)
-    prediction, weight = np.array(labels, np.int32), np.ones(len(parsed))
-    rules = RuleSet(
-        table.schema, distinct, starts, members, prediction, none, none, weight, table.class_counts
-    )
-    _refuse_contradictions(rules, [text for text, _, _ in parsed])
+            encoder.add(conditions, label)
+    rules = encoder.rules(table.class_counts)
+    table = replace(table, schema=rules.schema)
+    domain = candidate_conditions(table, 0, _search_conditions(encoder.named(), table))
+    chosen = _within_domain(rules, domain)
+    searched = rules.take(chosen)
+    _refuse_contradictions(searched, domain, [parsed[encoder.sources[i]][0] for i in chosen.tolist()])
     votes = rules.votes(table.matrix())
     contradicting = votes.sum(axis=1) > votes[np.arange(len(table)), table.labels]
-    return Knowledge(rules, _search_conditions(distinct, table), table, contradicting)
+    return Knowledge(rules, searched, domain, table, contradicting)
 
 
 def widen_schema(knowledge: str | Sequence[str] | None, table: Table) -> Table:
@@ -67,7 +60,9 @@ def widen_schema(knowledge: str | Sequence[str] | None, table: Table) -> Table:
     if not (parsed := _parse(knowledge)):
         return table
     old = Column("class", table.schema.classes)
-    added = {_like(label, table.schema.classes) for _, _, label in parsed if old.code(label) == old.unseen}
+    added = {
+        value_like(label, table.schema.classes) for _, _, label in parsed if old.code(label) == old.unseen
+    }
     if added and len(table.schema.classes) > 1:
         return table  # more likely a slip than a third class, and `read_knowledge` will say so
     classes = tuple(
@@ -77,10 +72,18 @@ def widen_schema(knowledge: str | Sequence[str] | None, table: Table) -> Table:
     if len(table):
         return replace(table, schema=Schema(table.schema.columns, classes), labels=labels)
     mentioned = [condition for _, conditions, _ in parsed for condition in conditions]
-    numeric = {condition.column for condition in mentioned if condition.operator not in ("=", "is missing")}
+    numeric = _numeric_columns(mentioned)
     names = table.schema.names or list(dict.fromkeys(condition.column for condition in mentioned))
     columns = tuple(Column(name, None if name in numeric else ()) for name in names)
     return Table(Schema(columns, classes), np.empty((len(columns), 0)), labels)
+
+
+def _numeric_columns(conditions: list[Condition]) -> set[str]:
+    """Those with a bound, and those that are said to be present and are given no text as a value."""
+    has_text = lambda condition: any(isinstance(reading(value), str) for value in values_of(condition))
+    present = {each.column for each in conditions if each.operator == "is present"}
+    bounded = {each.column for each in conditions if each.operator in ORDER_OPERATORS}
+    return bounded | (present - {each.column for each in conditions if has_text(each)})
 
 
 def _parse(knowledge: str | Sequence[str] | None) -> list[Parsed]:
@@ -102,54 +105,35 @@ def _quoting(text: str) -> Iterator[None]:
         raise InputError(f"knowledge: in the rule `{text}`, {error}") from None
 
 
-def _like(text: str, others: Sequence[Any]) -> Any:
-    """A new value is text where the others are, and otherwise what it spells."""
-    value = reading(text)
-    return text if value != value or any(isinstance(other, str) for other in others) else value
+def _within_domain(rules: RuleSet, domain: np.ndarray) -> np.ndarray:
+    """The positions of all rules but those that `x != 3` gave for a missing x that nothing else shows."""
+    with_gaps = domain["column"][domain["operator"] == IS_MISSING]
+    is_outside = (rules.conditions["operator"] == IS_MISSING) & ~np.isin(
+        rules.conditions["column"], with_gaps
+    )
+    rule_of = np.repeat(np.arange(len(rules)), rules.lengths)
+    return np.setdiff1d(np.arange(len(rules)), rule_of[is_outside[rules.members]])
 
 
-def _encode(condition: Condition, columns: list[Column], position: dict[str, int]) -> tuple[int, int, float]:
-    """A value that the rows do not have is added to `columns`."""
-    name, operator, text = condition
-    if name not in position:
-        raise InputError(f"there is no column {name!r}. {suggest(name, position)}")
-    index = position[name]
-    column = columns[index]
-    if column.categories is None:
-        return index, *_numeric_test(name, operator, text)
-    if operator == "is missing":
-        return index, EQUAL, MISSING
-    if operator != "=":
-        raise InputError(f"{name!r} is categorical, so it takes only `=` and `is missing`.")
-    if (code := column.code(text)) == column.unseen:
-        if twins := [value for value in column.categories if str(value).lower() == text.lower()]:
-            raise InputError(f"{name!r} has no value {text!r}. Did you mean {twins[0]!r}?")
-        columns[index] = Column(name, (*column.categories, _like(text, column.categories)))
-    return index, EQUAL, code
+def _without_negations(rules: RuleSet, domain: np.ndarray) -> tuple[np.ndarray, CategorySets]:
+    """The rules' conditions and sets, with `x != a` as the column's other values, if it has any.
+
+    So `sex != m` and `sex != f` exclude each other, although both would hold for a value that is new.
+    """
+    conditions, others = rules.conditions.copy(), list[list[int]]()
+    for position in np.flatnonzero(is_negated(conditions)).tolist():
+        column = conditions["column"][position]
+        values = domain["value"][domain["column"] == column].astype(np.int32)
+        if len(left := np.setdiff1d(values, named_codes(conditions[position], rules.sets))):
+            conditions[position] = column, IN, rules.sets.n_sets + len(others)
+            others.append(left.tolist())
+    return conditions, join_sets([rules.sets, CategorySets.of(others)])
 
 
-def _numeric_test(name: str, operator: str, text: str | None) -> tuple[int, float]:
-    if text is None:
-        return IS_MISSING if operator == "is missing" else AT_MOST, math.inf
-    value = reading(text)
-    if isinstance(value, str) or not abs(value) < 1e308:
-        raise InputError(f"{name!r} is numeric, but {text!r} is not a finite number.")
-    if operator not in ("=", "<=", "<", ">", ">="):
-        raise InputError(f"{name!r} is numeric, so it takes no `{operator}`.")
-    if operator in ("<", ">="):
-        value = math.nextafter(value, -math.inf)
-    return {"=": EQUAL, "<=": AT_MOST, "<": AT_MOST, ">": ABOVE, ">=": ABOVE}[operator], value
-
-
-def _refuse_contradictions(rules: RuleSet, texts: list[str]) -> None:
+def _refuse_contradictions(rules: RuleSet, domain: np.ndarray, texts: list[str]) -> None:
     """Two rules share a row exactly when each condition of one overlaps the other."""
-    low, high = (bound.tolist() for bound in condition_ranges(rules.conditions))
-    column, order = rules.conditions["column"].tolist(), in_order(len(rules))
-    for rule, text in enumerate(texts):
-        members = set(rules.members[rules.starts[rule] : rules.starts[rule + 1]].tolist())
-        if any(a != b and column[a] == column[b] and not low[a] <= high[b] for a in members for b in members):
-            raise InputError(f"knowledge: the rule `{text}` contradicts itself: no row can meet it.")
-    masks = overlap_masks(rules.conditions, rules, order)
+    order = in_order(len(rules))
+    masks = overlap_masks(*_without_negations(rules, domain), rules, order)
     for label in np.unique(rules.prediction):
         others = bitset(rules.prediction[order] != label)
         own = np.flatnonzero(rules.prediction == label)

@@ -1,0 +1,189 @@
+"""Turning parsed rules, whose names and values are text, into a rule set over a table's schema."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from selearn.data.schema import MISSING, Column, Schema, reading
+from selearn.errors import InputError, suggest
+from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IN, IS_MISSING, NOT_EQUAL, NOT_IN
+from selearn.limits import MAX_KNOWN_RULES, check_limit
+from selearn.models.category_sets import CategorySets, starts_of
+from selearn.models.conditions import canonical_conditions, make_conditions
+from selearn.models.grammar import SET_OPERATORS, Condition
+from selearn.models.rules import RuleSet
+
+Test = tuple[int, int, float]  # a CONDITION's column, operator and value
+ORDER_OPERATORS = ("<=", "<", ">=", ">")
+_NEGATIONS = ("!=", "not in", "is present")
+
+
+class NumberSet(NamedTuple):
+    """The cells of a numeric column that meet some conditions."""
+
+    intervals: list[tuple[float, float]]  # closed and disjoint
+    has_missing: bool
+
+    def intersection(self, other: "NumberSet") -> "NumberSet":
+        pairs = ((max(a, c), min(b, d)) for (a, b), (c, d) in product(self.intervals, other.intervals))
+        return NumberSet(
+            [pair for pair in pairs if pair[0] <= pair[1]], self.has_missing and other.has_missing
+        )
+
+
+class RuleEncoder:
+    """`add` each rule, then take `rules`. A category that the schema lacks is added to its column.
+
+    A rule that no conjunction of bounds can express, such as one with `x != 3` on a numeric column, becomes
+    several that share no row.
+    """
+
+    def __init__(self, schema: Schema) -> None:
+        self.sources: list[int] = []  # for each of `rules`, the number of the added rule that it comes from
+        self._columns, self._classes = list(schema.columns), Column("class", schema.classes)
+        self._position = {name: i for i, name in enumerate(schema.names)}
+        self._conjunctions: list[list[Test]] = []
+        self._labels: list[int] = []
+        self._sets: list[set[int]] = []
+        self._named: set[Test] = set()
+
+    def add(self, conditions: Sequence[Condition], label: str) -> None:
+        """The message of an InputError continues a sentence that quotes the rule."""
+        by_column: dict[int, list[Condition]] = {}
+        for condition in conditions:
+            if (name := condition.column) not in self._position:
+                raise InputError(f"there is no column {name!r}. {suggest(name, self._position)}")
+            by_column.setdefault(self._position[name], []).append(condition)
+        choices = [self._alternatives(index, own) for index, own in by_column.items()]
+        if self._classes.code(label) == self._classes.unseen:
+            raise InputError(f"there is no class {label!r}. {suggest(label, self._classes.code_of)}")
+        if not (count := math.prod(map(len, choices))):
+            raise InputError("one condition excludes another. It contradicts itself: no row can meet it.")
+        if count > 1:
+            advice = "Each range that `!=` or a set leaves of a numeric column counts as a rule."
+            check_limit("Rules", len(self.sources) + count, MAX_KNOWN_RULES, advice)
+        self._conjunctions += [list(chain(*choice)) for choice in product(*choices)]
+        self.sources += [len(self._labels)] * count
+        self._labels.append(self._classes.code(label) - 1)
+
+    def rules(self, class_counts: np.ndarray) -> RuleSet:
+        """Each has the weight 1 and no support."""
+        tests = _as_array(list(chain(*self._conjunctions)))
+        conditions, sets, members = canonical_conditions(tests, CategorySets.of(self._sets))
+        starts = starts_of(np.array([len(each) for each in self._conjunctions], np.int64))
+        schema = Schema(tuple(self._columns), tuple(self._classes.code_of))
+        prediction = np.array(self._labels, np.int32)[self.sources]
+        none, weight = np.zeros(len(prediction), np.int64), np.ones(len(prediction))
+        return RuleSet(
+            schema, conditions, starts, members, prediction, none, none, weight, class_counts, sets
+        )
+
+    def named(self) -> np.ndarray:
+        """Every value and threshold that the rules name, as the conditions EQUAL and AT_MOST."""
+        return _as_array(sorted(self._named))
+
+    def _alternatives(self, index: int, conditions: list[Condition]) -> list[list[Test]]:
+        """The conjunctions, none if there is no way, by which a cell meets all these conditions."""
+        if self._columns[index].categories is not None:
+            return self._category_tests(index, conditions)
+        allowed = NumberSet([(-math.inf, math.inf)], True)
+        for condition in conditions:
+            allowed = allowed.intersection(self._numbers(index, condition))
+        present = [_interval_tests(index, low, high) for low, high in allowed.intervals]
+        return present + [[(index, IS_MISSING, math.inf)]] * allowed.has_missing
+
+    def _category_tests(self, index: int, conditions: list[Condition]) -> list[list[Test]]:
+        included: set[int] | None = None
+        excluded: set[int] = set()
+        for condition in conditions:
+            if condition.operator in ORDER_OPERATORS:
+                raise InputError(
+                    f"{condition.column!r} is categorical, so it takes no `{condition.operator}`. "
+                    "Write `=`, `!=`, `in {a, b}` or `not in {a, b}`."
+                )
+            codes = {self._code(index, value) for value in values_of(condition)}
+            self._named.update((index, EQUAL, code) for code in codes)
+            if condition.operator in _NEGATIONS:
+                excluded |= codes
+            else:
+                included = codes if included is None else included & codes
+        codes = excluded if included is None else included - excluded
+        if not codes:
+            return [[]] if included is None else []
+        if len(codes) == 1:
+            return [[(index, NOT_EQUAL if included is None else EQUAL, min(codes))]]
+        self._sets.append(codes)
+        return [[(index, NOT_IN if included is None else IN, len(self._sets) - 1)]]
+
+    def _code(self, index: int, text: str | None) -> int:
+        column = self._columns[index]
+        if text is None:
+            return MISSING
+        if (code := column.code(text)) == column.unseen:
+            categories = column.categories or ()
+            if twins := [value for value in categories if str(value).lower() == text.lower()]:
+                raise InputError(f"{column.name!r} has no value {text!r}. Did you mean {twins[0]!r}?")
+            self._columns[index] = replace(column, categories=(*categories, value_like(text, categories)))
+        return code
+
+    def _numbers(self, index: int, condition: Condition) -> NumberSet:
+        texts, operator = values_of(condition), condition.operator
+        values = sorted({_number(self._columns[index], text) for text in texts if text is not None})
+        if operator in ORDER_OPERATORS:
+            threshold = _below(values[0]) if operator in ("<", ">=") else values[0]
+            self._named.add((index, AT_MOST, threshold))
+            interval = (-math.inf, threshold) if operator[0] == "<" else (_above(threshold), math.inf)
+            return NumberSet([interval], False)
+        if None in texts:
+            self._named.add((index, AT_MOST, math.inf))
+        if operator not in _NEGATIONS:
+            self._named.update((index, EQUAL, value) for value in values)
+            return NumberSet([(value, value) for value in values], None in texts)
+        self._named.update((index, AT_MOST, side) for value in values for side in (_below(value), value))
+        gaps = zip([-math.inf, *map(_above, values)], [*map(_below, values), math.inf], strict=True)
+        return NumberSet(list(gaps), None not in texts)
+
+
+def values_of(condition: Condition) -> tuple[Any, ...]:
+    """The values that a condition names, with None for a missing one."""
+    return condition.value if condition.operator in SET_OPERATORS else (condition.value,)
+
+
+def value_like(text: str, others: Sequence[Any]) -> Any:
+    """A new value is text where the others are, and otherwise what it spells."""
+    value = reading(text)
+    return text if value != value or any(isinstance(other, str) for other in others) else value
+
+
+def _number(column: Column, text: str) -> float:
+    try:
+        value = column.number(text)
+    except (ValueError, OverflowError):
+        value = float(truth) if isinstance(truth := reading(text), bool) else math.nan
+    if not abs(value) < 1e308:
+        raise InputError(f"{column.name!r} is numeric, but {text!r} is not a finite number.")
+    return value
+
+
+def _interval_tests(index: int, low: float, high: float) -> list[Test]:
+    if low == high:
+        return [(index, EQUAL, low)]
+    if low == -math.inf:
+        return [(index, AT_MOST, high)]
+    return [(index, ABOVE, _below(low))] + [(index, AT_MOST, high)] * (high < math.inf)
+
+
+def _below(value: float) -> float:
+    return math.nextafter(value, -math.inf)
+
+
+def _above(value: float) -> float:
+    return math.nextafter(value, math.inf)
+
+
+def _as_array(tests: list[Test]) -> np.ndarray:
+    return make_conditions(*np.array(tests, np.float64).reshape(-1, 3).T)
