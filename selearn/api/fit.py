@@ -98,7 +98,7 @@ def fit(
             table, settings, fold_of if folds else None, jobs, bool(suspects), advance
         )
     description = {"kind": learner, "settings": values}
-    save_model(model, out, learner=description, conventions=reading.conventions)
+    save_model(model, out, learner=description, conventions=reading.conventions, overwrite=overwrite)
     if suspects_path is not None and validation is not None:
         from selearn.api.suspects import write_suspects
 

@@ -118,6 +118,7 @@ def fit(data: Path, target: str, out: Path, **options: Any) -> None:
 @_data
 @click.option("--out", type=_path, metavar="FILE", help="Where the CSV goes.  [default: standard output]")
 @click.option("--explain", is_flag=True, help="Add the rules that decide each row.")
+@_overwrite
 @_options(_FILE_OPTIONS)
 def predict(model: Path, data: Path, out: Path | None, **options: Any) -> None:
     """Write each row's prediction and class probabilities, as CSV.

@@ -28,7 +28,7 @@ def reading_text(path: Path, reading: Reading) -> str:
     ]
     names = {
         kind: [name for name, own in report.kinds.items() if own == kind]
-        for kind in ("numeric", "categorical")
+        for kind in dict.fromkeys(("numeric", "categorical", *report.kinds.values()))
     }
     for kind, listed in names.items():
         if len(listed) > _MOST_NAMES and len(listed) == max(map(len, names.values())):

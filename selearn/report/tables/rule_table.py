@@ -72,9 +72,7 @@ def _how_votes_count(rules: RuleSet, model: Model) -> str:
         default = quoted(classes[rules.bias.argmax()])
         return f"Each matching rule adds its weight to its class. The default, {default}, has a head start."
     if isinstance(fallback, Ensemble) and fallback.voting == "soft":
-        return (
-            "The members' probabilities are averaged. Weight is the number of members that have a rule."
-        )
+        return "The members' probabilities are averaged. Weight is the number of members that have a rule."
     if isinstance(fallback, Ensemble):
         return "Each matching rule votes, with the number of members that have it as its weight."
     if fallback is not None:
