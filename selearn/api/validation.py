@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from joblib import Parallel, delayed
 
-from selearn.api.reasons import Explainer
 from selearn.data.table import Table
 from selearn.learners.registry import fit_model
 from selearn.learners.settings import Settings
 from selearn.models.base import Model
+from selearn.models.explaining import Explainer
 
 _BLOCK_CELLS = 2**22
 
