@@ -1,5 +1,6 @@
 """From data frames and arrays to encoded tables, and to the rows that models predict from."""
 
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -7,19 +8,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selearn.data.schema import MISSING, Column, Schema
+from selearn.data.frame_columns import (
+    factorize,
+    frame_column,
+    is_float32,
+    known_cell,
+    known_cells,
+    learn_column,
+    plain_value,
+)
+from selearn.data.schema import Column, Schema
 from selearn.data.table import Table
 from selearn.errors import InputError, suggest
 from selearn.limits import MAX_CLASSES, MAX_COLUMNS, check_limit
 
-_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}  # as pandas infers them
-_TIMES = {"date", "datetime", "datetime64", "time", "timedelta", "timedelta64", "period"}
 _FEW_ROWS = 32  # up to here, looking up each cell is faster than a pass over each column
-_SHORT_COLUMN = 200  # up to here, finding a column's distinct values first does not pay
+_SHORT_TABLE = 5000  # up to here, copying a column is faster than making a Series of it
+_WHOLE_ARRAY_DTYPES = [{np.dtype(kind)} for kind in (np.float64, np.int64, np.bool_, np.object_)]
 
 
 def encode_table(X: Any, y: Any, categorical_features: str | Sequence[str | int] | None = None) -> Table:
-    """Numbers stay numeric unless named in `categorical_features`; text, booleans and categories do not."""
+    """Numbers, times and ordered categories are numeric, unless named in `categorical_features`."""
     X = as_table(X)
     check_limit("Columns", X.shape[1], MAX_COLUMNS)
     if X.shape[1] == 0:
@@ -30,8 +39,10 @@ def encode_table(X: Any, y: Any, categorical_features: str | Sequence[str | int]
         raise InputError(f"X has {len(X)} rows, but y has {len(labels)} labels.")
     forced = _positions(categorical_features, names)
     if isinstance(X, np.ndarray) and X.dtype.kind in "iuf" and not forced:
-        return Table(Schema(tuple(map(Column, names)), classes), X.T, labels)
-    encoded = [_encode_column(names[i], cells, i in forced) for i, cells in enumerate(_columns(X))]
+        has_gaps = np.isnan(X.max(axis=0)).tolist() if np.isnan(X.max(initial=0)) else [False] * len(names)
+        columns = (Column(name, had_gaps=gaps) for name, gaps in zip(names, has_gaps, strict=True))
+        return Table(Schema(tuple(columns), classes), X.T, labels)
+    encoded = [learn_column(names[i], cells, i in forced) for i, cells in enumerate(_columns(X))]
     schema = Schema(tuple(column for column, _ in encoded), classes)
     return Table(schema, [cells for _, cells in encoded], labels)
 
@@ -42,7 +53,7 @@ def encode_labels(y: Any) -> tuple[np.ndarray, tuple[Any, ...]]:
         y = np.asarray(y)
         if y.ndim != 1:
             raise InputError(f"y should be a 1d array, with one label a row, but its shape is {y.shape}.")
-    codes, classes = _factorize(y.array if isinstance(y, pd.Series) else y)
+    codes, classes = factorize(frame_column(y) if isinstance(y, pd.Series) else y, _label)
     if not codes.all():
         raise InputError(
             f"y contains NaN or missing labels, first at position {codes.argmin()}. Drop those rows."
@@ -53,29 +64,49 @@ def encode_labels(y: Any) -> tuple[np.ndarray, tuple[Any, ...]]:
     return codes.astype(np.int32) - 1, classes
 
 
+def _label(value: Any) -> Any:
+    """Predictions must equal the labels, so a label is never replaced by its text."""
+    plain = plain_value(value)
+    if isinstance(plain, bytes) or (isinstance(plain, str) and plain != value):
+        fix = "y.str.decode('utf-8')" if isinstance(plain, bytes) else "y.astype(str)"
+        raise InputError(
+            f"Unknown label type: y holds {value!r}, but labels must be text, whole numbers or booleans. "
+            f"Convert them first, as with {fix}."
+        )
+    return plain
+
+
 def encode_rows(schema: Schema, X: Any, by_name: bool = True, model: str = "the model") -> np.ndarray:
     """Cells as the schema says.
 
-    A data frame's columns are matched by name if it has all the schema's, or has names and `by_name` is true.
+    If `by_name` is true and a data frame has names, its columns are matched by name. Others go by position.
     """
     X = as_table(X)
-    if isinstance(X, pd.DataFrame) and X.columns.tolist() != schema.names:
-        names = _names(X)
-        if (by_name and has_names(X)) or set(schema.names) <= set(names):
+    if by_name and isinstance(X, pd.DataFrame) and (labels := X.columns.tolist()) != schema.names:
+        if has_names(X):
+            X = X.iloc[:, _positions_of(schema, _names(X))]
+        elif set(schema.names) <= set(names := list(map(str, labels))):  # the model's names are numbers too
             X = X.iloc[:, _positions_of(schema, names)]
     if X.shape[1] != (expected := len(schema.columns)):
         raise InputError(
             f"X has {X.shape[1]} features, but {model} is expecting {expected} features as input."
         )
-    if len(schema.numeric_columns) == len(schema.columns) and _is_plain_numbers(X):
+    rows = _encoded_rows(schema, X)
+    if len(rows) > 1 and (empty := schema.empty_columns(rows)):  # in a lone row, a gap is just a gap
+        warnings.warn(schema.empty_warning(empty), stacklevel=4)
+    return rows
+
+
+def _encoded_rows(schema: Schema, X: pd.DataFrame | np.ndarray) -> np.ndarray:
+    if schema.takes_numbers_as_they_are and _is_plain_numbers(X):
         return X.to_numpy(np.float64) if isinstance(X, pd.DataFrame) else X.astype(np.float64, copy=False)
-    if len(X) <= _FEW_ROWS:
-        cells = X.to_numpy(dtype=object) if isinstance(X, pd.DataFrame) else X
-        rows = [list(map(_encode_cell, schema.columns, row)) for row in cells.tolist()]
+    if len(X) <= _FEW_ROWS and not any(column.time for column in schema.columns) and not _has_float32(X):
+        values = X.to_numpy(dtype=object) if isinstance(X, pd.DataFrame) else X
+        rows = [list(map(known_cell, schema.columns, row)) for row in values.tolist()]
         return np.array(rows, dtype=np.float64).reshape(X.shape)
     matrix = np.empty(X.shape, order="F")
-    for into, column, cells in zip(matrix.T, schema.columns, _columns(X), strict=True):
-        into[:] = _encode_known(column, cells)
+    for into, column, cells in zip(matrix.T, schema.columns, _columns(X, schema.legacy), strict=True):
+        into[:] = known_cells(column, cells)
     return matrix
 
 
@@ -101,7 +132,7 @@ def as_table(X: Any) -> pd.DataFrame | np.ndarray:
 
 def has_names(X: pd.DataFrame | np.ndarray) -> bool:
     """Whether the columns have names, as opposed to the numbers that pandas makes up."""
-    return isinstance(X, pd.DataFrame) and X.columns.dtype.kind not in "iu"
+    return isinstance(X, pd.DataFrame) and X.columns.inferred_type != "integer"
 
 
 def _names(X: pd.DataFrame | np.ndarray) -> list[str]:
@@ -130,87 +161,27 @@ def _positions(chosen: str | Sequence[str | int] | None, names: list[str]) -> se
     return {position[column] for column in chosen or ()}
 
 
-def _columns(X: pd.DataFrame | np.ndarray) -> list[Any]:
+def _columns(X: pd.DataFrame | np.ndarray, legacy: bool = False) -> list[Any]:
     if isinstance(X, np.ndarray):
-        return list(X.T)
-    if hasattr(X, "_iter_column_arrays"):  # private, but a Series for each column costs more than encoding it
-        return list(X._iter_column_arrays())
-    return [cells.values if isinstance(cells.dtype, np.dtype) else cells.array for _, cells in X.items()]
+        return [pd.array(cells) for cells in X.T] if X.dtype.kind in "mM" else list(X.T)
+    # Making a Series of each column can cost more than encoding it.
+    if len(X) <= _SHORT_TABLE and _dtypes(X) in _WHOLE_ARRAY_DTYPES:
+        return list(np.ascontiguousarray(X.to_numpy().T))
+    return [frame_column(series, legacy) for _, series in X.items()]
+
+
+def _dtypes(X: pd.DataFrame) -> set[Any]:
+    return set(X.dtypes.tolist())
+
+
+def _has_float32(X: pd.DataFrame | np.ndarray) -> bool:
+    """A data frame's float32 is read as a file's is. An array is taken as it is, and so is never copied."""
+    return isinstance(X, pd.DataFrame) and any(map(is_float32, _dtypes(X)))
 
 
 def _is_plain_numbers(X: pd.DataFrame | np.ndarray) -> bool:
-    dtypes = [X.dtype] if isinstance(X, np.ndarray) else set(X.dtypes.tolist())
-    return all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes)
-
-
-def _encode_column(name: str, cells: Any, as_categories: bool) -> tuple[Column, np.ndarray]:
-    kind = cells.dtype.kind
-    holds = pd.api.types.infer_dtype(cells) if kind == "O" and not isinstance(cells, pd.Categorical) else ""
-    if kind == "c":
-        raise InputError(f"Complex data not supported: column {name!r}.")
-    if kind in "mM" or holds in _TIMES:
-        raise InputError(f"Column {name!r} holds dates or times. Convert it to numbers or to text.")
-    if (kind in "iuf" or holds in _NUMBERS) and not as_categories:
-        return Column(name), _numbers(name, cells)
-    codes, categories = _factorize(cells)
-    return Column(name, categories), codes
-
-
-def _numbers(name: str, cells: Any) -> np.ndarray:
-    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
-        return cells
-    if cells.dtype.kind in "iuf":
-        return cells.to_numpy(dtype=np.float64, na_value=np.nan)
-    codes, values = _listed(cells)
-    return np.array([np.nan if value is None else _number(name, value) for value in (*values, None)])[codes]
-
-
-def _listed(cells: Any) -> tuple[np.ndarray, list[Any]]:
-    """Each cell's position in a list of plain Python values. A missing one is at -1, or is None."""
-    if isinstance(cells, pd.arrays.ArrowStringArray):  # pandas' own wrapping would triple the time
-        texts = cells.__arrow_array__()
-        if len(texts) <= _SHORT_COLUMN:
-            return np.arange(len(texts)), texts.to_pylist()
-        coded = texts.combine_chunks().dictionary_encode()
-        codes = coded.indices.fill_null(-1) if coded.null_count else coded.indices
-        return codes.to_numpy(), coded.dictionary.to_pylist()
-    try:
-        codes, values = pd.factorize(cells) if isinstance(cells, np.ndarray) else cells.factorize()
-    except TypeError:  # a cell such as a list has no hash
-        codes, values = pd.factorize(np.array([_plain(cell) for cell in cells], dtype=object))
-    found = np.asarray(values, dtype=object).tolist()
-    return codes, [value if type(value) is str else _plain(value) for value in found]
-
-
-def _plain(value: Any) -> Any:
-    value = value.item() if isinstance(value, np.generic) else value
-    return value if value is None or type(value) in (str, int, float, bool) else str(value)
-
-
-def _factorize(cells: Any) -> tuple[np.ndarray, tuple[Any, ...]]:
-    codes, values = _listed(cells)
-    categories = tuple(sorted(set(values) - {None}, key=lambda value: (isinstance(value, str), value)))
-    code_of = {category: code for code, category in enumerate((None, *categories))}
-    recoded = [*map(code_of.__getitem__, values), MISSING]
-    return np.array(recoded, dtype=np.min_scalar_type(len(categories) + 1))[codes], categories
-
-
-def _encode_known(column: Column, cells: Any) -> np.ndarray:
-    if column.categories is None:
-        return _numbers(column.name, cells)
-    codes, values = _listed(cells)
-    encoded = [column.code_of.get(value) or _encode_cell(column, value) for value in values]
-    return np.array([*encoded, MISSING], float)[codes]
-
-
-def _encode_cell(column: Column, cell: Any) -> float:
-    if type(cell) is not str and pd.isna(cell) is True:
-        return np.nan if column.categories is None else MISSING
-    return _number(column.name, cell) if column.categories is None else column.code(_plain(cell))
-
-
-def _number(name: str, cell: Any) -> float:
-    try:
-        return float(cell)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"Column {name!r} is numeric in the model, but holds {cell!r}.") from None
+    if isinstance(X, np.ndarray):
+        return X.dtype.kind in "iuf"
+    return all(
+        isinstance(kind, np.dtype) and kind.kind in "iuf" and not is_float32(kind) for kind in _dtypes(X)
+    )

@@ -35,7 +35,7 @@ def _frame(schema: Schema, columns: Iterable[np.ndarray], categorical: bool) -> 
 
 def _values(column: Column, cells: np.ndarray, categorical: bool) -> Any:
     if column.categories is None:
-        return cells
+        return column.decoded(cells)
     positions = np.where(cells < column.unseen, cells, 0).astype(np.intp) - 1
     categories = pd.Index(column.categories)
     if categorical:

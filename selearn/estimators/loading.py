@@ -4,7 +4,10 @@ from inspect import signature
 from os import PathLike
 from typing import Any
 
-from selearn.data.reading.categories import as_trained
+import numpy as np
+
+from selearn.data.reading.file_columns import as_trained
+from selearn.data.reading.read_report import typed_classes
 from selearn.errors import InputError
 from selearn.estimators.base import Classifier
 from selearn.estimators.ensembles import BaggingClassifier, RandomForestClassifier
@@ -42,6 +45,9 @@ def load_model(path: str | PathLike[str]) -> Classifier:
         if file.conventions.columns:  # it was learned from a file, whose reader merged spellings
             estimator._schema = as_trained(file.model.schema, file.conventions)
             estimator._conventions = file.conventions
+            schema = file.model.schema
+            if (classes := typed_classes(schema.classes)) != schema.classes and not schema.legacy:
+                estimator.classes_ = np.array(classes)
         return estimator
     except (KeyError, TypeError, ValueError):
         raise InputError(

@@ -40,8 +40,7 @@ def test_arff_values_stay_as_declared(read):
     reading = read(head + "Low,yes\nlow,NA\n{0 NULL, 1 NA} % why\n")
     assert list(reading.features["x"]) == ["Low", "low", "NULL"]
     assert list(reading.labels) == ["yes", "NA", "NA"]
-    with pytest.raises(InputError, match="ends in a weight"):
-        read(head + "Low,yes,{2}\n")
+    assert read(head + "Low,yes,{2}\nlow,NA\n{1 NA}, {0.5}\n").weights.tolist() == [2, 1, 0.5]
 
 
 def test_workbook(read):
@@ -67,7 +66,7 @@ def test_arff(read):
     assert reading.features.to_dict("list") == {
         "code": ["1", "2"],
         "kind": ["big, old", "small"],
-        "seen": ["2020-01-01"] * 2,
+        "seen": [pd.Timestamp("2020-01-01")] * 2,
     }
     with pytest.raises(InputError, match=r"Line 13 .*100%.* does not declare"):
         read(ARFF + "1,1,100%,2020-01-01,no\n")

@@ -1,25 +1,19 @@
-"""Reading a column as categories, and matching new cells to a model's categories."""
+"""Reading a column as categories, and merging the spellings of each."""
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
-from decimal import Decimal
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from selearn.data.reading.cells import distinct, missing_words, tidy
+from selearn.data.cells import distinct, missing_words
 from selearn.data.reading.options import ReadOptions
-from selearn.data.reading.read_report import Conventions
-from selearn.data.schema import MISSING, Column, Schema
 
 _SHORT_WORDS = {"no", "ok", "on", "up", "ja", "si"}
 _ANSWER_LETTERS = ({"y", "n"}, {"t", "f"}, {"m", "f"})
 _WHOLE_WITH_POINT = re.compile(r"([+-]?\d+)[.,]0+")
-_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|\.\d+)")
 
 
 class Categories(NamedTuple):
@@ -51,11 +45,11 @@ def read_categories(cells: pa.Array | pa.ChunkedArray, options: ReadOptions) -> 
 def _keys(words: list[str], keep_case: bool) -> list[str]:
     """Equal for spellings of one value: Yes, YES and "yes.", or 1 and 1.0."""
     words = [whole[1] if (whole := _WHOLE_WITH_POINT.fullmatch(word)) else word for word in words]
-    folds = _folding(words, keep_case)
-    return [_folded(word) if folds(word) else word for word in words]
+    folds = folding(words, keep_case)
+    return [folded(word) if folds(word) else word for word in words]
 
 
-def _folding(words: Collection[str], keep_case: bool) -> Callable[[str], bool]:
+def folding(words: Collection[str], keep_case: bool) -> Callable[[str], bool]:
     """Tells whether letter case is to be ignored in a cell, in a column of these words."""
     if keep_case or _case_matters(words):
         return _never
@@ -66,7 +60,7 @@ def _never(text: str) -> bool:
     return False
 
 
-def _folded(word: str) -> str:
+def folded(word: str) -> str:
     return unicodedata.normalize("NFKC", word).casefold().removesuffix(".")
 
 
@@ -83,49 +77,3 @@ def _case_matters(words: Iterable[str]) -> bool:
         for word in words
         if word not in (word.lower(), word.upper(), word.capitalize(), word.title())
     )
-
-
-@dataclass(frozen=True)
-class FileColumn(Column):
-    """Finds the category that a cell names, in another letter case too, or if a spreadsheet made 07 a 7."""
-
-    keep_case: bool = False
-    gaps: Collection[str] = ()
-
-    def code(self, value: Any) -> int:
-        text = tidy(str(value))
-        found = self._exact.get(text) or self._loose.get(self._key(text))
-        return found or (MISSING if text in self.gaps else self.unseen)
-
-    @cached_property
-    def _exact(self) -> dict[str, int]:
-        return {tidy(str(category)): code for category, code in self.code_of.items()}
-
-    @cached_property
-    def _loose(self) -> dict[Any, int | None]:
-        codes: dict[Any, int | None] = {}
-        for text, code in self._exact.items():
-            key = self._key(text)
-            codes[key] = None if key in codes else code
-        return codes
-
-    @cached_property
-    def _folds(self) -> Callable[[str], bool]:
-        return _folding(self._exact, self.keep_case)
-
-    def _key(self, text: str) -> Any:
-        if _NUMBER.fullmatch(text):
-            return Decimal(text.replace(",", "."))
-        return _folded(text) if self._folds(text) else text
-
-
-def as_trained(schema: Schema, conventions: Conventions, more_gaps: Sequence[str] = ()) -> Schema:
-    """The schema, with categories matched as they were in the training file."""
-
-    def matching(column: Column) -> Column:
-        if column.categories is None:
-            return column
-        gaps = {*missing_words(list(map(str, column.categories)), conventions.missing), *more_gaps}
-        return FileColumn(column.name, column.categories, conventions.keep_case, gaps)
-
-    return Schema(tuple(map(matching, schema.columns)), schema.classes)

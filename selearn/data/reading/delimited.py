@@ -4,7 +4,6 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.csv
@@ -13,6 +12,7 @@ from selearn.data.reading.layout import SAMPLE_ROWS, Expected, common_width, fin
 from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.read_report import counted, examples
 from selearn.data.reading.source import Source, loosely, text_batches
+from selearn.data.reading.text_file import TextFile
 from selearn.errors import InputError
 from selearn.limits import MAX_LINE_BYTES, check_limit
 
@@ -26,38 +26,39 @@ _PADDED_NUMBERS = re.compile(r"\d  +-?\d")
 _DECIMAL_COMMA_HALVES = re.compile(r"\d,\d")
 
 
-def open_delimited(path: Path, encoding: str, options: ReadOptions, expected: Expected) -> Source:
+def open_delimited(file: TextFile, options: ReadOptions, expected: Expected) -> Source:
     skipped = options.skip_rows or 0
     csv.field_size_limit(max(csv.field_size_limit(), _SAMPLE_CHARACTERS))
-    lines = _first_lines(path, encoding, skipped)
+    lines = _first_lines(file, skipped)
     # In a lone column, a space or a comma is part of the value.
     alone = expected.alone and loosely(lines[0].strip().strip('"')) in map(loosely, expected.names)
     separator = options.separator or (_NO_SEPARATOR if alone else _separator(lines))
     ends, sample = zip(*_records(lines, separator), strict=True)
-    layout = find_layout(list(sample), expected, options.header, may_skip=options.skip_rows is None)
+    layout = find_layout(list(sample), expected, options)
     skipped += ends[layout.first_data_row - 1] if layout.first_data_row else 0
 
     form = f"{_SEPARATORS.get(separator, repr(separator))}-separated text"
-    if not encoding.startswith("utf"):
-        layout.notes.append(f"The text was read as {encoding}; if letters look wrong, pass --encoding.")
+    if not file.encoding.startswith("utf"):
+        layout.notes.append(f"The text was read as {file.encoding}; if letters look wrong, pass --encoding.")
     source = Source(form, layout.names, iter(()), layout.header, separator=separator, notes=layout.notes)
+    source.is_compressed = file.compression is not None
     # pyarrow is many times faster, but knows neither runs of spaces nor a space before a quote.
     spaced = separator == " " or any(f'{separator} "' in line for line in lines)
     read = _spaced_batches if spaced else _plain_batches
-    source.batches = _unswallowed(read(path, encoding, separator, skipped, source), separator)
+    source.batches = _unswallowed(read(file, separator, skipped, source), separator)
     return source
 
 
-def _lines(path: Path, encoding: str, skipped: int) -> Iterator[str]:
-    with path.open(encoding="utf-8-sig" if encoding == "utf-8" else encoding) as stream:
+def _lines(file: TextFile, skipped: int) -> Iterator[str]:
+    with file.text() as stream:
         for line in islice(iter(lambda: stream.readline(MAX_LINE_BYTES + 1), ""), skipped, None):
             check_limit("Characters in a line", len(line), MAX_LINE_BYTES)
             yield line
 
 
-def _first_lines(path: Path, encoding: str, skipped: int) -> list[str]:
+def _first_lines(file: TextFile, skipped: int) -> list[str]:
     lines, size, longest = [], 0, 0
-    for line in _lines(path, encoding, skipped):
+    for line in _lines(file, skipped):
         lines.append(line)
         size, longest = size + len(line), max(longest, len(line))
         enough = min(max(_ENOUGH_CHARACTERS, _ENOUGH_LINES * longest), _SAMPLE_CHARACTERS)
@@ -113,9 +114,7 @@ def _commas_are_decimal(lines: list[str]) -> bool:
     return all(word.count(",") == 1 and _DECIMAL_COMMA_HALVES.search(word) for word in words)
 
 
-def _plain_batches(
-    path: Path, encoding: str, separator: str, skipped: int, source: Source
-) -> Iterator[list[pa.Array]]:
+def _plain_batches(file: TextFile, separator: str, skipped: int, source: Source) -> Iterator[list[pa.Array]]:
     names = [str(position) for position in range(len(source.names))]
     comments: list[str] = []
 
@@ -125,15 +124,15 @@ def _plain_batches(
         comments.append(row.text)
         return "skip"
 
-    if not any(islice(_lines(path, encoding, skipped), 1)):
+    if not any(islice(_lines(file, skipped), 1)):
         return
     try:
         with pyarrow.csv.open_csv(
-            pa.OSFile(str(path)),
+            file.binary(),
             pyarrow.csv.ReadOptions(
                 column_names=names,
                 skip_rows=skipped,
-                encoding=encoding,
+                encoding=file.encoding,
                 block_size=_BLOCK_BYTES * max(len(names), _BLOCK_COLUMNS) // _BLOCK_COLUMNS,
                 use_threads=False,
             ),
@@ -149,23 +148,19 @@ def _plain_batches(
         ) as reader:
             yield from (batch.columns for batch in reader)
     except pa.ArrowInvalid as error:
-        for _ in _whole_rows(path, encoding, separator, skipped, source):
+        for _ in _whole_rows(file, separator, skipped, source):
             pass  # raises at the faulty line, whose number pyarrow does not know
         raise InputError(f"The rows could not be told apart. Is a quote left open? ({error})") from None
     _note_comments(comments, separator, source)
 
 
-def _spaced_batches(
-    path: Path, encoding: str, separator: str, skipped: int, source: Source
-) -> Iterator[list[pa.Array]]:
-    return text_batches(_whole_rows(path, encoding, separator, skipped, source), len(source.names))
+def _spaced_batches(file: TextFile, separator: str, skipped: int, source: Source) -> Iterator[list[pa.Array]]:
+    return text_batches(_whole_rows(file, separator, skipped, source), len(source.names))
 
 
-def _whole_rows(
-    path: Path, encoding: str, separator: str, skipped: int, source: Source
-) -> Iterator[list[str]]:
+def _whole_rows(file: TextFile, separator: str, skipped: int, source: Source) -> Iterator[list[str]]:
     width, comments, previous = len(source.names), [], 0
-    for line, row in _records(_lines(path, encoding, skipped), separator):
+    for line, row in _records(_lines(file, skipped), separator):
         if len(row) == width:
             yield row
         elif _holds_no_data(text := separator.join(row), separator):

@@ -1,39 +1,59 @@
-"""Deciding whether a column holds numbers or categories, and saying what that changed."""
+"""Deciding whether a column holds numbers, times or categories, and reporting what that changed."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from selearn.data.cells import distinct, is_time, tidy, words_are_gaps
 from selearn.data.reading.categories import Categories, read_categories
-from selearn.data.reading.numbers import NumberReader, Numbers
+from selearn.data.reading.numbers import NumberReader, Numbers, check_fractions
 from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.read_report import counted, examples
+from selearn.data.schema import TimeScale
+from selearn.data.time_columns import Times, training_times
 from selearn.errors import InputError
 
-Kind = Literal["numeric", "categorical"]
+Kind = Literal["numeric", "categorical", "date", "time", "ordered"]
 
-_FEW_NUMBERS = 10  # as in 2, 3, 4, 5more: among so few, a word is one more category
-_FEW_WORDS = 3  # as "unknown" and "not done": however often they stand, they mark gaps
+_SYMBOLS = {"", "%", "$", "€", "£", "¥"}  # a spreadsheet stores the bare number, and shows these beside it
+_DAYS = {"day", "days"}
 
 
 class Feature(NamedTuple):
-    values: np.ndarray | pd.Categorical
-    notes: list[str]
-    markers: Sequence[str]  # of gaps
+    kind: Kind
+    values: Any  # float64, a Categorical, or a pandas array of times
+    notes: Sequence[str] = ()
+    markers: Sequence[str] = ()  # of gaps
     unit: str = ""
     words: tuple[str, ...] = ()  # read as missing
+    time: TimeScale | None = None
 
 
 def read_feature(
     cells: pa.ChunkedArray, name: str, kind: Kind | None, reader: NumberReader, options: ReadOptions
 ) -> Feature:
-    notes = []
-    if kind == "numeric" or (kind is None and not reader.is_wordy(cells)):
+    """`kind` is "numeric" or "categorical" where the user or the format says so."""
+    numbers, notes = None, []
+    if not is_time(cells) and (kind == "numeric" or (kind is None and not reader.is_wordy(cells))):
         numbers = reader.read(cells, name)
-        if kind == "numeric" or _mostly_numbers(numbers):
+        if kind == "numeric" and (not numbers.words or not np.isnan(numbers.values).all()):
+            return _numeric(numbers, name)
+        if numbers.padded:
+            notes.append(
+                f"{name!r} has leading zeros ({numbers.padded!r}), so it is categorical (see --numeric)."
+            )
+        elif numbers.unit not in _DAYS and _mostly_numbers(numbers):
+            return _numeric(numbers, name)
+    if kind != "categorical" and (times := training_times(cells, name, options.day_first, options.missing)):
+        return _timed(times, name)
+    if numbers is not None and not numbers.padded:
+        if kind == "numeric":
+            words = examples(list(numbers.words))
+            raise InputError(f"--numeric: {name!r} has no numbers, only text such as {words}.")
+        if _mostly_numbers(numbers):
             return _numeric(numbers, name)
         if 0 < sum(numbers.words.values()) < np.count_nonzero(numbers.values == numbers.values):
             notes.append(
@@ -44,7 +64,15 @@ def read_feature(
     values = pd.Categorical.from_codes(
         categories.codes, pd.Index(categories.values, dtype=object), validate=False
     )
-    return Feature(values, notes + spelling_notes(categories, name), categories.markers)
+    return Feature("categorical", values, notes + spelling_notes(categories, name), categories.markers)
+
+
+def read_ordered(cells: pa.ChunkedArray, levels: Sequence[str]) -> Feature:
+    """Categories whose order the format declares."""
+    position = {level: i for i, level in enumerate(dict.fromkeys(filter(None, map(tidy, levels))))}
+    texts, codes = distinct(cells)
+    codes = np.array([position.get(text, -1) for text in texts])[codes]
+    return Feature("ordered", pd.Categorical.from_codes(codes, pd.Index(position, object), ordered=True))
 
 
 def spelling_notes(categories: Categories, name: str) -> list[str]:
@@ -58,23 +86,35 @@ def spelling_notes(categories: Categories, name: str) -> list[str]:
 
 
 def _mostly_numbers(numbers: Numbers) -> bool:
-    if not numbers.words and not numbers.unit:
+    if not numbers.words and numbers.unit in _SYMBOLS:
         return True
-    present = numbers.values[~np.isnan(numbers.values)]
-    words_are_gaps = len(numbers.words) <= _FEW_WORDS or len(present) >= 4 * sum(numbers.words.values())
-    return words_are_gaps and len(np.unique(present)) > _FEW_NUMBERS
+    return words_are_gaps(numbers.values[~np.isnan(numbers.values)], numbers.words)
 
 
 def _numeric(numbers: Numbers, name: str) -> Feature:
-    notes = []
-    if numbers.words:
-        words = list(numbers.words)
-        if np.isnan(numbers.values).all():
-            raise InputError(f"--numeric: {name!r} has no numbers, only text such as {examples(words)}.")
-        notes.append(
-            f"{name!r} is numeric, so text in {counted(sum(numbers.words.values()), 'cell')} was read as "
-            f"missing: {examples(words)}; --categorical keeps it."
-        )
-    if numbers.unit:
+    notes = _word_notes(name, "is numeric", numbers.words)
+    if numbers.unit == "%":
+        largest = np.abs(np.delete(numbers.values, numbers.bare_rows))
+        check_fractions(numbers.values[numbers.bare_rows], np.fmax.reduce(largest, initial=0), name)
+        notes.append(f"{name!r} holds percentages, which were read as fractions: 50% is 0.5.")
+    elif numbers.unit:
         notes.append(f"{name!r} was read as numbers, without the unit {numbers.unit!r}.")
-    return Feature(numbers.values, notes, numbers.markers, numbers.unit, tuple(numbers.words))
+    return Feature("numeric", numbers.values, notes, numbers.markers, numbers.unit, tuple(numbers.words))
+
+
+def _timed(times: Times, name: str) -> Feature:
+    scale, values = times.scale(), pd.array(times.values)
+    notes = _word_notes(name, f"is a {scale.kind}", times.words)
+    if times.has_zone:
+        values = values.tz_localize("UTC")
+        notes.append(f"{name!r} has time zones, and is shown in UTC.")
+    return Feature("time" if scale.kind == "duration" else "date", values, notes, times.markers, time=scale)
+
+
+def _word_notes(name: str, what: str, words: dict[str, int]) -> list[str]:
+    if not words:
+        return []
+    return [
+        f"{name!r} {what}, so text in {counted(sum(words.values()), 'cell')} was read as "
+        f"missing: {examples(list(words))}; --categorical keeps it."
+    ]

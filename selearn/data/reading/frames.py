@@ -3,24 +3,25 @@
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
+from selearn.data.cells import as_text
 from selearn.data.encoding import as_table
-from selearn.data.reading.parquet import _numbers_or_text
 from selearn.data.reading.source import Source
+from selearn.data.stored_values import frame_cells
+from selearn.errors import InputError
 
 
 def open_frame(data: Any) -> Source:
     frame = pd.DataFrame(as_table(data))
-    columns = [cells for _, cells in frame.items()]
-    categorical = frozenset(i for i, cells in enumerate(columns) if cells.dtype == "category")
-    batch = [_numbers_or_text(_arrow(cells)) for cells in columns]
-    return Source("data frame", list(map(str, frame.columns)), iter([batch]), categorical=categorical)
-
-
-def _arrow(cells: pd.Series) -> pa.Array:
-    try:
-        array = pa.array(cells)
-    except (pa.ArrowException, OverflowError):  # values of several types
-        array = pa.array(cells.map(str, na_action="ignore").astype(object), pa.string())
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    source = Source("data frame", list(map(str, frame.columns)), iter(()))
+    batch = []
+    for position, (name, series) in enumerate(frame.items()):
+        if series.dtype.kind == "c":
+            raise InputError(f"Complex data not supported: column {name!r}.")
+        batch.append(frame_cells(series.array))
+        if isinstance(series.dtype, pd.CategoricalDtype):
+            source.categorical |= {position}
+            if series.cat.ordered:
+                source.levels[position] = as_text(frame_cells(series.cat.categories.array)).to_pylist()
+    source.batches = iter([batch])
+    return source

@@ -4,8 +4,16 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
-from selearn.data.reading.cells import MISSING_NUMBERS, looks_numeric, tidy
+from selearn.data.cells import MISSING_NUMBERS, looks_numeric, tidy
+from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.read_report import counted, examples
+from selearn.data.reading.second_header import (
+    is_numeric,
+    is_orange_header,
+    is_survey_header,
+    is_units,
+    may_be_header,
+)
 from selearn.data.reading.source import loosely
 from selearn.errors import InputError
 
@@ -16,11 +24,12 @@ Rows = list[list[str]]
 
 
 class Expected(NamedTuple):
-    """What the caller knows of the header."""
+    """What the caller knows of the table."""
 
     names: Collection[str] = ()  # a row that holds one of these is the header
     header: bool | None = None  # what to take the first row for, if no row does
     alone: bool = False  # the one name may be the file's only column
+    legacy: bool = False  # it is for a model of selearn 0.1.0, which needs its values as that read them
 
 
 class Layout(NamedTuple):
@@ -38,7 +47,8 @@ def common_width(rows: Rows) -> tuple[int, float]:
     return width, widths[width] / widths.total()
 
 
-def find_layout(sample: Rows, expected: Expected, header: bool | None, *, may_skip: bool) -> Layout:
+def find_layout(sample: Rows, expected: Expected, options: ReadOptions) -> Layout:
+    header, may_skip = options.header, options.skip_rows is None
     rows = [[tidy(cell) for cell in row] for row in sample]
     if not any(map(any, rows)):
         raise InputError("The file is empty.")
@@ -62,11 +72,11 @@ def find_layout(sample: Rows, expected: Expected, header: bool | None, *, may_sk
     if not header:
         return Layout([""] * width, False, start, notes)
     names = _aligned(rows[start], _body(rows, start + 1, width), width)
-    below = start + 1
-    if below < len(rows) and _is_units(rows[below], _body(rows, below + 1, width)):
-        notes.append(f"Skipped a row of units below the header: {examples([*filter(None, rows[below])])}.")
-        below += 1
-    return Layout(names, True, below, notes)
+    if options.header_rows is None:
+        return Layout(names, True, _data_start(rows, start + 1, width, expected.header is None, notes), notes)
+    if options.header_rows > 1:
+        notes.append(f"Skipped {counted(options.header_rows - 1, 'row')} below the column names.")
+    return Layout(names, True, min(start + options.header_rows, len(rows)), notes)
 
 
 def _body(rows: Rows, start: int, width: int) -> list[list[str]]:
@@ -107,7 +117,7 @@ def _fuller_header(rows: Rows, below: list[int], start: int, width: int) -> int:
     if number is None or any(cell in MISSING_NUMBERS or looks_numeric(cell) for cell in rows[number]):
         return start
     columns = list(zip(rows[number], _body(rows, number + 1, width), strict=False))
-    over_numbers = any(len(values) > 2 and _is_numeric(values) for _, values in columns)
+    over_numbers = any(len(values) > 2 and is_numeric(values) for _, values in columns)
     return number if over_numbers and not any(cell in values for cell, values in columns) else start
 
 
@@ -129,10 +139,6 @@ def _is_title(rows: Rows, number: int, width: int) -> bool:
     )
 
 
-def _is_numeric(values: list[str]) -> bool:
-    return sum(map(looks_numeric, values[:30])) > 0.8 * len(values[:30])
-
-
 def _is_header(row: list[str], body: list[list[str]]) -> bool:
     if len(row) > 2 and [cell for cell in row if cell] in (
         [str(number) for number in range(len(row))],
@@ -147,7 +153,7 @@ def _is_header(row: list[str], body: list[list[str]]) -> bool:
             repeated += 1
         elif looks_numeric(cell):
             number += 1
-        elif _is_numeric(values):
+        elif is_numeric(values):
             word_over_numbers += 1
         elif len(set(values)) * 2 <= len(values):
             new_word += 1
@@ -180,11 +186,28 @@ def _aligned(names: list[str], body: list[list[str]], width: int) -> list[str]:
     return [names[0].removeprefix("# "), *names[1:width]]
 
 
-def _is_units(row: list[str], body: list[list[str]]) -> bool:
-    """Whether the row has words over the numbers, and shares no value with the rows below."""
-    if len(row) != len(body) or any(map(looks_numeric, row)):
-        return False
-    cells = [(cell, values) for cell, values in zip(row, body, strict=True) if cell not in MISSING_NUMBERS]
-    over_numbers = sum(len(values) > 2 and _is_numeric(values) for _, values in cells)
-    plain = over_numbers > 1 or all(cell[0] in "([" for cell, _ in cells)  # one bare word may be data
-    return plain and over_numbers * 2 > len(cells) and not any(cell in values for cell, values in cells)
+def _data_start(rows: Rows, start: int, width: int, is_training: bool, notes: list[str]) -> int:
+    """The first row of data, from the row below the header on."""
+    if start + 1 < len(rows) and is_orange_header(
+        rows[start], rows[start + 1], _body(rows, start + 2, width)
+    ):
+        notes.append("Skipped Orange's rows of types and roles; --categorical and --drop can say the same.")
+        return start + 2
+    if start + 1 < len(rows) and any(cell.startswith('{"ImportId"') for cell in rows[start + 1]):
+        notes.append("Skipped Qualtrics' rows of questions and import ids below the header.")
+        return start + 2
+    if start >= len(rows) or len(rows[start]) != width:
+        return start
+    row, body = rows[start], _body(rows, start + 1, width)
+    shown = examples([*filter(None, row)])
+    if (is_survey := is_survey_header(row, body)) or is_units(row, body):
+        notes.append(
+            f"Skipped {'a second header' if is_survey else 'a row of units below the header'}: {shown}."
+        )
+        return start + 1
+    if is_training and may_be_header(row, body):
+        raise InputError(
+            f"The row below the header ({shown}) is unlike the others. "
+            "Pass --header-rows 2 if it is part of the header, or --header-rows 1 if it is data."
+        )
+    return start

@@ -1,76 +1,118 @@
 """Streaming a file of new rows, encoded as a model's schema says."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from selearn.data.reading.categories import as_trained
-from selearn.data.reading.cells import MISSING_NUMBERS, distinct
+from selearn.data.cells import MISSING_NUMBERS, distinct
+from selearn.data.reading.file_columns import FileColumn, file_column
 from selearn.data.reading.formats import opened
 from selearn.data.reading.layout import Expected
-from selearn.data.reading.numbers import NumberReader
+from selearn.data.reading.numbers import NumberReader, check_fractions
 from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.read_report import Conventions, counted, examples
 from selearn.data.reading.source import Source, is_position
 from selearn.data.schema import Column, Schema
+from selearn.data.time_columns import TimeEncoder
 from selearn.errors import InputError, suggest
 
 
 class NewRows:
     """Iterate to get float64 (rows, columns) batches. `notes` is complete afterwards."""
 
-    def __init__(self, path: Path, schema: Schema, conventions: Conventions, options: ReadOptions) -> None:
-        self._path, self._conventions = path, conventions
+    def __init__(self, data: Any, schema: Schema, conventions: Conventions, options: ReadOptions) -> None:
+        """`data` is a path or a data frame."""
+        self._data, self._schema, self._conventions = data, schema, conventions
         # Markers given now come on top of those that training went by.
         trained, added = conventions.missing, options.missing or ()
         self._options = replace(options, missing=[*(MISSING_NUMBERS if trained is None else trained), *added])
-        self._schema = as_trained(schema, conventions, added)
+        self._columns = [file_column(column, conventions, added) for column in schema.columns]
+        self._times = {
+            column.name: TimeEncoder(column, column.gaps, options.day_first)
+            for column in self._columns
+            if column.time
+        }
         self._unseen: dict[str, tuple[int, str]] = {}  # by column: how many cells, and the first
+        self._empty: set[int] | None = None  # the columns without a value so far
         self.rows_read = 0
         self.notes: list[str] = []
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        names = self._schema.names
-        telling = [name for name in names if not is_position(name)] or names * self._conventions.header
-        expected = Expected(telling, self._conventions.header, alone=len(names) == 1)
-        with opened(self._path, self._options, expected) as source:
-            positions, numbers = self._positions(source), None
+        return (rows for rows, _ in self.with_columns(()))
+
+    def with_columns(
+        self, needed: Sequence[str], optional: Sequence[str | None] = ()
+    ) -> Iterator[tuple[np.ndarray, list[Any]]]:
+        """Each batch, with these further columns as they are stored. None stands for one that is absent."""
+        with self._opened() as source:
+            positions, numbers, legacy = self._positions(source), None, self._schema.legacy
+            further = [self._further(source, name, True) for name in needed]
+            further += [None if name is None else self._further(source, name, False) for name in optional]
+            source.check_computed([*positions, *(position for position in further if position is not None)])
             for batch in source.batches:
                 if not len(batch[0]):
                     continue
                 numbers = numbers or NumberReader(
-                    batch, source.separator, self._options, self._conventions.decimal
+                    batch, source.separator, self._options, self._conventions.decimal, legacy
                 )
-                encoded = np.empty((len(names), len(batch[0])))
-                for into, column, position in zip(encoded, self._schema.columns, positions, strict=True):
-                    if column.categories is None:
-                        into[:] = self._numbers(batch[position], column, numbers)
-                    else:
-                        into[:] = self._codes(batch[position], column)
+                encoded = np.empty((len(positions), len(batch[0])))
+                for into, column, position in zip(encoded, self._columns, positions, strict=True):
+                    into[:] = self._encoded(batch[position], column, numbers)
+                empty = self._schema.empty_columns(encoded.T)
+                self._empty = empty if self._empty is None else self._empty & empty
                 self.rows_read += len(batch[0])
-                yield encoded.T
+                yield encoded.T, [None if position is None else batch[position] for position in further]
         self.notes = source.notes + [
             f"{name!r} has a value that training did not show in {counted(count, 'row')}, such as {first!r}."
             for name, (count, first) in self._unseen.items()
         ]
+        self.notes += [warning for encoder in self._times.values() for warning in encoder.warnings.values()]
+        if empty := {i for i in self._empty or () if self._schema.names[i] not in self._unseen}:
+            self.notes.append(self._schema.empty_warning(empty))
+
+    def _opened(self) -> AbstractContextManager[Source]:
+        if not isinstance(self._data, str | PathLike):
+            from selearn.data.reading.frames import open_frame
+
+            return nullcontext(open_frame(self._data))
+        names, header = self._schema.names, self._conventions.header
+        telling = [name for name in names if not is_position(name)] or names * header
+        expected = Expected(telling, header, alone=len(names) == 1, legacy=self._schema.legacy)
+        return opened(Path(self._data), self._options, expected)
+
+    def _layout(self, source: Source) -> list[str]:
+        """The names of the columns of a file without a header."""
+        trained = self._conventions.columns or self._schema.names
+        without_target = [name for name in trained if name != self._conventions.target]
+        for layout in (trained, without_target, self._schema.names):
+            if len(layout) == len(source.names):
+                return layout
+        raise InputError(
+            f"The file has no header and {counted(len(source.names), 'column')}. It needs the "
+            f"{len(trained)} of the training file, with or without the target."
+        )
+
+    def _further(self, source: Source, name: str, is_needed: bool) -> int | None:
+        names = source.names if source.header else self._layout(source)
+        position = source.named(name) if source.header else names.index(name) if name in names else None
+        if position is None and is_position(name) and 1 <= int(name) <= len(names):
+            return int(name) - 1
+        if position is None and is_needed:
+            raise InputError(f"There is no column {name!r}. {suggest(name, names)}")
+        return position
 
     def _positions(self, source: Source) -> list[int]:
         """Where the file has each of the model's columns."""
         names = self._schema.names
         if not source.header:
-            trained = self._conventions.columns or names
-            layouts = [trained, [name for name in trained if name != self._conventions.target], names]
-            for layout in layouts:
-                if len(layout) == len(source.names):
-                    place = {name: position for position, name in enumerate(layout)}
-                    return [place[name] for name in names]
-            raise InputError(
-                f"The file has no header and {counted(len(source.names), 'column')}. It needs the "
-                f"{len(trained)} of the training file, with or without the target."
-            )
+            place = {name: position for position, name in enumerate(self._layout(source))}
+            return [place[name] for name in names]
         found = [source.named(name) for name in names]
         exact = {position for name, position in zip(names, found, strict=True) if name in source.names}
         absent = [
@@ -88,10 +130,17 @@ class NewRows:
             )
         return [position for position in found if position is not None]
 
-    def _numbers(self, cells: pa.Array, column: Column, reader: NumberReader) -> np.ndarray:
-        numbers = reader.read(cells, column.name, self._conventions.units.get(column.name, ""))
-        known = set(self._conventions.words.get(column.name, ()))
-        if word := next((word for word in numbers.words if word not in known), None):
+    def _encoded(self, cells: pa.Array, column: FileColumn, reader: NumberReader) -> np.ndarray:
+        if column.categories is not None:
+            return self._codes(cells, column)
+        if column.levels is not None:
+            codes = self._codes(cells, column.unordered)
+            return np.where((codes > 0) & (codes <= len(column.levels)), codes - 1, np.nan)
+        return self._times[column.name].encode(cells) if column.time else self._numbers(cells, column, reader)
+
+    def _numbers(self, cells: pa.Array, column: FileColumn, reader: NumberReader) -> np.ndarray:
+        numbers = reader.read(cells, column.name, column.unit)
+        if word := next((word for word in numbers.words if word not in column.gaps), None):
             texts, codes = distinct(cells)
             row = self.rows_read + int(np.argmax(codes == texts.index(word))) + 1
             raise InputError(
@@ -103,13 +152,16 @@ class NewRows:
                     else ""
                 )
             )
+        if column.largest_percentage is not None:
+            bare = numbers.values[numbers.bare_rows] if numbers.unit else numbers.values
+            check_fractions(bare, column.largest_percentage, column.name)
         return numbers.values
 
     def _codes(self, cells: pa.Array, column: Column) -> np.ndarray:
         texts, codes = distinct(cells)
         meanings = list(map(column.code, texts))
         encoded = np.array(meanings)[codes]
-        if column.unseen in meanings:
+        if column.unseen in meanings and column.categories:
             count, first = self._unseen.get(column.name, (0, texts[meanings.index(column.unseen)][:40]))
             self._unseen[column.name] = (count + int(np.sum(encoded == column.unseen)), first)
         return encoded

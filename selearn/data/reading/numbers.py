@@ -4,19 +4,19 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from selearn.data.reading.cells import MISSING_NUMBERS, distinct
+from selearn.data.cells import MISSING_NUMBERS, Cells, as_text, distinct, is_time
 from selearn.data.reading.options import ReadOptions
 from selearn.errors import InputError
 
-Cells: TypeAlias = pa.Array | pa.ChunkedArray
-
 _SAMPLE = 100
+_NO_ROWS = np.empty(0, np.intp)
+_PADDED_SHARE = 0.05  # of two-digit codes; fewer, such as an age of 07, are slips
 _GROUPS = {".": "[, ']", ",": "[. ']"}  # what may stand between thousands, by decimal mark
 _NUMBER = {
     mark: re.compile(
@@ -38,23 +38,30 @@ class Numbers(NamedTuple):
     words: dict[str, int]  # the text that is neither a number nor a gap, and how often it stands
     unit: str = ""  # such as "$" or "kg"
     markers: tuple[str, ...] = ()  # the spellings of a gap that occur, other than an empty cell
+    bare_rows: np.ndarray = _NO_ROWS  # among percentages: the rows without the sign
+    padded: str = ""  # an example, if these are codes with leading zeros
 
 
 class NumberReader:
     """Reads the columns of one file, which share a decimal mark."""
 
     def __init__(
-        self, columns: Sequence[Cells], separator: str | None, options: ReadOptions, usual: str | None = None
+        self,
+        columns: Sequence[Cells],
+        separator: str | None,
+        options: ReadOptions,
+        usual: str | None = None,
+        legacy: bool = False,
     ) -> None:
-        """`usual` is the decimal mark to assume if the file gives no sign of its own."""
+        """`usual` is the decimal mark to assume if the file gives no sign of its own.
+
+        `legacy`: 57% is 57, as selearn 0.1.0 read it, and not 0.57.
+        """
+        self._legacy = legacy
         self._columns, self._separator, self._given, self._usual = columns, separator, options.decimal, usual
         self._proven: dict[str, str] = {}  # by column: the mark that an earlier batch showed
         self._missing = MISSING_NUMBERS if options.missing is None else frozenset({"", *options.missing})
-        self._missing_values = [
-            float(marker.replace(",", "."))
-            for marker in options.missing or ()
-            if re.match(_PLAIN["."], marker.replace(",", "."))
-        ]
+        self._missing_values = marker_numbers(options.missing or ())
 
     @cached_property
     def file_mark(self) -> str | None:
@@ -75,7 +82,9 @@ class NumberReader:
 
     def read(self, cells: Cells, name: str, unit: str | None = None) -> Numbers:
         """With `unit` None, a unit is dropped if it is the column's only one."""
-        numbers = self._read(cells, name, unit)
+        numbers = self._read(as_text(cells) if is_time(cells) else cells, name, unit)
+        if unit is None and not numbers.unit and pa.types.is_string(cells.type):
+            numbers = numbers._replace(padded=_padded_code(cells, numbers.values))
         if self._missing_values:
             gaps = np.isin(numbers.values, self._missing_values)
             return numbers._replace(values=np.where(gaps, np.nan, numbers.values))
@@ -99,19 +108,27 @@ class NumberReader:
         if not odd.any():
             return Numbers(values, {})
         texts, codes = distinct(cells.filter(pc.invert(plain)))
-        parts = [(np.nan, None) if text in self._missing else _number(text, mark) for text in texts]
+        parts = [
+            (np.nan, None) if text in self._missing else parse_number(text, mark, self._legacy)
+            for text in texts
+        ]
         if unit is None:
             units = {found for _, found in parts if found}
             # Among bare numbers, "5 more" is a category and not a measure.
             measured = np.array([bool(found) for _, found in parts])[codes].sum() * 2 > np.sum(~odd)
-            unit = units.pop() if len(units) == 1 and measured else ""
+            unit = units.pop() if (len(units) == 1 and measured) or units == {"%"} else ""
         values[odd] = np.array([number if found in ("", unit) else np.nan for number, found in parts])[codes]
         words = {
             text: count
             for text, (_, found), count in zip(texts, parts, np.bincount(codes).tolist(), strict=True)
             if found not in ("", unit) and text not in self._missing
         }
-        return Numbers(values, words, unit, tuple(text for text in texts if text and text in self._missing))
+        markers = tuple(text for text in texts if text and text in self._missing)
+        if unit != "%":
+            return Numbers(values, words, unit, markers)
+        is_bare = ~odd
+        is_bare[odd] = np.array([found == "" for _, found in parts])[codes]
+        return Numbers(values, words, unit, markers, np.flatnonzero(is_bare))
 
     def _mark_of(self, cells: Cells, name: str) -> str:
         """The column's own evidence decides, then the other columns', then the custom of the format."""
@@ -139,6 +156,39 @@ class NumberReader:
         )
 
 
+def marker_numbers(markers: Sequence[str]) -> list[float]:
+    """The markers of a gap that are numbers, such as -99."""
+    texts = (marker.replace(",", ".") for marker in markers)
+    return [float(text) for text in texts if re.match(_PLAIN["."], text)]
+
+
+def check_fractions(bare: np.ndarray, largest: float, name: str) -> None:
+    """Beside percentages, a bare number is a fraction, as spreadsheets store them. Refuse 57 for 57%.
+
+    `largest` is the largest percentage known, as a fraction. Without its sign, it is 100 times that.
+    """
+    if len(faulty := bare[np.abs(bare) > min(10 * largest or 1, max(1, 2 * largest))]):
+        raise InputError(
+            f"{name!r} holds percentages, but has the bare number {faulty[0]:g}. "
+            f"Write {faulty[0]:g}% or {faulty[0] / 100:g} if that is meant, or else {faulty[0] * 100:g}%."
+        )
+
+
+def _padded_code(cells: Cells, values: np.ndarray) -> str:
+    """A cell such as 01056, if the column holds whole numbers and such zeros are part of them."""
+    if np.any(values[:_SAMPLE] > np.floor(values[:_SAMPLE])):
+        return ""
+    if any(text and text[0].isspace() for text in cells[:2].to_pylist()):
+        cells = pc.utf8_ltrim_whitespace(cells)
+    starts_with_zero = pc.fill_null(pc.starts_with(cells, "0"), False).to_numpy(zero_copy_only=False)
+    rows = np.flatnonzero(starts_with_zero & (values >= 1))
+    if not len(rows) or np.any(values > np.floor(values)) or np.any(values < 0):
+        return ""
+    example = cells[int(rows[0])].as_py().strip()
+    is_usual = len(example) > 2 or len(rows) >= _PADDED_SHARE * len(values)
+    return example if example.isdecimal() and is_usual else ""
+
+
 def _floats(cells: Cells) -> np.ndarray:
     return pc.cast(cells, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
@@ -160,7 +210,7 @@ def proven_mark(texts: list[str]) -> str | None:
     return None if points == commas else "." if points > commas else ","
 
 
-def _number(text: str, mark: str) -> tuple[float, str | None]:
+def parse_number(text: str, mark: str, legacy: bool = False) -> tuple[float, str | None]:
     """The number and its unit, which is None if this is no number."""
     text, unit = _plain(text), ""
     if text.startswith("(") and text.endswith(")"):  # as accountants write a negative
@@ -170,4 +220,6 @@ def _number(text: str, mark: str) -> tuple[float, str | None]:
         if not found or not _NUMBER[mark].fullmatch(text := found[1] + found[3]):
             return np.nan, None
         unit = (found[2] + (found[4] or "")).strip()
-    return float(re.sub(_GROUPS[mark], "", text).replace(",", ".")), unit
+    text = re.sub(_GROUPS[mark], "", text).replace(",", ".")
+    # Shifting the digits gives exactly the number that a spreadsheet stores, which dividing does not.
+    return float(f"{text}e-2" if unit == "%" and not legacy else text), unit

@@ -7,6 +7,7 @@ from typing import Literal
 
 from selearn.errors import InputError
 
+_MOST_HEADER_ROWS = 10
 _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -19,6 +20,7 @@ class ReadOptions:
     encoding: str | None = None
     header: bool | None = None
     skip_rows: int | None = None  # rows above the table
+    header_rows: int | None = None  # the names are in the first, and the others are skipped
     sheet: str | int | None = None
     missing: Sequence[str] | None = None  # in place of the usual markers; an empty cell always is
     keep_case: bool = False
@@ -46,6 +48,12 @@ class ReadOptions:
             raise InputError(f"decimal: got {self.decimal!r}, but it should be '.' or ','.")
         if self.skip_rows is not None and self.skip_rows < 0:
             raise InputError(f"skip_rows: got {self.skip_rows}, but it should be 0 or more.")
+        if self.header_rows is not None:
+            if not 1 <= self.header_rows <= _MOST_HEADER_ROWS or self.header is False:
+                raise InputError(
+                    f"header_rows: got {self.header_rows}; give 1 to {_MOST_HEADER_ROWS}, for a header."
+                )
+            self.header = True
         if self.encoding is not None:
             try:
                 "a".encode(self.encoding)

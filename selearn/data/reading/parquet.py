@@ -1,57 +1,110 @@
-"""Parquet, whose columns have types of their own."""
+"""Parquet, whose columns have types of their own: one file, or a folder of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from selearn.data.cells import as_text
 from selearn.data.reading.source import BATCH_CELLS, Source
+from selearn.data.stored_values import frame_cells, plain_cells
 from selearn.errors import InputError
 
+Stored = tuple[pa.Schema, int, Iterable[pa.RecordBatch]]  # with the number of rows
 
-def open_parquet(path: Path) -> Source:
+
+def open_parquet(path: Path, legacy: bool) -> Source:
+    with _refusing():
+        schema, n_rows, batches = _folder(path) if path.is_dir() else _file(path)
+    pandas = schema.pandas_metadata or {}
+    described = {column.get("field_name"): column for column in pandas.get("columns", [])}
+    source = Source("Parquet", schema.names, iter(()), declared_rows=n_rows)
+    periods = {}
+    for position, field in enumerate(schema):
+        column = described.get(field.name, {})
+        # Parquet itself forgets that a column of numbers was a pandas Categorical.
+        if pa.types.is_dictionary(field.type) or column.get("pandas_type") == "categorical":
+            source.categorical |= {position}
+            if getattr(field.type, "ordered", False) or (column.get("metadata") or {}).get("ordered"):
+                source.levels[position] = []
+        elif str(column.get("numpy_type")).startswith("period[") and not legacy:
+            periods[position] = column["numpy_type"]
+        if field.name in pandas.get("index_columns", []):
+            source.index |= {position}
+    source.batches = _batches(batches, source.levels, periods, legacy)
+    return source
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
     try:
-        file = pq.ParquetFile(pa.OSFile(str(path)))
+        yield
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"This Parquet file cannot be read: {error}") from None
-    fields = list(file.schema_arrow)
-    pandas = file.schema_arrow.pandas_metadata or {}
-    described = pandas.get("columns", [])
-    # Parquet itself forgets that a column of integers was a pandas Categorical.
-    coded = {column["field_name"] for column in described if column["pandas_type"] == "categorical"}
-    categorical = frozenset(
-        position
-        for position, field in enumerate(fields)
-        if field.name in coded or pa.types.is_dictionary(field.type)
-    )
-    names = [field.name for field in fields]
-    index = frozenset(
-        position for position, name in enumerate(names) if name in pandas.get("index_columns", [])
-    )
-    rows = file.metadata.num_rows
-    return Source("Parquet", names, _batches(file), categorical=categorical, index=index, declared_rows=rows)
 
 
-def _batches(file: pq.ParquetFile) -> Iterator[list[pa.Array]]:
+def _file(path: Path) -> Stored:
+    file = pq.ParquetFile(pa.OSFile(str(path)))
+    return file.schema_arrow, file.metadata.num_rows, file.iter_batches(_batch_rows(file.schema_arrow))
+
+
+def _folder(path: Path) -> Stored:
+    """The files' rows in the order of their paths. A subfolder such as year=2024 adds a column."""
+    import pyarrow.dataset as ds
+
     try:
-        for batch in file.iter_batches(BATCH_CELLS // max(len(file.schema_arrow), 1)):
-            yield [_numbers_or_text(cells) for cells in batch.columns]
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"This Parquet file cannot be read: {error}") from None
+        dataset = ds.dataset(path, format="parquet", partitioning="hive")
+        stored = [fragment.physical_schema for fragment in dataset.get_fragments()]
+    except pa.ArrowInvalid as error:
+        raise InputError(f"A folder is read only if it holds nothing but Parquet files. {error}") from None
+    if not stored:
+        raise InputError("This folder holds no Parquet file.")
+    schema = pa.unify_schemas(stored, promote_options="permissive")  # or else the first file would decide
+    for name in dataset.schema.names:
+        if name not in schema.names:  # as text, which keeps the zeros of postcode=01056
+            schema = schema.append(pa.field(name, pa.string()))
+    keys = pa.schema([schema.field(name) for name in dataset.partitioning.schema.names])
+    dataset = ds.dataset(path, schema, format="parquet", partitioning=ds.partitioning(keys, flavor="hive"))
+    batches = dataset.to_batches(batch_size=_batch_rows(schema), batch_readahead=1, fragment_readahead=1)
+    return schema, dataset.count_rows(), batches
 
 
-def _numbers_or_text(cells: pa.Array) -> pa.Array:
-    if pa.types.is_dictionary(cells.type):
-        cells = cells.dictionary_decode()
-    if pa.types.is_integer(cells.type):
-        return cells
-    if pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type):
-        return cells.cast(pa.float64())
-    if pa.types.is_boolean(cells.type):
-        return pc.if_else(cells, "True", "False")
-    try:
-        return cells.cast(pa.string())
-    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, records and bytes
-        return pa.array([None if cell is None else str(cell) for cell in cells.to_pylist()], pa.string())
+def _batch_rows(schema: pa.Schema) -> int:
+    return BATCH_CELLS // max(len(schema), 1)
+
+
+def _batches(
+    batches: Iterable[pa.RecordBatch], levels: dict[int, list[str]], periods: dict[int, str], legacy: bool
+) -> Iterator[list[pa.Array]]:
+    """Also fills in the `levels` of ordered columns."""
+    unlisted: dict[
+        int, list[pa.Array]
+    ] = {}  # Parquet keeps the order only of text, so other values are sorted
+    with _refusing():
+        for batch in batches:
+            columns = batch.columns
+            for position, known in levels.items():
+                if pa.types.is_dictionary(columns[position].type):
+                    found = as_text(plain_cells(columns[position].dictionary)).to_pylist()
+                    known[:] = dict.fromkeys([*known, *found])
+                else:
+                    unlisted.setdefault(position, []).append(columns[position].unique().drop_null())
+            yield [
+                _period_starts(cells, periods[position])
+                if position in periods
+                else plain_cells(cells, legacy)
+                for position, cells in enumerate(columns)
+            ]
+        for position, parts in unlisted.items():
+            values = pa.concat_arrays(parts)
+            levels[position] = as_text(plain_cells(getattr(values, "storage", values).sort())).to_pylist()
+
+
+def _period_starts(cells: pa.Array, dtype: str) -> pa.Array:
+    """pandas stores a period, such as a month, as its number."""
+    import pandas as pd
+
+    numbers = getattr(cells, "storage", cells).fill_null(pd.NaT.value).to_numpy()
+    return frame_cells(pd.arrays.PeriodArray(numbers, dtype=pd.api.types.pandas_dtype(dtype)))

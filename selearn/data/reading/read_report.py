@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from selearn.data.schema import Schema, TimeScale, reading
 from selearn.data.table import Table
 
 if TYPE_CHECKING:
@@ -24,13 +25,16 @@ class Conventions:
     keep_case: bool = False
     units: dict[str, str] = field(default_factory=dict)  # by column: the text beside its numbers
     words: dict[str, list[str]] = field(default_factory=dict)  # by numeric column: text read as missing
+    percentages: dict[str, float] = field(
+        default_factory=dict
+    )  # by column of them: the largest, as a fraction
 
 
 @dataclass
 class ReadReport:
     form: str  # such as "semicolon-separated text"
     rows_read: int
-    kinds: dict[str, str]  # by feature: "numeric" or "categorical"
+    kinds: dict[str, str]  # by feature: "numeric", "categorical", "date", "time" or "ordered"
     left_out: dict[str, str]  # by column: why
     set_aside: dict[str, int]  # by reason: how many rows
     notes: list[str]  # whatever else was not taken as written
@@ -49,8 +53,8 @@ class ReadReport:
 
 @dataclass
 class Reading:
-    features: "pd.DataFrame"  # float64 and Categorical columns; the index is each row's number, from 1
-    labels: np.ndarray  # integers if the file writes them so, else text
+    features: "pd.DataFrame"  # float64, Categorical and time columns; the index is each row's number, from 1
+    labels: np.ndarray  # integers or booleans if the file writes them so, else text
     report: ReadReport
     conventions: Conventions
     identifiers: "pd.DataFrame"  # the ids and names that were left out, as text
@@ -59,20 +63,37 @@ class Reading:
     times: np.ndarray | None = None  # numbers that put the rows in order
     clean_labels: np.ndarray | None = None  # of the same type as `labels`
     group_column: str | None = None  # as asked for, or as found
-
-    @property
-    def account(self) -> ReadReport:
-        return self.report
+    time_scales: dict[str, TimeScale] = field(default_factory=dict)  # by feature: how its times were written
 
     def table(self, categorical_features: str | Sequence[str | int] | None = None) -> Table:
         """The rows as learners take them. The classes include those that only the clean labels have."""
         from selearn.data.encoding import encode_labels, encode_table
 
         table = encode_table(self.features, self.labels, categorical_features)
+        columns = tuple(
+            replace(column, time=self.time_scales.get(column.name, column.time)) if column.time else column
+            for column in table.schema.columns
+        )
+        labels, classes = table.labels, table.schema.classes
         if self.clean_labels is not None:
-            codes, classes = encode_labels(np.concatenate([self.labels, self.clean_labels]))
-            table = replace(table, schema=replace(table.schema, classes=classes), labels=codes[: len(table)])
-        return replace(table, weights=self.weights, groups=self.groups)
+            labels, classes = encode_labels(np.concatenate([self.labels, self.clean_labels]))
+        if (values := typed_classes(classes)) != classes:  # scikit-learn expects these in order
+            order = np.argsort(values)
+            labels, classes = order.argsort().astype(np.int32)[labels], tuple(classes[i] for i in order)
+        return Table(Schema(columns, classes), table.columns, labels[: len(table)], self.weights, self.groups)
+
+
+def typed_classes(classes: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A file's classes as pandas reads them: TRUE and FALSE are booleans, and -1 and +1 are numbers."""
+    values = tuple(map(reading, classes))
+    kinds = set(map(type, values))
+    are_numbers = kinds <= {int, float} and all(abs(value) < 2**63 for value in values)
+    is_plain = not any("_" in str(label) or not str(label).isascii() for label in classes)
+    return (
+        values
+        if (kinds == {bool} or are_numbers) and is_plain and len(set(values)) == len(values)
+        else classes
+    )
 
 
 def counted(count: int, noun: str) -> str:

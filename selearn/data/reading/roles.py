@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from selearn.data.frame_columns import learn_column
 from selearn.data.reading.categories import read_categories
 from selearn.data.reading.features import read_feature
 from selearn.data.reading.numbers import NumberReader
@@ -57,9 +58,10 @@ def read_weights(cells: pa.ChunkedArray, name: str, reader: NumberReader) -> np.
 
 def read_times(cells: pa.ChunkedArray, name: str, reader: NumberReader, options: ReadOptions) -> np.ndarray:
     """Numbers that put the rows in order."""
-    values = read_feature(cells, name, None, reader, options).values
-    if not isinstance(values, np.ndarray):
-        raise InputError(f"time: {name!r} must hold dates, times or numbers.")
+    feature = read_feature(cells, name, None, reader, options)
+    values = learn_column(name, feature.values, False)[1] if feature.time else reader.read(cells, name).values
     if (is_gap := np.isnan(values)).any():
-        raise InputError(f"time: {name!r} has no value in {is_gap.sum():,} of its rows. Each row needs one.")
+        raise InputError(
+            f"time: {name!r} has no date, time or number in {is_gap.sum():,} of its rows. Each row needs one."
+        )
     return values

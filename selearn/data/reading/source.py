@@ -1,13 +1,13 @@
 """An opened file of any format: its column names, and its rows in batches."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
 import pyarrow as pa
 
-from selearn.data.reading.cells import tidy
+from selearn.data.cells import tidy
 from selearn.errors import InputError, suggest
 from selearn.limits import MAX_COLUMNS, check_limit
 
@@ -18,15 +18,21 @@ BATCH_CELLS = 1_000_000
 class Source:
     form: str
     names: list[str]  # as written; empty where a column has none
-    # One array per column: text, or numbers where the format stores them as such.
+    # One array per column: text, or numbers or times where the format stores them as such.
     batches: Iterator[list[pa.Array]]
     header: bool = True
     categorical: frozenset[int] = frozenset()  # columns that the format declares so
     index: frozenset[int] = frozenset()  # columns that the format declares to be row names
     declares_values: bool = False  # the categorical columns' spellings are all meant
     separator: str | None = None  # of delimited text
+    is_compressed: bool = False
     declared_rows: int = 0  # where the format says so before they are read
     notes: list[str] = field(default_factory=list)  # complete once the batches are used up
+    levels: dict[int, list[str]] = field(default_factory=dict)  # of ordered categories; complete likewise
+    weights: dict[int, float] = field(default_factory=dict)  # by row, where declared; complete likewise
+    uncomputed: dict[int, list[int]] = field(
+        default_factory=dict
+    )  # by column: rows of formulas without results
 
     def __post_init__(self) -> None:
         check_limit("Columns", len(self.names), MAX_COLUMNS)
@@ -50,6 +56,14 @@ class Source:
         self._loose: dict[str, list[int]] = {}
         for position, name in enumerate(self.names):
             self._loose.setdefault(loosely(name), []).append(position)
+
+    def check_computed(self, positions: Iterable[int], ignored_rows: Container[int] = ()) -> None:
+        for position in positions:
+            if any(row not in ignored_rows for row in self.uncomputed.get(position, ())):
+                raise InputError(
+                    f"Column {self.names[position]!r} has formulas whose results are not stored in the file. "
+                    "Open it in a spreadsheet program, recalculate and save it."
+                )
 
     def named(self, name: str) -> int | None:
         """The column with this name or, failing that, the only one with it in another spelling."""

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from selearn.data.cells import distinct, looks_numeric
 from selearn.data.reading.categories import Categories, read_categories
-from selearn.data.reading.cells import distinct, looks_numeric
 from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.read_report import examples
 from selearn.errors import InputError
@@ -81,6 +81,8 @@ def class_labels(classes: Categories, kept: np.ndarray, name: str, *, trusted: b
     codes = (np.cumsum(used) - 1)[codes]
     if all(map(_INTEGER.fullmatch, values)):
         return np.array([int(value) for value in values])[codes]
+    if set(values) <= {"True", "False"}:
+        return np.array([value == "True" for value in values])[codes]
     return np.array(values, dtype=object)[codes]
 
 

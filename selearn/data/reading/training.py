@@ -1,26 +1,38 @@
 """Reading a whole table to learn from."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from selearn.data.cells import MISSING_NUMBERS, as_text, distinct, is_time
 from selearn.data.reading.categories import read_categories
-from selearn.data.reading.features import Feature, Kind, read_feature, spelling_notes
+from selearn.data.reading.features import Feature, Kind, read_feature, read_ordered, spelling_notes
 from selearn.data.reading.formats import opened
-from selearn.data.reading.identifiers import is_index_name, numeric_identifier, text_identifier
+from selearn.data.reading.identifiers import (
+    group_rank,
+    id_subject,
+    is_index_name,
+    numeric_identifier,
+    text_identifier,
+)
 from selearn.data.reading.layout import Expected
 from selearn.data.reading.numbers import NumberReader
 from selearn.data.reading.options import ReadOptions
-from selearn.data.reading.read_report import Conventions, Reading, ReadReport, examples
+from selearn.data.reading.read_report import Conventions, Reading, ReadReport, counted, examples
 from selearn.data.reading.roles import Roles, find_roles, read_groups, read_times, read_weights
 from selearn.data.reading.source import Source, is_position
 from selearn.data.reading.target import class_labels, paired_labels, unusable_rows
+from selearn.data.weights import check_weights
 from selearn.errors import InputError
 from selearn.limits import MAX_CELLS, MAX_CLASSES, MAX_TABLE_BYTES, check_limit
 
+_SAMPLE = 200
+_FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
 _DROPPED = "as asked"
 _EMPTY = "no values"
 _ROLE_REASONS = {
@@ -39,7 +51,7 @@ def read_training_table(path: Path, target: str | int, options: ReadOptions) -> 
 
 def _all_rows(source: Source, target: int, options: ReadOptions) -> list[pa.ChunkedArray]:
     batches: list[list[pa.Array]] = []
-    rows = 0
+    rows = n_bytes = 0
     for batch in source.batches:
         if len(batches) == 1:  # a long file need not be read to its end for this
             found = len(read_categories(batches[0][target], options).values)
@@ -48,6 +60,9 @@ def _all_rows(source: Source, target: int, options: ReadOptions) -> list[pa.Chun
                 check_limit(what, found, MAX_CLASSES, "Is this a class column?")
         batches.append(batch)
         rows += len(batch[0])
+        if source.is_compressed:
+            n_bytes += sum(cells.nbytes for cells in batch)
+            check_limit("Bytes unpacked", n_bytes, MAX_TABLE_BYTES, "Learn from a sample of the rows.")
         cells = max(rows, source.declared_rows) * len(batch)
         check_limit("Cells", cells, MAX_CELLS, "Learn from a sample of the rows.")
     if not rows:
@@ -60,6 +75,7 @@ def read_source(source: Source, target_column: str | int, options: ReadOptions) 
     (target,) = roles["target"]
     for_target = _options_for(target, source, options)
     names, columns = source.names, _all_rows(source, target, for_target)
+    source.check_computed(roles["target"], [len(columns[0]) - 1])  # the last row may hold totals
     classes = read_categories(columns[target], for_target)
     set_aside = unusable_rows(columns, names, target, classes)
     usable = np.ones(len(columns[0]), dtype=bool)
@@ -71,48 +87,40 @@ def read_source(source: Source, target_column: str | int, options: ReadOptions) 
     if set_aside:
         columns = [column.filter(usable) for column in columns]
 
+    used = set(range(len(names))) - roles["drop"]
+    source.check_computed(sorted(used), set(np.flatnonzero(~usable).tolist()) if source.uncomputed else ())
+
     reader = NumberReader(columns, source.separator, options)
-    features, reasons = _features(source, columns, roles, reader, options)
+    features, reasons, group = _features(source, columns, roles, reader, options)
     kept = {names[position]: feature for position, feature in features.items() if position not in reasons}
     index = pd.Index(np.flatnonzero(usable) + 1, name="row")
     identifiers = {
-        names[position]: columns[position].cast(pa.string()).to_pandas().array
+        names[position]: as_text(columns[position]).to_pandas().array
         for position, reason in reasons.items()
         if reason != _EMPTY
     }
-    markers = sorted({marker for feature in kept.values() for marker in feature.markers})
-    report = ReadReport(
-        form=source.form + ("" if source.header else ", without a header"),
-        rows_read=len(usable),
-        kinds={name: _kind(feature) for name, feature in kept.items()},
-        left_out={
-            names[position]: reason
-            if reason in (_DROPPED, _EMPTY, *_ROLE_REASONS.values())
-            else f"{reason} (see --keep)"
-            for position, reason in sorted(reasons.items())
-        },
-        set_aside={reason: len(rows) for reason, rows in set_aside.items()},
-        notes=[
-            *source.notes,
-            *spelling_notes(classes, names[target]),
-            *(note for feature in kept.values() for note in feature.notes),
-            *([f"Read as missing: {examples(markers, 10)} (see --missing)."] if markers else []),
-        ],
+    report = _report(source, kept, reasons, set_aside, len(usable), spelling_notes(classes, names[target]))
+    decimal = options.decimal if source.separator == "," else reader.file_mark
+    reading = Reading(
+        pd.DataFrame({name: feature.values for name, feature in kept.items()}, index=index, copy=False),
+        labels,
+        report,
+        _conventions(source, target, kept, decimal, options),
+        pd.DataFrame(identifiers, index=index),
+        time_scales={name: feature.time for name, feature in kept.items() if feature.time},
     )
-    conventions = Conventions(
-        target=names[target],
-        columns=names,
-        header=source.header,
-        decimal=options.decimal if source.separator == "," else reader.file_mark,
-        missing=None if options.missing is None else list(options.missing),
-        keep_case=options.keep_case,
-        units={name: feature.unit for name, feature in kept.items() if feature.unit},
-        words={name: list(feature.words) for name, feature in kept.items() if feature.words},
-    )
-    frame = pd.DataFrame({name: feature.values for name, feature in kept.items()}, index=index, copy=False)
-    reading = Reading(frame, labels, report, conventions, pd.DataFrame(identifiers, index=index))
-    for position in roles["group"]:
-        reading.groups, reading.group_column = read_groups(columns[position], options), names[position]
+    if group is not None:
+        reading.groups, reading.group_column = read_groups(columns[group], options), names[group]
+        report.notes.append(
+            f"Rows with the same {names[group]!r} stay together in every split: "
+            f"{counted(int(reading.groups.max()) + 1, 'group')}{'' if roles['group'] else ' (see --group)'}."
+        )
+    if source.weights and not roles["weight"]:
+        declared = [source.weights.get(row, 1.0) for row in np.flatnonzero(usable).tolist()]
+        reading.weights = check_weights(declared, "The weights in braces")
+        report.notes.append(
+            f"The file gives a weight to {counted(len(source.weights), 'row')}; any other has 1."
+        )
     for position in roles["weight"]:
         reading.weights = read_weights(columns[position], names[position], reader)
     for position in roles["time"]:
@@ -124,34 +132,105 @@ def read_source(source: Source, target_column: str | int, options: ReadOptions) 
     return reading
 
 
-def _features(
+def _report(
     source: Source,
-    columns: list[pa.ChunkedArray],
-    roles: Roles,
-    reader: NumberReader,
-    options: ReadOptions,
-) -> tuple[dict[int, Feature], dict[int, str]]:
-    """The columns as read, and why some of them are to be left out, both by position."""
+    kept: dict[str, Feature],
+    reasons: dict[int, str],
+    set_aside: dict[str, np.ndarray],
+    rows_read: int,
+    target_notes: list[str],
+) -> ReadReport:
+    markers = sorted({marker for feature in kept.values() for marker in feature.markers})
+    final = (_DROPPED, _EMPTY, *_ROLE_REASONS.values())
+    return ReadReport(
+        form=source.form + ("" if source.header else ", without a header"),
+        rows_read=rows_read,
+        kinds={name: feature.kind for name, feature in kept.items()},
+        left_out={
+            source.names[position]: reason if reason in final else f"{reason} (see --keep)"
+            for position, reason in sorted(reasons.items())
+        },
+        set_aside={reason: len(rows) for reason, rows in set_aside.items()},
+        notes=[
+            *source.notes,
+            *target_notes,
+            *(note for feature in kept.values() for note in feature.notes),
+            *([f"Read as missing: {examples(markers, 10)} (see --missing)."] if markers else []),
+        ],
+    )
+
+
+def _conventions(
+    source: Source, target: int, kept: dict[str, Feature], decimal: str | None, options: ReadOptions
+) -> Conventions:
+    return Conventions(
+        target=source.names[target],
+        columns=source.names,
+        header=source.header,
+        decimal=decimal,
+        missing=None if options.missing is None else list(options.missing),
+        keep_case=options.keep_case,
+        units={name: feature.unit for name, feature in kept.items() if feature.unit not in ("", "%")},
+        words={name: list(feature.words) for name, feature in kept.items() if feature.words},
+        percentages={
+            name: float(np.abs(feature.values[np.isfinite(feature.values)]).max(initial=0))
+            for name, feature in kept.items()
+            if feature.unit == "%"
+        },
+    )
+
+
+def _features(
+    source: Source, columns: list[pa.ChunkedArray], roles: Roles, reader: NumberReader, options: ReadOptions
+) -> tuple[dict[int, Feature], dict[int, str], int | None]:
+    """By position: the columns as read, why some are to be left out, and the one that groups the rows."""
     kinds: dict[int, Kind] = dict.fromkeys(source.categorical | roles["categorical"], "categorical")
     kinds.update(dict.fromkeys(roles["numeric"], "numeric"))
-    wanted = roles["keep"] | roles["numeric"] | roles["categorical"]
-    features, reasons = {}, dict.fromkeys(roles["drop"], _DROPPED)
+    typed = roles["numeric"] | roles["categorical"]
+    features, reasons, group_ranks = {}, dict.fromkeys(roles["drop"], _DROPPED), {}
     for role, reason in _ROLE_REASONS.items():
         reasons.update(dict.fromkeys(roles[role] - roles["keep"], reason))
     for position, name in enumerate(source.names):
-        if position not in roles["target"] and position not in reasons:
+        if position in roles["target"]:
+            continue
+        cells, is_wanted = columns[position], position in roles["keep"] or position in typed
+        # Dropping an id does not make its rows independent, so it may still group them.
+        if not is_wanted and (rank := _group_rank(cells, name, options)):
+            group_ranks[position] = rank
+        if position in reasons:
+            continue
+        if source.levels.get(position) and position not in typed:
+            features[position] = read_ordered(cells, source.levels[position])
+        else:
             own = _options_for(position, source, options)
-            features[position] = read_feature(columns[position], name, kinds.get(position), reader, own)
-            if position not in wanted and (reason := _why_useless(features[position], position, source)):
-                reasons[position] = reason
+            features[position] = read_feature(cells, name, kinds.get(position), reader, own)
+        if position in group_ranks:
+            reasons[position] = "ids that recur"
+        elif not is_wanted and (why := _why_useless(features[position], position, source)):
+            reasons[position] = why
     if not features:
         raise InputError(
             f"There is no column to learn from beside the target, in this {source.form}."
             + (" If that is not what the file is, pass --separator." if len(source.names) == 1 else "")
         )
     if all(position in reasons for position in features):
-        del reasons[max(features, key=lambda position: (reasons[position] != _EMPTY, position))]
-    return features, reasons
+        last = max(features, key=lambda position: (reasons[position] != _EMPTY, position))
+        del reasons[last]
+        group_ranks.pop(last, None)
+    found = max(group_ranks, key=group_ranks.__getitem__, default=None)
+    return features, reasons, min(roles["group"], default=found)
+
+
+def _group_rank(cells: pa.ChunkedArray, name: str, options: ReadOptions) -> tuple[bool, int] | None:
+    if id_subject(name) is None or is_time(cells):
+        return None
+    gaps = [*(MISSING_NUMBERS if options.missing is None else options.missing), ""]
+    present = cells.drop_null()
+    if pa.types.is_string(cells.type):
+        present = present.filter(pc.invert(pc.is_in(present, pa.array(gaps))))
+    if any(map(_FRACTION.fullmatch, distinct(present[:_SAMPLE])[0])):  # a measure, whatever its name
+        return None
+    return group_rank(name, pc.count_distinct(present).as_py(), len(present))
 
 
 def _options_for(position: int, source: Source, options: ReadOptions) -> ReadOptions:
@@ -167,10 +246,8 @@ def _why_useless(feature: Feature, position: int, source: Source) -> str | None:
         return _EMPTY
     if position in source.index or is_index_name(name):
         return "row numbers or row names"
-    if isinstance(values, np.ndarray):
+    if feature.kind == "numeric":
         return numeric_identifier(values, name, position == 0, source.header)
-    return text_identifier(len(values.categories), present, name, position == 0)
-
-
-def _kind(feature: Feature) -> Kind:
-    return "numeric" if isinstance(feature.values, np.ndarray) else "categorical"
+    if feature.kind == "categorical":
+        return text_identifier(len(values.categories), present, name, position == 0)
+    return None

@@ -1,108 +1,191 @@
-"""Weka's ARFF, and KEEL's dialect of it."""
+"""Weka's ARFF, and KEEL's dialect of it. Values are separated by commas or spaces, and % starts a remark."""
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import islice, takewhile
-from pathlib import Path
-from typing import Any
+from contextlib import suppress
+from datetime import datetime
+from itertools import islice
+from typing import Any, NamedTuple
 
-import arff
 import pyarrow as pa
 
 from selearn.data.reading.source import BATCH_CELLS, Source
+from selearn.data.reading.text_file import TextFile
 from selearn.errors import InputError
-from selearn.limits import MAX_WHOLE_FILE_BYTES, check_limit
+from selearn.limits import MAX_LINE_BYTES, MAX_WHOLE_FILE_BYTES, check_limit
 
-_ATTRIBUTE = re.compile(r"""@attribute\s+('(?:\\.|[^'\\])*'|"[^"]*"|[^\s{]+)\s*(.*)""", re.IGNORECASE)
-_TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%|[^\s,]+""")
-_NUMERIC = re.compile(r"(integer|real|numeric)\b", re.IGNORECASE)
-_WEIGHT = re.compile(r",\s*\{[\d.]+\}$")
-_SPARSE_REMARK = re.compile(r"\}\s*%[^}]*$")
-_REASONS = {
-    arff.BadDataFormat: "it does not have one value for each attribute",
-    arff.BadNominalValue: "it has a value that its attribute does not declare",
-    arff.BadNumericalValue: "it has text for a numeric attribute",
-    arff.BadAttributeType: "the attribute's type is not numeric, nominal, string or date",
-    arff.BadAttributeName: "an attribute's name is used twice",
+_TOKEN = re.compile(r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[{}]|[^\s,{}%'"]+|['"])|%.*""")
+_SPECIAL = re.compile(r"""[\s{}%'"]""")
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|[0-3][0-7]{2}|[0-7]{1,2}|.)")
+_CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
+_GAPS = {"?", "<null>", ""}
+_JAVA_DATE = re.compile(r"'([^']*)'|([a-zA-Z])\2*")
+_STRPTIME = {
+    "yyyy": "%Y",
+    "yy": "%y",
+    "MMMM": "%B",
+    "MMM": "%b",
+    "MM": "%m",
+    "M": "%m",
+    "dd": "%d",
+    "d": "%d",
 }
+_STRPTIME |= {"HH": "%H", "H": "%H", "hh": "%I", "mm": "%M", "ss": "%S", "SSS": "%f", "a": "%p", "Z": "%z"}
 
 
-class _StandardLines:
-    """The file, without what others accept and liac-arff does not: ranges, dates, tabs and remarks."""
+class _Attribute(NamedTuple):
+    name: str
+    is_numeric: bool = False
+    values: dict[str, None] | None = None  # of a nominal attribute, in their order
+    date_format: str = ""
 
-    def __init__(self, path: Path, encoding: str) -> None:
-        self._path, self._encoding = path, encoding
+    def read(self, token: str) -> Any:
+        if token in _GAPS:
+            return None
+        text = _unquoted(token)
+        if self.is_numeric:
+            try:
+                return float(text)
+            except ValueError:
+                raise _LineError("it has text for a numeric attribute") from None
+        if self.values is not None and text not in self.values:
+            raise _LineError("it has a value that its attribute does not declare")
+        if self.date_format:
+            with suppress(ValueError, re.error):  # or else it is read like any other text
+                return str(datetime.strptime(text, self.date_format))
+        return text
+
+    @property
+    def omitted(self) -> Any:
+        """The value of a cell that a sparse row leaves out."""
+        return 0.0 if self.is_numeric else "0" if self.values is None else next(iter(self.values), None)
+
+
+class _LineError(Exception):
+    pass
+
+
+class _Lines:
+    """The lines that are neither blank nor a remark."""
+
+    def __init__(self, file: TextFile) -> None:
         self._number, self._line = 0, ""
+        self.remaining = self._read(file)
 
-    def __iter__(self) -> Iterator[str]:
-        in_data = False
-        with self._path.open(encoding="utf-8-sig" if self._encoding == "utf-8" else self._encoding) as stream:
-            for number, line in enumerate(stream, 1):
-                self._number, self._line = number, line.strip()
-                if in_data:
-                    yield _values(self._line.replace("<null>", "?"))
-                else:
-                    yield (declaration := _declaration(self._line))
-                    in_data = declaration == "@data"
+    def _read(self, file: TextFile) -> Iterator[str]:
+        size = 0
+        with file.text() as stream:
+            for number, line in enumerate(iter(lambda: stream.readline(16 * MAX_LINE_BYTES), ""), 1):
+                self._number, self._line, size = number, line.strip(), size + len(line)
+                check_limit("Bytes in an ARFF file", size, MAX_WHOLE_FILE_BYTES, "Save it as CSV.")
+                if self._line and self._line[0] != "%":
+                    yield self._line
 
-    @contextmanager
-    def refusing(self) -> Iterator[None]:
-        try:
-            yield
-        except UnicodeError:
-            raise
-        except (arff.ArffException, ValueError, IndexError) as error:
-            reason = _REASONS.get(type(error), "it is not ARFF, or the file is cut")
-            if _WEIGHT.search(self._line):
-                reason = "it ends in a weight, and rows cannot be weighted"
-            raise InputError(f"Line {self._number:,} ({self._line[:60]!r}): {reason}.") from None
+    def refusal(self, error: _LineError) -> InputError:
+        return InputError(f"Line {self._number:,} ({self._line[:60]!r}): {error}.")
 
 
-def open_arff(path: Path, encoding: str) -> Source:
-    check_limit("Bytes in an ARFF file", path.stat().st_size, MAX_WHOLE_FILE_BYTES, "Save it as CSV.")
-    lines = _StandardLines(path, encoding)
-    with lines.refusing():
-        content = arff.load(iter(lines), return_type=arff.DENSE_GEN)
-    names, kinds = zip(*content["attributes"], strict=True)
-    nominal = frozenset(position for position, kind in enumerate(kinds) if isinstance(kind, list))
-    return Source(
-        "ARFF",
-        list(names),
-        _batches(content["data"], kinds, lines),
-        categorical=nominal,
-        declares_values=True,
-    )
+def open_arff(file: TextFile, legacy: bool) -> Source:
+    check_limit("Bytes in an ARFF file", file.path.stat().st_size, MAX_WHOLE_FILE_BYTES, "Save it as CSV.")
+    lines = _Lines(file)
+    try:
+        attributes = _attributes(lines.remaining, legacy)
+    except _LineError as error:
+        raise lines.refusal(error) from None
+    nominal = frozenset(i for i, attribute in enumerate(attributes) if attribute.values is not None)
+    names = [attribute.name for attribute in attributes]
+    source = Source("ARFF", names, iter(()), categorical=nominal, declares_values=True)
+    source.batches = _batches(lines, attributes, source.weights)
+    return source
 
 
-def _declaration(line: str) -> str:
-    if declared := _ATTRIBUTE.match(line):
-        name, kind = declared.groups()
-        if kind.startswith("{"):
-            kind = "{" + _values(kind[1 : kind.rfind("}")].strip()) + "}"
-        elif _NUMERIC.match(kind):
-            kind = "real"  # as "integer", liac-arff would cut fractions off
-        elif kind.lower().startswith(("date", "string")):
-            kind = "string"
-        return f"@attribute {name} {kind}"
-    if line.lower().startswith("@relation"):
-        return "@relation table"
-    return "@data" if line.lower().startswith("@data") else ""
+def _tokens(line: str) -> list[str]:
+    tokens = [token for token in _TOKEN.findall(line) if token]
+    if "'" in tokens or '"' in tokens:
+        raise _LineError("a quote is not closed")
+    return tokens
 
 
-def _values(line: str) -> str:
-    """Weka also separates values by spaces, and allows a last comma or a remark after them."""
-    if line.startswith("{"):
-        return _SPARSE_REMARK.sub("}", line)
-    if "," in line and "%" not in line and not line.endswith(","):
-        return line
-    return ",".join(takewhile(lambda token: token != "%", _TOKEN.findall(line)))
+def _unquoted(token: str) -> str:
+    if token[0] not in "'\"":
+        return token
+    if "\\" not in token:
+        return token[1:-1]
+    # Java writes a letter beyond 16 bits as two escapes.
+    return _ESCAPE.sub(_unescaped, token[1:-1]).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _unescaped(found: re.Match[str]) -> str:
+    code = found[1]
+    if code[0] in "01234567":
+        return chr(int(code, 8))
+    return chr(int(code[1:], 16)) if len(code) == 5 else _CONTROLS.get(code, code)
+
+
+def _attributes(lines: Iterator[str], legacy: bool) -> list[_Attribute]:
+    attributes: dict[str, _Attribute] = {}
+    for line in lines:
+        if line.lower().startswith("@data") and attributes:
+            return list(attributes.values())
+        if line.lower().startswith("@attribute"):
+            tokens = _tokens(line)
+            while "{" in tokens and "}" not in tokens:
+                if (more := next(lines, "@")).startswith("@"):
+                    raise _LineError("the list of values above it is not closed")
+                tokens += _tokens(more)
+            attribute = _attribute(tokens, legacy)
+            if attributes.setdefault(attribute.name, attribute) is not attribute:
+                raise _LineError("an attribute's name is used twice")
+    raise _LineError("it is not ARFF, or the file is cut")
+
+
+def _attribute(tokens: list[str], legacy: bool) -> _Attribute:
+    """`legacy`: selearn 0.1.0 kept the backslashes in a name, and read dates as text."""
+    kind = tokens[2].lower() if len(tokens) > 2 else ""
+    if not re.match(r"\{|(integer|real|numeric)\b|date|string", kind):
+        raise _LineError("the attribute's type is not numeric, nominal, string or date")
+    name = tokens[1].strip("'\"") if legacy else _unquoted(tokens[1])
+    if kind == "{":
+        values = map(_unquoted, tokens[3 : tokens.index("}")])
+        return _Attribute(name, values=dict.fromkeys(values))
+    if kind == "date" and len(tokens) > 3 and not legacy:
+        translated = lambda found: _STRPTIME.get(found[0], found[0] if found[2] else found[1])
+        return _Attribute(name, date_format=_JAVA_DATE.sub(translated, _unquoted(tokens[3])))
+    return _Attribute(name, is_numeric=not kind.startswith(("date", "string")))
 
 
 def _batches(
-    rows: Iterator[list[Any]], kinds: tuple[Any, ...], lines: _StandardLines
+    lines: _Lines, attributes: list[_Attribute], weights: dict[int, float]
 ) -> Iterator[list[pa.Array]]:
-    types = [pa.float64() if kind == "REAL" else pa.string() for kind in kinds]
-    with lines.refusing():
-        while batch := list(islice(rows, BATCH_CELLS // len(kinds))):
+    """Also fills in the `weights` of the rows that have one."""
+    types = [pa.float64() if attribute.is_numeric else pa.string() for attribute in attributes]
+    omitted = [attribute.omitted for attribute in attributes]
+
+    def row(number: int, line: str) -> list[Any]:
+        if _SPECIAL.search(line) or len(tokens := line.split(",")) != len(attributes):
+            tokens = _tokens(line)
+            if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
+                weights[number] = _Attribute("weight", is_numeric=True).read(tokens[-2])
+                del tokens[-3:]
+        if tokens[:1] == ["{"]:
+            return _sparse_row(tokens, attributes, omitted.copy())
+        if len(tokens) != len(attributes):
+            raise _LineError("it does not have one value for each attribute")
+        return list(map(_Attribute.read, attributes, tokens))
+
+    rows = (row(number, line) for number, line in enumerate(lines.remaining))
+    try:
+        while batch := list(islice(rows, BATCH_CELLS // len(attributes))):
             yield [pa.array(cells, kind) for cells, kind in zip(zip(*batch, strict=True), types, strict=True)]
+    except _LineError as error:
+        raise lines.refusal(error) from None
+
+
+def _sparse_row(tokens: list[str], attributes: list[_Attribute], row: list[Any]) -> list[Any]:
+    if tokens[-1] != "}" or len(tokens) % 2:
+        raise _LineError("it is not a list of positions and values, or the file is cut")
+    for position, token in zip(tokens[1:-1:2], tokens[2:-1:2], strict=True):
+        if not position.isdecimal() or len(position) > 9 or int(position) >= len(row):
+            raise _LineError(f"there is no attribute at position {position[:20]}")
+        row[int(position)] = attributes[int(position)].read(token)
+    return row

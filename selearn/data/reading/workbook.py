@@ -3,15 +3,17 @@
 import zipfile
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from selearn.data.reading.cells import number_text
+from selearn.data.cells import number_text
 from selearn.data.reading.layout import SAMPLE_ROWS, Expected, find_layout
 from selearn.data.reading.numbers import proven_mark
 from selearn.data.reading.options import ReadOptions
-from selearn.data.reading.read_report import examples
+from selearn.data.reading.read_report import counted, examples
 from selearn.data.reading.source import Source, is_position, loosely, text_batches
+from selearn.data.reading.workbook_xml import Cell, Range, formulas_without_results, opendocument_merges
 from selearn.errors import InputError, suggest
 from selearn.limits import MAX_SHEET_CELLS, MAX_WHOLE_FILE_BYTES, check_limit
 
@@ -24,8 +26,8 @@ def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> Sourc
         with path.open("rb") as stream:  # a stream, so that the content decides and not the file's name
             book = CalamineWorkbook.from_filelike(stream)
         name, *others = _sheets(book, options.sheet, expected)
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-    except (CalamineError, zipfile.BadZipFile) as error:
+        sheet, merges, uncomputed = _load(path, book, name)
+    except (CalamineError, zipfile.BadZipFile, ParseError, KeyError, StopIteration) as error:
         raise InputError(
             f"This is not a workbook that can be read: {error}. Is it cut, or an archive?"
         ) from None
@@ -34,16 +36,54 @@ def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> Sourc
         "Cells in the sheet", last_row * last_column, MAX_SHEET_CELLS, "Is there a stray cell far out?"
     )
     # Rows count from the top of the sheet, and columns from the first that is used.
-    margin = sheet.start[1] if sheet.start else 0
-    cells = sheet.to_python(skip_empty_area=False)[options.skip_rows or 0 :]
+    top, margin = options.skip_rows or 0, sheet.start[1] if sheet.start else 0
+    cells = sheet.to_python(skip_empty_area=False)[top:]
     columns = [_texts(column, options.decimal) for column in list(zip(*cells, strict=True))[margin:]]
     rows = [list(row) for row in zip(*columns, strict=True)]
-    rows = rows[next((number for number, row in enumerate(rows) if any(row)), 0) :]
-    layout = find_layout(rows[:SAMPLE_ROWS], expected, options.header, may_skip=options.skip_rows is None)
+    blank = next((number for number, row in enumerate(rows) if any(row)), 0)
+    layout = find_layout(rows[blank : blank + SAMPLE_ROWS], expected, options)
+    rows, top = rows[blank + layout.first_data_row :], top + blank + layout.first_data_row
+    if not expected.legacy and (n_filled := _fill_merges(rows, merges, top, margin)):
+        layout.notes.append(f"Gave each cell of {counted(n_filled, 'merged range')} the range's value.")
     if others:
         layout.notes.append(f"Other sheets were not read (see --sheet): {examples(others)}.")
-    batches = text_batches(rows[layout.first_data_row :], len(layout.names))
-    return Source(f"sheet {name!r}", layout.names, batches, layout.header, notes=layout.notes)
+    batches = text_batches(rows, len(layout.names))
+    source = Source(f"sheet {name!r}", layout.names, batches, layout.header, notes=layout.notes)
+    for row, column in uncomputed:
+        if row >= top:
+            source.uncomputed.setdefault(column - margin, []).append(row - top)
+    return source
+
+
+def _load(path: Path, book: CalamineWorkbook, name: str) -> tuple[CalamineSheet, list[Range], list[Cell]]:
+    """The sheet, its merged ranges, and its formulas without results."""
+    uncomputed = []
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if "content.xml" in archive.namelist():
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+                return sheet, list(opendocument_merges(archive, name)), []
+            uncomputed = formulas_without_results(archive, name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    return sheet, sheet.merged_cell_ranges, uncomputed
+
+
+def _fill_merges(rows: list[list[str]], merges: list[Range], top: int, margin: int) -> int:
+    """Only a range's first cell holds its value. `rows` start at row `top` and column `margin`."""
+    n_filled, budget = 0, sum(map(len, rows[:1])) * len(rows)
+    for (first_row, left), (last_row, right) in merges:
+        block = rows[first_row - top : last_row - top + 1] if first_row >= top else []
+        if not block or not 0 <= left - margin < len(block[0]) or not (value := block[0][left - margin]):
+            continue
+        if right > left and sum(map(bool, block[0])) == 1:  # a heading or a footnote across the table
+            continue
+        left, stop = left - margin, min(right - margin + 1, len(block[0]))
+        if (budget := budget - len(block) * (stop - left)) < 0:
+            raise InputError("The sheet's merged ranges overlap.")
+        for row in block:
+            row[left:stop] = [value] * (stop - left)
+        n_filled += 1
+    return n_filled
 
 
 def _unpacked_size(path: Path) -> int:
@@ -54,7 +94,7 @@ def _unpacked_size(path: Path) -> int:
 
 
 def _sheets(book: CalamineWorkbook, wanted: str | int | None, expected: Expected) -> list[str]:
-    """The sheet asked for, or else all in use: first those with an expected column, and the larger first."""
+    """The sheet asked for, or else all in use: the visible first, then by expected columns, then by size."""
     names = book.sheet_names
     if not names:
         raise InputError("The workbook has no sheet.")
@@ -65,12 +105,20 @@ def _sheets(book: CalamineWorkbook, wanted: str | int | None, expected: Expected
             return [names[int(wanted) - 1]]
         raise InputError(f"--sheet: there is no sheet {wanted!r}. {suggest(wanted, names)}")
     columns, promise = {loosely(name) for name in expected.names}, {}
+    hidden = {sheet.name for sheet in book.sheets_metadata if sheet.visible != SheetVisibleEnum.Visible}
     for name in names:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         if cells := sheet.height * sheet.width:
             top = {loosely(_text(cell)) for row in sheet.to_python(nrows=20) for cell in row}
-            promise[name] = (len(columns & top), cells)
-    return sorted(promise, key=promise.__getitem__, reverse=True) or names[:1]
+            promise[name] = (name not in hidden, len(columns & top), cells)
+    ranked = sorted(promise, key=promise.__getitem__, reverse=True) or names[:1]
+    if ranked[0] in hidden or (columns and promise and not promise[ranked[0]][1]):
+        for name in hidden.intersection(promise):
+            if promise[name][1] or not columns:
+                raise InputError(
+                    f"The table seems to be on the hidden sheet {name!r}. Name a sheet with --sheet."
+                )
+    return ranked
 
 
 def _texts(column: tuple[Any, ...], decimal: str | None) -> list[str]:

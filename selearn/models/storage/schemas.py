@@ -1,34 +1,72 @@
 """The parts of a model file that describe its table: the schema, and how the training file was written."""
 
-from typing import Any
+import math
+from dataclasses import asdict
+from typing import Any, get_args
 
 from selearn.data.reading import Conventions
-from selearn.data.schema import Column, Schema
+from selearn.data.schema import Column, Schema, TimeKind, TimeScale
 from selearn.limits import MAX_CLASSES, MAX_COLUMNS, check_limit
 from selearn.models.storage.arrays import require
 
 Record = dict[str, Any]
 
+_FLAGS = ("had_gaps", "fractions", "legacy")  # written only where true
+
 
 def schema_record(schema: Schema) -> Record:
-    columns = [{"name": column.name, "categories": column.categories} for column in schema.columns]
-    return {"columns": columns, "classes": schema.classes}
+    return {"columns": list(map(_column_record, schema.columns)), "classes": schema.classes}
+
+
+def _column_record(column: Column) -> Record:
+    record: Record = {"name": column.name, "kind": column.kind, "categories": _strict(column.categories)}
+    if column.levels is not None:
+        record["levels"] = _strict(column.levels)
+    if column.time is not None:
+        record |= asdict(column.time)
+    return record | {flag: True for flag in _FLAGS if getattr(column, flag)}
+
+
+def _strict(values: tuple[Any, ...] | None) -> list[Any] | None:
+    """JSON has no infinity."""
+    if values is None:
+        return None
+    return [{"number": str(value)} if value in (math.inf, -math.inf) else value for value in values]
 
 
 def read_schema(record: Record) -> Schema:
     check_limit("Columns", len(record["columns"]), MAX_COLUMNS)
     check_limit("Classes", len(record["classes"]), MAX_CLASSES)
-    columns = tuple(
-        Column(column["name"], None if column["categories"] is None else _values(column["categories"]))
-        for column in record["columns"]
-    )
-    schema = Schema(columns, _values(record["classes"]))
-    require(columns and schema.classes, "it has no columns or no classes")
+    schema = Schema(tuple(map(_read_column, record["columns"])), _values(record["classes"]))
+    require(schema.columns and schema.classes, "it has no columns or no classes")
     require(all(isinstance(name, str) for name in _values(schema.names)), "a column's name is not text")
     return schema
 
 
+def _read_column(record: Record) -> Column:
+    categories = None if record["categories"] is None else _values(record["categories"])
+    if "kind" not in record:  # format version 1
+        return Column(record["name"], categories, legacy=True)
+    kind, time = record["kind"], None
+    if kind in get_args(TimeKind):
+        time = TimeScale(kind, record["has_zone"], record["day_first"], _values(record["gaps"]))
+        require(
+            isinstance(time.has_zone, bool)
+            and isinstance(time.day_first, bool | None)
+            and all(isinstance(gap, str) for gap in time.gaps),
+            "a column of times has the wrong form",
+        )
+    levels = _values(record["levels"]) if kind == "ordinal" else None
+    flags = {flag: record.get(flag) is True for flag in _FLAGS}
+    column = Column(record["name"], categories, time=time, levels=levels, **flags)
+    require(column.kind == kind and levels != (), "a column's kind is unknown, or does not suit its values")
+    return column
+
+
 def _values(values: Any) -> tuple[Any, ...]:
+    if isinstance(values, list) and dict in map(type, values):
+        infinities = {"inf": math.inf, "-inf": -math.inf}
+        values = [infinities[value["number"]] if isinstance(value, dict) else value for value in values]
     plain = isinstance(values, list) and set(map(type, values)) <= {str, int, float, bool}
     require(plain and len(set(values)) == len(values), "its names, categories or classes are not distinct")
     return tuple(values)
@@ -42,8 +80,9 @@ def read_conventions(record: dict[str, Any], features: list[str]) -> Conventions
         and isinstance(found.target, str | None)
         and isinstance(found.missing, list | None)
         and isinstance(found.header, bool)
+        and all(isinstance(largest, int | float) for largest in found.percentages.values())
         and found.decimal in (None, ".", ",")
         and (not found.columns or set(features) <= set(found.columns) - {found.target}),
-        "its account of the training file has the wrong form",
+        "its record of the training file has the wrong form",
     )
     return found

@@ -2,11 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from selearn.data.times import duration_text, moment_text
+
+Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
 # "-" and "n/a" are answers when they stand among words. Among numbers they are gaps.
 MISSING_WORDS = frozenset({"", "?", "NA", "NaN", "nan", "NULL", "<NA>", "<null>", "\\N", "#N/A"})
@@ -16,6 +22,8 @@ MISSING_NUMBERS = MISSING_WORDS | {
 }
 _NUMBER = re.compile(r"[+\-−]?[$€£¥]? ?(\d[\d., ']*|[.,]\d+)([eE][+-]?\d+)? ?[%$€£]?|[+-]?(?i:inf|infinity)")
 _REGION_CODE = re.compile("[A-Z]{2}")
+_FEW_NUMBERS = 10  # as in 2, 3, 4, 5more: among so few, a word is one more category
+_FEW_WORDS = 3  # as "unknown" and "not done": however often they stand, they mark gaps
 
 
 def tidy(text: str) -> str:
@@ -47,12 +55,33 @@ def missing_words(values: Collection[str], markers: Collection[str] | None) -> f
     return MISSING_WORDS
 
 
-def distinct(cells: pa.Array | pa.ChunkedArray) -> tuple[list[str], np.ndarray]:
+def words_are_gaps(values: np.ndarray, words: dict[str, int]) -> bool:
+    """Whether a column of these numbers or times, and of words with these counts, is a measure with gaps."""
+    few_words = len(words) <= _FEW_WORDS or len(values) >= 4 * sum(words.values())
+    return few_words and len(np.unique(values)) > _FEW_NUMBERS
+
+
+def is_time(cells: Cells) -> bool:
+    return pa.types.is_timestamp(cells.type) or pa.types.is_duration(cells.type)
+
+
+def as_text(cells: Cells) -> Cells:
+    if not is_time(cells) and not pa.types.is_floating(cells.type):
+        return cells.cast(pa.string())
+    texts, codes = distinct(cells)
+    return pa.array([text or None for text in texts], pa.string()).take(codes)
+
+
+def distinct(cells: Cells) -> tuple[list[str], np.ndarray]:
     """The column's tidy values in order of appearance, and each cell's position among them."""
+    spell: Callable[[Any], str] = number_text if pa.types.is_floating(cells.type) else str
+    if is_time(cells):
+        is_duration = pa.types.is_duration(cells.type)
+        spell = duration_text if is_duration else partial(moment_text, has_zone=cells.type.tz is not None)
+        cells = cells.cast(pa.int64())
     coded = pc.dictionary_encode(cells, null_encoding="encode")
     if isinstance(coded, pa.ChunkedArray):
         coded = coded.combine_chunks()
-    spell = number_text if pa.types.is_floating(cells.type) else str
     positions: dict[str, int] = {}
     merged = [
         positions.setdefault("" if value is None else tidy(spell(value)), len(positions))

@@ -1,0 +1,164 @@
+"""Columns of dates, times and durations, from files and data frames alike, in training and predicting."""
+
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from selearn.data.cells import MISSING_NUMBERS, Cells, distinct, is_time, looks_numeric, words_are_gaps
+from selearn.data.schema import Column, TimeKind, TimeScale
+from selearn.data.times import DAY, Time, parse_time
+from selearn.errors import InputError
+
+_DIGIT = re.compile(r"\d")
+_SAMPLE = 1000
+_NOT_A_TIME = np.iinfo(np.int64).min  # numpy's NaT
+_SAY_THE_ORDER = (
+    "Pass --day-first or --month-first (`day_first` in a config or `read_table`). "
+    "In a data frame, convert the column with pandas.to_datetime."
+)
+
+
+class Times(NamedTuple):
+    values: np.ndarray  # datetime64[us] or timedelta64[us]; NaT for gaps and words
+    has_zone: bool
+    words: dict[str, int]  # the text that is neither a time nor a gap, and how often it stands
+    markers: tuple[str, ...] = ()  # the spellings of a gap that occur, other than an empty cell
+    day_first: bool | None = None  # as given, or as the text shows
+    doubt: str = ""  # why the order of day and month is not settled
+
+    def scale(self) -> TimeScale:
+        kind: TimeKind = "duration"
+        if self.values.dtype.kind == "M":
+            has_clock = np.any(self.values[~np.isnat(self.values)].view(np.int64) % DAY)
+            kind = "datetime" if has_clock else "date"
+        return TimeScale(kind, self.has_zone, self.day_first, tuple(self.words))
+
+    def cells(self, scale: TimeScale) -> np.ndarray:
+        return np.where(np.isnat(self.values), np.nan, scale.cells(self.values.view(np.int64)))
+
+
+def may_be_times(values: Sequence[object]) -> bool:
+    """A quick look at a column's distinct values, which rules out most text."""
+    spread = values[:: len(values) // _SAMPLE + 1]
+    with_digits = (value for value in spread if isinstance(value, str) and _DIGIT.search(value))
+    return any(parse_time(text, True) or parse_time(text, False) for text in islice(with_digits, 10))
+
+
+def training_times(
+    cells: Cells, name: str, day_first: bool | None = None, missing: Collection[str] | None = None
+) -> Times | None:
+    """The column's times, or None if it holds something else."""
+    if pa.types.is_string(cells.type):
+        present = cells.drop_null()
+        step = len(present) // _SAMPLE + 1
+        if not may_be_times(present.take(np.arange(0, len(present), step)).unique().to_pylist()):
+            return None
+    elif not is_time(cells):
+        return None
+    times = _read(cells, day_first, MISSING_NUMBERS if missing is None else missing)
+    if times.words:
+        has_bare_numbers = times.values.dtype.kind == "m" and any(map(looks_numeric, times.words))
+        if has_bare_numbers or not words_are_gaps(times.values[~np.isnat(times.values)], times.words):
+            return None
+    return _settled(times, name)
+
+
+class TimeEncoder:
+    """Encodes new values of one of a model's time columns, a batch at a time."""
+
+    def __init__(self, column: Column, missing: Collection[str], day_first: bool | None = None) -> None:
+        assert column.time is not None
+        self._name, self._missing = column.name, {*missing, *column.time.gaps}
+        self._scale = column.time if day_first is None else replace(column.time, day_first=day_first)
+        self.warnings: dict[str, str] = {}  # by cause
+
+    def encode(self, cells: Cells) -> np.ndarray:
+        name, scale = self._name, self._scale
+        times = _read(cells, scale.day_first, self._missing, is_duration=scale.kind == "duration")
+        self._scale = replace(scale, day_first=_settled(times, name).day_first)
+        for word in times.words:
+            if _DIGIT.search(word):
+                raise InputError(
+                    f"{name!r} is a {scale.kind} in the model, but holds {word[:40]!r}. "
+                    "Mend the cell, or name the text with --missing."
+                )
+            self.warnings.setdefault(
+                "word", f"{name!r} has text such as {word[:40]!r}, which counts as missing."
+            )
+        if times.has_zone != scale.has_zone and not np.isnat(times.values).all():
+            now, then = ("a", "none") if times.has_zone else ("no", "one")
+            self.warnings["zone"] = (
+                f"{name!r} has {now} time zone, but had {then} in training. Times without one count as UTC."
+            )
+        return times.cells(scale)
+
+
+def _settled(times: Times, name: str) -> Times:
+    if times.doubt:
+        raise InputError(f"In column {name!r}, {times.doubt}. {_SAY_THE_ORDER}")
+    return times
+
+
+def _read(
+    cells: Cells, day_first: bool | None, missing: Collection[str], is_duration: bool | None = None
+) -> Times:
+    """With `is_duration` None, the commoner of moments and durations is read, and the other is words."""
+    if pa.types.is_string(cells.type) and not is_duration and not any(map(parse_time, missing)):
+        cells = _cast_if_iso(cells)
+    if is_time(cells) and is_duration in (None, pa.types.is_duration(cells.type)):
+        has_zone = getattr(cells.type, "tz", None) is not None
+        return Times(cells.to_numpy(zero_copy_only=False), has_zone, {}, (), day_first)
+    texts, codes = distinct(cells)
+    parsed, day_first, doubt = _parsed(["" if text in missing else text for text in texts], day_first)
+    if is_duration is None:
+        is_duration = sum(1 if time.is_duration else -1 for time in parsed if time) > 0
+    parsed = [time if time and time.is_duration == is_duration else None for time in parsed]
+    microseconds = np.array([time.microseconds if time else _NOT_A_TIME for time in parsed], np.int64)
+    counts = np.bincount(codes).tolist()
+    others = {text: n for text, time, n in zip(texts, parsed, counts, strict=True) if text and not time}
+    return Times(
+        microseconds.view("m8[us]" if is_duration else "M8[us]")[codes],
+        any(time.has_zone for time in parsed if time),
+        {text: count for text, count in others.items() if text not in missing},
+        tuple(text for text in others if text in missing),
+        day_first,
+        doubt,
+    )
+
+
+def _cast_if_iso(cells: Cells) -> Cells:
+    """Arrow reads ISO 8601 a hundred times faster."""
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowInvalid):
+            cells[:_SAMPLE].cast(pa.timestamp("us", zone))  # a cast that fails is slow, so fail early
+            return cells.cast(pa.timestamp("us", zone))
+    return cells
+
+
+def _parsed(texts: list[str], given: bool | None) -> tuple[list[Time | None], bool | None, str]:
+    """Each text's time, whether the day comes first, and any doubt about that."""
+    by_day = [parse_time(text, True) for text in texts]
+    by_month = [
+        time if time and not time.is_swappable else parse_time(text, False)
+        for text, time in zip(texts, by_day, strict=True)
+    ]
+    proof: dict[bool | None, str] = {}  # a text that needs the day first, the month first, or is open to both
+    for text, one, other in zip(texts, by_day, by_month, strict=True):
+        if one != other:
+            proof.setdefault(None if one and other else bool(one), text)
+    either = [one or other for one, other in zip(by_day, by_month, strict=True)]
+    if True in proof and False in proof:
+        return either, None, f"{proof[True]!r} has the day first and {proof[False]!r} the month; mend one"
+    if given is not None and (not given) in proof:
+        first, wanted = ("month", "day") if given else ("day", "month")
+        return either, None, f"{proof[not given]!r} has the {first} first, where the {wanted} is expected"
+    day_first = True if True in proof else False if False in proof else given
+    if day_first is None and None in proof:
+        return either, None, f"{proof[None]!r} could have the day or the month first"
+    return by_day if day_first else by_month, day_first, ""

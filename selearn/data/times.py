@@ -1,0 +1,156 @@
+"""Dates, times and durations as text: reading the ordinary spellings, and writing one of them.
+
+A moment is counted in microseconds since 1970 began, in UTC if it has a zone. A time of day is the
+duration since midnight. Only the standard library is used here.
+"""
+
+import re
+from datetime import date, datetime, timedelta
+from functools import lru_cache
+from typing import NamedTuple
+
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
+
+_EPOCH = datetime(1970, 1, 1)
+_FIRST, _LAST = ((moment - _EPOCH) // timedelta(microseconds=1) for moment in (datetime.min, datetime.max))
+_LONGEST_TEXT = 64
+_MOST_DAYS = 10**8  # more would not fit 64 bits
+_CENTURY_PIVOT = 69  # as in POSIX: 69 is 1969, and 68 is 2068
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {
+    spelling: number
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for spelling in (name, name[:3], name[:4])
+}
+
+_WEEKDAY = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})\.?"
+_DAY = r"(?P<day>\d\d?)(st|nd|rd|th|\.)?"
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_DATES = [
+    re.compile(pattern, re.ASCII)
+    for pattern in (
+        r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
+        rf"(?P<first>\d\d?)(?P<mark>/)(?P<second>\d\d?)/{_YEAR}",
+        r"(?P<first>\d\d?)(?P<mark>[-.]|\. )(?P<second>\d\d?)(?P=mark)(?P<year>\d{4})",
+        r"(?P<first>\d\d)(?P<mark>[-.])(?P<second>\d\d)(?P=mark)(?P<year>\d\d)",  # but not the version 1.2.10
+        rf"{_DAY}[-/ ]?{_MONTH},?[-/ ]?{_YEAR}",
+        rf"{_MONTH}[-/ ]{_DAY}(, ?|[-/ ]){_YEAR}",
+        rf"(?P<year>\d{{4}})[-/ ]{_MONTH}([-/ ]{_DAY})?",
+        rf"{_MONTH},?[-/ ](?P<year>\d{{4}})",
+        r"(?P<year>(19|20)\d\d)[-/](?P<month>\d\d)",
+        r"(?P<month>\d\d)[-/](?P<year>(19|20)\d\d)",
+        r"(?P<year>\d{4})[- ]?q(?P<quarter>[1-4])",
+        r"q(?P<quarter>[1-4])[-/ ](?P<year>\d{4})",
+        r"(?P<year>\d{4})年(?P<month>\d\d?)月((?P<day>\d\d?)日)?",
+    )
+]
+_CLOCK = re.compile(r"(\d{1,6})(?::([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)?)? ?(?:([ap])\.?m\.?)?", re.ASCII)
+_MOMENT = re.compile(
+    r"(.*?\d)(?:,? (?:at )?|[t:])(\d\d?(?::[\d:.,]+)?(?: ?[ap]\.?m\.?)?)"
+    r" ?(z|utc|gmt)?(?:([+-])([01]\d):?([0-5]\d)?)?",
+    re.ASCII,
+)
+_DURATION = re.compile(r"(-?)(?:(\d{1,9}) days?,? ?\+?)?(.*)", re.ASCII)
+_ISO_DURATION = re.compile(r"p(?:(\d+)d)?t(?=\d)(?:(\d+)h)?(?:(\d+)m)?(?:(\d+)(?:\.(\d+))?s)?", re.ASCII)
+
+
+class Time(NamedTuple):
+    microseconds: int
+    is_duration: bool = False
+    has_zone: bool = False
+    is_swappable: bool = False  # it is spelt like 01/02/2024, where the day or the month may come first
+
+
+def parse_time(text: str, day_first: bool | None = None) -> Time | None:
+    """None if the text is no time, or if it takes `day_first` to tell which."""
+    if len(text) > _LONGEST_TEXT:
+        return None
+    if day_first is None:
+        readings = {parse_time(text, True), parse_time(text, False)} - {None}
+        return readings.pop() if len(readings) == 1 else None
+    text = " ".join(text.lower().split())
+    if ":" not in text and (found := _date(text, day_first)):
+        return found
+    return _moment(text, day_first) or _duration(text)
+
+
+@lru_cache(2**15)
+def _date(text: str, day_first: bool) -> Time | None:
+    if weekday := _WEEKDAY.match(text):
+        text = text[weekday.end() :]
+    found = next(filter(None, (pattern.fullmatch(text) for pattern in _DATES)), None)
+    if found is None:
+        return None
+    parts = found.groupdict()
+    day, month, year = parts.get("day") or "1", parts.get("month", ""), int(parts["year"])
+    if "first" in parts:
+        day, month = found.group("first", "second") if day_first else found.group("second", "first")
+    if "quarter" in parts:
+        month = str(3 * int(parts["quarter"]) - 2)
+    if len(parts["year"]) == 2:
+        year += 1900 if year >= _CENTURY_PIVOT else 2000
+    try:
+        days = date(year, _MONTHS.get(month) or int(month), int(day)).toordinal() - _EPOCH.toordinal()
+    except ValueError:
+        return None
+    return Time(days * DAY, is_swappable="first" in parts)
+
+
+def _moment(text: str, day_first: bool) -> Time | None:
+    if not (found := _MOMENT.fullmatch(text)):
+        return None
+    date_text, clock_text, utc, sign, hours, minutes = found.groups()
+    day, clock = _date(date_text, day_first), _clock(clock_text)
+    if day is None or clock is None or clock > DAY:
+        return None
+    offset = int(f"{sign}1") * (int(hours) * 60 + int(minutes or 0)) * 60 * SECOND if sign else 0
+    return Time(day.microseconds + clock - offset, False, bool(utc or sign), day.is_swappable)
+
+
+@lru_cache(2**17)
+def _clock(text: str) -> int | None:
+    if not (found := _CLOCK.fullmatch(text)):
+        return None
+    hours, minutes, seconds, fraction, half = found.groups()
+    if half and not 1 <= int(hours) <= 12:
+        return None
+    return _length(int(hours) % 12 + 12 * (half == "p") if half else hours, minutes, seconds, fraction)
+
+
+def _length(hours: int | str | None, minutes: str | None, seconds: str | None, fraction: str | None) -> int:
+    whole = (int(hours or 0) * 60 + int(minutes or 0)) * 60 + int(seconds or 0)
+    return whole * SECOND + int((fraction or "")[:6].ljust(6, "0"))
+
+
+def _duration(text: str) -> Time | None:
+    if iso := _ISO_DURATION.fullmatch(text):
+        length = int(iso[1] or 0) * DAY + _length(iso[2], iso[3], iso[4], iso[5])
+    elif found := _DURATION.fullmatch(text):
+        minus, days, rest = found.groups()
+        clock = (
+            0 if days and not rest else _clock(rest) if ":" in rest or rest.endswith((" am", " pm")) else None
+        )
+        if clock is None:
+            return None
+        # As Python and pandas write it, the sign belongs to the days: "-1 days +23:00:00" is minus one hour.
+        length = int(minus + days) * DAY + clock if days else -clock if minus else clock
+    else:
+        return None
+    return Time(length, is_duration=True) if abs(length) < _MOST_DAYS * DAY else None
+
+
+def moment_text(microseconds: int, with_clock: bool = False, has_zone: bool = False) -> str:
+    """ISO 8601. A midnight is written as its date, unless it has a zone or `with_clock` is set."""
+    moment = _EPOCH + timedelta(microseconds=min(max(microseconds, _FIRST), _LAST))
+    if microseconds % DAY == 0 and not (with_clock or has_zone):
+        return moment.date().isoformat()
+    return moment.isoformat(" ") + "+00:00" * has_zone
+
+
+def duration_text(microseconds: int) -> str:
+    """As pandas writes it, but without "0 days"."""
+    days, rest = divmod(microseconds, DAY)
+    clock = (datetime.min + timedelta(microseconds=rest)).time().isoformat()
+    return f"{days} days {'+' * (days < 0)}{clock}" if days else clock
