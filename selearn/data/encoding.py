@@ -43,7 +43,8 @@ def encode_table(X: Any, y: Any, categorical_features: str | Sequence[str | int]
         columns = (Column(name, had_gaps=gaps) for name, gaps in zip(names, has_gaps, strict=True))
         return Table(Schema(tuple(columns), classes), X.T, labels)
     encoded = [learn_column(names[i], cells, i in forced) for i, cells in enumerate(_columns(X))]
-    schema = Schema(tuple(column for column, _ in encoded), classes)
+    is_numbered = isinstance(X, pd.DataFrame) and not has_names(X)
+    schema = Schema(tuple(column for column, _ in encoded), classes, is_numbered)
     return Table(schema, [cells for _, cells in encoded], labels)
 
 
@@ -66,6 +67,8 @@ def encode_labels(y: Any) -> tuple[np.ndarray, tuple[Any, ...]]:
 
 def _label(value: Any) -> Any:
     """Predictions must equal the labels, so a label is never replaced by its text."""
+    if isinstance(value, complex):
+        raise InputError("Complex data not supported: y.")
     plain = plain_value(value)
     if isinstance(plain, bytes) or (isinstance(plain, str) and plain != value):
         fix = "y.str.decode('utf-8')" if isinstance(plain, bytes) else "y.astype(str)"
@@ -79,14 +82,17 @@ def _label(value: Any) -> Any:
 def encode_rows(schema: Schema, X: Any, by_name: bool = True, model: str = "the model") -> np.ndarray:
     """Cells as the schema says.
 
-    If `by_name` is true and a data frame has names, its columns are matched by name. Others go by position.
+    A data frame's columns are matched by name if `by_name` is true, and by number if the training frame's
+    were numbered too. Otherwise they go by position, since the names of an array's columns are made up.
     """
     X = as_table(X)
-    if by_name and isinstance(X, pd.DataFrame) and (labels := X.columns.tolist()) != schema.names:
-        if has_names(X):
+    if isinstance(X, pd.DataFrame) and (labels := X.columns.tolist()) != schema.names:
+        if by_name and has_names(X):
             X = X.iloc[:, _positions_of(schema, _names(X))]
-        elif set(schema.names) <= set(names := list(map(str, labels))):  # the model's names are numbers too
-            X = X.iloc[:, _positions_of(schema, names)]
+        elif by_name or schema.is_numbered:
+            names = list(map(str, labels)) if by_name else _names(X)
+            if names != schema.names and set(schema.names) <= set(names):
+                X = X.iloc[:, _positions_of(schema, names)]
     if X.shape[1] != (expected := len(schema.columns)):
         raise InputError(
             f"X has {X.shape[1]} features, but {model} is expecting {expected} features as input."

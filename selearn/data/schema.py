@@ -201,6 +201,8 @@ def _meaning(value: Any) -> Any:
 class Schema:
     columns: tuple[Column, ...]
     classes: tuple[Any, ...]  # sorted; a label is a position in here
+    # The training frame had numbers for column labels, such as 3 and 7, so the names are x3 and x7.
+    is_numbered: bool = field(default=False, compare=False, repr=False)
 
     @cached_property
     def names(self) -> list[str]:

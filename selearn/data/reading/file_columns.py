@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -106,4 +106,4 @@ def file_column(column: Column, conventions: Conventions, more_gaps: Sequence[st
 
 
 def as_trained(schema: Schema, conventions: Conventions) -> Schema:
-    return Schema(tuple(file_column(column, conventions) for column in schema.columns), schema.classes)
+    return replace(schema, columns=tuple(file_column(column, conventions) for column in schema.columns))

@@ -1,7 +1,7 @@
 """The parts of a model file that describe its table: the schema, and how the training file was written."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, get_args
 
 from selearn.data.reading import Conventions
@@ -15,7 +15,8 @@ _FLAGS = ("had_gaps", "fractions", "legacy")  # written only where true
 
 
 def schema_record(schema: Schema) -> Record:
-    return {"columns": list(map(_column_record, schema.columns)), "classes": schema.classes}
+    columns = list(map(_column_record, schema.columns))
+    return {"columns": columns, "classes": schema.classes, "is_numbered": schema.is_numbered}
 
 
 def _column_record(column: Column) -> Record:
@@ -40,7 +41,9 @@ def read_schema(record: Record) -> Schema:
     schema = Schema(tuple(map(_read_column, record["columns"])), _values(record["classes"]))
     require(schema.columns and schema.classes, "it has no columns or no classes")
     require(all(isinstance(name, str) for name in _values(schema.names)), "a column's name is not text")
-    return schema
+    # Format version 1 shows a frame's numbers only where they differ from an array's positions.
+    is_numbered = schema.names != [f"x{position}" for position in range(len(schema.columns))]
+    return replace(schema, is_numbered=record.get("is_numbered", is_numbered) is True)
 
 
 def _read_column(record: Record) -> Column:
