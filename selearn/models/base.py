@@ -1,11 +1,13 @@
 """What every fitted model can do."""
 
 from abc import abstractmethod
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from selearn.data.schema import Schema
-from selearn.models.rules import RuleSet
-from selearn.models.voting import Predictor
+from selearn.models.predictor import Predictor
+
+if TYPE_CHECKING:  # checking a config imports this module, and must not wait for numba
+    from selearn.models.rules import RuleSet
 
 
 class Model(Predictor, Protocol):
@@ -21,5 +23,5 @@ class Model(Predictor, Protocol):
         """The number of leaves or rules."""
 
     @abstractmethod
-    def as_rules(self) -> RuleSet:
+    def as_rules(self) -> "RuleSet":
         """The same model as rules that vote, for printing and explaining."""

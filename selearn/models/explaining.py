@@ -11,9 +11,10 @@ from selearn.models.category_sets import starts_of
 from selearn.models.ensemble import Ensemble
 from selearn.models.fractional_tree import FractionalTree
 from selearn.models.grammar import Rule, quoted
+from selearn.models.predictor import Predictor
 from selearn.models.rules import RuleSet, join_rules
 from selearn.models.tree import BLOCK_ROWS, Tree
-from selearn.models.voting import ByLength, Delegated, Plurality, Predictor, Softmax
+from selearn.models.voting import ByLength, Delegated, Plurality, Softmax
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,24 +5,15 @@ Every kind starts from votes[row, class], the summed weights of the rules that c
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from selearn.models.grammar import Rule
+from selearn.models.predictor import Predictor
 from selearn.models.votes import shares, winners, winners_and_silent
 
 Votes = Callable[[np.ndarray], np.ndarray]  # from rows to votes[row, class]
-
-
-class Predictor(Protocol):
-    """`rows` is always a float64 (rows, columns) array of encoded cells."""
-
-    def predict(self, rows: np.ndarray) -> np.ndarray:
-        """Each row's class, as a position in `schema.classes`."""
-
-    def predict_proba(self, rows: np.ndarray) -> np.ndarray:
-        """Class probabilities whose first largest entry is the predicted class."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -9,10 +9,11 @@ from selearn.errors import InputError
 from selearn.models.category_sets import CategorySets
 from selearn.models.ensemble import Ensemble
 from selearn.models.fractional_tree import FractionalTree
+from selearn.models.predictor import Predictor
 from selearn.models.rules import RuleSet
 from selearn.models.storage.arrays import pack
 from selearn.models.tree import Tree
-from selearn.models.voting import ByFunction, ByLength, Delegated, Predictor, Softmax, Voting
+from selearn.models.voting import ByFunction, ByLength, Delegated, Softmax, Voting
 
 Record = dict[str, Any]
 
