@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from os import PathLike, fspath
 from pathlib import Path
@@ -15,15 +16,16 @@ import numpy as np
 from selearn.errors import InputError, WorkError
 from selearn.experiment.config.schema import make_config
 from selearn.experiment.config.text import find_config, parse_overrides, read_config, with_overrides
+from selearn.experiment.execution.forecast import estimate_seconds
 from selearn.experiment.execution.ledger import Ledger
 from selearn.experiment.execution.progress import progress_bar, say
-from selearn.experiment.execution.runner import estimate_seconds, run_pending
+from selearn.experiment.execution.runner import run_trials
+from selearn.experiment.execution.workers import LocalWorkers, count_jobs
 from selearn.experiment.planning.plan import Plan
 from selearn.experiment.planning.planner import make_plan
 from selearn.experiment.planning.references import unknown_names
 from selearn.experiment.storage.publish import check_folder
 from selearn.experiment.storage.store import STORE_FILE, Store, open_store
-from selearn.limits import MAX_JOBS
 from selearn.stages.user_code import reload_user_files
 
 if TYPE_CHECKING:
@@ -127,13 +129,11 @@ class Session:
     scheduler: str | None = None
     progress: bool = True
     fresh: bool = False
+    workers: LocalWorkers | None = None  # kept from one experiment to the next; otherwise each starts its own
     _finished: list[Ledger] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
-        if self.jobs is not None and not (isinstance(self.jobs, int) and 1 <= self.jobs <= MAX_JOBS):
-            raise InputError(
-                f"jobs: got {self.jobs!r}; give 1 to {MAX_JOBS:,}, or leave it out for all cores."
-            )
+        self.jobs = count_jobs(self.jobs)
 
     def run(self, experiment: Experiment) -> "Results":
         from selearn.api.results import write_results  # with scipy, for which a refusal should not wait
@@ -179,19 +179,11 @@ class Session:
                 store.add(ledger.records(ledger.adopt(records, store.predictions)))
 
     def _work(self, name: str, ledger: Ledger, store: Store) -> float:
-        from selearn.experiment.execution.cluster import dask_workers
-        from selearn.experiment.execution.workers import local_pools
-
-        pools = (
-            [dask_workers(self.scheduler, self._say)] if self.scheduler else local_pools(self.jobs, ledger)
-        )
-        seconds = 0.0
-        with progress_bar(name, int(ledger.done.sum()), len(ledger.done), self.progress) as advance:
-            for pool in pools:
-                if len(ledger.pending()):
-                    with pool as workers:
-                        seconds += run_pending(ledger, store, workers, advance)
-        return seconds
+        with (
+            nullcontext(self.workers) if self.workers else LocalWorkers(self.jobs) as workers,
+            progress_bar(name, int(ledger.done.sum()), len(ledger.done), self.progress) as advance,
+        ):
+            return run_trials(ledger, store, self.scheduler or workers, advance, self._say)
 
     def _say(self, text: str) -> None:
         if self.progress:

@@ -1,6 +1,7 @@
 """The `selearn` command, and the one place where failures become messages and exit statuses."""
 
 import atexit
+import errno
 import gc
 from typing import Any
 
@@ -12,7 +13,7 @@ from selearn.cli.run import configs, run
 from selearn.cli.tables import compare, fit, predict, rules
 from selearn.data.text import printable
 from selearn.errors import InputError, WorkError
-from selearn.experiment.execution.interrupts import insistent_ctrl_c
+from selearn.experiment.execution.interrupts import noticing_ctrl_c
 
 
 class _Commands(click.Group):
@@ -22,14 +23,26 @@ class _Commands(click.Group):
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
         try:
-            with insistent_ctrl_c():
+            with noticing_ctrl_c():
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has had enough
-        except (InputError, WorkError, OSError, MemoryError) as error:
-            failure = click.ClickException(printable(str(error), keep="\n") or "Out of memory.")
+        except (InputError, WorkError, OSError, MemoryError, EOFError) as error:
+            failure = click.ClickException(printable(_message(error), keep="\n"))
             failure.exit_code = 2 if isinstance(error, InputError) else 1  # type: ignore[misc]
             raise failure from error
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, EOFError):  # which click would take for the user's Ctrl-D, and show as "Aborted!"
+        return f"A file or stream ended too early, and may be damaged. {error}".strip()
+    if isinstance(error, OSError) and error.strerror:
+        names = [str(name) for name in (error.filename, error.filename2) if name is not None]
+        # Every file that selearn writes adds its name to the error, but a stream has none.
+        if not names and error.errno in (errno.ENOSPC, errno.EFBIG):
+            names = ["standard output"]
+        return f"{' -> '.join(names)}: {error.strerror}." if names else f"{error.strerror}."
+    return str(error) or "Out of memory."
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

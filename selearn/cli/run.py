@@ -33,9 +33,14 @@ def run(
 
     CONFIG is a YAML file, or a name from `selearn configs`.
     """
+    from selearn.experiment.execution.workers import LocalWorkers
+
+    workers = click.get_current_context().with_resource(LocalWorkers(jobs))
+    if not (dry_run or scheduler):
+        workers.start_early()  # before the slow imports below, which the workers then make at the same time
     from selearn.api.run import Session, TrialsFailed, prepare
 
-    session = Session(jobs, scheduler, fresh=fresh)
+    session = Session(jobs, scheduler, fresh=fresh, workers=workers)
     experiments = [prepare(config, out, overrides) for config in dict.fromkeys(configs)]
     folder, uses = Counter(experiment.folder for experiment in experiments).most_common(1)[0]
     if uses > 1:

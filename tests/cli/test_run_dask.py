@@ -12,8 +12,10 @@ import pytest
 from run_helpers import environment, finish, guesser, start, wait_until, waiting_processes, write_config
 
 import selearn
+from selearn.api.run import Session, prepare
 from selearn.experiment.execution import cluster as clusters
-from selearn.experiment.execution import runner
+from selearn.experiment.execution import dispatcher
+from selearn.stages.user_code import packages
 
 distributed = pytest.importorskip("distributed")
 
@@ -45,8 +47,31 @@ def test_a_cluster_gives_the_local_bytes_without_the_data_file_and_despite_a_kil
     assert (tmp_path / "results/study/trials.csv").read_bytes() == (local / "trials.csv").read_bytes()
 
 
-def test_workers_with_other_code_are_refused(tmp_path, cluster, monkeypatch):
-    monkeypatch.setattr(runner, "code_version", lambda: "other")
+def test_own_parts_need_no_shared_disk_and_workers_with_other_code_are_refused(
+    tmp_path, cluster, monkeypatch
+):
+    (tmp_path / "helper.py").write_text("def answer(): return 1")
+    (tmp_path / "mine.py").write_text(
+        "class Mine:\n"
+        "    def fit(self, X, y): pass\n"
+        "    def predict(self, X):\n"
+        "        import helper\n"
+        "        return [helper.answer()] * len(X)\n"
+    )
+    changes = {"noise_kind": lambda X, y, rate, rng: 1 - y, "seeds": 2}
+    config = write_config(tmp_path, learners={"DT": {"kind": "tree"}, "M": {"estimator": "mine.py:Mine"}})
+    local = selearn.run(config, tmp_path / "local", jobs=1, set=changes).trials
+    experiment = prepare(config, tmp_path, changes)
+    for file in tmp_path.glob("*.py"):
+        file.unlink()
+    assert Session(scheduler=cluster.scheduler_address).run(experiment).trials.equals(local)
+
+    real = packages._imported_version
+    cluster_run = {"scheduler": cluster.scheduler_address, "out": tmp_path / "refused"}
+    with monkeypatch.context() as patch, pytest.raises(selearn.WorkError, match="another version of sklearn"):
+        patch.setattr(packages, "_imported_version", lambda name: "0.1" if name == "sklearn" else real(name))
+        selearn.run(write_config(tmp_path, learners={"G": guesser()}), **cluster_run)
+    monkeypatch.setattr(dispatcher, "code_version", lambda: "other")
     with pytest.raises(selearn.WorkError, match="another version of selearn"):
         selearn.run(write_config(tmp_path), tmp_path, scheduler=cluster.scheduler_address)
 

@@ -1,13 +1,18 @@
 """The real command, with real signals, limits and rivals."""
 
+import errno
 import os
 import resource
 import shutil
 import signal
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from run_helpers import (
+    SMALL,
+    Guesser,
     counts,
     environment,
     finish,
@@ -20,7 +25,10 @@ from run_helpers import (
 )
 
 import selearn
-from selearn.experiment.execution import workers
+from selearn.api.run import Session, prepare
+from selearn.cli.main import main
+from selearn.experiment.execution.worker_process import WorkerProcess
+from selearn.experiment.execution.workers import LocalWorkers
 
 LONG = {"problem": {"kind": "dnf"}, "seeds": 350}
 
@@ -46,18 +54,24 @@ def test_a_stopped_run_goes_on_to_the_same_bytes(tmp_path, unbroken, sent, jobs)
     assert_resumes(tmp_path, unbroken)
 
 
-def test_a_long_run_moves_to_processes_with_the_same_bytes(tmp_path, unbroken, monkeypatch):
-    on_threads = []
+def test_a_kept_process_and_this_one_share_runs_with_the_same_bytes(tmp_path, unbroken, monkeypatch):
+    answered, receive = [], WorkerProcess.receive
 
-    def run_on_thread(self, batch):
-        outcome = workers.run_batch(batch)
-        on_threads.append(outcome)
-        return outcome
+    def spy(process):
+        answer = receive(process)
+        answered.append((process, answer))
+        return answer
 
-    monkeypatch.setattr(workers, "_LONG_RUN_SECONDS", 0)
-    monkeypatch.setattr(workers._Interruptible, "run", run_on_thread)
-    folder = selearn.run(write_config(tmp_path, **LONG), tmp_path, jobs=2).folder
-    assert 0 < sum(outcome.tried for outcome in on_threads) < counts(folder)[0]
+    monkeypatch.setattr(WorkerProcess, "receive", spy)
+    with LocalWorkers(2) as workers:
+        workers.start_early()
+        for _ in range(20):  # until the process has started, and has had its share of a run
+            session = Session(2, fresh=True, workers=workers)
+            folder = session.run(prepare(write_config(tmp_path, **LONG), tmp_path, ())).folder
+            if any(answer for _, answer in answered):
+                break
+    assert len({process for process, _ in answered}) == 1
+    assert 0 < sum(answer.tried for _, answer in answered if answer) < counts(folder)[0]
     assert (folder / "trials.csv").read_bytes() == unbroken
 
 
@@ -85,10 +99,22 @@ def test_ctrl_c_in_a_callback_is_not_lost(tmp_path):
     assert (status, "Aborted!" in errors) == (1, True)
 
 
+def test_a_fit_that_catches_ctrl_c_is_not_stored(tmp_path):
+    class Stubborn(Guesser):
+        def fit(self, X, y):
+            with suppress(KeyboardInterrupt):
+                signal.raise_signal(signal.SIGINT)
+            return super().fit(X, y)
+
+    with pytest.raises(KeyboardInterrupt):
+        selearn.run(SMALL | {"learners": {"mine": Stubborn()}}, tmp_path, jobs=1)
+    assert not (tmp_path / "run/trials.csv").exists()
+
+
 def test_ctrl_c_while_workers_start_prints_no_traceback(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
         "import pathlib, sys, time\n"
-        "if '--process-name' in sys.orig_argv:\n"
+        "if 'worker_process' in str(sys.orig_argv):\n"
         "    pathlib.Path('starting').touch()\n"
         "    time.sleep(30)\n"
     )
@@ -122,6 +148,23 @@ def test_an_edited_estimator_reuses_nothing(tmp_path):
         (tmp_path / "mine.py").write_text(f"from {parent} as Parent\nclass Mine(Parent): pass\n")
         assert finish(start(tmp_path, "run", config, "--jobs", 1))[0] == 0
     assert counts(tmp_path / "results/study") == (8, 8)  # only the majority guess is the same
+
+
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [
+        (OSError(errno.ENOSPC, "No space left on device", "out/a.csv"), "out/a.csv: No space left on device"),
+        (OSError(errno.ENOSPC, "No space left on device"), "standard output: No space left on device"),
+        (EOFError("Ran out of input"), "ended too early"),
+    ],
+)
+def test_a_failure_of_the_system_is_one_plain_message(monkeypatch, error, message):
+    def fail():
+        raise error
+
+    monkeypatch.setattr("selearn.experiment.config.text.bundled_configs", fail)
+    result = CliRunner().invoke(main, ["configs"])
+    assert (result.exit_code, message in result.stderr, "Aborted" in result.stderr) == (1, True, False)
 
 
 def limit_files_to(size):

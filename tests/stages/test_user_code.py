@@ -180,9 +180,12 @@ def test_an_objects_identity_follows_its_code_and_every_value_that_it_uses():
 
 
 def test_an_imported_module_is_known_by_what_is_in_memory(tmp_path, imported):
+    code = "from selearn.stages.user_code import *; print(resolve_part('mine.total', '.', 'metric').identity)"
+    assert in_new_process(code, tmp_path / "code") == resolve("mine.total").identity
     before = resolve(imported.total).identity
     write(tmp_path / "code", {"tools/base.py": "VALUE = 900"})
-    assert (resolve("mine.total").identity, resolve("mine.total").call()) == (before, 111)
+    assert (resolve(imported.total).identity, resolve("mine.total").call()) == (before, 111)
+    assert in_new_process(code, tmp_path / "code") != resolve("mine.total").identity
     sys.modules["second"].TENS = 30
     assert resolve(imported.total).identity != before
 

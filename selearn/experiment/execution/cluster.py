@@ -5,23 +5,25 @@ on, and does not send more work when more workers join, as they do from a SLURM 
 """
 
 import logging
+import pickle
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
 from typing import Any
 
 from selearn.errors import InputError, WorkError
-from selearn.experiment.execution.trial import Batch, Outcome, run_batch
-from selearn.experiment.execution.workers import KEPT, Workers
+from selearn.experiment.execution.dispatcher import Dispatcher
+from selearn.experiment.execution.sending import KEPT, run_pickled
+from selearn.experiment.execution.trial import Batch, Outcome
 
 _CONNECT_SECONDS = 10
+_BATCH_SECONDS = 0.3
+_RECOUNT_SECONDS = 2
 
 
-@contextmanager
-def dask_workers(address: str, say: Callable[[str], None]) -> Iterator[Workers]:
+def run_on_dask(dispatcher: Dispatcher, address: str, say: Callable[[str], None]) -> None:
     try:
         from distributed import Client
         from distributed.comm import get_address_host_port
@@ -43,29 +45,38 @@ def dask_workers(address: str, say: Callable[[str], None]) -> Iterator[Workers]:
             if not client.nthreads():
                 say(f"Waiting for a worker to join {address}.")
                 client.wait_for_workers(1)
-            count = _count_threads(client)
-        yield Workers(count, 0.3, partial(_run, client, address))
+        _run(dispatcher, client, address)
 
 
-def _run(client: Any, address: str, batches: Iterable[Batch]) -> Generator[Outcome, None, None]:
-    batches, room, counted_at = iter(batches), 0, 0.0
-    futures: list[Any] = []
-    with _explaining(client, address):
-        while True:
-            if not room or time.monotonic() > counted_at + 2:
-                room, counted_at = 2 * _count_threads(client), time.monotonic()
-            for batch in islice(batches, max(0, room - len(futures))):
-                futures.append(client.submit(partial(run_batch, batch), pure=False))
-            if not futures:
-                return
+def _run(dispatcher: Dispatcher, client: Any, address: str) -> None:
+    dispatcher.batch_seconds = _BATCH_SECONDS
+    running: dict[Any, Batch] = {}
+    recount_at = 0.0
+    while not dispatcher.is_finished:
+        with _explaining(client, address):
+            if time.monotonic() >= recount_at:
+                dispatcher.n_workers = max(1, sum(client.nthreads().values()))
+                recount_at = time.monotonic() + _RECOUNT_SECONDS
+            while len(running) < 2 * dispatcher.n_workers and (batch := dispatcher.draw()):
+                task = partial(run_pickled, batch.version, pickle.dumps(batch))
+                running[client.submit(task, pure=False)] = batch
             time.sleep(0.01)
-            for future in [future for future in futures if future.done()]:
-                futures.remove(future)
-                yield future.result()
+            done = [(running.pop(future), _outcome(future)) for future in list(running) if future.done()]
+        for batch, outcome in done:
+            if outcome is None:
+                dispatcher.crashed(batch, "It ended each worker of the cluster that it was given to")
+            else:
+                dispatcher.finish(batch, outcome)
 
 
-def _count_threads(client: Any) -> int:
-    return max(1, sum(client.nthreads().values()))
+def _outcome(future: Any) -> Outcome | None:
+    """None if Dask has given the batch up, because several workers died while they had it."""
+    from distributed import KilledWorker
+
+    try:
+        return future.result()
+    except KilledWorker:
+        return None
 
 
 @contextmanager

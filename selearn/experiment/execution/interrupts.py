@@ -1,63 +1,50 @@
-"""Ctrl-C at the moments when Python would lose it, or a worker would print it as a traceback."""
+"""Ctrl-C, where Python would drop it, or a library would catch it or turn it into another error."""
 
 import signal
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-_REPEAT_SECONDS = 0.5  # time enough to clean up
+from typing import Any
 
 
 @contextmanager
-def insistent_ctrl_c() -> Iterator[None]:
-    """After Ctrl-C, raise KeyboardInterrupt again and again until it gets out of the block.
+def noticing_ctrl_c() -> Iterator[None]:
+    """If Ctrl-C was pressed in the block, leave it with KeyboardInterrupt, whatever became of the first one.
 
-    In a callback, such as numba's compiler's or a weak reference's, Python would print it and go on, and
-    matplotlib's C++ raises a ValueError in its place.
+    scikit-learn's MLPClassifier catches it and returns a half-fitted model, and matplotlib's C++ raises a
+    ValueError in its place. In a callback, such as those of numba's compiler, Python cannot raise it at all
+    and would go on working, so it is raised again a moment later.
     """
-    if _handler() is not signal.default_int_handler:  # a background job ignores it, or an outer block insists
-        yield
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield  # a background job ignores it, and other threads never get it
         return
-    hook, repeats = sys.unraisablehook, []
+    was_pressed, hook, timers = False, sys.unraisablehook, []
 
-    def interrupt(*_: object) -> None:
-        sys.unraisablehook = lambda _: None
-        repeats.append(threading.Timer(_REPEAT_SECONDS, signal.raise_signal, [signal.SIGINT]))
-        repeats[-1].start()
-        raise KeyboardInterrupt
+    def notice(*arguments: Any) -> None:
+        nonlocal was_pressed
+        try:
+            handler(*arguments)
+        except KeyboardInterrupt:
+            was_pressed = True
+            raise
 
-    signal.signal(signal.SIGINT, interrupt)
+    def on_dropped(dropped: Any) -> None:
+        if dropped.exc_type is KeyboardInterrupt:
+            timers.append(threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]))
+            timers[-1].start()
+        else:
+            hook(dropped)
+
+    signal.signal(signal.SIGINT, notice)
+    sys.unraisablehook = on_dropped
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        for timer in timers:
+            timer.cancel()
         sys.unraisablehook = hook
-        for repeat in repeats:
-            repeat.cancel()
-        if repeats:
-            raise KeyboardInterrupt
-
-
-@contextmanager
-def deferred_ctrl_c() -> Iterator[None]:
-    """Ctrl-C waits until the block ends, and never reaches the processes that start in it."""
-    if not (hasattr(signal, "pthread_sigmask") and callable(_handler())):
-        yield
-        return
-    pressed = []
-    # Children inherit the mask. The handler is for a signal that another thread of this process takes.
-    handler = signal.signal(signal.SIGINT, lambda *_: pressed.append(True))
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         signal.signal(signal.SIGINT, handler)
-        if pressed:
-            signal.raise_signal(signal.SIGINT)
-
-
-def _handler() -> object:
-    """Only the main thread may change it."""
-    return signal.getsignal(signal.SIGINT) if threading.current_thread() is threading.main_thread() else None
+        if was_pressed:
+            raise KeyboardInterrupt

@@ -1,154 +1,149 @@
-"""Running batches on this machine, on joblib's threads or processes."""
+"""Running trials on this machine: in the calling thread, and in worker processes that it keeps fed.
 
-import ctypes
-import os
-import signal
-import sys
+The command line imports this first, so that a worker's imports overlap its own. Keep heavy imports out.
+"""
+
 import threading
-import time
-import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import BrokenExecutor
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
-from functools import partial
-from importlib import import_module
-from math import inf
-from multiprocessing import resource_tracker
-from typing import TYPE_CHECKING, Any
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING, Self
 
-from joblib import Parallel, cpu_count, delayed
-from joblib.externals.loky.backend import resource_tracker as loky_tracker
+from selearn.errors import InputError, WorkError
+from selearn.experiment.execution.interrupts import noticing_ctrl_c
+from selearn.experiment.execution.worker_process import WorkerDied, WorkerProcess
+from selearn.limits import MAX_JOBS
 
-from selearn.errors import WorkError
-from selearn.experiment.execution.forking import forked
-from selearn.experiment.execution.interrupts import deferred_ctrl_c
-from selearn.experiment.execution.trial import Batch, Outcome, run_batch
-from selearn.experiment.planning.learner_spec import LearnerSpec, all_settings
-from selearn.learners.registry import LEARNERS, kind_of
-from selearn.stages.problems.population import Problem
+if TYPE_CHECKING:
+    from selearn.experiment.execution.dispatcher import Dispatcher
 
-if TYPE_CHECKING:  # worker processes import this file, and need no pandas
-    from selearn.experiment.execution.ledger import Ledger
-
-_CAN_FORK = sys.platform == "linux"  # macOS has fork too, but its system libraries do not survive it
-_LONG_RUN_SECONDS = 0.15 if _CAN_FORK else 5.0  # of work left, which repays starting processes
-_LARGE_TABLE = 1_000_000  # cells
-KEPT = "The finished trials are stored, and the same command goes on from them."
-
-
-@dataclass(frozen=True)
-class Workers:
-    count: int
-    batch_seconds: float  # long enough to hide the cost of sending a batch
-    # Yields each batch's outcome as it arrives, and draws batches only as workers become free.
-    run: Callable[[Iterable[Batch]], Generator[Outcome, None, None]]
-    longest_run: float = inf  # with more seconds of work than this left, they make way for the next workers
+# A process takes most of a second to start, so a short run gets none, and only a long one gets many.
+_FIRST_WAVE = 7
+_FIRST_WAVE_SECONDS, _SECOND_WAVE_SECONDS = 0.1, 2.0
 
 
 def count_jobs(jobs: int | None) -> int:
-    return cpu_count() if jobs is None else jobs
+    if jobs is None:
+        from joblib import cpu_count  # which knows a container's limit
+
+        return cpu_count()
+    if not (isinstance(jobs, int) and 1 <= jobs <= MAX_JOBS):
+        raise InputError(f"jobs: got {jobs!r}; give 1 to {MAX_JOBS:,}, or leave it out for all cores.")
+    return jobs
 
 
-def local_pools(jobs: int | None, ledger: "Ledger") -> list[AbstractContextManager[Workers]]:
-    """The workers to use, in turn, until no trial is pending.
+class LocalWorkers:
+    """Its processes serve one run after another, and are killed when the `with` block ends."""
 
-    Threads start at once and share a large table. But a small trial spends much of its time holding the GIL,
-    so a long run moves to processes. Other libraries' estimators start there: some share random state.
-    """
-    count, learners = (
-        count_jobs(jobs),
-        list({each for group in ledger.plan.groups for each in group.learners}),
-    )
-    if count > 1 and any(learner.settings is None for learner in learners):
-        return [_processes(count, fork=False)]
-    if count == 1 or any(_cells_to_send(group.problem) > _LARGE_TABLE for group in ledger.plan.groups):
-        return [_threads(count, learners, inf)]
-    return [_threads(count, learners, _LONG_RUN_SECONDS), _processes(count, _CAN_FORK)]
+    def __init__(self, jobs: int | None) -> None:
+        self.count = count_jobs(jobs)
+        self._feeders: list[_Feeder] = []
 
+    def __enter__(self) -> Self:
+        return self
 
-def _cells_to_send(problem: Problem) -> int:
-    if problem.fixed is None:
-        return 0
-    table = problem.population(0)
-    return len(table.labels) * len(table.schema.columns)
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
+    def start_early(self) -> None:
+        for feeder in self._take(min(self.count - 1, _FIRST_WAVE)):
+            feeder.start()
 
-@contextmanager
-def _threads(count: int, learners: list[LearnerSpec], longest_run: float) -> Iterator[Workers]:
-    for learner in learners:  # here, so that threads do not race to import
-        for settings in all_settings(learner):
-            import_module(f"selearn.learners.{LEARNERS[kind_of(settings)].module}")
-    threads = _Interruptible()
-    try:
-        run = partial(_run, threads.run, n_jobs=count, backend="threading")
-        yield Workers(count, min(0.05, longest_run / 30), run, longest_run)
-    finally:
-        threads.interrupt()
+    def run(self, dispatcher: "Dispatcher", modules: list[str], apart: bool) -> None:
+        """`modules` are imported before a process gets trials. With `apart`, this process runs none."""
+        dispatcher.n_workers = min(self.count, dispatcher.n_waiting)
+        try:
+            for at, feeder in enumerate(self._take(dispatcher.n_workers - (not apart))):
+                first_wave_seconds = 0.0 if apart else _FIRST_WAVE_SECONDS
+                feeder.serve(
+                    dispatcher,
+                    modules,
+                    first_wave_seconds if at < _FIRST_WAVE + apart else _SECOND_WAVE_SECONDS,
+                )
+            if apart:
+                dispatcher.wait()
+            else:
+                run_here(dispatcher)
+            dispatcher.check()
+        finally:
+            dispatcher.close()
+            if not dispatcher.is_finished:  # Ctrl-C waits for no trial
+                self.close()
 
+    def close(self) -> None:
+        while self._feeders:
+            self._feeders.pop().close()
 
-@contextmanager
-def _processes(count: int, fork: bool) -> Iterator[Workers]:
-    try:
-        if fork:
-            with forked(count, partial(_follow, os.getpid())) as backend:
-                yield Workers(count, 0.05, partial(_run, run_batch, n_jobs=count, backend=backend))
-        else:
-            if os.name == "posix":  # starting these lifts the signal mask that the workers should inherit
-                resource_tracker.ensure_running()
-                loky_tracker.ensure_running()
-            options: Any = {"max_nbytes": None, "initializer": _follow, "initargs": (os.getpid(),)}
-            yield Workers(count, 0.2, partial(_run, run_batch, n_jobs=count, backend="loky", **options))
-    except BrokenExecutor as error:
-        raise WorkError(f"A worker process died, perhaps for lack of memory. {KEPT}") from error
+    def _take(self, count: int) -> list["_Feeder"]:
+        self._feeders += [_Feeder() for _ in range(count - len(self._feeders))]
+        return self._feeders[:count]
 
 
-def _run(
-    task: Callable[[Batch], Outcome], batches: Iterable[Batch], **options: Any
-) -> Generator[Outcome, None, None]:
-    parallel = Parallel(batch_size=1, return_as="generator_unordered", **options)
-    outcomes = None
-    try:
-        with deferred_ctrl_c():  # joblib starts its workers here
-            outcomes = parallel(delayed(task)(batch) for batch in batches)
-        for outcome in outcomes:  # noqa: UP028 (`yield from` would close it outside the filter below)
-            yield outcome
-    finally:
-        if outcomes is not None:
-            with warnings.catch_warnings(action="ignore"):  # that unfinished batches were dropped
-                outcomes.close()
+def run_here(dispatcher: "Dispatcher") -> None:
+    from selearn.experiment.execution.trial import run_batch
+
+    while batch := dispatcher.draw(wait=True):
+        with noticing_ctrl_c():
+            outcome = run_batch(batch)
+        dispatcher.finish(batch, outcome)
 
 
-class _Interruptible:
-    """Ctrl-C reaches only the main thread. Without this, a long fit would run on unseen in a notebook."""
+class _Feeder:
+    """One worker process, and the thread that sends it batches and stores what it answers."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._busy: set[int] = set()
+        self._thread = ThreadPoolExecutor(1)
+        self._process: WorkerProcess | None = None
+        self._lock = threading.Lock()  # so that no process starts after `close`
+        self._is_closed = False
 
-    def run(self, batch: Batch) -> Outcome:
-        self._busy.add(threading.get_ident())
-        try:
-            return run_batch(batch)
-        finally:
-            with self._lock:
-                self._busy.discard(threading.get_ident())
-
-    def interrupt(self) -> None:
+    def start(self) -> WorkerProcess:
         with self._lock:
-            for thread in self._busy - {threading.get_ident()}:
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                    ctypes.c_ulong(thread), ctypes.py_object(KeyboardInterrupt)
-                )
+            if self._is_closed:
+                raise WorkError("The run has been stopped.")
+            self._process = self._process or WorkerProcess()
+            return self._process
 
+    def serve(self, dispatcher: "Dispatcher", modules: list[str], delay: float) -> None:
+        def stop_on_error(done: Future[None]) -> None:
+            if error := done.exception():
+                dispatcher.close(error)
 
-def _follow(parent: int) -> None:
-    """In a worker process: leave Ctrl-C to the parent, and end when it ends, even by `kill -9`."""
+        self._thread.submit(self._serve, dispatcher, modules, delay).add_done_callback(stop_on_error)
 
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+        if self._process:
+            self._process.kill()
+        self._thread.shutdown(wait=False)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+    def _serve(self, dispatcher: "Dispatcher", modules: list[str], delay: float) -> None:
+        from selearn.experiment.execution.sending import KEPT, import_modules
+
+        if self._process is None:
+            dispatcher.is_closed.wait(delay)
+        while dispatcher.n_waiting and not dispatcher.is_closed.is_set():
+            process = self.start()
+            try:
+                process.send(import_modules, modules)
+                process.receive()
+            except WorkerDied as death:
+                self._process = None
+                raise WorkError(
+                    f"{death} before its first trial, perhaps for lack of memory. {KEPT}"
+                ) from None
+            self._feed(process, dispatcher)
+
+    def _feed(self, process: WorkerProcess, dispatcher: "Dispatcher") -> None:
+        """Until the run is over or the process dies."""
+        from selearn.experiment.execution.sending import run_with_latest_group, without_group
+
+        group = None
+        while batch := dispatcher.draw(wait=True):
+            process.send(run_with_latest_group, without_group(batch) if batch.group is group else batch)
+            group = batch.group
+            try:
+                dispatcher.finish(batch, process.receive())
+            except WorkerDied as death:
+                self._process = None
+                dispatcher.crashed(batch, f"{death}: by os._exit, a crash or a lack of memory")
+                return

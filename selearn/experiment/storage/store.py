@@ -141,7 +141,7 @@ def open_store(folder: Path, read_only: bool = False) -> Iterator[Store]:
     """Hold the folder's store, and its lock, until the block ends or the process dies."""
     path = folder / STORE_FILE
     try:
-        with closing(sqlite3.connect(path, timeout=1)) as connection:
+        with closing(sqlite3.connect(path, timeout=1, check_same_thread=False)) as connection:
             # Held exclusively, a write-ahead log needs no shared memory, so network disks serve too.
             connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
             version = connection.execute("PRAGMA user_version").fetchone()[0]

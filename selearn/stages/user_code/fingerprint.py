@@ -8,7 +8,7 @@ import hashlib
 import random
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import reduce
 from importlib import import_module
@@ -20,7 +20,7 @@ import numpy as np
 
 from selearn.stages.user_code.bytecode import global_names, imported_names, imports_dynamically
 from selearn.stages.user_code.packages import is_local_module, source_digest
-from selearn.stages.user_code.snapshot import PRIVATE_PREFIX, find_on_path
+from selearn.stages.user_code.snapshot import PRIVATE_PREFIX
 
 LOCKS: dict[type, Any] = {type(make()): make for make in (threading.Lock, threading.RLock)}
 # These start anywhere in each process. Every distribution of scipy's holds numpy's.
@@ -37,7 +37,8 @@ BOOKKEEPING = frozenset(
 
 
 class Fingerprint:
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Any, importer: Callable[[str], ModuleType] = import_module) -> None:
+        self._import_module = importer
         self.packages: set[str] = set()  # the installed ones that the value uses
         self.local_modules: set[str] = set()  # where its local functions and classes were defined
         self.imported_later: set[str] = set()  # local modules that its functions import when called
@@ -66,7 +67,7 @@ class Fingerprint:
             self._seen[id(value)] = len(self._seen), value
             try:
                 self._visit_all(kind.__name__, list(self._contents(value)))
-            except Exception:  # such as a connection or a generator; any object's `__reduce__` may raise
+            except (Exception, SystemExit):  # as for a connection; any `__reduce__` or import may raise
                 self.is_complete = False
 
     def _visit_all(self, label: str, values: Any) -> None:
@@ -120,26 +121,23 @@ class Fingerprint:
         if not self._note_module(scope.get("__name__")):  # a library's decorator made it
             return
         yield {name: scope[name] for name in global_names(code) if name in scope and name != "__file__"}
-        if not PRIVATE_PREFIX.match(scope.get("__name__") or ""):  # a snapshot follows its own imports
-            self.is_complete &= not imports_dynamically(code)
-            yield from map(self._import_now, imported_names(code, scope.get("__package__")))
+        self.is_complete &= not imports_dynamically(code)
+        package = PRIVATE_PREFIX.sub("", scope.get("__package__") or "")
+        yield from map(self._import_now, imported_names(code, package))
 
     def _import_now(self, name: str) -> ModuleType | None:
         """The local module that an import statement in a function will get."""
         top = name.partition(".")[0]
-        spec = find_on_path(top)
-        if top in sys.stdlib_module_names and not (spec and top in sys.modules):
+        if top in sys.stdlib_module_names and top not in sys.modules:
             return None  # some standard modules act when they are imported
         try:
-            import_module(top)
-            if is_local_module(top):
-                module = import_module(name)
+            if self._note_module(self._import_module(top).__name__):
+                module = self._import_module(name)
                 self.imported_later.add(name)
                 return module
         except ImportError:
-            if name != top:  # `from module import function`
-                return None
-        self.packages.add(top)
+            if name == top:  # otherwise it may be the function of `from module import function`
+                self.packages.add(top)
         return None
 
     def _pickled_contents(self, value: Any) -> Iterator[Any]:

@@ -8,12 +8,15 @@ from contextlib import contextmanager
 from functools import cache, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from selearn.errors import InputError, suggest
 from selearn.stages.user_code.packages import versions_of
 from selearn.stages.user_code.part import Part, Recipe, describe_failure
 from selearn.stages.user_code.snapshot import PRIVATE_PREFIX, Snapshot, find_on_path
+
+if TYPE_CHECKING:
+    from selearn.stages.user_code.fingerprint import Fingerprint
 
 _SNAPSHOTS: dict[tuple[str, Path], Snapshot] = {}  # by file or module, and the config's folder
 _RESOLVED: dict[tuple[str, str, str], Part] = {}  # by snapshot, reference and role
@@ -27,7 +30,8 @@ def resolve_part(reference: Any, folder: str | PathLike[str], role: str) -> Part
     if isinstance(reference, Part):
         return reference
     if not isinstance(reference, str):
-        return live_part(reference, _name_of(reference), role)
+        with _loading(name := _name_of(reference), role):
+            return _live_part(reference, name, role)
     folder = Path(folder).absolute()
     module, _, attribute = reference.rpartition(":" if ":" in reference else ".")
     is_file = module.endswith(".py")
@@ -40,8 +44,10 @@ def resolve_part(reference: Any, folder: str | PathLike[str], role: str) -> Part
         snapshot = _snapshot(module, folder)
         if is_file:
             module = _module_of_file(snapshot, folder / Path(module).expanduser())
-        elif _is_imported(words[0], snapshot) or not snapshot.source(words[0]):
-            return live_part(_member(importlib.import_module(module), attribute), reference, role)
+        elif not snapshot.source(words[0]) or _is_imported(words[0], snapshot):
+            value = _member(importlib.import_module(module), attribute)
+            snapshot.source(module)
+            return _live_part(value, reference, role, snapshot)
         if (key := (snapshot.package, reference, role)) not in _RESOLVED:
             _RESOLVED[key] = _snapshot_part(snapshot, module, attribute, reference, role)
         return _RESOLVED[key]
@@ -53,33 +59,38 @@ def reload_user_files() -> None:
     _RESOLVED.clear()
 
 
-def live_part(value: Any, name: str, role: str) -> Part:
-    """An object is known by what is in memory, so an edited file that was not imported again is ignored."""
+def _live_part(value: Any, name: str, role: str, sources: Snapshot | None = None) -> Part:
+    """An object is known by what is in memory, which an edit of its file leaves as it was."""
     from selearn.stages.user_code import by_value  # a run of built-in stages needs no cloudpickle
     from selearn.stages.user_code.fingerprint import Fingerprint
 
-    with _loading(name, role):
-        found = Fingerprint(value)
-        packages = versions_of(found.packages)
+    found = Fingerprint(value)
 
     @cache
     def recipe() -> Recipe:
         return by_value.load, (by_value.dump(value, found),)
 
-    identity = _digest(found.digest, packages) if found.is_complete else None
-    return Part(name, role, identity, packages, recipe, value)
+    identity, packages = _identify(found, sources)
+    return Part(name, role, identity if found.is_complete else None, packages, recipe, value)
 
 
 def _snapshot_part(snapshot: Snapshot, module: str, attribute: str, name: str, role: str) -> Part:
     from selearn.stages.user_code.fingerprint import Fingerprint
 
     value = _load(snapshot, module, attribute)
-    snapshot.follow_imports()
     # The values add what the file read as it ran. One that cannot be read was still made by the file's text.
-    found = Fingerprint(value)
-    packages = versions_of(snapshot.packages | found.packages)
-    identity = _digest(snapshot.digest(), attribute, found.digest, packages) if snapshot.is_complete else None
+    identity, packages = _identify(Fingerprint(value, snapshot.import_module), snapshot)
     return Part(name, role, identity, packages, lambda: (_load, (snapshot, module, attribute)), value)
+
+
+def _identify(found: "Fingerprint", sources: Snapshot | None) -> tuple[str | None, dict[str, str]]:
+    """The same for an importable name, whether or not the user's program has imported its module."""
+    if sources:
+        sources.follow_imports()
+    packages = versions_of(found.packages | (sources.packages if sources else set()))
+    text = repr((found.digest, sources and sources.digest(), packages))
+    is_known = not sources or sources.is_complete
+    return hashlib.sha256(text.encode()).hexdigest()[:32] if is_known else None, packages
 
 
 def _snapshot(module: str, folder: Path) -> Snapshot:
@@ -141,7 +152,3 @@ def _name_of(value: Any) -> str:
         return _name_of(value.func)
     name = getattr(value, "__name__", None)
     return name.strip("<>") if isinstance(name, str) else type(value).__name__
-
-
-def _digest(*values: object) -> str:
-    return hashlib.sha256(repr(values).encode()).hexdigest()[:32]

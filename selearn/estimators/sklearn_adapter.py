@@ -1,1 +1,0 @@
-"""Replaced by the package of the same name."""
