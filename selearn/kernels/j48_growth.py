@@ -36,8 +36,8 @@ def grow(walk: Walk, search: Search, work: Tally, effort: int) -> bool:
             return False
         frame = walk.frames[walk.progress[N_FRAMES] - 1]
         if frame.phase == SPLIT:
-            _visit_next_branch(walk, frame)
             effort -= frame.child_stop - frame.child_start + 1
+            _visit_next_branch(walk, frame)
         elif frame.phase == NEW:
             count_classes(walk, frame, walk.counts[frame.node])
             total, errors = weight_and_errors(walk.counts[frame.node])

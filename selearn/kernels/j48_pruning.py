@@ -61,8 +61,10 @@ def prune(walk: Walk, pruning: Pruning, effort: int) -> bool:
             else:
                 _finish_leaf(walk, frame, pruning, in_trial)
         elif frame.phase == AWAITING_TRIAL:
+            effort -= frame.stop - frame.start
             _judge(walk, frame, pruning)
         else:
+            effort -= frame.child_stop - frame.child_start + len(pruning.counts)
             _visit_next_branch(walk, frame, pruning, in_trial)
     return True
 
