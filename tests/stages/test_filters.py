@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -149,3 +151,12 @@ def test_only_equal_filters_have_one_identity():
 def test_a_wrong_setting_is_named(spec, message):
     with pytest.raises(InputError, match=message):
         make_filter(spec, Path())
+
+
+def test_checking_noise_and_filters_loads_no_heavy_library():
+    script = (
+        "import sys, selearn.stages.noise.source; from selearn.stages.filters.spec import *\n"
+        "for kind in FILTERS: make_filter(kind, '.')\n"
+        "print({'numba', 'sklearn', 'matplotlib'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
