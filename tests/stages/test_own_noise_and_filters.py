@@ -187,3 +187,17 @@ def test_a_failing_filter_is_named(answer, message):
 def test_a_filter_that_cannot_be_called_is_refused_before_the_run(spec, message):
     with pytest.raises(InputError, match=message):
         make_filter(spec, Path())
+
+
+def test_dates_durations_and_ordered_categories_go_out_and_come_back_as_they_are():
+    frame = pd.DataFrame(
+        {
+            "day": pd.to_datetime(["2024-03-01", None, "2025-01-31"]),
+            "wait": pd.to_timedelta([90, 5, None], unit="s"),
+            "size": pd.Categorical(["small", "large", None], ["small", "large"], ordered=True),
+        }
+    )
+    table, seen = encode_table(frame, ["no", "yes", "no"]), []
+    returned = noisy(lambda X, y, *_: seen.append(X) or (X, y), table=table)
+    pd.testing.assert_frame_equal(seen[0], frame, check_dtype=False)
+    np.testing.assert_array_equal(returned.matrix(), table.matrix())
