@@ -8,15 +8,15 @@ from collections.abc import Iterable
 from rich.cells import cell_len
 
 from selearn.analysis.analyse import Analysis
-from selearn.analysis.run_metrics import heading_of
+from selearn.analysis.run_metrics import families, heading_of
 from selearn.data.text import printable
 from selearn.experiment.storage.results import Run
 from selearn.report.tables import cells
 from selearn.report.tables.cells import TextTable
-from selearn.report.tables.metric_tables import dataset_tables, mean_tables
+from selearn.report.tables.metric_tables import dataset_tables, improvement_tables, mean_tables
 from selearn.report.tables.run_files import title_of
 from selearn.stages.metrics import MetricColumn
-from selearn.stages.metrics.built_in import BALANCED_ERROR, ERROR
+from selearn.stages.metrics.built_in import ALWAYS, BALANCED_ERROR, ERROR
 
 MOST_ROWS = 60
 
@@ -63,23 +63,28 @@ def wrapped(text: str, indent: str = "") -> str:
 
 def _by_point(run: Run, analysis: Analysis, asked: list[MetricColumn]) -> tuple[list[TextTable], list[str]]:
     """The tables, and a line to end with if some were left out."""
-    beside = next((metric for metric in asked if metric.name == BALANCED_ERROR.name), None)
-    leader = asked[0]
-    further = [
-        metric for metric in asked if metric.name != ERROR.name and (metric != beside or metric == leader)
-    ]
-    offered = list(mean_tables(run, analysis, further, with_std=False))
-    tables, errors = _within_room(offered), _overview(run, analysis, beside)
-    ending = ["tables.md has the other metrics."] if len(tables) < len(offered) else []
-    if leader.name == ERROR.name or not tables:
-        tables.insert(0, errors)
-    else:
-        tables.append(errors._replace(title=heading_of([ERROR])))
-    if leader.name != ERROR.name:
-        tables += _within_room(dataset_tables(run, analysis, [leader]))
-    elif len(ranks := analysis.ranks):
-        tables.append(cells.noting_cut(cells.ranks_table(run, ranks.iloc[:MOST_ROWS]), len(ranks)))
-    return tables, ending
+    leader, names = asked[0], [metric.name for metric in asked]
+    errors = _overview(run, analysis, with_balanced=BALANCED_ERROR.name in names)
+    further = [metric for metric in asked if metric.name not in ALWAYS or metric == leader]
+    # Tables by class are long, and would crowd the others out.
+    further.sort(key=lambda metric: metric.per_class not in (None, leader.per_class))
+    offered = list(mean_tables(run, analysis, [m for m in further if m.name != ERROR.name], with_std=False))
+    means = _within_room(offered)
+    ending = ["tables.md has the other metrics."] if len(means) < len(offered) else []
+    ranks = analysis.ranks
+    error_ranks = (
+        [cells.noting_cut(cells.ranks_table(run, ranks.iloc[:MOST_ROWS]), len(ranks))] if len(ranks) else []
+    )
+    if leader.name == ERROR.name:
+        return [errors, *means, *error_ranks], ending
+    improvements = _within_room(improvement_tables(run, analysis, families(asked)[0]))
+    own_ranks = _within_room(dataset_tables(run, analysis, [leader]))
+    return [
+        *means,
+        *improvements,
+        errors._replace(title=heading_of([ERROR])),
+        *(own_ranks or error_ranks),
+    ], ending
 
 
 def _within_room(tables: Iterable[TextTable]) -> list[TextTable]:
@@ -98,17 +103,17 @@ def _undefined(analysis: Analysis) -> list[str]:
     return [f"Undefined in every trial: {', '.join(names)}."] if names else []
 
 
-def _overview(run: Run, analysis: Analysis, beside: MetricColumn | None) -> TextTable:
+def _overview(run: Run, analysis: Analysis, with_balanced: bool) -> TextTable:
     """A row for each point: every learner's error and, if there is one challenger, the comparison."""
     learners = len(run.learners)
     summary = analysis.summary.iloc[: MOST_ROWS * learners]
     partial = (summary["partial"] > 0).tolist()
     errors = cells.fixed(summary[ERROR.name], 3)
     note = f"Mean error over {run.config.seeds:,} seed{'s' * (run.config.seeds > 1)}."
-    if beside:
+    if with_balanced:
         errors = [
             f"{one} ({other})"
-            for one, other in zip(errors, cells.fixed(summary[beside.name], 3), strict=True)
+            for one, other in zip(errors, cells.fixed(summary[BALANCED_ERROR.name], 3), strict=True)
         ]
         note += " In parentheses is the balanced error, in which each class counts equally."
     if any(partial):

@@ -68,7 +68,7 @@ def user_metric(spec: Any, classes: Sequence[Any], folder: Path, weighted: bool)
         resolve_part(dict(function.params), folder, "metric's params").identity if function.params else ""
     )
     identity = None if None in (part.identity, params) else f"{part.identity} {function.second} {params}"
-    column = MetricColumn(name, name, higher_is_better)
+    column = MetricColumn(name, name.replace("_", " ").strip(), higher_is_better)
     return Metric(column, function, bool(kinds & {"probabilities", "scores"}), identity, part), remarks
 
 
