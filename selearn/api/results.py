@@ -11,7 +11,7 @@ import pandas as pd
 
 from selearn.analysis.analyse import Analysis, analyse
 from selearn.analysis.bias_variance import decompose_run
-from selearn.errors import InputError, WorkError
+from selearn.errors import InputError
 from selearn.experiment.execution.ledger import Ledger
 from selearn.experiment.storage.csv_rows import write_rows
 from selearn.experiment.storage.predictions import Predictions
@@ -28,7 +28,7 @@ from selearn.experiment.storage.results import (
     file_digest,
     with_levels,
 )
-from selearn.experiment.storage.store import Store
+from selearn.experiment.storage.store import STORE_FILE, Store, damaged_store
 from selearn.report.drawings import FIGURES_FOLDER, REPORT_FILE, is_drawing, remove_drawings
 from selearn.report.tables.run_files import table_files
 from selearn.stages.metrics.built_in import ALWAYS
@@ -112,7 +112,7 @@ def write_results(
     }
     seconds = {name: ledger.column(name)[trials].round(6) for name in TIME_COLUMNS}
 
-    read, parts = partial(_read_predictions, ledger, store), None
+    read, parts = partial(_read_predictions, folder, ledger, store), None
     writers: dict[str, Writer] = {}
     if config.bias_variance:
         parts, by_trial = decompose_run(plan, read)
@@ -151,7 +151,7 @@ def _metric_columns(ledger: Ledger, trials: np.ndarray) -> dict[str, np.ndarray]
     return {name: derived[name] if name in derived else ledger.column(name)[trials] for name in names}
 
 
-def _read_predictions(ledger: Ledger, store: Store, trial: int) -> Predictions:
+def _read_predictions(folder: Path, ledger: Ledger, store: Store, trial: int) -> Predictions:
     if (data := store.predictions(int(ledger.checksums[trial]))) is None:
-        raise WorkError(f"The store has lost the predictions of {ledger.plan.describe(trial)}. Run it again.")
+        raise damaged_store(folder / STORE_FILE, "it has lost predictions")
     return Predictions.from_bytes(data)

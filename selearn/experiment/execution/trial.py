@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -59,6 +59,10 @@ class Group:
     def shape(self) -> tuple[int, int, int, int]:
         return self.seeds, self.split.folds, len(self.noises), len(self.learners)
 
+    @cached_property
+    def needs_probabilities(self) -> bool:
+        return self.keep == Keep.EVERYTHING or self.metrics.needs_probabilities
+
     def population(self, seed: int) -> Population:
         return self.problem.population(0 if self.same_problem else seed)
 
@@ -110,7 +114,7 @@ def run_batch(batch: Batch) -> Outcome:
     if batch.version != code_version():
         raise WorkError("A worker has another version of selearn or numpy. Install the same ones everywhere.")
     group, outcome, started = batch.group, Outcome(), perf_counter()
-    folds, values = _Folds(group), []
+    folds, values = _Folds(group), list[float]()
     for trial, seed, fold, noise, learner in _places(batch):
         try:
             result = run_trial(group, folds.get(seed, fold), group.noises[noise], group.learners[learner])
@@ -121,13 +125,16 @@ def run_batch(batch: Batch) -> Outcome:
         else:
             outcome.trials.append(trial)
             outcome.learner_seconds += result.facts.fit_seconds + result.facts.predict_seconds
-            values.append([*result.facts, *result.scores])
+            values += result.facts
+            values += result.scores
             if result.predictions is not None:
                 outcome.predictions.append(result.predictions.to_bytes())
         outcome.seconds = perf_counter() - started
         if outcome.seconds > batch.patience:
             break
-    outcome.values = np.array(values, dtype=np.float64)
+    outcome.values = np.array(values, dtype=np.float64).reshape(
+        -1, len(Facts._fields) + len(group.metrics.measured)
+    )
     return outcome
 
 
@@ -137,13 +144,12 @@ def run_trial(group: Group, fold: Fold, noise: Noise, learner: LearnerSpec) -> T
     model = learner.fit(training.table, fold.seed, training.cache)
     fit_seconds = perf_counter() - started
 
-    wants_probabilities = group.keep == Keep.EVERYTHING or group.metrics.needs_probabilities
     classes, probabilities, predict_seconds = [], [], 0.0
     for rows in fold.test_blocks(noise, learner.encoding):
         started = perf_counter()
         classes.append(model.predict(rows))
         predict_seconds += perf_counter() - started
-        if wants_probabilities:
+        if group.needs_probabilities:
             probabilities.append(model.predict_proba(rows))
 
     evaluation = Evaluation(

@@ -135,7 +135,7 @@ def _write(write: Writer, path: Path, shown: Path) -> None:
         write(path)
     except OSError as error:
         raise WorkError(
-            f"Cannot write {shown}: {error.strerror or error}. Is the disk full? "
+            f"Cannot write the results to {shown}: {error.strerror or error}. Is the disk full? "
             "The trials are stored, and the same command goes on from them."
         ) from error
 

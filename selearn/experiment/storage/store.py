@@ -142,16 +142,10 @@ def open_store(folder: Path, read_only: bool = False) -> Iterator[Store]:
     path = folder / STORE_FILE
     try:
         with closing(sqlite3.connect(path, timeout=1, check_same_thread=False)) as connection:
-            # Held exclusively, a write-ahead log needs no shared memory, so network disks serve too.
-            connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
-            version = connection.execute("PRAGMA user_version").fetchone()[0]
-            if not 0 <= version <= FORMAT_VERSION:
-                raise InputError(
-                    f"{path} has format version {version}; this selearn reads up to {FORMAT_VERSION}. "
-                    "Upgrade selearn, or move the file away to run afresh."
-                )
-            if version == 0 and connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
-                raise _damaged(path, "it holds other tables")
+            try:
+                version = _lock(connection, path)
+            except UnicodeDecodeError:  # of SQLite's own message, which quotes a table's damaged definition
+                raise damaged_store(path, "a table's definition is unreadable") from None
             if not read_only:
                 connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
                 if version < FORMAT_VERSION:
@@ -161,17 +155,33 @@ def open_store(folder: Path, read_only: bool = False) -> Iterator[Store]:
         raise _explained(error, path) from error
 
 
+def _lock(connection: sqlite3.Connection, path: Path) -> int:
+    """Return the store's format version, which is 0 for a new one."""
+    # Held exclusively, a write-ahead log needs no shared memory, so network disks serve too.
+    connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    (n_tables,) = connection.execute("SELECT count(*) FROM sqlite_master").fetchone()
+    if not 0 <= version <= FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}; this selearn reads up to {FORMAT_VERSION}. "
+            "Upgrade selearn, or move the file away to run afresh."
+        )
+    if n_tables and not version:
+        raise damaged_store(path, "it holds other tables")
+    return version
+
+
 def _explained(error: sqlite3.DatabaseError, path: Path) -> Exception:
     code = error.sqlite_errorcode & 0xFF
     if code == sqlite3.SQLITE_BUSY:
         return WorkError(f"Another run is using {path.parent}. Wait for it, or choose another --out.")
     if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR):
-        return _damaged(path, str(error))
+        return damaged_store(path, str(error))
     return WorkError(
         f"Cannot write {path}: {error}. Is the disk full, or read-only? "
         "The trials stored so far are kept, and the same command goes on from them."
     )
 
 
-def _damaged(path: Path, reason: str) -> InputError:
+def damaged_store(path: Path, reason: str) -> InputError:
     return InputError(f"{path} is damaged, or not selearn's ({reason}). Move it away to run afresh.")

@@ -13,6 +13,7 @@ from selearn.data.encoding import encode_table
 from selearn.data.groups import find_copies, group_remarks, row_groups, with_groups
 from selearn.data.leakage import leakage_remarks
 from selearn.data.reading import Reading, ReadOptions, read_frame, read_table
+from selearn.data.reading.test_rows import read_test_rows
 from selearn.data.recoding import Recoding
 from selearn.data.table import Table
 from selearn.errors import InputError, suggest
@@ -119,8 +120,6 @@ class UserTable(BaseModel):
         self, source: Any, reading: Reading, train: Table
     ) -> tuple[TablePopulation, list[str]]:
         """By the training table's schema, which the test rows therefore cannot change."""
-        from selearn.data.reading.test_rows import read_test_rows
-
         try:
             rows = read_test_rows(source, train.schema, reading.conventions, self.options)
             labels, classes = label_positions(rows.labels, train.schema.classes)
