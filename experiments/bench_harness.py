@@ -1,15 +1,33 @@
-"""What the harness costs beside its trials, and how it scales. Every figure is of a whole process."""
+"""What the harness costs beside its trials, and how it scales. Every figure is of a whole process.
+
+bench_harness.py [loop | scaling]
+"""
 
 import json
+import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-from measuring import SELEARN, Usage, duration, heading, row, times, whole_process
+import pandas as pd
+import yaml
+from measuring import SELEARN, Usage, duration, heading, row, times, whole_process, whole_processes
+from sklearn.datasets import load_breast_cancer, make_classification
+from study_script import NOISE
 
 ROWS_PER_SEED = (
     99  # in vary_conj: three targets, eleven noise levels, and the tree, the SE-tree and the guess
 )
+LEARNERS = {
+    "theirs": {
+        "tree": {"estimator": "sklearn.tree.DecisionTreeClassifier"},
+        "forest": {"estimator": "sklearn.ensemble.RandomForestClassifier"},
+    },
+    "ours": {
+        "tree": {"kind": "tree", "criterion": "gini"},
+        "forest": {"kind": "forest", "criterion": "gini", "n_estimators": 100},
+    },
+}
 BARE_TRIALS = """
 import sys, numpy as np
 from selearn.api.run import prepare
@@ -24,7 +42,37 @@ def run(out: Path, seeds: int, *more: object) -> Usage:
     return whole_process([*SELEARN, "run", "vary_conj", "--out", out, "--set", f"seeds={seeds}", *more])
 
 
-def main(scratch: Path) -> None:
+def against_a_loop(scratch: Path) -> None:
+    """A tree and a forest of 100, under three levels of noise, in five folds, on all cores."""
+    features, labels = make_classification(5000, 20, n_informative=10, random_state=0)
+    studies = {
+        "breast_cancer, 569 × 30, 10 seeds": (load_breast_cancer(as_frame=True).frame, 10),
+        "Generated, 5,000 × 20, 1 seed": (pd.DataFrame(features).add_prefix("x").assign(target=labels), 1),
+    }
+    data, out = scratch / "table.csv", scratch / "studies"
+    columns = ("joblib loop", "selearn, same estimators", "selearn, own tree and forest")
+    heading("A study of a tree and a forest: time, its share of the loop's, and errors", "", *columns)
+    for name, (frame, seeds) in studies.items():
+        frame.to_csv(data, index=False)
+        script = [sys.executable, Path(__file__).with_name("study_script.py"), data, seeds, out / "loop"]
+        commands = [script]
+        for side, learners in LEARNERS.items():
+            problem = {"kind": "table", "path": data.name, "target": "target"}
+            config = {"problem": problem, "noise": NOISE, "noise_kind": "flip", "seeds": seeds}
+            (scratch / f"{side}.yaml").write_text(yaml.safe_dump(config | {"learners": learners}))
+            commands.append([*SELEARN, "run", scratch / f"{side}.yaml", "--out", out])
+        usages = whole_processes(*commands, before=lambda: shutil.rmtree(out, ignore_errors=True))
+        cells = []
+        for side, usage in zip(["loop", *LEARNERS], usages, strict=True):
+            errors = pd.read_csv(out / side / "trials.csv").groupby("learner").error.mean()
+            share = usage.seconds / usages[0].seconds
+            cells.append(
+                f"{duration(usage.seconds)}, {share:.2f}; {errors['tree']:.1%}, {errors['forest']:.1%}"
+            )
+        row(name, *cells)
+
+
+def scaling(scratch: Path) -> None:
     heading("The harness", "", "Measured")
     run(scratch / "paper", 30)
     row("`selearn --help`", duration(min(whole_process([*SELEARN, "--help"]).seconds for _ in range(5))))
@@ -52,4 +100,6 @@ def main(scratch: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder))
+        for name, measure in {"loop": against_a_loop, "scaling": scaling}.items():
+            if sys.argv[1:] in ([], [name]):
+                measure(Path(folder))

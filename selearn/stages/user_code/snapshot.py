@@ -27,6 +27,14 @@ class Source(NamedTuple):
     text: bytes
     folders: list[str] | None  # where a package's modules are; None for a plain module
 
+    @classmethod
+    def read(cls, spec: ModuleSpec) -> "Source":
+        text, folders = (
+            Path(spec.origin).read_bytes() if spec.origin else b"",
+            spec.submodule_search_locations,
+        )
+        return cls(spec.origin, text, None if folders is None else list(folders))
+
     def compiled(self) -> CodeType:
         return compile(self.text, self.path or "<package>", "exec", dont_inherit=True)
 
@@ -76,13 +84,7 @@ class Snapshot:
 
     def source(self, name: str) -> Source | None:
         if name not in self.sources:
-            spec = self._locate(name)
-            folders = spec and spec.submodule_search_locations
-            self.sources[name] = spec and Source(
-                spec.origin,
-                Path(spec.origin).read_bytes() if spec.origin else b"",
-                None if folders is None else list(folders),
-            )
+            self.sources[name] = Source.read(spec) if (spec := self._locate(name)) else None
         return self.sources[name]
 
     def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
