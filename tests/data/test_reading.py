@@ -49,6 +49,14 @@ SAME = {
     "a separator after each data row": text_of([HEADER]) + text_of(ROWS, end=",\n"),
     "units under the header": text_of([HEADER, ["(cm)", "", "", ""], *ROWS]),
     "units in the cells": text_of([HEADER, *([f"{row[0]} cm", *row[1:]] for row in ROWS)]),
+    "SurveyMonkey": text_of([HEADER, ["Open-Ended Response", "Response", "yes", "Response"], *ROWS]),
+    "Qualtrics": text_of(
+        [HEADER, ["How tall?", "Where?", "", "Pet"], ['"{""ImportId"":""Q1""}"'] * 4, *ROWS]
+    ),
+    "Orange": text_of(
+        [HEADER, ["continuous", "discrete", "yes no", "d"], ["", "", "", "class"], *ROWS], "\t"
+    ),
+    "Orange's short rows": text_of([HEADER, ["c", "d", "d", "d"], [], *ROWS], "\t"),
     "numpy's header": "# " + CLEAN,
     "totals": CLEAN + "Total,,,30\n",
     "two files joined": text_of([HEADER, *ROWS[:9], HEADER, *ROWS[9:]]),
@@ -76,6 +84,8 @@ def test_reads_as_the_clean_file(read, variant, target):
     [
         ("a title", "Skipped 1 line above the table: 'Pets by owner'"),
         ("comments", "Skipped 1 comment line: '# end'"),
+        ("SurveyMonkey", "Skipped a second header"),
+        ("Orange", "Skipped Orange's rows"),
         ("cp1252", "read as cp1252"),
         ("Yes, yes and YES", "read 'Yes' as 'yes', 'YES' as 'yes'"),
         ("totals", "Set aside 1 row: totals"),
@@ -151,6 +161,14 @@ def test_a_doubtful_first_row_is_asked_about(read):
     assert (
         list(read(text, 4, header=True).features) == list(read(text).features) == ["country", "2019", "2020"]
     )
+
+
+def test_a_doubtful_second_row_is_asked_about(read):
+    text = text_of([HEADER, ["How tall?", "Where?", "Do you smoke?", "Which pet?"], *ROWS])
+    with pytest.raises(InputError, match="--header-rows 2"):
+        read(text)
+    assert_clean(read(text, header_rows=2))
+    assert len(read(text, header_rows=1).labels) == 31
 
 
 def test_repeated_names_keep_both_columns(read):

@@ -1,15 +1,20 @@
 """Workbooks, ARFF and Parquet."""
 
+import bz2
+import gzip
 import io
+import re
+import zipfile
 from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
-from made_up_tables import ARFF, HEADER, ROWS, assert_clean, read_saved, remarks
+from made_up_tables import ARFF, CLEAN, HEADER, ROWS, assert_clean, read_saved, remarks
 from openpyxl import Workbook
 
-from selearn import InputError
+from selearn import InputError, read_table
 
 
 @pytest.fixture
@@ -94,3 +99,124 @@ def test_parquet(read):
     assert list(reading.features["code"]) == ["7", "9", "7"]
     assert list(reading.features["ok"].cat.codes) == [1, 0, -1]
     assert reading.labels.tolist() == [3, 7, 3]
+
+
+def saved(book):
+    book.save(stream := io.BytesIO())
+    return stream.getvalue()
+
+
+def book_of(rows):
+    book = Workbook()
+    for row in rows:
+        book.active.append(row)
+    return book
+
+
+def test_every_row_of_a_merged_block_has_its_value(read):
+    rows = [[f"site {i // 10}", i % 7, "ab"[i // 10]] for i in range(20)]
+    book = book_of([["Survey"], ["site", "x", "class"], *rows, ["Counted by hand"]])
+    for cells in ("A1:C1", "A3:A12", "A13:A22", "C3:C12", "A23:C23"):
+        book.active.merge_cells(cells)
+    reading = read(saved(book))
+    assert reading.features.assign(y=reading.labels).to_numpy().tolist() == rows
+
+
+def test_merged_cells_in_opendocument(read):
+    def cell(text, more=""):
+        return (
+            f'<table:table-cell office:value-type="string" {more}><text:p>{text}</text:p></table:table-cell>'
+        )
+
+    rows = [
+        cell("class") + cell("site"),
+        cell("a") + cell("north", 'table:number-rows-spanned="2"'),
+        cell("b") + "<table:covered-table-cell/>",
+    ]
+    spaces = " ".join(
+        f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text")
+    )
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="S">{body}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    assert list(read(stream.getvalue()).features["site"]) == ["north", "north"]
+
+
+def test_a_hidden_sheet_is_read_only_by_name(read):
+    book = book_of([HEADER, *ROWS])
+    hidden = book.create_sheet("Old")
+    hidden.sheet_state = "hidden"
+    for row in [[*HEADER, "secret"], *ROWS, *ROWS]:
+        hidden.append(row)
+    assert_clean(read(saved(book)))
+    assert len(read(saved(book), sheet="Old").labels) == 60
+    with pytest.raises(InputError, match="hidden sheet 'Old'"):
+        read(saved(book), "secret")
+
+
+@pytest.mark.parametrize("result", ["", "0", "4"])
+def test_formulas_without_results_are_refused(read, result):
+    book = book_of([["x", "twice", "class"], [2, "=A2*2", "a"], [2, "=A3*2", "b"]])
+    with zipfile.ZipFile(io.BytesIO(saved(book))) as old, zipfile.ZipFile(stream := io.BytesIO(), "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(r"<v ?/>|<v></v>", f"<v>{result}</v>", old.read(name).decode()))
+    if result == "4":
+        assert read(stream.getvalue()).features["twice"].tolist() == [4, 4]
+    else:
+        with pytest.raises(InputError, match="'twice' has formulas whose results are not stored"):
+            read(stream.getvalue())
+        assert list(read(stream.getvalue(), drop=["twice"]).features) == ["x"]
+
+
+def test_a_total_needs_no_result(read):
+    assert_clean(read(saved(book_of([HEADER, *ROWS, ["Total", "=COUNTA(B2:B31)"]]))))
+
+
+def test_arff_declarations_as_weka_takes_them(read):
+    reading = read(
+        "@relation r\n@attribute 'a b' {'x y' , 'z'}\n@attribute 'mother\\'s age' numeric\n"
+        "@attribute day date 'dd/MM/yyyy'\n@attribute class {a,\n '50%'}\n@data\n"
+        "'x y',1,01/02/2024,a%remark\nz ? 02/01/2024 '50%'\n"
+    )
+    assert list(reading.features) == ["a b", "mother's age", "day"]
+    assert list(reading.features["a b"]) == ["x y", "z"] and list(reading.labels) == ["a", "50%"]
+    assert reading.features["day"].dt.month.tolist() == [2, 1]
+
+
+@pytest.mark.parametrize(
+    "pack", [gzip.compress, bz2.compress, partial(pa.compress, codec="zstd", asbytes=True)]
+)
+def test_compressed_text(read, pack):
+    assert_clean(read(pack(CLEAN.encode("cp1252"))))
+    assert len(read(pack(ARFF.encode())).labels) == 2
+    with pytest.raises(InputError, match=r"table\.csv: This compressed file is cut short"):
+        read(pack(CLEAN.encode())[:-9])
+
+
+def test_a_folder_of_parquet_files(tmp_path):
+    for postcode, columns in {"01056": {"x": [1, 2]}, "01080": {"x": [0.5, 3], "z": [7, 7]}}.items():
+        (part := tmp_path / f"postcode={postcode}").mkdir()
+        pd.DataFrame({**columns, "class": ["a", "b"]}).to_parquet(part / "0.parquet")
+    (tmp_path / "_SUCCESS").touch()
+    features = read_table(tmp_path, "class").features
+    assert features["x"].tolist() == [1, 2, 0.5, 3] and features["z"].count() == 2
+    assert features["postcode"].tolist() == ["01056"] * 2 + ["01080"] * 2
+    (tmp_path / "notes.txt").write_text("not a table")
+    with pytest.raises(InputError, match=r"nothing but Parquet files.*notes\.txt"):
+        read_table(tmp_path, "class")
+
+
+@pytest.mark.parametrize("version", [114, 118])
+def test_other_programs_files_are_named(read, version):
+    pd.DataFrame({"class": [1]}).to_stata(stata := io.BytesIO(), version=version)
+    spss, sas = b"$FL2@(#) IBM SPSS\0\x81", bytes(12) + b"\xc2\xea\x81\x60"
+    for program, content in {"Stata": stata.getvalue(), "SPSS": spss, "SAS": sas}.items():
+        with pytest.raises(InputError, match=f"{program} file, which is not supported"):
+            read(content)

@@ -40,6 +40,7 @@ class NewRows:
         }
         self._unseen: dict[str, tuple[int, str]] = {}  # by column: how many cells, and the first
         self._empty: set[int] | None = None  # the columns without a value so far
+        self._fractions: set[str] = set()  # where an old model that takes 57 for 57% may have been given 0.57
         self.rows_read = 0
         self.notes: list[str] = []
 
@@ -73,6 +74,10 @@ class NewRows:
             for name, (count, first) in self._unseen.items()
         ]
         self.notes += [warning for encoder in self._times.values() for warning in encoder.warnings.values()]
+        self.notes += [
+            f"{name!r} seems to hold fractions, but this model of selearn 0.1.0 reads 57% as 57. Fit it again."
+            for name in sorted(self._fractions)
+        ]
         if empty := {i for i in self._empty or () if self._schema.names[i] not in self._unseen}:
             self.notes.append(self._schema.empty_warning(empty))
 
@@ -152,9 +157,11 @@ class NewRows:
                     else ""
                 )
             )
+        bare = numbers.values[numbers.bare_rows] if numbers.unit else numbers.values
         if column.largest_percentage is not None:
-            bare = numbers.values[numbers.bare_rows] if numbers.unit else numbers.values
             check_fractions(bare, column.largest_percentage, column.name)
+        elif column.legacy and column.unit == "%" and 0 < np.fmax.reduce(np.abs(bare), initial=0) <= 1:
+            self._fractions.add(column.name)
         return numbers.values
 
     def _codes(self, cells: pa.Array, column: Column) -> np.ndarray:
