@@ -104,9 +104,12 @@ def encode_rows(schema: Schema, X: Any, by_name: bool = True, model: str = "the 
 
 
 def _encoded_rows(schema: Schema, X: pd.DataFrame | np.ndarray) -> np.ndarray:
-    if schema.takes_numbers_as_they_are and _is_plain_numbers(X):
+    dtypes = {X.dtype} if isinstance(X, np.ndarray) else _dtypes(X)
+    as_stored = isinstance(X, np.ndarray) or all(map(_is_as_stored, dtypes))
+    are_numbers = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes)
+    if as_stored and are_numbers and schema.takes_numbers_as_they_are:
         return X.to_numpy(np.float64) if isinstance(X, pd.DataFrame) else X.astype(np.float64, copy=False)
-    if len(X) <= _FEW_ROWS and not any(column.time for column in schema.columns) and not _has_float32(X):
+    if as_stored and len(X) <= _FEW_ROWS and not schema.has_times:
         values = X.to_numpy(dtype=object) if isinstance(X, pd.DataFrame) else X
         rows = [list(map(known_cell, schema.columns, row)) for row in values.tolist()]
         return np.array(rows, dtype=np.float64).reshape(X.shape)
@@ -180,14 +183,6 @@ def _dtypes(X: pd.DataFrame) -> set[Any]:
     return set(X.dtypes.tolist())
 
 
-def _has_float32(X: pd.DataFrame | np.ndarray) -> bool:
-    """A data frame's float32 is read as a file's is. An array is taken as it is, and so is never copied."""
-    return isinstance(X, pd.DataFrame) and any(map(is_float32, _dtypes(X)))
-
-
-def _is_plain_numbers(X: pd.DataFrame | np.ndarray) -> bool:
-    if isinstance(X, np.ndarray):
-        return X.dtype.kind in "iuf"
-    return all(
-        isinstance(kind, np.dtype) and kind.kind in "iuf" and not is_float32(kind) for kind in _dtypes(X)
-    )
+def _is_as_stored(dtype: Any) -> bool:
+    """Whether the values need no conversion. An array's float32 gets none, so that it is never copied."""
+    return not is_float32(dtype) and not isinstance(dtype, pd.ArrowDtype)

@@ -226,6 +226,10 @@ class Schema:
         return all(column.takes_numbers_as_they_are for column in self.columns)
 
     @cached_property
+    def has_times(self) -> bool:
+        return any(column.time for column in self.columns)
+
+    @cached_property
     def legacy(self) -> bool:
         return any(column.legacy for column in self.columns)
 

@@ -74,7 +74,7 @@ def test_arff(read):
         "seen": [pd.Timestamp("2020-01-01")] * 2,
     }
     with pytest.raises(InputError, match=r"Line 13 .*100%.* does not declare"):
-        read(ARFF + "1,1,100%,2020-01-01,no\n")
+        read(ARFF + "1,1,'100%',2020-01-01,no\n")
 
 
 @pytest.mark.parametrize("row", ["2 'b c'\ty", "2,'b c',y,", "2 , 'b c' , y % why", "{0 2, 1 'b c', 2 y}"])
@@ -215,7 +215,7 @@ def test_a_folder_of_parquet_files(tmp_path):
 
 @pytest.mark.parametrize("version", [114, 118])
 def test_other_programs_files_are_named(read, version):
-    pd.DataFrame({"class": [1]}).to_stata(stata := io.BytesIO(), version=version)
+    pd.DataFrame({"x": [1]}).to_stata(stata := io.BytesIO(), version=version)
     spss, sas = b"$FL2@(#) IBM SPSS\0\x81", bytes(12) + b"\xc2\xea\x81\x60"
     for program, content in {"Stata": stata.getvalue(), "SPSS": spss, "SAS": sas}.items():
         with pytest.raises(InputError, match=f"{program} file, which is not supported"):

@@ -115,7 +115,7 @@ def test_a_printed_threshold_decides_as_the_model_does(unit, start):
 def test_day_and_month_are_asked_about_and_remembered():
     table = {"day": ["01/02/2024", "02/01/2024", "03/01/2024"], "y": ["feb", "jan", "jan"]}
     assert "--day-first or --month-first" in fit(table, status=2).stderr
-    with pytest.raises(InputError, match="'01/02/2024' could have the day or the month first.*to_datetime"):
+    with pytest.raises(InputError, match=r"'01/02/2024' could have the day or the month first.*to_datetime"):
         C45Classifier().fit(pd.DataFrame(table)[["day"]], table["y"])
     fit(table, options="--day-first --folds 0")
     new = {"day": ["05/01/2024", "01/05/2024"]}

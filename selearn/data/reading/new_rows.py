@@ -75,7 +75,7 @@ class NewRows:
         ]
         self.notes += [warning for encoder in self._times.values() for warning in encoder.warnings.values()]
         self.notes += [
-            f"{name!r} seems to hold fractions, but this model of selearn 0.1.0 reads 57% as 57. Fit it again."
+            f"{name!r} seems to hold fractions, but this model from 0.1.0 reads 57% as 57. Fit it again."
             for name in sorted(self._fractions)
         ]
         if empty := {i for i in self._empty or () if self._schema.names[i] not in self._unseen}:
