@@ -13,7 +13,13 @@ learners:
   SE: {kind: se_tree}
   bagging: {kind: bagging}
   forest: {kind: forest}
-settings: {n_estimators: 50}
+settings:
+  n_estimators: 50
+  # As in George's report: a branch for each value, full trees, a majority vote, and rows drawn one by one.
+  category_split: multiway
+  min_samples_split: 2
+  voting: hard
+  sampling: plain
 
 assumptions:
   - The results are those of one random target.

@@ -11,7 +11,7 @@ seeds: 30
 learners:
   ID3: {kind: tree}
   ID3 pruned: {kind: tree, n_prune: 5}  # collapses the five nodes of lowest gain
-  ID3 reduced-error: {kind: tree, validation_fraction: 0.25}  # holds out training rows to prune by
+  ID3 reduced-error: {kind: tree, validation_fraction: 0.25, sampling: plain}  # holds out training rows to prune by
   sklearn tree: {estimator: sklearn.tree.DecisionTreeClassifier, params: {criterion: entropy}}
 settings: {categorical_features: all}  # reaches built-in learners only
 

@@ -18,7 +18,13 @@ learners:
       estimator: {estimator: sklearn.tree.DecisionTreeClassifier, params: {criterion: entropy}}
       n_estimators: 5
       max_samples: 0.7
-settings: {categorical_features: all}
+settings:
+  categorical_features: all
+  # As in the report: a branch for each value, full trees, a majority vote, and rows drawn one by one.
+  category_split: multiway
+  min_samples_split: 2
+  voting: hard
+  sampling: plain
 
 plot: {y: accuracy}
 reported:

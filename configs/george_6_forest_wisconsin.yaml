@@ -22,7 +22,15 @@ learners:
   sklearn forest:
     estimator: sklearn.ensemble.RandomForestClassifier
     params: {criterion: entropy, n_estimators: 10, max_samples: 0.7, max_features: 8}
-settings: {n_estimators: 10, max_samples: 0.7, categorical_features: all}  # each goes to the built-in learners that have it
+settings:  # each goes to the built-in learners that have it
+  n_estimators: 10
+  max_samples: 0.7
+  categorical_features: all
+  # As in the report: a branch for each value, full trees, a majority vote, and rows drawn one by one.
+  category_split: multiway
+  min_samples_split: 2
+  voting: hard
+  sampling: plain
 
 plot: {y: accuracy}
 

@@ -19,7 +19,7 @@ from selearn.data.weights import check_weights
 from selearn.errors import InputError
 from selearn.learners.registry import NESTED_LEARNERS, fit_model, make_settings, plain_value, setting_names
 from selearn.models.base import Model
-from selearn.models.explaining import fallback_reason, matching_votes
+from selearn.models.explaining import explanation_frame
 from selearn.models.rules import RuleSet
 
 
@@ -46,26 +46,32 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def explain(self, row: Any) -> pd.DataFrame:
         """The rules that match one row, with their votes; if none does, a line that says what decides."""
-        rules, cells = self.rules_, self._rows(_as_one_row(row))
+        rules, frame = self.rules_, _as_one_row(row)
+        if isinstance(row, dict | pd.Series) and set(self._schema.names) <= set(row.keys()):
+            frame = frame[self._schema.names]  # also for a model that takes a table's columns by position
+        cells = self._rows(frame)
         if len(cells) != 1:
             raise InputError(f"explain takes one row, but got {len(cells)}.")
-        positions, votes = next(matching_votes(rules, cells))
-        frame = rules.take(positions).to_frame().drop(columns="weight", errors="ignore").assign(vote=votes)
-        if not votes.any():
-            reason, rule = fallback_reason(rules, cells[0])
-            text = f"{reason}: {rule.text}" if rule.conditions else reason
-            line = (text, rule.prediction, rule.support, rule.confidence, rule.length, 0.0)
-            return pd.DataFrame([*frame.itertuples(index=False), line], columns=frame.columns)
-        return frame
+        return explanation_frame(rules, cells[0])
 
-    def save(self, path: str | Path) -> None:
-        """Write a JSON model file, which `selearn.load_model` and the command line read."""
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write a JSON model file, which `selearn.load_model` and the command line read.
+
+        An earlier model file is replaced. Any other file is replaced only with `overwrite`.
+        """
         from selearn.models.storage.model_file import save_model
 
         model, named = self.model_, hasattr(self, "feature_names_in_")
         settings = _jsonable(self._values(), getattr(self, "_seeded", {}))
         learner = {"class": type(self).__name__, "kind": self.kind, "settings": settings}
-        save_model(model, Path(path), learner=learner, feature_names=named, conventions=self._conventions)
+        save_model(
+            model,
+            Path(path),
+            learner=learner,
+            feature_names=named,
+            conventions=self._conventions,
+            overwrite=overwrite,
+        )
 
     @property
     def model_(self) -> Any:

@@ -6,15 +6,20 @@ from typing import Any, ClassVar
 import numpy as np
 
 from selearn.errors import InputError
-from selearn.estimators.base import Classifier, nested_values
-from selearn.learners.settings import EnsembleSettings, ForestSettings, GrowthSettings
+from selearn.estimators.base import Classifier, WeightedClassifier, nested_values
+from selearn.learners.registry import NESTED_LEARNERS
+from selearn.learners.settings import EnsembleSettings, ForestSettings
+
+_FOR_OWN_TREES = (
+    "criterion", "max_depth", "entropy_cutoff", "min_samples_split", "min_samples_leaf", "category_split"
+)  # fmt: skip
 
 
-class _Ensemble(Classifier):
+class _Ensemble(WeightedClassifier):
     @property
     def feature_importances_(self) -> np.ndarray:
         """The mean of the members' importances."""
-        criterion = (getattr(self, "estimator", None) or self).criterion
+        criterion = getattr(getattr(self, "estimator", None) or self, "criterion", "gain")
         total = np.sum([member.importances(criterion) for member in self.model_.members], axis=0)
         return total / (total.sum() or 1.0)
 
@@ -55,12 +60,12 @@ class BaggingClassifier(EnsembleSettings, _Ensemble):
         values, base = super()._values(), self.estimator
         if base is None:
             return values
-        if not isinstance(base, Classifier) or base.kind not in ("tree", "se_tree"):
+        if not isinstance(base, Classifier) or base.kind not in NESTED_LEARNERS["base"]:
             raise InputError(
-                f"estimator: got {base!r}, but it should be selearn's ID3, C4.5 or SE-tree classifier."
+                f"estimator: got {base!r}, but it should be selearn's ID3, C4.5, J48 or SE-tree classifier."
             )
-        for name in ("criterion", "max_depth", "entropy_cutoff", "min_samples_split"):
-            if values[name] != getattr(GrowthSettings, name):
+        for name in _FOR_OWN_TREES:
+            if values[name] != getattr(EnsembleSettings, name):
                 raise InputError(f"{name}: with an `estimator`, set this on the estimator instead.")
         if values["categorical_features"] is None:
             values["categorical_features"] = base._values()["categorical_features"]

@@ -10,7 +10,12 @@ from selearn.kernels.compiler import step
 def random_word(state: np.ndarray) -> np.uint64:
     """SplitMix64, all of whose bits are usable."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
-    word = (state[0] ^ (state[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    return scrambled(state[0])
+
+
+@step
+def scrambled(word: np.uint64) -> np.uint64:
+    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return word ^ (word >> np.uint64(31))
 

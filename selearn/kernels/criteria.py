@@ -5,12 +5,13 @@ S is the sum over classes of `cell_term(count)`. Moving a row changes two terms,
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
 
 from selearn.kernels.bits import unsigned
-from selearn.kernels.compiler import step
+from selearn.kernels.compiler import step, step_by_type
 
 CRITERIA = ("gain", "gain_ratio", "gini", "chi_square")
 GAIN, GAIN_RATIO, GINI, CHI_SQUARE = range(4)
@@ -20,8 +21,9 @@ NO_SPLIT = -1.0  # below every real score
 
 class Scoring(NamedTuple):
     criterion: int
-    x_log_x: np.ndarray  # x log2 x, for every count that can occur
+    x_log_x: np.ndarray | None  # x log2 x, for every count that can occur; None if those are too many
     totals: np.ndarray  # the node's rows in each class
+    row_weight: float = 1.0  # the count that stands for one row, as fractional weights are scaled up
 
 
 class NodeStats(NamedTuple):
@@ -45,9 +47,27 @@ def make_scoring(criterion: str, n_rows: int, n_classes: int) -> Scoring:
     return Scoring(CRITERIA.index(criterion), table, np.zeros(n_classes, dtype=np.int64))
 
 
+def _x_log_x(table: np.ndarray | None, count: int) -> float:
+    """Only kernels call this."""
+    raise NotImplementedError
+
+
+def _computed(table: Any, count: Any) -> Any:
+    return count * math.log2(max(count, 1))
+
+
+def _looked_up(table: Any, count: Any) -> Any:
+    return table[unsigned(count)]
+
+
+@step_by_type(_x_log_x)
+def _by_table(table: Any, count: Any) -> Any:
+    return _computed if isinstance(table, types.NoneType) else _looked_up
+
+
 @step
 def x_log_x(scoring: Scoring, count: int) -> float:
-    return scoring.x_log_x[unsigned(count)]
+    return _x_log_x(scoring.x_log_x, count)
 
 
 @step
@@ -100,7 +120,8 @@ def score(scoring: Scoring, node: NodeStats, merit: float, n_branches: int) -> f
         return 0.0
     if scoring.criterion != CHI_SQUARE:
         return merit
-    return -_log_chi_square_tail(merit * node.size, (n_branches - 1) * (node.n_classes - 1))
+    statistic = merit * node.size / scoring.row_weight
+    return -_log_chi_square_tail(statistic, (n_branches - 1) * (node.n_classes - 1))
 
 
 @step

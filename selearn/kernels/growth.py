@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selearn.kernels.bits import ZERO, bit, signed
+from selearn.kernels.bits import ZERO, bit, signed, unsigned
+from selearn.kernels.category_order import FEWEST_ROWS, MOST_UNGUARDED, Ordering, name_set, order_categories
 from selearn.kernels.chance import random_below
 from selearn.kernels.compiler import kernel, step
 from selearn.kernels.criteria import NO_SPLIT, TIE, Scoring, beats, entropy, highest_score, node_stats
-from selearn.kernels.nodes import ABSENT, BY_VALUE, HIGH, LOW, THRESHOLD
+from selearn.kernels.nodes import ABSENT, BY_VALUE, CATEGORY_SET, HIGH, IN_SET, LOW, REST, THRESHOLD
 from selearn.kernels.splits import (
     ALL_PRESENT,
     Split,
@@ -27,7 +28,7 @@ from selearn.kernels.splits import (
 PENDING = np.dtype(
     [("constant", np.uint64), *((name, np.int32) for name in ("node", "start", "stop", "depth"))], align=True
 )
-N_NODES, N_PENDING = range(2)  # the entries of `Growth.progress`
+N_NODES, N_PENDING, N_SETS = range(3)  # the entries of `Growth.progress`
 
 
 class Ranks(NamedTuple):
@@ -38,10 +39,14 @@ class Ranks(NamedTuple):
 
 class Bounds(NamedTuple):
     max_depth: int
-    min_rows: int
+    min_split: int  # this and the next are weights, as in the entries
+    min_leaf: int
     entropy_cutoff: float
     max_features: int
-    max_children: int
+    max_codes: (
+        int  # of any categorical column, and at least 3: the most children of a node, or codes in a set
+    )
+    two_way: bool  # whether categorical columns split on sets
 
 
 class Growth(NamedTuple):
@@ -53,17 +58,24 @@ class Growth(NamedTuple):
     nodes: np.ndarray  # NODE
     counts: np.ndarray  # (nodes, classes)
     straddling: np.ndarray  # (nodes, 2): rows whose values lie just below and just above the threshold
+    set_starts: np.ndarray  # as long as `nodes`; with the next, the sets of CATEGORY_SET splits
+    set_codes: np.ndarray
 
 
 @kernel
-def grow(ranks: Ranks, bounds: Bounds, tree: Growth, scoring: Scoring, work: Workspace, effort: int) -> bool:
-    """Split nodes until none is pending (true), `effort` cells were read, or the node array is full."""
+def grow(
+    ranks: Ranks, bounds: Bounds, tree: Growth, scoring: Scoring, work: Workspace, order: Ordering,
+    effort: int,
+) -> bool:  # fmt: skip
+    """Split nodes until none is pending (true), `effort` cells were read, or an array is full."""
     progress = tree.progress
     if progress[N_NODES] == 0:
         zero = signed(0)  # not a literal, for which numba would compile the step again
         _add_node(tree, zero - 1, zero, zero, len(tree.entries), zero, ZERO)
     while progress[N_PENDING]:
-        if effort <= 0 or progress[N_NODES] + bounds.max_children > len(tree.nodes):
+        if effort <= 0 or progress[N_NODES] + bounds.max_codes > len(tree.nodes):
+            return False
+        if tree.set_starts[progress[N_SETS]] + bounds.max_codes > len(tree.set_codes):
             return False
         progress[N_PENDING] -= 1
         top = tree.pending[progress[N_PENDING]]
@@ -73,22 +85,24 @@ def grow(ranks: Ranks, bounds: Bounds, tree: Growth, scoring: Scoring, work: Wor
         if depth >= bounds.max_depth or entropy(scoring, scoring.totals) <= bounds.entropy_cutoff + TIE:
             continue
         entries = tree.entries[start:stop]
-        column, split, constant = _best_split(ranks, bounds, tree, entries, top.constant, scoring, work)
+        column, split, constant = _best_split(
+            ranks, bounds, tree, entries, top.constant, scoring, work, order
+        )
         effort -= (stop - start + len(scoring.totals)) * bounds.max_features
         if column >= 0:
-            _divide(ranks, tree, at, start, stop, depth + 1, column, split, constant, work)
+            _divide(ranks, bounds, tree, at, start, stop, depth + 1, column, split, constant, work)
     return True
 
 
 @step
 def _best_split(
     ranks: Ranks, bounds: Bounds, tree: Growth, entries: np.ndarray, constant: np.uint64, scoring: Scoring,
-    work: Workspace,
+    work: Workspace, order: Ordering,
 ) -> tuple[int, Split, np.uint64]:  # fmt: skip
     """Try `max_features` columns, and more while none of them divides the rows."""
     node, columns = node_stats(scoring), tree.columns
     best_column, best, highest = -1, Split(NO_SPLIT, 0, 0), highest_score(scoring, node)
-    for tried in range(len(columns) if node.size >= bounds.min_rows else 0):
+    for tried in range(len(columns) if node.size >= bounds.min_split else 0):
         if bounds.max_features < len(columns):
             if tried >= bounds.max_features and best_column >= 0:
                 break
@@ -102,29 +116,49 @@ def _best_split(
         if cells[0].key == cells[-1].key:
             constant |= flag
             continue
-        if ranks.is_numeric[column]:
-            split = split_at_threshold(cells, scoring, node, work)
+        on_set, n_categories, trust = bounds.two_way and not ranks.is_numeric[column], 0, 1.0
+        least = FEWEST_ROWS * scoring.row_weight * (ranks.n_codes[column] > MOST_UNGUARDED)
+        if on_set:
+            n_categories, trust = order_categories(cells, least, scoring, node, work, order)
+            cells = order.cells[: len(cells)]
+        if trust == 0:
+            continue
+        if on_set or ranks.is_numeric[column]:
+            split = split_at_threshold(cells, scoring, node, work, bounds.min_leaf)
         else:
-            split = split_by_value(cells, scoring, node, work)
-        if beats(split.score, best.score):
-            best_column, best = column, split
-    if 0 <= best_column < 64 and not ranks.is_numeric[best_column]:
+            split = split_by_value(cells, scoring, node, work, bounds.min_leaf)
+        if split.score >= 0 and beats(split.score * trust, best.score):
+            best_column, best = column, Split(split.score * trust, split.below, split.above)
+            if on_set:  # it waits after the tree's last set, until `_divide` counts it in
+                index = tree.progress[N_SETS]
+                start, categories = tree.set_starts[index], order.categories[:n_categories]
+                size = name_set(categories, split.below, least, tree.set_codes[start:])
+                tree.set_starts[index + 1] = start + size
+    if 0 <= best_column < 64 and not (bounds.two_way or ranks.is_numeric[best_column]):
         constant |= bit(best_column)
     return best_column, best, constant
 
 
 @step
 def _divide(
-    ranks: Ranks, tree: Growth, at: int, start: int, stop: int, depth: int, column: int, split: Split,
-    constant: np.uint64, work: Workspace,
+    ranks: Ranks, bounds: Bounds, tree: Growth, at: int, start: int, stop: int, depth: int, column: int,
+    split: Split, constant: np.uint64, work: Workspace,
 ) -> None:  # fmt: skip
-    """Group the node's entries by branch, keeping their order, and add a child for each group."""
+    """Group the node's entries by branch, keeping their order, and add a child for each heavy group."""
     entries, codes, node = tree.entries[start:stop], ranks.codes[column], tree.nodes[at]
     numeric = ranks.is_numeric[column]
     node.column, node.first_child = column, tree.progress[N_NODES]
     if numeric:
         node.kind = THRESHOLD
         node.threshold = math.inf if split.below == ALL_PRESENT else 0.0  # the caller knows the values
+    on_set, members = bounds.two_way and not numeric, tree.set_codes[:0]
+    if on_set:
+        index = tree.progress[N_SETS]
+        tree.progress[N_SETS] += 1
+        node.kind, node.threshold = CATEGORY_SET, index
+        members = tree.set_codes[tree.set_starts[index] : tree.set_starts[index + 1]]
+        for i in range(len(members)):
+            work.seen[members[i] >> 6] |= bit(members[i])
     sizes, branch_of, last_branch = work.slots, work.earlier, 0
     for i in range(len(entries)):
         branch = code = signed(codes[entries[i].key])
@@ -134,9 +168,13 @@ def _divide(
                 tree.straddling[at, 0] = entries[i].key
             if code == split.above:
                 tree.straddling[at, 1] = entries[i].key
+        elif on_set:
+            branch = IN_SET if work.seen[unsigned(code >> 6)] & bit(code) else REST
         work.cells[i], branch_of[i] = entries[i], branch
         sizes[branch_of[i]] += 1
         last_branch = max(last_branch, branch)
+    for i in range(len(members)):
+        work.seen[members[i] >> 6] = ZERO
     offset = 0
     for branch in range(last_branch + 1):
         sizes[branch], offset = offset, offset + sizes[branch]
@@ -146,10 +184,19 @@ def _divide(
     child_start = start
     for branch in range(last_branch + 1):
         child_stop, sizes[branch] = start + sizes[branch], 0
-        if child_stop > child_start:
+        if _weighs(tree.entries[child_start:child_stop], bounds.min_leaf):
             _add_node(tree, at, branch, child_start, child_stop, depth, constant)
             node.n_children += 1
         child_start = child_stop
+
+
+@step
+def _weighs(entries: np.ndarray, least: int) -> bool:
+    for i in range(len(entries)):
+        least -= entries[i].weight
+        if least <= 0:
+            return True
+    return False
 
 
 @step

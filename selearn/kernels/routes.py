@@ -15,21 +15,23 @@ from numba.core import cgutils
 from selearn.kernels.bits import ONE, ZERO, bit, intrinsic, popcount, signed, unsigned
 from selearn.kernels.cells import Cells, cell_at
 from selearn.kernels.compiler import kernel, step, step_by_type
-from selearn.kernels.nodes import ABSENT, BY_VALUE
+from selearn.kernels.nodes import ABSENT, CATEGORY_SET, IN_SET, REST, THRESHOLD
 
 ROUTE = np.dtype(
     [
         ("threshold", np.float64),
         ("branches", np.uint64),  # a bit for each that has a child
         ("first_child", np.uint32),
-        ("node", np.uint32),  # where a row is that stops here
-        ("n_below", np.uint32),  # that node's children that this route leads to
+        ("otherwise", np.uint32),  # where the other branches lead: to the rest of a set, or to this route
         ("column", np.uint16),
         ("shift", np.uint8),  # the bits of a code that are left to later routes
         ("digit_mask", np.uint8),  # 0 for a number
+        ("count_mask", np.uint8),  # 0 where all of `branches` lead to the first child, as a set's do
     ],
     align=True,
 )
+# What a route covers: a node, and a stretch of its children or of its set's codes.
+SPAN = np.dtype([("node", np.uint32), ("start", np.uint32), ("stop", np.uint32)])
 # A smaller route, where every split is LOW against HIGH. A leaf is its own first child.
 FORK = np.dtype([("threshold", np.float64), ("column", np.uint32), ("first_child", np.uint32)], align=True)
 DIGIT_BITS = 6
@@ -37,34 +39,57 @@ LANES = 64  # rows that go down a tree together; they stay in the nearest cache
 
 
 @kernel
-def lay_routes(nodes: np.ndarray, n_codes: np.ndarray, routes: np.ndarray) -> int:
-    """Returns how many there are. Each node needs at most one for each digit of its branch."""
+def lay_routes(
+    nodes: np.ndarray, set_starts: np.ndarray, set_codes: np.ndarray, n_codes: np.ndarray, routes: np.ndarray,
+    spans: np.ndarray,
+) -> int:  # fmt: skip
+    """Returns how many there are. A branch, or a code in a set, needs at most one for each of its digits."""
     at, n_routes = 0, len(nodes)
     while at < n_routes:
-        route = routes[at]
+        route, span = routes[at], spans[at]
         if at < len(nodes):
-            node = nodes[at]
-            route.threshold, route.column, route.node = node.threshold, node.column, at
-            route.first_child, route.n_below = node.first_child, node.n_children
-            route.shift, route.digit_mask = 0, 63 if node.kind == BY_VALUE else 0
-            while n_codes[node.column] >> route.shift >= 64:
-                route.shift += DIGIT_BITS
-        first, branches = signed(route.first_child), ZERO
-        if route.shift:
-            route.first_child = n_routes
-        for child in range(first, first + route.n_below):
-            digit = bit(nodes[child].branch >> route.shift)
+            _start_route(nodes, at, set_starts, n_codes, route, span)
+        node, branches = nodes[span.node], ZERO
+        on_set = node.kind == CATEGORY_SET
+        route.first_child = n_routes if route.shift else node.first_child + IN_SET if on_set else span.start
+        route.otherwise = node.first_child + REST if on_set else at
+        route.count_mask = 0 if on_set and not route.shift else 63
+        for i in range(span.start, span.stop):
+            digit = bit((set_codes[i] if on_set else nodes[i].branch) >> route.shift)
             if route.shift:
                 if not branches & digit:
                     routes[n_routes] = route
-                    inner = routes[n_routes]
-                    inner.first_child, inner.n_below, inner.shift = child, 0, route.shift - DIGIT_BITS
+                    routes[n_routes].shift -= DIGIT_BITS
+                    spans[n_routes].node, spans[n_routes].start = span.node, i
                     n_routes += 1
-                routes[n_routes - 1].n_below += 1
+                spans[n_routes - 1].stop = i + 1
             branches |= digit
         route.branches = branches
         at += 1
     return n_routes
+
+
+@step
+def _start_route(
+    nodes: np.ndarray, at: int, set_starts: np.ndarray, n_codes: np.ndarray, route: Any, span: Any
+) -> None:
+    node = nodes[at]
+    route.column, route.shift = node.column, 0
+    route.threshold, route.digit_mask = (node.threshold, 0) if node.kind == THRESHOLD else (math.nan, 63)
+    while node.n_children and n_codes[node.column] >> route.shift >= 64:
+        route.shift += DIGIT_BITS
+    span.node, span.start, span.stop = at, node.first_child, node.first_child + node.n_children
+    if node.kind == CATEGORY_SET:
+        span.start, span.stop = set_starts[signed(node.threshold)], set_starts[signed(node.threshold) + 1]
+
+
+@kernel
+def lay_forks(nodes: np.ndarray, forks: np.ndarray) -> None:
+    for at in range(len(nodes)):
+        node, fork = nodes[at], forks[at]
+        fork.column = node.column
+        fork.threshold = node.threshold if node.n_children else math.inf
+        fork.first_child = node.first_child if node.n_children else at
 
 
 @intrinsic
@@ -92,8 +117,8 @@ def _next_of_route(routes: Any, at: Any, cell: Any) -> Any:
     route = routes[at]
     side = signed(cell > route.threshold) + ABSENT * signed(math.isnan(cell))
     branch = unsigned(side | signed(cell) >> route.shift & route.digit_mask)  # one of the two is 0
-    child = route.first_child + popcount(route.branches & ((ONE << branch) - ONE))
-    return at + signed((route.branches >> branch) & ONE) * (child - at)
+    child = route.first_child + (popcount(route.branches & ((ONE << branch) - ONE)) & route.count_mask)
+    return route.otherwise + signed((route.branches >> branch) & ONE) * (child - route.otherwise)
 
 
 def _next_of_fork(routes: Any, at: Any, cell: Any) -> Any:
@@ -156,16 +181,44 @@ def find_stops(routes: np.ndarray, rows: Cells, first: int, reached: np.ndarray,
 
 
 @kernel
+def fill_outcomes(
+    nodes: np.ndarray, counts: np.ndarray, node_of: np.ndarray, first_node: int, soft: bool,
+    outcomes: np.ndarray,
+) -> None:  # fmt: skip
+    """An outcome is the class that gets a route's whole vote, or ~i to share it as node i's counts do."""
+    for at in range(len(node_of)):
+        node, others = node_of[at], 0
+        label = nodes[node].label
+        for other in range(counts.shape[1] if soft else 0):
+            others += counts[node, other] * (other != label)
+        outcomes[at] = ~(first_node + node) if others else label
+
+
+@kernel
 def add_tree_votes(
-    routes: np.ndarray, labels: np.ndarray, roots: np.ndarray, rows: Cells, first: int,
+    routes: np.ndarray, outcomes: np.ndarray, counts: np.ndarray, roots: np.ndarray, rows: Cells, first: int,
     votes: np.ndarray, scratch: np.ndarray,
 ) -> None:  # fmt: skip
     """For the rows from `first` on, one vote from each of the trees that lie end to end in `routes`."""
     for root in roots:
-        tree, label_of = routes[root:], labels[root:]
+        tree, outcome_of = routes[root:], outcomes[root:]
         for start in range(0, len(votes), LANES):
             tally = votes[start : start + LANES]
             reached = scratch[3, : len(tally)]
             _descend(tree, rows, first + start, reached, scratch)
             for row in range(len(tally)):
-                tally[row, label_of[reached[row]]] += 1
+                outcome = outcome_of[reached[row]]
+                if outcome >= 0:
+                    tally[row, unsigned(outcome)] += 1
+                else:
+                    _add_shares(tally[row], counts[unsigned(~outcome)])
+
+
+@step
+def _add_shares(votes: np.ndarray, counts: np.ndarray) -> None:
+    size = 0
+    for label in range(len(counts)):
+        size += counts[label]
+    scale = 1 / size
+    for label in range(len(counts)):
+        votes[label] += counts[label] * scale

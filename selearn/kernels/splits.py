@@ -139,9 +139,14 @@ def _shift(scoring: Scoring, counts: np.ndarray, label: int, change: int) -> flo
 
 
 @step
-def split_by_value(cells: np.ndarray, scoring: Scoring, node: NodeStats, work: Workspace) -> Split:
-    """One branch per code."""
+def split_by_value(
+    cells: np.ndarray, scoring: Scoring, node: NodeStats, work: Workspace, min_leaf: int
+) -> Split:
+    """One branch per code. Codes lighter than `min_leaf` get none, and are scored as one group."""
     purity, size_terms, n_branches, stop = 0.0, 0.0, 0, 0
+    light_terms, light_size = 0.0, 0
+    for label in range(len(work.right) if min_leaf > 1 else 0):
+        work.right[label] = 0
     while stop < len(cells):
         start, terms, size = stop, 0.0, 0
         while stop < len(cells) and cells[stop].key == cells[start].key:
@@ -150,14 +155,27 @@ def split_by_value(cells: np.ndarray, scoring: Scoring, node: NodeStats, work: W
             stop += 1
         for i in range(start, stop):
             work.left[cells[i].label] = 0
-        purity += branch_purity(scoring, terms, size)
-        size_terms += x_log_x(scoring, size)
+        if size < min_leaf:
+            for i in range(start, stop):
+                light_terms += _shift(scoring, work.right, cells[i].label, signed(cells[i].weight))
+            light_size += size
+        else:
+            purity += branch_purity(scoring, terms, size)
+            size_terms += x_log_x(scoring, size)
+            n_branches += 1
+    if n_branches < 2:
+        return Split(NO_SPLIT, 0, 0)
+    if light_size:
+        purity += branch_purity(scoring, light_terms, light_size)
+        size_terms += x_log_x(scoring, light_size)
         n_branches += 1
     return Split(score(scoring, node, merit(scoring, node, purity, size_terms), n_branches), 0, 0)
 
 
 @step
-def split_at_threshold(cells: np.ndarray, scoring: Scoring, node: NodeStats, work: Workspace) -> Split:
+def split_at_threshold(
+    cells: np.ndarray, scoring: Scoring, node: NodeStats, work: Workspace, min_leaf: int
+) -> Split:
     """Move the cells from the right branch to the left one in order, beside a branch for missing cells."""
     left, right = work.left, work.right
     for label in range(len(right)):
@@ -186,7 +204,7 @@ def split_at_threshold(cells: np.ndarray, scoring: Scoring, node: NodeStats, wor
         purity = branch_purity(scoring, left_terms, n_left) + branch_purity(scoring, right_terms, n_right)
         size_terms = x_log_x(scoring, n_left) + x_log_x(scoring, n_right)
         value = merit(scoring, node, purity + missing_purity, size_terms + missing_size_term)
-        if (value > best + TIE) & (cell.key != present[i + 1].key):
+        if (value > best + TIE) & (cell.key != present[i + 1].key) & (min(n_left, n_right) >= min_leaf):
             best, best_at = value, i
     for label in range(len(left)):
         left[label] = 0
@@ -195,7 +213,7 @@ def split_at_threshold(cells: np.ndarray, scoring: Scoring, node: NodeStats, wor
     if best_at >= 0:
         value = score(scoring, node, best, 2 + (n_missing > 0))
         split = Split(value, signed(present[best_at].key), signed(present[best_at + 1].key))
-    if n_missing > 0:
+    if min(n_missing, n_present) >= min_leaf:
         size_terms = x_log_x(scoring, n_present) + missing_size_term
         value = score(scoring, node, merit(scoring, node, present_purity + missing_purity, size_terms), 2)
         if beats(value, split.score):

@@ -6,7 +6,7 @@ from dataclasses import fields
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
@@ -17,7 +17,9 @@ from selearn.learners import settings as declared
 from selearn.learners.fit_cache import FitCache
 from selearn.learners.row_weights import weighted
 from selearn.learners.settings import Settings, WeightSettings
-from selearn.models.base import Model
+
+if TYPE_CHECKING:  # importing the models would load numba
+    from selearn.models.base import Model
 
 
 class Learner(NamedTuple):
@@ -27,7 +29,7 @@ class Learner(NamedTuple):
 
     @property
     def takes_weights(self) -> bool:
-        return issubclass(self.settings, WeightSettings)
+        return self.settings._takes_weights
 
 
 LEARNERS = {
@@ -82,11 +84,11 @@ def make_settings(kind: str, values: Mapping[str, Any]) -> Settings:
     return settings
 
 
-def fit_model(settings: Settings, table: Table, cache: FitCache | None = None) -> Model:
+def fit_model(settings: Settings, table: Table, cache: FitCache | None = None) -> "Model":
     kind = kind_of(settings)
     if isinstance(settings, WeightSettings):
         table = weighted(table, settings.class_weight)
-    elif table.weights is not None:
+    elif table.weights is not None and not settings._takes_weights:
         able = ", ".join(name for name, learner in LEARNERS.items() if learner.takes_weights)
         raise InputError(f"The learner {kind} cannot use row weights. These can: {able}.")
     return _fit_function(kind)(table, settings, cache or FitCache())

@@ -10,6 +10,8 @@ from selearn.data.schema import Column
 from selearn.data.table import Table
 from selearn.errors import InputError
 
+LARGEST_TOTAL = 2**30  # of the whole numbers that a tree counts in
+
 
 def weighted(table: Table, class_weight: str | Mapping[Any, float] | None) -> Table:
     """The table with `class_weight` in its weights, and without the rows that then weigh nothing."""
@@ -25,9 +27,25 @@ def weighted(table: Table, class_weight: str | Mapping[Any, float] | None) -> Ta
     return table if weights.all() else table.take(np.flatnonzero(weights))
 
 
+def are_repeats(weights: np.ndarray) -> bool:
+    """Whether these are whole numbers that can be counted as repeated rows."""
+    return bool(weights.max() <= LARGEST_TOTAL >= weights.sum() and (weights == weights.round()).all())
+
+
+def in_rows(table: Table) -> Table:
+    """The table with weights that count rows: whole numbers as they are, and others scaled to average 1."""
+    if table.weights is None or are_repeats(table.weights):
+        return table
+    weights = table.weights / table.weights.max()
+    return replace(table, weights=weights / weights.mean())
+
+
 def class_totals(table: Table) -> np.ndarray:
-    """The weight of each class: whole numbers without weights, and otherwise floats."""
-    return np.bincount(table.labels, table.weights, len(table.schema.classes))
+    """The weight of each class, in whole numbers if the weights are repeats."""
+    totals = np.bincount(table.labels, table.weights, len(table.schema.classes))
+    return (
+        totals.astype(np.int64, copy=False) if table.weights is None or are_repeats(table.weights) else totals
+    )
 
 
 def _balanced(table: Table) -> np.ndarray:

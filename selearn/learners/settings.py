@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeVar, dataclass_transform, get_args
+from typing import Annotated, Any, ClassVar, Literal, TypeVar, dataclass_transform, get_args
 
 from pydantic import BeforeValidator, ConfigDict, Field, StrictInt, StrictStr
 
@@ -23,6 +23,7 @@ Share = Annotated[float, Field(gt=0, lt=1), _number]
 CountOrShare = Annotated[int, Field(strict=True, ge=1)] | Annotated[float, Field(strict=True, gt=0, le=1)]
 _scikit_learn_names = BeforeValidator(lambda name: "gain" if name in ("entropy", "log_loss") else name)
 Criterion = Annotated[Literal["gain", "gain_ratio", "gini", "chi_square"], _scikit_learn_names]
+CategorySplit = Literal["binary", "multiway"]
 WeightedPolicy = Literal["boosting", "bagging", "sampling"]  # their rules need not be pure
 Policy = Literal["auto", "beam", "cardinality", "entropy", WeightedPolicy]
 Resolution = Literal["auto", "vote", "support", "confidence", "most_general", "most_specific", "fitted"]
@@ -40,6 +41,7 @@ def settings(declared: type[Declared]) -> type[Declared]:
 @settings
 class Settings:
     __pydantic_config__ = ConfigDict(extra="forbid", arbitrary_types_allowed=True)
+    _takes_weights: ClassVar[bool] = False  # whether the learner uses the weights of a table's rows
 
     def _conflict(self) -> str | None:
         """Why settings that are each valid do not go together, starting with the name of one."""
@@ -48,7 +50,7 @@ class Settings:
 
 @settings
 class MajoritySettings(Settings):
-    pass
+    _takes_weights = True
 
 
 @settings
@@ -59,8 +61,7 @@ class ColumnSettings(Settings):
 
 @settings
 class WeightSettings(ColumnSettings):
-    """A learner with these settings also uses the weights of a table's rows."""
-
+    _takes_weights = True
     class_weight: Literal["balanced"] | dict[Any, Weight] | None = None
 
 
@@ -73,16 +74,21 @@ class J48Settings(WeightSettings):
 
 
 @settings
-class GrowthSettings(ColumnSettings):
+class GrowthSettings(WeightSettings):
     criterion: Criterion = "gain"
     max_depth: Count | None = None
     entropy_cutoff: Amount = 0.0
     min_samples_split: Annotated[Positive, Field(ge=2)] = 2
+    min_samples_leaf: Positive = 1
+    category_split: CategorySplit = "multiway"
+    # Whether bags and validation rows keep groups and copies together, or are drawn by position alone.
+    sampling: Literal["grouped", "plain"] = "grouped"
     random_state: Count | None = None
 
 
 @settings
 class TreeSettings(GrowthSettings):
+    min_weight_fraction_leaf: Annotated[Amount, Field(le=0.5)] = 0.0
     significance: Annotated[Share, Field(le=0.5)] | None = None
     n_prune: Count | None = None
     prune_threshold: Amount | None = None
@@ -134,6 +140,8 @@ class SETreeCVSettings(ColumnSettings):
 class EnsembleSettings(GrowthSettings):
     n_estimators: Annotated[Positive, Field(le=100_000)] = 10
     max_samples: CountOrShare | None = None
+    category_split: CategorySplit = "binary"
+    voting: Literal["soft", "hard"] = "soft"
     oob_score: bool = False
     n_jobs: int | None = None
 

@@ -8,9 +8,8 @@ import numpy as np
 
 from selearn.data.schema import Schema
 from selearn.kernels.cells import cells_of
-from selearn.kernels.routes import LANES, ROUTE, add_tree_votes
+from selearn.kernels.routes import FORK, LANES, ROUTE, add_tree_votes, fill_outcomes
 from selearn.models.base import Model
-from selearn.models.category_sets import starts_of
 from selearn.models.rules import RuleSet, join_rules
 from selearn.models.tree import BLOCK_ROWS, Tree
 from selearn.models.votes import shares, winners
@@ -19,7 +18,7 @@ from selearn.models.voting import Delegated
 
 @dataclass(eq=False, repr=False)
 class Ensemble(Model):
-    """Each member has one vote."""
+    """Each member has one vote: "hard" voting gives it to one class, and "soft" shares it by probability."""
 
     schema: Schema
     members: list[Model]
@@ -39,27 +38,34 @@ class Ensemble(Model):
         return sum(member.size for member in self.members)
 
     @cached_property
-    def _packed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
-        """All trees' routes, their labels and their roots, so that one kernel call serves a row."""
-        trees = [member for member in self.members if type(member) is Tree]
+    def _packed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray] | None:
+        """All trees' routes, outcomes, class counts and roots, so that one kernel call serves a row."""
+        trees = [tree for tree in self.members if type(tree) is Tree and tree.counts.dtype == np.int32]
         if len(trees) < len(self.members):
             return None
-        parts = [tree.routes for tree in trees]
-        labels = [tree.nodes["label"] for tree in trees]
-        if any(part.dtype == ROUTE for part in parts):
-            parts = [tree.routes if tree.routes.dtype == ROUTE else tree.general_routes() for tree in trees]
-            labels = [label[part["node"]] for label, part in zip(labels, parts, strict=True)]
-        roots = starts_of(np.array([len(part) for part in parts]))
-        routes = np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
-        for tree, own in zip(trees, np.split(routes, roots[1:-1]), strict=True):
-            tree.routes = own  # a view, so that they are held once
-        return routes, np.concatenate(labels).astype(np.uint32), roots[:-1]
+        # Room that is never written to takes no memory.
+        room = sum(tree.most_routes for tree in trees)
+        routes = np.empty(room, FORK if all(tree.is_two_sided for tree in trees) else ROUTE)
+        outcomes, roots = np.empty(room, np.int32), np.zeros(len(trees) + 1, np.int64)
+        counts = np.empty((sum(len(tree.nodes) for tree in trees), len(self.schema.classes)), np.int32)
+        first_node = 0
+        for i, tree in enumerate(trees):
+            node_of = tree.lay_out(routes[roots[i] :])
+            roots[i + 1] = roots[i] + len(node_of)
+            own_counts = counts[first_node : first_node + len(tree.nodes)]
+            own_counts[:] = tree.counts
+            tree.counts = own_counts  # a view, so that they are held once
+            fill_outcomes(
+                tree.nodes, own_counts, node_of, first_node, self.voting == "soft", outcomes[roots[i] :]
+            )
+            first_node += len(tree.nodes)
+        return routes, outcomes, counts, roots[:-1]
 
     def votes(self, rows: np.ndarray) -> np.ndarray:
         votes = np.zeros((len(rows), len(self.schema.classes)))
         if self._packed is None:
             for member in self.members:
-                votes[np.arange(len(rows)), member.predict(rows)] += 1
+                votes += member_votes(member, rows, self.voting)
             return votes
         if len(self.members) * 4 >= rows.shape[1]:  # so many trees repay laying a frame out by rows
             rows = np.ascontiguousarray(rows)
@@ -79,3 +85,9 @@ class Ensemble(Model):
         """The members' rules, each weighted by the members that have it, with its support in the first."""
         rules = join_rules([member.as_rules() for member in self.members]).merged()
         return replace(rules, class_counts=self.class_counts, voting=Delegated(self), complete=self.complete)
+
+
+def member_votes(member: Model, rows: np.ndarray, voting: str) -> np.ndarray:
+    if voting == "soft":
+        return member.predict_proba(rows)
+    return member.predict(rows)[:, None] == np.arange(len(member.schema.classes))

@@ -10,7 +10,7 @@ from selearn.data.schema import Schema
 from selearn.kernels.cells import cells_of
 from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IN, IS_MISSING, NOT_IN
 from selearn.kernels.nodes import ABSENT, BY_VALUE, CATEGORY_SET, IN_SET, NODE, THRESHOLD
-from selearn.kernels.routes import DIGIT_BITS, FORK, LANES, ROUTE, find_stops, lay_routes
+from selearn.kernels.routes import DIGIT_BITS, FORK, LANES, ROUTE, SPAN, find_stops, lay_forks, lay_routes
 from selearn.models.base import Model
 from selearn.models.category_sets import NO_SETS, CategorySets
 from selearn.models.conditions import make_conditions
@@ -69,32 +69,43 @@ class Tree(Model):
             depths.append(depths[parent] + 1)
         return max(depths)
 
-    def general_routes(self) -> np.ndarray:
-        n_codes = self.schema.n_codes
-        most_digits = (int(n_codes.max()).bit_length() - 1) // DIGIT_BITS + 1
-        routes = np.empty(len(self.nodes) * most_digits, ROUTE)
-        return routes[: lay_routes(self.nodes, n_codes, routes)]
+    @property
+    def is_two_sided(self) -> bool:
+        """Whether every split is a threshold with just the branches LOW and HIGH."""
+        if len(self.schema.numeric_columns) < len(self.schema.columns):
+            return False
+        return not ((self.nodes["branch"] >= ABSENT).any() or (self.nodes["n_children"] == 1).any())
+
+    @property
+    def most_routes(self) -> int:
+        most_digits = (int(self.schema.n_codes.max()).bit_length() - 1) // DIGIT_BITS + 1
+        return len(self.nodes) + (len(self.nodes) + len(self.sets.codes)) * (most_digits - 1)
+
+    def lay_out(self, routes: np.ndarray) -> np.ndarray:
+        """Fill the start of an array of ROUTE, or of FORK if two-sided, and return each route's node."""
+        nodes = self.nodes
+        if routes.dtype == FORK:
+            lay_forks(nodes, routes)
+            return np.arange(len(nodes), dtype=np.uint32)
+        spans = np.empty(self.most_routes, SPAN)
+        return spans["node"][: lay_routes(nodes, *self.sets, self.schema.n_codes, routes, spans)].copy()
 
     @cached_property
-    def routes(self) -> np.ndarray:
-        """As the smaller and faster FORK, if every split has just two sides."""
-        nodes = self.nodes
-        if len(self.schema.numeric_columns) < len(self.schema.columns) or (nodes["branch"] >= ABSENT).any():
-            return self.general_routes()
-        if (nodes["n_children"] == 1).any():  # only a given tree has such a node
-            return self.general_routes()
-        forks, is_leaf = np.empty(len(nodes), FORK), self.is_leaf
-        forks["threshold"], forks["column"] = np.where(is_leaf, np.inf, nodes["threshold"]), nodes["column"]
-        forks["first_child"] = np.where(is_leaf, np.arange(len(nodes)), nodes["first_child"])
-        return forks
+    def _routes(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """Also each route's node, if there are more routes than nodes."""
+        routes = np.empty(self.most_routes, FORK if self.is_two_sided else ROUTE)
+        node_of = self.lay_out(routes)
+        return routes[: len(node_of)], node_of if len(node_of) > len(self.nodes) else None
 
     def apply(self, rows: np.ndarray) -> np.ndarray:
         """The node where each row stops: a leaf, or a node with no branch for it."""
-        cells, reached = cells_of(rows), np.empty(len(rows), np.uint32)
-        scratch = np.empty((3, LANES), np.uint32)
+        if len(self.nodes) == 1:
+            return np.zeros(len(rows), np.uint32)
+        (routes, node_of), cells = self._routes, cells_of(rows)
+        reached, scratch = np.empty(len(rows), np.uint32), np.empty((3, LANES), np.uint32)
         for start in range(0, len(rows), BLOCK_ROWS):
-            find_stops(self.routes, cells, start, reached[start : start + BLOCK_ROWS], scratch)
-        return reached if len(self.routes) == len(self.nodes) else self.routes["node"][reached]
+            find_stops(routes, cells, start, reached[start : start + BLOCK_ROWS], scratch)
+        return reached if node_of is None else node_of[reached]
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         return self.nodes["label"][self.apply(rows)]
@@ -103,17 +114,17 @@ class Tree(Model):
         reached = self.apply(rows)
         return shares(self.counts[reached], self.nodes["label"][reached])
 
-    def impurities(self, criterion: str) -> np.ndarray:
-        """Each node's Gini index under `gini` and `chi_square`, and otherwise its entropy in bits."""
-        share = self.counts / np.maximum(self.counts.sum(axis=1, keepdims=True), np.finfo(float).tiny)
-        if criterion in ("gini", "chi_square"):
-            return 1 - (share * share).sum(axis=1)
-        return -(share * np.log2(share, out=np.zeros_like(share), where=share > 0)).sum(axis=1)
+    def counts_without_branch(self) -> np.ndarray:
+        """The training rows that stop at each split, because they were too few for a branch of their own."""
+        parents, n_nodes = self.nodes["parent"][1:], len(self.nodes)
+        below = np.column_stack([np.bincount(parents, counts, n_nodes) for counts in self.counts[1:].T])
+        return np.maximum(self.counts - below, 0) * ~self.is_leaf[:, None]
 
     def gains(self, criterion: str) -> np.ndarray:
         """The impurity that each node's split removes, times the node's rows."""
-        mass = self.impurities(criterion) * self.counts.sum(axis=1)
-        left_over = np.bincount(self.nodes["parent"][1:], mass[1:], len(mass))
+        mass = impurity_mass(self.counts, criterion)
+        left_over = impurity_mass(self.counts_without_branch(), criterion)
+        left_over += np.bincount(self.nodes["parent"][1:], mass[1:], len(mass))
         return np.where(self.is_leaf, 0.0, np.maximum(mass - left_over, 0.0))
 
     def importances(self, criterion: str) -> np.ndarray:
@@ -146,3 +157,12 @@ class Tree(Model):
         return RuleSet(
             self.schema, conditions, starts, members, label, support, correct, weight, class_counts, sets
         )
+
+
+def impurity_mass(counts: np.ndarray, criterion: str) -> np.ndarray:
+    """Each node's rows times its Gini index under `gini` and `chi_square`, and else its entropy in bits."""
+    sizes = counts.sum(axis=1)
+    share = counts / np.maximum(sizes[:, None], np.finfo(float).tiny)
+    if criterion in ("gini", "chi_square"):
+        return (1 - (share * share).sum(axis=1)) * sizes
+    return -(share * np.log2(share, out=np.zeros_like(share), where=share > 0)).sum(axis=1) * sizes

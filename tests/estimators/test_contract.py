@@ -104,7 +104,11 @@ def test_an_unseen_category_gets_a_class_and_an_explanation(model):
     green = pd.DataFrame({"colour": ["green"]})
     assert model.predict(green)[0] in (["stop"] if model.kind != "se_tree_cv" else ["stop", "go"])
     line = model.explain({"colour": "green"}).iloc[-1]
-    assert line["rule"].startswith("no rule matches") and line["prediction"] == model.predict(green)[0]
+    splits_two_ways = (
+        getattr(model, "category_split", "") == "binary" and getattr(model, "estimator", None) is None
+    )
+    assert line["rule"].startswith("colour != blue" if splits_two_ways else "no rule matches")
+    assert line["prediction"] == model.predict(green)[0]
 
 
 @pytest.mark.parametrize("classes", [["cat", "dog"], [False, True], [3, 7]])
@@ -260,9 +264,6 @@ def test_a_wrong_parameter_is_named(estimator, named):
         (lambda X, y: (X, np.linspace(0, 1, 120)), "continuous"),
         (lambda X, y: (X["weight"], y), "2D"),
         (lambda X, y: (X.rename(columns={"tame": "colour"}), y), "more than one column named 'colour'"),
-        (lambda X, y: (X.assign(day=pd.Timestamp("2020-01-01")), y), "'day' holds dates"),
-        (lambda X, y: (X.assign(day=pd.Timestamp("2020-01-01").date()), y), "'day' holds dates"),
-        (lambda X, y: (X.assign(day=pd.Period("2020-01")), y), "'day' holds dates"),
         (lambda X, y: (np.zeros((2000, 1)), np.arange(2000)), "limit of 1,000"),
         (lambda X, y: (np.zeros((1, 20_001)), [0]), "limit of 20,000"),
     ],

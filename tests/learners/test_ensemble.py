@@ -9,10 +9,11 @@ from selearn.learners.registry import fit_model, make_settings
 
 ROWS, LABELS = naive.random_rows(0, 150, n_categorical=2, n_numeric=3, n_values=5, n_classes=3, missing=0.05)
 TABLE = naive.table_of(ROWS, LABELS)
+GEORGE = {"category_split": "multiway", "voting": "hard", "sampling": "plain", "min_samples_split": 2}
 
 
 def fit(kind, table=TABLE, **settings):
-    return fit_model(make_settings(kind, {"random_state": 0, "n_estimators": 6} | settings), table)
+    return fit_model(make_settings(kind, GEORGE | {"random_state": 0, "n_estimators": 6} | settings), table)
 
 
 def bags(n_estimators, size):

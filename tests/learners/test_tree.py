@@ -79,9 +79,7 @@ def test_parity_is_learned_although_no_split_gains():
 def test_a_sample_with_repeats_equals_listing_them():
     rows, labels = naive.random_rows(3, **SHAPES[3])
     times = np.random.default_rng(0).poisson(1, len(rows))
-    tree = grower.Grower(naive.table_of(rows, labels), make_settings("tree", {}), int(times.sum())).grow(
-        times
-    )
+    tree = grower.Grower(naive.table_of(rows, labels), make_settings("tree", {})).grow(times)
     drawn = np.repeat(np.arange(len(rows)), times)
     assert_same(tree, naive.grow([rows[i] for i in drawn], [labels[i] for i in drawn]))
 

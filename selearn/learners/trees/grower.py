@@ -1,16 +1,22 @@
 """Growing unpruned trees from one table, whose columns are ranked once for all of them."""
 
+import math
+
 import numpy as np
 
 from selearn.data.table import Table
+from selearn.kernels.category_order import make_ordering
 from selearn.kernels.criteria import Scoring, make_scoring
-from selearn.kernels.growth import N_NODES, PENDING, Bounds, Growth, Ranks, grow
-from selearn.kernels.nodes import NODE, place_midpoints
+from selearn.kernels.growth import N_NODES, N_SETS, PENDING, Bounds, Growth, Ranks, grow
+from selearn.kernels.nodes import NODE, THRESHOLD, place_midpoints
 from selearn.kernels.splits import ENTRY, make_workspace
+from selearn.learners.row_weights import LARGEST_TOTAL, are_repeats
 from selearn.learners.settings import GrowthSettings
+from selearn.models.category_sets import CategorySets
 from selearn.models.tree import Tree
 
 _CELLS_PER_CALL = 20_000_000  # a fraction of a second, so that Ctrl-C is seen
+_LONGEST_LOOKUP = 2**22  # of x log x, unless the table has more rows; heavier trees compute it
 
 
 def rank_columns(table: Table) -> Ranks:
@@ -50,11 +56,11 @@ def midpoints(below: np.ndarray, above: np.ndarray) -> np.ndarray:
 class Grower:
     """`grow` may be called from several threads at once."""
 
-    def __init__(self, table: Table, settings: GrowthSettings, sample_size: int | None = None) -> None:
+    def __init__(self, table: Table, settings: GrowthSettings) -> None:
         self.table, self.settings, self.ranks = table, settings, rank_columns(table)
-        self.scoring = make_scoring(settings.criterion, sample_size or len(table), len(table.schema.classes))
-        self.most_codes = max(self.ranks.n_codes.tolist())
-        self.most_children = max(3, *table.schema.n_codes.tolist())
+        self._scoring = make_scoring(settings.criterion, 0, 0)
+        self._most_ranks = max(self.ranks.n_codes.tolist())
+        self._most_codes = max(3, *table.schema.n_codes.tolist())
 
     def grow(
         self,
@@ -63,54 +69,102 @@ class Grower:
         max_features: int | None = None,
         seed: int = 0,
     ) -> Tree:
-        """A tree on a sample of the rows and on some columns, of which each split draws `max_features`."""
-        settings, n_classes = self.settings, len(self.table.schema.classes)
-        entries = self._entries(times_drawn)
+        """A tree on a sample of the rows and on some columns, of which each split draws `max_features`.
+
+        Without a sample, the table's weights count. The kernel adds whole numbers, so fractional weights are
+        scaled up and rounded, and the tree's counts are on that scale.
+        """
+        schema, n_classes = self.table.schema, len(self.table.schema.classes)
+        entries, total, row_weight = self._entries(times_drawn)
         columns = np.arange(len(self.ranks.codes)) if columns is None else columns
-        bounds = Bounds(
-            max_depth=len(entries) if settings.max_depth is None else settings.max_depth,
-            min_rows=settings.min_samples_split,
-            entropy_cutoff=float(settings.entropy_cutoff),
-            max_features=min(max_features or len(columns), len(columns)),
-            max_children=self.most_children,
-        )
-        room = min(2 * len(entries), 4096) + self.most_children + 1
+        bounds = self._bounds(total, row_weight, min(max_features or len(columns), len(columns)))
+        room = min(2 * len(entries), 4096) + self._most_codes + 1
         growth = Growth(
             entries,
             columns,
             pending=np.empty(len(entries) + 1, PENDING),
-            progress=np.zeros(2, np.int64),
+            progress=np.zeros(3, np.int64),
             random=np.array([seed], np.uint64),
             nodes=np.empty(room, NODE),
             counts=np.empty((room, n_classes), np.int32),
             straddling=np.empty((room, 2), np.uint32),
+            set_starts=np.zeros(room if bounds.two_way else 1, np.int64),
+            set_codes=np.empty(room, np.int32),
         )
-        scoring = Scoring(self.scoring.criterion, self.scoring.x_log_x, np.empty(n_classes, np.int64))
-        work = make_workspace(len(entries), self.most_codes, n_classes)
-        while not grow(self.ranks, bounds, growth, scoring, work, _CELLS_PER_CALL):
-            if growth.progress[N_NODES] + self.most_children > len(growth.nodes):
-                _resize(growth, len(growth.nodes) * 3 // 2 + self.most_children)
-        del work  # before the thresholds take memory of their own
-        _resize(growth, int(growth.progress[N_NODES]))
-        if self.table.schema.numeric_columns:
+        scoring = Scoring(
+            self._scoring.criterion, self._x_log_x(total), np.empty(n_classes, np.int64), row_weight
+        )
+        work = make_workspace(len(entries), self._most_ranks, n_classes)
+        order = make_ordering(len(entries) if bounds.two_way else 0, self._most_codes, n_classes)
+        while not grow(self.ranks, bounds, growth, scoring, work, order, _CELLS_PER_CALL):
+            self._make_room(growth, bounds)
+        del work, order  # before the thresholds take memory of their own
+        n_nodes, _, n_sets = growth.progress.tolist()
+        _resize(n_nodes, growth.nodes, growth.counts, growth.straddling)
+        if schema.numeric_columns:
             self._place_thresholds(growth)
-        return Tree(self.table.schema, growth.nodes, growth.counts)
+        if not n_sets:
+            return Tree(schema, growth.nodes, growth.counts)
+        _resize(n_sets + 1, growth.set_starts)
+        _resize(growth.set_starts[-1], growth.set_codes)
+        return Tree(schema, growth.nodes, growth.counts, CategorySets(growth.set_starts, growth.set_codes))
 
-    def _entries(self, times_drawn: np.ndarray | None) -> np.ndarray:
+    def _entries(self, times_drawn: np.ndarray | None) -> tuple[np.ndarray, int, float]:
+        """Also their total weight, and the weight that stands for one row."""
         rows = np.arange(len(self.table)) if times_drawn is None else np.flatnonzero(times_drawn > 0)
-        entries = np.empty(len(rows), ENTRY)
+        weights = self.table.weights if times_drawn is None else times_drawn[rows]
+        entries, row_weight = np.empty(len(rows), ENTRY), 1.0
         entries["key"], entries["label"] = rows, self.table.labels[rows]
-        entries["weight"] = 1 if times_drawn is None else times_drawn[rows]
-        return entries
+        if weights is None:
+            entries["weight"] = 1
+            return entries, len(rows), row_weight
+        if times_drawn is None and not are_repeats(weights):
+            row_weight = float(LARGEST_TOTAL // len(rows))
+            weights = np.maximum(np.rint(weights / weights.mean() * row_weight), 1)
+        entries["weight"] = weights
+        return entries, int(weights.sum()), row_weight
+
+    def _bounds(self, total: int, row_weight: float, max_features: int) -> Bounds:
+        settings = self.settings
+        # The least limits are no limits, so that a row of any weight can be split off.
+        min_split = settings.min_samples_split * row_weight if settings.min_samples_split > 2 else 2
+        min_leaf = settings.min_samples_leaf * row_weight if settings.min_samples_leaf > 1 else 1
+        min_leaf = math.ceil(max(min_leaf, getattr(settings, "min_weight_fraction_leaf", 0) * total))
+        return Bounds(
+            max_depth=total if settings.max_depth is None else settings.max_depth,
+            min_split=max(int(min_split), 2 * min_leaf),
+            min_leaf=min_leaf,
+            entropy_cutoff=float(settings.entropy_cutoff),
+            max_features=max_features,
+            max_codes=self._most_codes,
+            two_way=settings.category_split == "binary",
+        )
+
+    def _x_log_x(self, total: int) -> np.ndarray | None:
+        if total > max(_LONGEST_LOOKUP, 2 * len(self.table)):
+            return None
+        scoring = self._scoring
+        if total >= np.size(scoring.x_log_x):  # with room for the next bag, which may be a little heavier
+            scoring = self._scoring = make_scoring(self.settings.criterion, total + total // 16, 0)
+        return scoring.x_log_x
+
+    def _make_room(self, growth: Growth, bounds: Bounds) -> None:
+        if growth.progress[N_NODES] + bounds.max_codes > len(growth.nodes):
+            by_node = [growth.nodes, growth.counts, growth.straddling] + [growth.set_starts] * bounds.two_way
+            _resize(len(growth.nodes) * 3 // 2 + bounds.max_codes, *by_node)
+        if growth.set_starts[growth.progress[N_SETS]] + bounds.max_codes > len(growth.set_codes):
+            _resize(len(growth.set_codes) * 3 // 2 + bounds.max_codes, growth.set_codes)
 
     def _place_thresholds(self, growth: Growth) -> None:
         """The kernel saw only ranks, so it named the rows on either side of each threshold."""
         threshold = growth.nodes["threshold"]
         splits = np.flatnonzero(threshold == 0)
+        if growth.progress[N_SETS]:
+            splits = splits[growth.nodes["kind"][splits] == THRESHOLD]
         sides = self.table.cells(growth.nodes["column"][splits], growth.straddling[splits])
         threshold[splits] = midpoints(sides[:, 0], sides[:, 1])
 
 
-def _resize(growth: Growth, n_nodes: int) -> None:
-    for array in (growth.nodes, growth.counts, growth.straddling):
-        array.resize((n_nodes, *array.shape[1:]), refcheck=False)  # in place; no view of it exists yet
+def _resize(length: int, *arrays: np.ndarray) -> None:
+    for array in arrays:
+        array.resize((length, *array.shape[1:]), refcheck=False)  # in place; no view of it exists yet

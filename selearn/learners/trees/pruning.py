@@ -6,8 +6,9 @@ import math
 import numpy as np
 
 from selearn.data.table import Table
+from selearn.kernels.nodes import CATEGORY_SET
 from selearn.kernels.pruning import collapse_costly, collapse_insignificant, mark_reachable, sum_upwards
-from selearn.models.tree import Tree
+from selearn.models.tree import Tree, impurity_mass
 
 
 def prune_by_significance(tree: Tree, level: float) -> Tree:
@@ -19,7 +20,7 @@ def prune_by_significance(tree: Tree, level: float) -> Tree:
 def prune_lowest_gain(tree: Tree, n_prune: int | None, threshold: float | None) -> Tree:
     """Up to `n_prune` times, collapse the lowest-gain node above leaves, if its gain is under `threshold`."""
     is_leaf, parent = tree.is_leaf, tree.nodes["parent"]
-    gain = np.round(tree.gains("gain") / np.maximum(tree.counts.sum(axis=1), 1), 11).tolist()
+    gain = np.round(tree.gains("gain") / np.maximum(tree.counts.sum(axis=1), 1e-300), 11).tolist()
     splits_below = np.bincount(parent[1:][~is_leaf[1:]], minlength=len(parent))
     ready = sorted((gain[node], node) for node in np.flatnonzero(~is_leaf & (splits_below == 0)).tolist())
     for _ in range(len(parent) if n_prune is None else n_prune):
@@ -44,12 +45,14 @@ def prune_reduced_error(tree: Tree, validation: Table) -> Tree:
 def prune_cost_complexity(tree: Tree, alpha: float, criterion: str) -> Tree:
     """The subtree with the least leaf impurity, weighted by the share of rows, plus `alpha` a leaf."""
     sizes = tree.counts.sum(axis=1)
-    as_leaf = tree.impurities(criterion) * sizes / sizes[0] + alpha
-    return _cut_costly(tree, as_leaf, as_split=np.zeros(len(sizes)))
+    as_leaf = impurity_mass(tree.counts, criterion) / sizes[0] + alpha
+    return _cut_costly(
+        tree, as_leaf, as_split=impurity_mass(tree.counts_without_branch(), criterion) / sizes[0]
+    )
 
 
 def count_reaching(tree: Tree, table: Table) -> np.ndarray:
-    """For each node and class, the table's rows that reach it."""
+    """For each node and class, the table's rows that reach it, by their weights."""
     counts = _count_stopping(tree, table)
     sum_upwards(tree.nodes, counts)
     return counts
@@ -57,7 +60,7 @@ def count_reaching(tree: Tree, table: Table) -> np.ndarray:
 
 def _count_stopping(tree: Tree, table: Table) -> np.ndarray:
     cell = tree.apply(table.matrix()).astype(np.int64) * tree.counts.shape[1] + table.labels
-    return np.bincount(cell, minlength=tree.counts.size).reshape(tree.counts.shape)
+    return np.bincount(cell, table.weights, tree.counts.size).reshape(tree.counts.shape)
 
 
 def _errors(tree: Tree, counts: np.ndarray) -> np.ndarray:
@@ -76,5 +79,8 @@ def _cut(tree: Tree, is_leaf: np.ndarray) -> Tree:
     nodes, new_position = tree.nodes[kept], np.cumsum(kept) - 1
     parent = new_position[nodes["parent"]]
     parent[0] = -1
-    fields = (nodes[name] for name in ("branch", "column", "threshold", "label", "kind"))
-    return type(tree).from_links(tree.schema, tree.counts[kept], parent, *fields)
+    threshold, on_set = nodes["threshold"], (nodes["kind"] == CATEGORY_SET) & ~is_leaf[kept]
+    sets = tree.sets.take(threshold[on_set].astype(np.int64)) if tree.sets.n_sets else tree.sets
+    threshold[on_set] = np.arange(sets.n_sets)
+    splits = (nodes["branch"], nodes["column"], threshold, nodes["label"], nodes["kind"], sets)
+    return type(tree).from_links(tree.schema, tree.counts[kept], parent, *splits)
