@@ -83,13 +83,19 @@ class Forecast(NamedTuple):
 
 
 def prepare(
-    config: ConfigSource, out: str | PathLike[str], overrides: Overrides, name: str | None = None
+    config: ConfigSource,
+    out: str | PathLike[str],
+    overrides: Overrides,
+    name: str | None = None,
+    workers: LocalWorkers | None = None,
 ) -> Experiment:
     changes = parse_overrides(overrides)
     reload_user_files()
     try:
         path = None if isinstance(config, Mapping) else find_config(config)
         checked = make_config(with_overrides(read_config(path) if path else config, changes))
+        if workers and any(learner.get("estimator") is not None for learner in checked.learners.values()):
+            workers.import_early("selearn.estimators.sklearn_adapter")
         typed = [key for key in ("path", "test_path") if {"problem", f"problem.{key}"} & changes.keys()]
         plan = make_plan(checked, path.parent if path else Path(), typed)
     except InputError as error:

@@ -41,7 +41,7 @@ def run(
     from selearn.api.run import Session, TrialsFailed, prepare
 
     session = Session(jobs, scheduler, fresh=fresh, workers=workers)
-    experiments = [prepare(config, out, overrides) for config in dict.fromkeys(configs)]
+    experiments = [prepare(config, out, overrides, workers=workers) for config in dict.fromkeys(configs)]
     folder, uses = Counter(experiment.folder for experiment in experiments).most_common(1)[0]
     if uses > 1:
         raise InputError(f"Two of these configs would both write {folder}. Rename one.")

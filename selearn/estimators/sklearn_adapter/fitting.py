@@ -146,6 +146,8 @@ class FittedEstimator:
 
 
 def _size(member: Any) -> float:
+    if hasattr(getattr(member, "tree_", None), "n_leaves"):  # much faster than the method, over a forest
+        return member.tree_.n_leaves
     if "selearn" in libraries_of(member):
         return member.model_.size
     return member.get_n_leaves() if hasattr(member, "get_n_leaves") else np.nan

@@ -15,8 +15,9 @@ from typing import Any
 
 from selearn.errors import InputError, WorkError
 from selearn.experiment.execution.dispatcher import Dispatcher
-from selearn.experiment.execution.sending import KEPT, run_pickled
+from selearn.experiment.execution.sending import run_pickled
 from selearn.experiment.execution.trial import Batch, Outcome
+from selearn.experiment.execution.workers import KEPT
 
 _CONNECT_SECONDS = 10
 _BATCH_SECONDS = 0.3

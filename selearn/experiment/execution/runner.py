@@ -1,11 +1,12 @@
 """Running a plan's pending trials, here or on a cluster, and storing each batch as it comes back."""
 
+import pickle
 from collections.abc import Callable
 
 from selearn.experiment.execution.cluster import run_on_dask
 from selearn.experiment.execution.dispatcher import Dispatcher
 from selearn.experiment.execution.ledger import Ledger
-from selearn.experiment.execution.sending import has_user_parts
+from selearn.experiment.execution.sending import find_parts
 from selearn.experiment.execution.trial import Group, Outcome
 from selearn.experiment.execution.workers import LocalWorkers, run_here
 from selearn.experiment.planning.learner_spec import all_settings
@@ -28,20 +29,22 @@ def run_trials(
         advance(outcome.tried)
 
     dispatcher = Dispatcher(ledger.plan, ledger.pending(), record)
-    if isinstance(workers, str):
-        has_user_parts(dispatcher.groups)  # which refuses a part that cannot travel before any work
-        run_on_dask(dispatcher, workers, say)
-    elif workers.count == 1:
+    if not isinstance(workers, str) and workers.count == 1:
+        run_here(dispatcher)
+        return dispatcher.trial_seconds
+    parts = find_parts(dispatcher.groups)
+    try:
+        pickle.dumps(parts)
+    except CannotSend as refusal:
+        if isinstance(workers, str):
+            raise
+        say(f"{refusal} Until then, the trials run one at a time.")
         run_here(dispatcher)
     else:
-        try:
-            # Other people's code may crash its process, or be deaf to Ctrl-C for minutes.
-            apart = has_user_parts(dispatcher.groups)
-        except CannotSend as refusal:
-            say(f"{refusal} Until then, the trials run one at a time.")
-            run_here(dispatcher)
-        else:
-            workers.run(dispatcher, _learner_modules(dispatcher.groups), apart)
+        if isinstance(workers, str):
+            run_on_dask(dispatcher, workers, say)
+        else:  # other people's code may crash its process, or be deaf to Ctrl-C for minutes
+            workers.run(dispatcher, _learner_modules(dispatcher.groups), apart=bool(parts))
     return dispatcher.trial_seconds
 
 

@@ -2,41 +2,35 @@
 
 import io
 import pickle
-from collections.abc import Iterable
 from dataclasses import replace
-from importlib import import_module
 from typing import Any
+
+import numpy as np
 
 from selearn.errors import WorkError
 from selearn.experiment.execution.trial import Batch, Group, Outcome, code_version, run_batch
 from selearn.stages.user_code import Part
 
-KEPT = "The finished trials are stored, and the same command goes on from them."
 _latest_group: Any = None
 
 
-def has_user_parts(groups: list[Group]) -> bool:
-    """Whether these trials run any code but selearn's. Raises CannotSend if that code cannot be pickled."""
+def find_parts(groups: list[Group]) -> list[Part]:
+    """All the code in these trials that is not selearn's: users' parts, and other libraries' estimators."""
     found = []
 
     class Searcher(pickle.Pickler):
-        def reducer_override(self, value: Any) -> Any:
+        def persistent_id(self, value: Any) -> str | None:
             if isinstance(value, Part):
                 found.append(value)
-            return NotImplemented
+            return "skipped" if isinstance(value, Part | np.ndarray) else None
 
-    Searcher(io.BytesIO(), 5, buffer_callback=lambda array: None).dump(groups)  # which copies no array
-    return bool(found)
+    Searcher(io.BytesIO()).dump(groups)
+    return list(dict.fromkeys(found))
 
 
 def without_group(batch: Batch) -> Batch:
     nothing: Any = None
     return replace(batch, group=nothing)
-
-
-def import_modules(names: Iterable[str]) -> None:
-    for name in names:
-        import_module(name)
 
 
 def run_with_latest_group(batch: Batch) -> Outcome:

@@ -72,6 +72,11 @@ class WorkerProcess:
                 pipe.close()
 
 
+def import_modules(names: list[str]) -> None:
+    for name in names:
+        import_module(name)
+
+
 def serve() -> None:
     gc.set_threshold(200_000)  # or the collector would go through numba's lasting objects again and again
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Self
 
 from selearn.errors import InputError, WorkError
 from selearn.experiment.execution.interrupts import noticing_ctrl_c
-from selearn.experiment.execution.worker_process import WorkerDied, WorkerProcess
+from selearn.experiment.execution.worker_process import WorkerDied, WorkerProcess, import_modules
 from selearn.limits import MAX_JOBS
 
 if TYPE_CHECKING:
     from selearn.experiment.execution.dispatcher import Dispatcher
 
+KEPT = "The finished trials are stored, and the same command goes on from them."
 # A process takes most of a second to start, so a short run gets none, and only a long one gets many.
 _FIRST_WAVE = 7
 _FIRST_WAVE_SECONDS, _SECOND_WAVE_SECONDS = 0.1, 2.0
@@ -46,6 +47,11 @@ class LocalWorkers:
     def start_early(self) -> None:
         for feeder in self._take(min(self.count - 1, _FIRST_WAVE)):
             feeder.start()
+
+    def import_early(self, module: str) -> None:
+        """Have the processes that have started import a slow module while this one does."""
+        for feeder in self._feeders:
+            feeder.import_early(module)
 
     def run(self, dispatcher: "Dispatcher", modules: list[str], apart: bool) -> None:
         """`modules` are imported before a process gets trials. With `apart`, this process runs none."""
@@ -109,6 +115,9 @@ class _Feeder:
 
         self._thread.submit(self._serve, dispatcher, modules, delay).add_done_callback(stop_on_error)
 
+    def import_early(self, module: str) -> None:
+        self._thread.submit(self._ready_process, [module])
+
     def close(self) -> None:
         with self._lock:
             self._is_closed = True
@@ -117,21 +126,20 @@ class _Feeder:
         self._thread.shutdown(wait=False)
 
     def _serve(self, dispatcher: "Dispatcher", modules: list[str], delay: float) -> None:
-        from selearn.experiment.execution.sending import KEPT, import_modules
-
         if self._process is None:
             dispatcher.is_closed.wait(delay)
         while dispatcher.n_waiting and not dispatcher.is_closed.is_set():
-            process = self.start()
-            try:
-                process.send(import_modules, modules)
-                process.receive()
-            except WorkerDied as death:
-                self._process = None
-                raise WorkError(
-                    f"{death} before its first trial, perhaps for lack of memory. {KEPT}"
-                ) from None
-            self._feed(process, dispatcher)
+            self._feed(self._ready_process(modules), dispatcher)
+
+    def _ready_process(self, modules: list[str]) -> WorkerProcess:
+        process = self.start()
+        try:
+            process.send(import_modules, modules)
+            process.receive()
+        except WorkerDied as death:
+            self._process = None
+            raise WorkError(f"{death} before its first trial, perhaps for lack of memory. {KEPT}") from None
+        return process
 
     def _feed(self, process: WorkerProcess, dispatcher: "Dispatcher") -> None:
         """Until the run is over or the process dies."""

@@ -54,6 +54,8 @@ class Part:
         with self.running():
             return self.load()(*args, **kwargs)
 
+    __call__ = call  # so that it can stand in for a function among a learner's settings
+
     @contextmanager
     def running(self) -> Iterator[None]:
         """Turn whatever the part raises in this block, `sys.exit` included, into a PartError."""
