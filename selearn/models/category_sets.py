@@ -1,6 +1,7 @@
 """The table of category sets that trees' splits and rules' conditions point into."""
 
 from collections.abc import Iterable, Sequence
+from hashlib import sha256
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -34,12 +35,14 @@ class CategorySets(NamedTuple):
         return self.codes[self.starts[index] : self.starts[index + 1]]
 
     def take(self, indices: np.ndarray) -> "CategorySets":
-        return CategorySets(*take_runs(self.starts, self.codes, indices))
+        first, stop = self.starts[:-1][indices], self.starts[1:][indices]
+        parts = [self.codes[start:end] for start, end in zip(first.tolist(), stop.tolist(), strict=True)]
+        return CategorySets(starts_of(stop - first), np.concatenate([self.codes[:0], *parts]))
 
     def first_equal(self) -> np.ndarray:
-        """For each set, the index of the first with the same codes."""
-        packed, first = self.codes.tobytes(), dict[bytes, int]()
-        keys = (packed[start:stop] for start, stop in pairwise((self.starts * self.codes.itemsize).tolist()))
+        """For each set, the index of the first with the same codes. Digests spare a copy of every set."""
+        codes, first = self.codes.data, dict[bytes, int]()
+        keys = (sha256(codes[start:stop]).digest() for start, stop in pairwise(self.starts.tolist()))
         return np.fromiter((first.setdefault(key, i) for i, key in enumerate(keys)), np.int64, self.n_sets)
 
 
@@ -57,11 +60,3 @@ def starts_of(lengths: np.ndarray) -> np.ndarray:
     starts = np.zeros(len(lengths) + 1, np.int64)
     np.add.accumulate(lengths, dtype=np.int64, out=starts[1:])
     return starts
-
-
-def take_runs(starts: np.ndarray, items: np.ndarray, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`starts` and `items` for the runs items[starts[i]:starts[i + 1]] at these indices."""
-    first = starts[:-1][indices]
-    lengths = starts[1:][indices] - first
-    new_starts = starts_of(lengths)
-    return new_starts, items[np.repeat(first - new_starts[:-1], lengths) + np.arange(new_starts[-1])]

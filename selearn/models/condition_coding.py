@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from selearn.data.schema import MISSING, Column, Schema
 from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IN, IS_MISSING, NOT_EQUAL, NOT_IN
 from selearn.models.category_sets import NO_SETS, CategorySets
@@ -17,15 +19,14 @@ def describe(
         return Condition(tested.name, "is missing")
     if tested.categories is None:
         return Condition(tested.name, *_numeric_test(tested, operator, value))
-    codes = sets.codes_of(int(value)).tolist() if operator in (IN, NOT_IN) else [int(value)]
-    is_negated = operator in (NOT_EQUAL, NOT_IN)
-    if codes == [MISSING]:
+    codes = sets.codes_of(int(value)) if operator in (IN, NOT_IN) else np.array([int(value)])
+    is_negated, has_missing = operator in (NOT_EQUAL, NOT_IN), len(codes) > 0 and codes[0] == MISSING
+    values = tuple(map(tested.categories.__getitem__, (codes[int(has_missing) :] - 1).tolist()))
+    if len(codes) != 1:
+        return Condition(tested.name, "not in" if is_negated else "in", values + (None,) * int(has_missing))
+    if has_missing:
         return Condition(tested.name, "is present" if is_negated else "is missing")
-    values = [tested.categories[code - 1] for code in codes if code != MISSING]
-    if len(codes) == 1:
-        return Condition(tested.name, "!=" if is_negated else "=", values[0])
-    members = (*values, *[None] * (len(codes) - len(values)))
-    return Condition(tested.name, "not in" if is_negated else "in", members)
+    return Condition(tested.name, "!=" if is_negated else "=", values[0])
 
 
 def _numeric_test(column: Column, operator: int, value: float) -> tuple[str, Any]:

@@ -11,7 +11,7 @@ import numpy as np
 from selearn.data.schema import Schema
 from selearn.data.text import printable
 from selearn.kernels.cover import ABOVE, AT_MOST, fill_covers
-from selearn.models.category_sets import NO_SETS, CategorySets, join_sets, starts_of, take_runs
+from selearn.models.category_sets import NO_SETS, CategorySets, join_sets, starts_of
 from selearn.models.condition_coding import describe
 from selearn.models.conditions import canonical_conditions, condition_masks, is_on_set, without_unused_sets
 from selearn.models.grammar import ALWAYS, AND, Condition, Rule
@@ -130,14 +130,13 @@ class RuleSet:
 
     def texts(self, brief: bool = False, ranges: bool = False) -> list[str]:
         """Each rule's conditions. `brief` cuts long sets short; `ranges` joins bounds, as in `3 < x <= 7`."""
-        described, members = (
-            [self._describe(*each) for each in self.conditions.tolist()],
-            self._sorted_members(),
-        )
-        pieces = np.array([each.spelled(brief) + AND for each in described], object)[members]
+        members, conditions = self._sorted_members(), self.conditions.tolist()
+        pieces = np.array([self._describe(*each).spelled(brief) + AND for each in conditions], object)[
+            members
+        ]
         if ranges:
             opening = self._range_openings(members)
-            pieces[opening] = np.array([each.range_opening for each in described], object)[members[opening]]
+            pieces[opening] = [self._condition(member).range_opening for member in members[opening].tolist()]
         parts, bounds = pieces.tolist(), pairwise(self.starts.tolist())
         return ["".join(parts[start:stop]).removesuffix(AND) or ALWAYS for start, stop in bounds]
 
@@ -163,7 +162,10 @@ class RuleSet:
 
     def take(self, positions: np.ndarray) -> "RuleSet":
         """These rules, in this order, with only the conditions that they use."""
-        starts, members = take_runs(self.starts, self.members, positions)
+        lengths = self.lengths[positions]
+        starts = starts_of(lengths)
+        shifts = np.repeat(self.starts[positions] - starts[:-1], lengths)
+        members = self.members[shifts + np.arange(starts[-1])]
         per_rule: Any = {name: getattr(self, name)[positions] for name in _PER_RULE}
         return replace(self, starts=starts, members=members, **per_rule).trimmed()
 
