@@ -44,6 +44,7 @@ class RuleEncoder:
 
     def __init__(self, schema: Schema) -> None:
         self.sources: list[int] = []  # for each of `rules`, the number of the added rule that it comes from
+        self._schema = schema
         self._columns, self._classes = list(schema.columns), Column("class", schema.classes)
         self._position = {name: i for i, name in enumerate(schema.names)}
         self._conjunctions: list[list[Test]] = []
@@ -75,7 +76,7 @@ class RuleEncoder:
         tests = _as_array(list(chain(*self._conjunctions)))
         conditions, sets, members = canonical_conditions(tests, CategorySets.of(self._sets))
         starts = starts_of(np.array([len(each) for each in self._conjunctions], np.int64))
-        schema = Schema(tuple(self._columns), tuple(self._classes.code_of))
+        schema = replace(self._schema, columns=tuple(self._columns))
         prediction = np.array(self._labels, np.int32)[self.sources]
         none, weight = np.zeros(len(prediction), np.int64), np.ones(len(prediction))
         return RuleSet(
@@ -93,7 +94,9 @@ class RuleEncoder:
         allowed = NumberSet([(-math.inf, math.inf)], True)
         for condition in conditions:
             allowed = allowed.intersection(self._numbers(index, condition))
-        present = [_interval_tests(index, low, high) for low, high in allowed.intervals]
+        column = self._columns[index]
+        intervals = _whole_intervals(column, allowed.intervals) if _is_discrete(column) else allowed.intervals
+        present = [_interval_tests(index, low, high) for low, high in intervals]
         return present + [[(index, IS_MISSING, math.inf)]] * allowed.has_missing
 
     def _category_tests(self, index: int, conditions: list[Condition]) -> list[list[Test]]:
@@ -135,17 +138,27 @@ class RuleEncoder:
         values = sorted({_number(self._columns[index], text) for text in texts if text is not None})
         if operator in ORDER_OPERATORS:
             threshold = _below(values[0]) if operator in ("<", ">=") else values[0]
-            self._named.add((index, AT_MOST, threshold))
+            self._name_threshold(index, threshold)
             interval = (-math.inf, threshold) if operator[0] == "<" else (_above(threshold), math.inf)
             return NumberSet([interval], False)
         if None in texts:
             self._named.add((index, AT_MOST, math.inf))
+        for value in values:
+            if operator in _NEGATIONS or _is_discrete(self._columns[index]):
+                self._name_threshold(index, _below(value))
+                self._name_threshold(index, value)
+            else:
+                self._named.add((index, EQUAL, value))
         if operator not in _NEGATIONS:
-            self._named.update((index, EQUAL, value) for value in values)
             return NumberSet([(value, value) for value in values], None in texts)
-        self._named.update((index, AT_MOST, side) for value in values for side in (_below(value), value))
         gaps = zip([-math.inf, *map(_above, values)], [*map(_below, values), math.inf], strict=True)
         return NumberSet(list(gaps), None not in texts)
+
+    def _name_threshold(self, index: int, threshold: float) -> None:
+        column = self._columns[index]
+        threshold = math.floor(threshold) + 0.5 if _is_discrete(column) else threshold
+        if column.levels is None or 0 < threshold < len(column.levels) - 1:
+            self._named.add((index, AT_MOST, threshold))
 
 
 def values_of(condition: Condition) -> tuple[Any, ...]:
@@ -163,10 +176,39 @@ def _number(column: Column, text: str) -> float:
     try:
         value = column.number(text)
     except (ValueError, OverflowError):
-        value = float(truth) if isinstance(truth := reading(text), bool) else math.nan
-    if not abs(value) < 1e308:
-        raise InputError(f"{column.name!r} is numeric, but {text!r} is not a finite number.")
-    return value
+        value = (
+            float(truth) if isinstance(truth := reading(text), bool) and column.kind == "number" else math.nan
+        )
+    if abs(value) < 1e308:
+        return value
+    if column.levels is not None:
+        raise InputError(f"{column.name!r} has no value {text!r}. {suggest(text, column.levels)}")
+    if column.time is not None:
+        raise InputError(f"{column.name!r} holds {column.kind}s, but {text!r} is not one.")
+    raise InputError(f"{column.name!r} is numeric, but {text!r} is not a finite number.")
+
+
+def _is_discrete(column: Column) -> bool:
+    """Whether its cells are whole numbers, with no value between one and the next."""
+    return column.kind in ("date", "ordinal")
+
+
+def _whole_intervals(column: Column, intervals: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    """Those that hold a value of a discrete column, with their thresholds halfway between two values."""
+    least, greatest = (-math.inf, math.inf) if column.levels is None else (0, len(column.levels) - 1)
+    whole = [
+        (max(float(np.ceil(low)), least), min(float(np.floor(high)), greatest)) for low, high in intervals
+    ]
+    return [
+        (first, last)
+        if first == last
+        else (
+            -math.inf if first == least else _above(first - 0.5),
+            math.inf if last == greatest else last + 0.5,
+        )
+        for first, last in whole
+        if first <= last
+    ]
 
 
 def _interval_tests(index: int, low: float, high: float) -> list[Test]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from selearn.data.schema import Column, Schema, reading
+from selearn.data.schema import Column, reading
 from selearn.data.table import Table
 from selearn.errors import InputError
 from selearn.kernels.cover import AT_MOST, EQUAL, IN, IS_MISSING
@@ -70,12 +70,13 @@ def widen_schema(knowledge: str | Sequence[str] | None, table: Table) -> Table:
     )
     labels = np.array([classes.index(label) for label in table.schema.classes], np.int32)[table.labels]
     if len(table):
-        return replace(table, schema=Schema(table.schema.columns, classes), labels=labels)
+        return replace(table, schema=replace(table.schema, classes=classes), labels=labels)
     mentioned = [condition for _, conditions, _ in parsed for condition in conditions]
     numeric = _numeric_columns(mentioned)
     names = table.schema.names or list(dict.fromkeys(condition.column for condition in mentioned))
-    columns = tuple(Column(name, None if name in numeric else ()) for name in names)
-    return Table(Schema(columns, classes), np.empty((len(columns), 0)), labels)
+    typed = {column.name: column for column in table.schema.columns if column.time or column.levels}
+    columns = tuple(typed.get(name) or Column(name, None if name in numeric else ()) for name in names)
+    return Table(replace(table.schema, columns=columns, classes=classes), np.empty((len(columns), 0)), labels)
 
 
 def _numeric_columns(conditions: list[Condition]) -> set[str]:
