@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import dropwhile
 from pathlib import Path
 from typing import BinaryIO
 
@@ -50,8 +51,8 @@ def header_of(path: Path) -> list[str]:
 
 
 def is_predictions_file(path: Path) -> bool:
-    """Not if a column was added, since that is the user's work."""
-    names = header_of(path)
+    """Id columns may come first. A column added at the end is the user's work."""
+    names = list(dropwhile(lambda name: name != "prediction", header_of(path)))
     probabilities = names[1:-1] if names[-1:] == ["explanation"] else names[1:]
     return names[:1] == ["prediction"] and {name.partition("_")[0] for name in probabilities} == {
         "probability"

@@ -32,6 +32,9 @@ _FILE_OPTIONS = [
     click.option("--header/--no-header", default=None, help="Whether the first row holds column names."),
     click.option("--skip-rows", type=click.IntRange(0, 10**9), metavar="N", help="Lines above the table."),
     click.option("--day-first/--month-first", default=None, help="How to read a date such as 01/02/2024."),
+    click.option(
+        "--header-rows", type=click.IntRange(1, 10), metavar="N", help="Rows that the header takes."
+    ),
     click.option("--sheet", metavar="NAME", help="Of a workbook: its name, or its position from 1."),
     click.option(
         "--missing", multiple=True, metavar="TEXT", help="Marks a gap, in place of ?, NA and the like."
@@ -118,6 +121,9 @@ def fit(data: Path, target: str, out: Path, **options: Any) -> None:
 @_data
 @click.option("--out", type=_path, metavar="FILE", help="Where the CSV goes.  [default: standard output]")
 @click.option("--explain", is_flag=True, help="Add the rules that decide each row.")
+@click.option(
+    "--id", multiple=True, metavar="COLUMN", help="Copy this column into the output. May be repeated."
+)
 @_overwrite
 @_options(_FILE_OPTIONS)
 def predict(model: Path, data: Path, out: Path | None, **options: Any) -> None:

@@ -37,7 +37,7 @@ def reading_text(path: Path, reading: Reading) -> str:
         elif listed:
             lines.append(f"{kind.capitalize()} ({len(listed):,}): {', '.join(listed)}.")
     if missing := int(reading.features.isna().to_numpy().sum()):
-        lines.append(f"Missing: {counted(missing, 'cell')}. Being missing counts as a value of its own.")
+        lines.append(f"Missing: {counted(missing, 'cell')}.")
     return "\n".join(map(printable, [*lines, *report.remarks()])) + "\n"
 
 
