@@ -65,6 +65,10 @@ def is_time(cells: Cells) -> bool:
     return pa.types.is_timestamp(cells.type) or pa.types.is_duration(cells.type)
 
 
+def chunks_of(cells: Cells) -> list[pa.Array]:
+    return cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]
+
+
 def as_text(cells: Cells) -> Cells:
     if not is_time(cells) and not pa.types.is_floating(cells.type):
         return cells.cast(pa.string())
@@ -87,4 +91,5 @@ def distinct(cells: Cells) -> tuple[list[str], np.ndarray]:
         positions.setdefault("" if value is None else tidy(spell(value)), len(positions))
         for value in coded.dictionary.to_pylist()
     ]
-    return list(positions), np.array(merged, dtype=np.int32)[coded.indices.to_numpy()]
+    codes = coded.indices.to_numpy()
+    return list(positions), codes if len(positions) == len(merged) else np.array(merged, np.int32).take(codes)

@@ -26,7 +26,7 @@ def plain_cells(cells: pa.Array, legacy: bool = False) -> pa.Array:
         return pc.if_else(cells, "True", "False")
     if not legacy:
         if pa.types.is_float32(kind):
-            return pa.array(widened(cells.to_numpy(zero_copy_only=False)), from_pandas=True)
+            return pa.array(widened(cells.to_numpy(zero_copy_only=False)))
         if pa.types.is_decimal(kind):  # Arrow's direct cast makes 0.35000000000000003 of 0.35
             return cells.cast(pa.string()).cast(pa.float64())
         if pa.types.is_timestamp(kind) or pa.types.is_date(kind):

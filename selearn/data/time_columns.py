@@ -9,14 +9,24 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from selearn.data.cells import MISSING_NUMBERS, Cells, distinct, is_time, looks_numeric, words_are_gaps
+from selearn.data.cells import (
+    MISSING_NUMBERS,
+    Cells,
+    chunks_of,
+    distinct,
+    is_time,
+    looks_numeric,
+    words_are_gaps,
+)
 from selearn.data.schema import Column, TimeKind, TimeScale
 from selearn.data.times import DAY, Time, parse_time
 from selearn.errors import InputError
 
 _DIGIT = re.compile(r"\d")
 _SAMPLE = 1000
+_DATE_AND_CLOCK = r"^(?P<date>[^:]*\d)[ T](?P<clock>\d\d?:.*)$"
 _NOT_A_TIME = np.iinfo(np.int64).min  # numpy's NaT
 _SAY_THE_ORDER = (
     "Pass --day-first or --month-first (`day_first` in a config or `read_table`). "
@@ -47,7 +57,14 @@ def may_be_times(values: Sequence[object]) -> bool:
     """A quick look at a column's distinct values, which rules out most text."""
     spread = values[:: len(values) // _SAMPLE + 1]
     with_digits = (value for value in spread if isinstance(value, str) and _DIGIT.search(value))
-    return any(parse_time(text, True) or parse_time(text, False) for text in islice(with_digits, 10))
+    return any(map(_is_time, islice(with_digits, 10)))
+
+
+def _sample(cells: Cells) -> list[str]:
+    """The distinct texts among cells from all over the column."""
+    step = (len(cells) - cells.null_count) // _SAMPLE + 1
+    parts = [chunk.drop_null()[::step] for chunk in chunks_of(cells)]
+    return pa.chunked_array(parts, cells.type).unique().to_pylist()
 
 
 def training_times(
@@ -55,9 +72,7 @@ def training_times(
 ) -> Times | None:
     """The column's times, or None if it holds something else."""
     if pa.types.is_string(cells.type):
-        present = cells.drop_null()
-        step = len(present) // _SAMPLE + 1
-        if not may_be_times(present.take(np.arange(0, len(present), step)).unique().to_pylist()):
+        if not may_be_times(_sample(cells)):
             return None
     elif not is_time(cells):
         return None
@@ -99,6 +114,10 @@ class TimeEncoder:
         return times.cells(scale)
 
 
+def _is_time(text: str) -> bool:
+    return bool(_DIGIT.search(text) and (parse_time(text, True) or parse_time(text, False)))
+
+
 def _settled(times: Times, name: str) -> Times:
     if times.doubt:
         raise InputError(f"In column {name!r}, {times.doubt}. {_SAY_THE_ORDER}")
@@ -109,11 +128,19 @@ def _read(
     cells: Cells, day_first: bool | None, missing: Collection[str], is_duration: bool | None = None
 ) -> Times:
     """With `is_duration` None, the commoner of moments and durations is read, and the other is words."""
-    if pa.types.is_string(cells.type) and not is_duration and not any(map(parse_time, missing)):
+    if pa.types.is_string(cells.type) and not is_duration and not any(map(_is_time, missing)):
         cells = _cast_if_iso(cells)
+        if not is_time(cells) and (times := _read_in_parts(cells, day_first, missing)):
+            return times
     if is_time(cells) and is_duration in (None, pa.types.is_duration(cells.type)):
         has_zone = getattr(cells.type, "tz", None) is not None
         return Times(cells.to_numpy(zero_copy_only=False), has_zone, {}, (), day_first)
+    return _read_texts(cells, day_first, missing, is_duration)
+
+
+def _read_texts(
+    cells: Cells, day_first: bool | None, missing: Collection[str], is_duration: bool | None
+) -> Times:
     texts, codes = distinct(cells)
     parsed, day_first, doubt = _parsed(["" if text in missing else text for text in texts], day_first)
     if is_duration is None:
@@ -139,6 +166,24 @@ def _cast_if_iso(cells: Cells) -> Cells:
             cells[:_SAMPLE].cast(pa.timestamp("us", zone))  # a cast that fails is slow, so fail early
             return cells.cast(pa.timestamp("us", zone))
     return cells
+
+
+def _read_in_parts(cells: Cells, day_first: bool | None, missing: Collection[str]) -> Times | None:
+    """Moments seldom repeat, but their dates and their clock times do. None if that is no help here."""
+    if len(cells) <= _SAMPLE or pc.extract_regex(cells[:_SAMPLE], _DATE_AND_CLOCK).null_count > _SAMPLE / 2:
+        return None
+    parts = pc.extract_regex(cells, _DATE_AND_CLOCK)
+    dates = _read_texts(pc.coalesce(pc.struct_field(parts, "date"), cells), day_first, missing, False)
+    if dates.doubt or any(map(_DIGIT.search, dates.words)):
+        return None
+    on_first_day = pc.utf8_replace_slice(
+        pc.struct_field(parts, "clock").fill_null("00:00"), 0, 0, "1970-01-01 "
+    )
+    clocks = _read_texts(on_first_day, None, (), False)
+    if clocks.words:
+        return None
+    values = dates.values + clocks.values.view("m8[us]")
+    return dates._replace(values=values, has_zone=dates.has_zone or clocks.has_zone)
 
 
 def _parsed(texts: list[str], given: bool | None) -> tuple[list[Time | None], bool | None, str]:

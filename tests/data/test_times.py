@@ -112,6 +112,18 @@ def test_a_printed_threshold_decides_as_the_model_does(unit, start):
         assert (cells <= column.number(text)).tolist() == (cells <= threshold).tolist()
 
 
+@pytest.mark.parametrize(
+    "spelling", ["%m/%d/%Y %I:%M:%S %p", "%d %b %Y %H:%M:%S +0200", "%Y-%m-%dT%H:%M:%SZ"]
+)
+def test_a_long_column_is_read_as_each_of_its_cells(spelling):
+    seconds = np.random.default_rng(0).integers(0, 10**9, 1500)
+    texts = [*pd.to_datetime(seconds, unit="s").strftime(spelling), "2020-01-01", "?", None]
+    for cut in (1500, None):
+        table = encode_table(pd.DataFrame({"x": texts[:cut]}), [0] * len(texts[:cut]))
+        expected = [*map(table.schema.columns[0].number, texts[:-2]), np.nan, np.nan]
+        np.testing.assert_array_equal(table.columns[0], expected[:cut])
+
+
 def test_day_and_month_are_asked_about_and_remembered():
     table = {"day": ["01/02/2024", "02/01/2024", "03/01/2024"], "y": ["feb", "jan", "jan"]}
     assert "--day-first or --month-first" in fit(table, status=2).stderr

@@ -39,7 +39,9 @@ def read_categories(cells: pa.Array | pa.ChunkedArray, options: ReadOptions) -> 
     values = sorted(word for word in words if word not in merged)
     position = {value: code for code, value in enumerate(values)}
     recoded = np.array([position.get(merged.get(text, text), -1) for text in texts], dtype=np.int32)
-    return Categories(values, recoded[codes], merged, sorted(text for text in texts if text and text in gaps))
+    return Categories(
+        values, recoded.take(codes), merged, sorted(text for text in texts if text and text in gaps)
+    )
 
 
 def _keys(words: list[str], keep_case: bool) -> list[str]:

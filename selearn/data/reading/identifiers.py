@@ -62,14 +62,11 @@ def _counts_up(values: np.ndarray, places: np.ndarray | None, n_gaps: int, in_an
         first, last = (0, len(values) - 1) if places is None else places[[0, -1]]
         ends_fit = values[0] - first in (0, 1) and values[-1] - values[0] == last - first
         return bool(ends_fit and np.all(np.diff(values) == (1 if places is None else np.diff(places))))
-    if not 0 <= values.min() <= 1 + n_gaps or values.max() > len(values) + n_gaps:
+    lowest, highest = values.min(), values.max()
+    if lowest not in range(2 + n_gaps) or not len(values) - 1 <= highest - lowest < len(values) + n_gaps:
         return False
     steps = np.diff(np.sort(values))  # the rows may have been sorted or shuffled since they were numbered
-    return bool(
-        values.min() % 1 == 0
-        and np.all((steps >= 1) & (steps % 1 == 0))
-        and steps.sum() < len(values) + n_gaps
-    )
+    return bool(np.all((steps >= 1) & (steps == np.floor(steps))))
 
 
 def group_rank(name: str, n_distinct: int, n_present: int) -> tuple[bool, int] | None:

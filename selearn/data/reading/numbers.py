@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from selearn.data.cells import MISSING_NUMBERS, Cells, as_text, distinct, is_time
+from selearn.data.cells import MISSING_NUMBERS, Cells, as_text, chunks_of, distinct, is_time
 from selearn.data.reading.options import ReadOptions
 from selearn.errors import InputError
 
@@ -176,17 +176,26 @@ def check_fractions(bare: np.ndarray, largest: float, name: str) -> None:
 
 def _padded_code(cells: Cells, values: np.ndarray) -> str:
     """A cell such as 01056, if the column holds whole numbers and such zeros are part of them."""
-    if np.any(values[:_SAMPLE] > np.floor(values[:_SAMPLE])):
+    if not len(values) or np.any(values[:_SAMPLE] > np.floor(values[:_SAMPLE])):
         return ""
     if any(text and text[0].isspace() for text in cells[:2].to_pylist()):
         cells = pc.utf8_ltrim_whitespace(cells)
-    starts_with_zero = pc.fill_null(pc.starts_with(cells, "0"), False).to_numpy(zero_copy_only=False)
-    rows = np.flatnonzero(starts_with_zero & (values >= 1))
+    rows = np.flatnonzero(np.concatenate([_starts_with_zero(chunk) for chunk in chunks_of(cells)]))
+    rows = rows[values[rows] >= 1]
     if not len(rows) or np.any(values > np.floor(values)) or np.any(values < 0):
         return ""
     example = cells[int(rows[0])].as_py().strip()
     is_usual = len(example) > 2 or len(rows) >= _PADDED_SHARE * len(values)
     return example if example.isdecimal() and is_usual else ""
+
+
+def _starts_with_zero(cells: pa.Array) -> np.ndarray:
+    """Lone digits may be passed over. Arrow's own test would add a fifth to the time for reading numbers."""
+    _, offsets, text = cells.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    if starts[-1] - starts[0] <= len(cells) - cells.null_count and np.diff(starts).max(initial=0) <= 1:
+        return np.zeros(len(cells), bool)
+    return np.frombuffer(text, np.uint8).take(starts[:-1], mode="clip") == ord("0")
 
 
 def _floats(cells: Cells) -> np.ndarray:

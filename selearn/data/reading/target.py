@@ -83,7 +83,7 @@ def class_labels(classes: Categories, kept: np.ndarray, name: str, *, trusted: b
         return np.array([int(value) for value in values])[codes]
     if set(values) <= {"True", "False"}:
         return np.array([value == "True" for value in values])[codes]
-    return np.array(values, dtype=object)[codes]
+    return np.array(values, dtype=object).take(codes)
 
 
 def paired_labels(

@@ -1,6 +1,5 @@
 """Reading a whole table to learn from."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from selearn.data.cells import MISSING_NUMBERS, as_text, distinct, is_time
+from selearn.data.cells import as_text
 from selearn.data.reading.categories import read_categories
 from selearn.data.reading.features import Feature, Kind, read_feature, read_ordered, spelling_notes
 from selearn.data.reading.formats import opened
@@ -31,8 +30,6 @@ from selearn.data.weights import check_weights
 from selearn.errors import InputError
 from selearn.limits import MAX_CELLS, MAX_CLASSES, MAX_TABLE_BYTES, check_limit
 
-_SAMPLE = 200
-_FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
 _DROPPED = "as asked"
 _EMPTY = "no values"
 _ROLE_REASONS = {
@@ -194,16 +191,16 @@ def _features(
         if position in roles["target"]:
             continue
         cells, is_wanted = columns[position], position in roles["keep"] or position in typed
+        if position not in reasons and source.levels.get(position) and position not in typed:
+            features[position] = read_ordered(cells, source.levels[position])
+        elif position not in reasons:
+            own = _options_for(position, source, options)
+            features[position] = read_feature(cells, name, kinds.get(position), reader, own)
         # Dropping an id does not make its rows independent, so it may still group them.
-        if not is_wanted and (rank := _group_rank(cells, name, options)):
+        if not is_wanted and (rank := _group_rank(name, cells, features.get(position))):
             group_ranks[position] = rank
         if position in reasons:
             continue
-        if source.levels.get(position) and position not in typed:
-            features[position] = read_ordered(cells, source.levels[position])
-        else:
-            own = _options_for(position, source, options)
-            features[position] = read_feature(cells, name, kinds.get(position), reader, own)
         if position in group_ranks:
             reasons[position] = "ids that recur"
         elif not is_wanted and (why := _why_useless(features[position], position, source)):
@@ -221,16 +218,20 @@ def _features(
     return features, reasons, min(roles["group"], default=found)
 
 
-def _group_rank(cells: pa.ChunkedArray, name: str, options: ReadOptions) -> tuple[bool, int] | None:
-    if id_subject(name) is None or is_time(cells):
+def _group_rank(name: str, cells: pa.ChunkedArray, feature: Feature | None) -> tuple[bool, int] | None:
+    if id_subject(name) is None:
         return None
-    gaps = [*(MISSING_NUMBERS if options.missing is None else options.missing), ""]
-    present = cells.drop_null()
-    if pa.types.is_string(cells.type):
-        present = present.filter(pc.invert(pc.is_in(present, pa.array(gaps))))
-    if any(map(_FRACTION.fullmatch, distinct(present[:_SAMPLE])[0])):  # a measure, whatever its name
+    if feature is None:  # left out unread
+        present = (
+            cells.filter(pc.not_equal(cells, "")) if pa.types.is_string(cells.type) else cells.drop_null()
+        )
+        return group_rank(name, pc.count_distinct(present).as_py(), len(present))
+    if feature.kind == "categorical":
+        return group_rank(name, len(feature.values.categories), int(np.sum(feature.values.codes >= 0)))
+    if feature.kind != "numeric" or np.any(feature.values > np.floor(feature.values)):  # a measure
         return None
-    return group_rank(name, pc.count_distinct(present).as_py(), len(present))
+    steps = np.diff(np.sort(feature.values))  # NaN beside a gap
+    return group_rank(name, 1 + np.count_nonzero(steps > 0), 1 + np.count_nonzero(steps >= 0))
 
 
 def _options_for(position: int, source: Source, options: ReadOptions) -> ReadOptions:
