@@ -1,12 +1,16 @@
 """What the harness costs beside its trials, and how it scales. Every figure is of a whole process.
 
-bench_harness.py [loop | scaling]
+bench_harness.py [loop | ctrl-c | scaling]
 """
 
 import json
+import os
 import shutil
+import signal
+import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -72,6 +76,26 @@ def against_a_loop(scratch: Path) -> None:
         row(name, *cells)
 
 
+def ctrl_c(scratch: Path) -> None:
+    """Pressed at several moments of a long run: while it starts, compiles and works."""
+    heading("From Ctrl-C to the end of every process", "", "Longest of 6")
+    for name, config, cache in [
+        ("Built-in learners, while compiling", "vary_conj", {"NUMBA_CACHE_DIR": str(scratch / "empty")}),
+        ("Built-in learners", "vary_conj", {}),
+        ("With scikit-learn's estimators", "george_7_forest_pima", {}),
+    ]:
+        waits = []
+        for seconds in (0.3, 0.7, 1.5, 2.5, 4, 6):
+            command = [*SELEARN, "run", config, "--out", str(scratch / "stopped"), "--set", "seeds=2000"]
+            process = subprocess.Popen(command, env=os.environ | cache, stderr=subprocess.PIPE)
+            time.sleep(seconds)
+            pressed = time.perf_counter()
+            process.send_signal(signal.SIGINT)
+            process.communicate()  # the workers hold the pipe too
+            waits.append(time.perf_counter() - pressed)
+        row(name, duration(max(waits)))
+
+
 def scaling(scratch: Path) -> None:
     heading("The harness", "", "Measured")
     run(scratch / "paper", 30)
@@ -100,6 +124,6 @@ def scaling(scratch: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        for name, measure in {"loop": against_a_loop, "scaling": scaling}.items():
+        for name, measure in {"loop": against_a_loop, "ctrl-c": ctrl_c, "scaling": scaling}.items():
             if sys.argv[1:] in ([], [name]):
                 measure(Path(folder))

@@ -190,7 +190,7 @@ def test_it_runs_where_no_compile_cache_can_be_written(tmp_path):
     blocker = package / "kernels" / "__pycache__"
     blocker.touch()  # a file in a folder's place stops even root, as permissions would not
     homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocker / "home"))
-    config = write_config(tmp_path, learners={"guess": {"kind": "majority"}})
+    config = write_config(tmp_path, learners={"guess": {"kind": "majority"}}, noise_kind="borderline")
     assert finish(start(tmp_path, "run", config, env=environment(**homes)))[0] == 0
     assert counts(tmp_path / "results/study") == (8, 0)
 

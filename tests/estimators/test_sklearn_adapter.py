@@ -11,6 +11,7 @@ import pytest
 import yaml
 from lightgbm import LGBMClassifier
 from scipy.stats import loguniform
+from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
@@ -145,6 +146,15 @@ def test_a_pipeline_that_picks_or_imputes_columns_gets_them_as_they_were(fits):
     assert not np.isnan(fits[-1]["X"]).any()
     fit(type("WantsFrame", (Spy,), {"takes_frame": True}))
     assert list(fits[-1]["X"]) == list(FRAME)
+
+
+def test_scikit_learns_output_setting_goes_with_the_estimator(fits):
+    pipeline = make_pipeline(StandardScaler(), Spy())
+    with config_context(transform_output="pandas"):
+        adapted = make_estimator(pipeline, {}, ".")
+    assert adapted.identity != make_estimator(pipeline, {}, ".").identity
+    adapted.fit(TABLE, 0)
+    assert isinstance(fits[0]["X"], pd.DataFrame)
 
 
 def test_our_own_classifiers_see_the_columns_and_classes_by_name():

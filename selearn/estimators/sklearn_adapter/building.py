@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
 
+from sklearn import get_config
 from sklearn.base import ClusterMixin, DensityMixin, OutlierMixin, RegressorMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
@@ -37,7 +38,8 @@ def make_estimator(
         reference, params = _unpacked(reference, "estimator")
     reader = _Reader(folder)
     recipe = reader.recipe(reference, params, "", is_nested=False)
-    estimator = _checked(recipe, reference)
+    output = get_config()["transform_output"]
+    estimator = _checked(recipe, reference, output)
     # scipy does much of scikit-learn's arithmetic, and this adapter is part of selearn.
     packages = versions_of(["selearn", "sklearn", "scipy"])
     for part in reader.parts:
@@ -45,10 +47,10 @@ def make_estimator(
     recipe = Recipe(recipe.part.needing(packages), recipe.params)
     identity = None
     if all(part.identity for part in reader.parts):
-        identity = hashlib.sha256(repr((recipe.describe(), sorted(packages.items()))).encode()).hexdigest()[
-            :32
-        ]
-    return AdaptedEstimator.of(recipe, estimator, identity)
+        identity = hashlib.sha256(
+            repr((recipe.describe(), output, sorted(packages.items()))).encode()
+        ).hexdigest()[:32]
+    return AdaptedEstimator.of(recipe, estimator, identity, output)
 
 
 @dataclass
@@ -168,10 +170,10 @@ def _check_names(part: Part, params: Mapping[str, Any], where: str) -> None:
         raise InputError(f"{where}params.{unknown[0]}: {part.name} has none. {advice}".strip())
 
 
-def _checked(recipe: Recipe, reference: Any) -> Any:
+def _checked(recipe: Recipe, reference: Any, transform_output: str) -> Any:
     """Build the estimator once, so that a wrong value shows before any work."""
     try:
-        with recipe.part.running(), isolated(0):
+        with recipe.part.running(), isolated(0, transform_output):
             estimator = recipe.build(0)
             for member in members(estimator):
                 if hasattr(

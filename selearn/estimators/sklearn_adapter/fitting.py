@@ -21,17 +21,20 @@ _SUM_TOLERANCE = 1e-3  # probabilities are often single precision, or rounded
 class AdaptedEstimator:
     recipe: Recipe
     identity: str | None
+    transform_output: str  # scikit-learn's global setting, when the run was planned
     form: Form
     takes_class_names: bool
     weight_keywords: list[str]
     group_keywords: list[str]
 
     @classmethod
-    def of(cls, recipe: Recipe, example: Any, identity: str | None) -> "AdaptedEstimator":
+    def of(
+        cls, recipe: Recipe, example: Any, identity: str | None, transform_output: str
+    ) -> "AdaptedEstimator":
         keywords = (fit_keywords(example, name) for name in ("sample_weight", "groups"))
         form = form_for(example)
         is_ours = form == "selearn" and "selearn" in libraries_of(final_estimator(example))
-        return cls(recipe, identity, form, is_ours, *keywords)
+        return cls(recipe, identity, transform_output, form, is_ours, *keywords)
 
     @property
     def name(self) -> str:
@@ -58,6 +61,7 @@ class FittedEstimator:
 
     def __init__(self, adapted: AdaptedEstimator, table: Table, seed: int) -> None:
         self._part, self._seed, self._classes = adapted.recipe.part, seed, table.schema.classes
+        self._output = adapted.transform_output
         self._present = np.flatnonzero(table.class_counts)
         self._estimator: Any = None
         if len(self._present) == 1:
@@ -83,7 +87,7 @@ class FittedEstimator:
             if table.weights is not None
             else {}
         )
-        with self._part.running(), isolated(seed):
+        with self._part.running(), isolated(seed, self._output):
             self._estimator = adapted.recipe.build(seed)
             configure(self._estimator, seed, label_of, categorical)
             if table.groups is not None:
@@ -130,7 +134,7 @@ class FittedEstimator:
         X = self._features.of(rows)
         # CatBoost predicts on every core, whatever it was fitted on.
         keywords = {"thread_count": 1} if type(self._estimator).__module__.startswith("catboost.") else {}
-        with self._part.running(), isolated(self._seed):
+        with self._part.running(), isolated(self._seed, self._output):
             return np.asarray(getattr(self._estimator, method)(X, **keywords))
 
     def _positions(self, labels: np.ndarray) -> np.ndarray:

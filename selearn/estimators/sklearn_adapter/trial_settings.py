@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from threadpoolctl import ThreadpoolController
 
 from selearn.estimators.sklearn_adapter.members import change, grids_of, libraries_of, members, settings_of
@@ -19,7 +20,7 @@ _LOG_NAMES = ("verbose", "verbosity", "silent", "logging_level")
 
 
 @contextmanager
-def isolated(seed: int) -> Iterator[None]:
+def isolated(seed: int, transform_output: str) -> Iterator[None]:
     """For code that has no parameter for its seed, its threads or its output."""
     states = np.random.get_state(), random.getstate()
     np.random.seed(seed)
@@ -27,6 +28,8 @@ def isolated(seed: int) -> Iterator[None]:
     try:
         with (
             _thread_pools(len(sys.modules)).limit(limits=1),
+            # The same in every process, whatever `sklearn.set_config` has changed in one of them.
+            config_context(transform_output=transform_output, enable_metadata_routing=False),
             redirect_stdout(sys.stderr),  # standard output is for the tables
             warnings.catch_warnings(action="ignore"),  # or each of thousands of fits would repeat its warning
         ):

@@ -51,4 +51,4 @@ def run_trials(
 def _learner_modules(groups: list[Group]) -> list[str]:
     learners = {learner for group in groups for learner in group.learners}
     kinds = {kind_of(settings) for learner in learners for settings in all_settings(learner)}
-    return sorted({f"selearn.learners.{LEARNERS[kind].module}" for kind in kinds})
+    return sorted({f"selearn.learners.{LEARNERS[kind].module}" for kind in kinds - {"majority"}})

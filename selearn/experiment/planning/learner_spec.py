@@ -12,6 +12,7 @@ from selearn.data.table import Table
 from selearn.errors import InputError, suggest
 from selearn.experiment.config.objects import NamedObject, with_objects
 from selearn.learners.fit_cache import FitCache
+from selearn.learners.majority import MajorityGuess
 from selearn.learners.registry import (
     LEARNERS,
     NESTED_LEARNERS,
@@ -20,7 +21,8 @@ from selearn.learners.registry import (
     make_settings,
     setting_names,
 )
-from selearn.learners.settings import Settings
+from selearn.learners.row_weights import class_totals
+from selearn.learners.settings import MajoritySettings, Settings
 from selearn.stages.filters.spec import Filter, make_filter
 from selearn.stages.problems.population import Encoding
 
@@ -51,6 +53,8 @@ class LearnerSpec:
         settings: Any = self.settings
         if settings is None:
             return self.estimator.fit(table, seed)
+        if isinstance(settings, MajoritySettings):
+            return MajorityGuess(class_totals(table))
         if getattr(settings, "random_state", 0) is None:
             settings = copy(settings)
             settings.random_state = seed

@@ -46,8 +46,8 @@ def resolve_part(reference: Any, folder: str | PathLike[str], role: str) -> Part
             module = _module_of_file(snapshot, folder / Path(module).expanduser())
         elif not snapshot.source(words[0]) or _is_imported(words[0], snapshot):
             value = _member(importlib.import_module(module), attribute)
-            snapshot.source(module)
-            return _live_part(value, reference, role, snapshot)
+            from_sources = (_load, (snapshot, module, attribute)) if snapshot.source(module) else None
+            return _live_part(value, reference, role, snapshot, from_sources)
         if (key := (snapshot.package, reference, role)) not in _RESOLVED:
             _RESOLVED[key] = _snapshot_part(snapshot, module, attribute, reference, role)
         return _RESOLVED[key]
@@ -59,7 +59,9 @@ def reload_user_files() -> None:
     _RESOLVED.clear()
 
 
-def _live_part(value: Any, name: str, role: str, sources: Snapshot | None = None) -> Part:
+def _live_part(
+    value: Any, name: str, role: str, sources: Snapshot | None = None, from_sources: Recipe | None = None
+) -> Part:
     """An object is known by what is in memory, which an edit of its file leaves as it was."""
     from selearn.stages.user_code import by_value  # a run of built-in stages needs no cloudpickle
     from selearn.stages.user_code.fingerprint import Fingerprint
@@ -68,6 +70,8 @@ def _live_part(value: Any, name: str, role: str, sources: Snapshot | None = None
 
     @cache
     def recipe() -> Recipe:
+        if from_sources and not found.is_complete:  # it cannot be pickled, but a worker can make it anew
+            return from_sources
         return by_value.load, (by_value.dump(value, found),)
 
     identity, packages = _identify(found, sources)
