@@ -3,6 +3,7 @@
 import base64
 import copy
 import dataclasses
+import functools
 import hashlib
 import json
 import random
@@ -19,6 +20,7 @@ from selearn.models.storage.arrays import pack
 from selearn.models.storage.model_file import read_model
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "models_v1"
+VERSION_1 = json.loads((FIXTURES.parent / "models_v1_answers.json").read_text())
 ESTIMATORS = {
     "id3": lambda: selearn.ID3Classifier(max_depth=2),
     "c45": lambda: selearn.C45Classifier(criterion="gini"),
@@ -28,6 +30,13 @@ ESTIMATORS = {
     ),
     "tiers": lambda: selearn.SETreeClassifier(max_length=2, resolution="most_specific"),
     "partial": lambda: selearn.SETreeClassifier(max_nodes=20),
+    "sets": lambda: selearn.C45Classifier(category_split="binary", max_depth=4),
+    "j48": selearn.J48Classifier,
+    "bagged j48": lambda: selearn.BaggingClassifier(selearn.J48Classifier(), n_estimators=2, random_state=1),
+    "class weights": lambda: selearn.C45Classifier(class_weight={3: 0.3, 7: 1.7}),
+    "known sets": lambda: selearn.SETreeClassifier(
+        max_length=2, knowledge=["colour not in {red, blue} and größe > 1 -> 3"], time_limit=float("inf")
+    ),
     "tuned": lambda: selearn.SETreeClassifierCV(max_rules=5),
 }
 
@@ -64,6 +73,7 @@ def path(tmp_path):
 def test_a_loaded_model_is_the_fitted_one(path, name):
     fitted, new = ESTIMATORS[name]().fit(*made_up(0)), made_up(1)[0]
     fitted.save(path)
+    json.loads(path.read_text(), parse_constant=pytest.fail)  # strict JSON has no Infinity or NaN
     loaded = load_model(path)
     assert repr(loaded) == repr(fitted)
     assert_same(fitted.model_, loaded.model_)
@@ -96,6 +106,49 @@ def test_files_of_version_1_still_load(name):
     """They were fitted to: yes if the colour is red and the size is above 5."""
     rows = pd.DataFrame({"size": [9, 1, 9], "colour": ["red", "red", "blue"]})
     assert load_model(FIXTURES / f"{name}.json").predict(rows).tolist() == ["yes", "no", "no"]
+
+
+@pytest.mark.parametrize("name", VERSION_1["answers"])
+def test_files_of_version_1_give_the_answers_that_they_gave(path, name):
+    """The files and the answers come from selearn 0.1.0."""
+    loaded, expected = load_model(FIXTURES / f"{name}.json"), VERSION_1["answers"][name]
+    loaded.save(path)
+    assert json.loads(path.read_text())["version"] == 2
+    for model in (loaded, load_model(path)):
+        rows = pd.DataFrame(VERSION_1["rows"])[list(model.feature_names_in_)]
+        assert model.predict(rows).tolist() == expected["predictions"]
+        # Only the last digit of `exp` may differ between processors.
+        tolerance = 1e-14 if name in ("fitted", "few_rules", "se_tree_cv") else 0
+        np.testing.assert_allclose(model.predict_proba(rows), expected["probabilities"], rtol=tolerance)
+
+
+@pytest.mark.parametrize("name", ["forest", "shallow_forest", "bagging"])
+def test_an_ensemble_of_version_1_says_how_it_was_grown(name):
+    settings = load_model(FIXTURES / f"{name}.json").get_params()
+    assert [settings[key] for key in ("voting", "category_split", "sampling")] == [
+        "hard",
+        "multiway",
+        "plain",
+    ]
+
+
+def test_a_fitted_rule_set_of_version_1_keeps_its_tree_for_another_resolution():
+    rows = pd.DataFrame(VERSION_1["rows"])
+    changed = load_model(FIXTURES / "fitted.json").set_params(resolution="most_general")
+    assert changed.predict_proba(rows).tolist() == VERSION_1["answers"]["most_general"]["probabilities"]
+
+
+def test_saving_replaces_only_a_model_and_keeps_its_mode(path):
+    model = selearn.C45Classifier().fit([[0], [1]], [0, 1])
+    path.write_text('note\n"selearn model"\n')
+    with pytest.raises(InputError, match="not a model file"):
+        model.save(path)
+    assert path.read_text().startswith("note")
+    path.write_text((FIXTURES / "tree.json").read_text())
+    path.chmod(0o640)
+    mode = path.stat().st_mode
+    model.save(path)
+    assert path.stat().st_mode == mode and load_model(path).n_features_in_ == 1
 
 
 @pytest.mark.parametrize(
@@ -172,9 +225,36 @@ def places(node):
             yield from places(node[key])
 
 
-@pytest.mark.parametrize("name", ["tree", "forest", "se_tree", "se_tree_cv"])
+@pytest.mark.parametrize(
+    ("name", "place", "value", "reason"),
+    [
+        ("sets", ["threshold"], 99, "a set that it does not hold"),
+        ("sets", ["threshold"], 0.5, "a set that it does not hold"),
+        ("sets", ["kind"], 1, "does not suit its column's kind"),
+        ("sets", ["sets", "codes"], 99, "codes has a value outside"),
+        ("sets", ["sets", "codes"], 1, "out of order"),
+        ("sets", ["column"], 2, "a set does not suit its column"),
+        ("j48", ["counts"], -0.5, "no count"),
+        ("j48", ["counts"], np.inf, "no count"),
+    ],
+)
+def test_the_parts_new_in_version_2_are_checked(path, name, place, value, reason):
+    X = pd.DataFrame({"town": np.repeat(list("abcdefgh"), 20), "x": 0.0, "tame": True})
+    ESTIMATORS[name]().fit(X, X.town.isin(list("cdgh"))).save(path)
+    file = json.loads(path.read_text())
+    record = functools.reduce(dict.get, place, file["content"]["model"])
+    record.update(pack(np.full(record["shape"], value)))
+    write_with_checksum(path, file)
+    with pytest.raises(InputError, match=reason):
+        read_model(path)
+
+
+@pytest.mark.parametrize("name", ["tree", "forest", "se_tree", "se_tree_cv", "sets", "known sets", "j48"])
 def test_fuzzed_files_are_refused_or_work(path, name):
-    original, draw, loaded = json.loads((FIXTURES / f"{name}.json").read_text()), random.Random(0), 0
+    source = FIXTURES / f"{name}.json"
+    if not source.exists():
+        ESTIMATORS[name]().fit(*made_up(0, 200)).save(source := path)
+    original, draw, loaded = json.loads(source.read_text()), random.Random(0), 0
     for _ in range(300):
         file = copy.deepcopy(original)
         holder, key = draw.choice(list(places(file["content"])))

@@ -6,16 +6,26 @@ from selearn.kernels.nodes import BY_VALUE, THRESHOLD
 from selearn.models.storage.arrays import Unpacker, pack, require
 from selearn.models.storage.records import Record
 
-# Version 1 had no such settings. These values make a loaded estimator refit as it was first fitted.
-_ENSEMBLE_SETTINGS = {"category_split": "multiway", "voting": "hard", "sampling": "plain"}
 _DEEPEST = 4
 
 
 def from_version_1(content: Record) -> Record:
     learner = content["learner"]
-    if learner["kind"] in ("forest", "bagging"):
-        learner = learner | {"settings": _ENSEMBLE_SETTINGS | learner["settings"]}
+    learner = learner | {"settings": _settings(learner["kind"], learner["settings"])}
     return content | {"learner": learner, "model": _model(content["model"], Unpacker(), 1)}
+
+
+def _settings(kind: str, given: Record) -> Record:
+    """With the defaults of that time, so that a loaded estimator refits as it was first fitted."""
+    defaults: Record = {}
+    if kind in ("forest", "bagging"):
+        defaults = {"voting": "hard", "sampling": "plain"}
+        if given.get("base") is None:
+            defaults |= {"category_split": "multiway", "min_samples_split": 2}
+    elif kind == "tree" and given.get("validation_fraction") is not None:
+        defaults = {"sampling": "plain"}
+    nested = {name: own for name in ("base", "primary_tree") if (own := given.get(name)) is not None}
+    return defaults | given | {name: _settings(own.get("kind", "tree"), own) for name, own in nested.items()}
 
 
 def _model(record: Record, arrays: Unpacker, depth: int) -> Record:
