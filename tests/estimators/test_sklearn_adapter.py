@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+import threading
 from dataclasses import replace
 from typing import ClassVar
 
@@ -181,6 +182,18 @@ def test_a_plain_class_is_seeded_even_if_it_uses_the_global_generator():
     assert one == same != other
     assert (np.random.get_state()[1] == state).all()
     assert fit(Plain()).predict_proba(TABLE.matrix()) is None
+
+
+def test_an_object_that_cannot_be_cloned_is_still_fitted_as_a_copy(fits):
+    class Unconventional(Spy):
+        def __init__(self, depth=1):
+            self.lock = threading.Lock()
+
+        def get_params(self, deep=True):
+            return {"depth": object()}
+
+    assert set(fit(mine := Unconventional()).predict(TABLE.matrix())) == {0}
+    assert not hasattr(mine, "classes_")
 
 
 @pytest.mark.parametrize("cv", [3, StratifiedKFold(3, shuffle=True), GroupKFold(3)])

@@ -195,6 +195,9 @@ def test_code_that_cannot_be_followed_runs_but_has_no_identity(tmp_path):
     part = resolve("mine.py:f", write(tmp_path, FILES | {"mine.py": code}))
     assert (part.call(), part.identity) == (10, None)
 
+    exec("K = 2\ndef f(): return globals()['K']", scope := {})
+    assert resolve(scope["f"]).identity is None
+
     connection = sqlite3.connect(":memory:")
     part = resolve(lambda: connection.execute("SELECT 4").fetchone()[0])
     assert (part.call(), part.identity) == (4, None)

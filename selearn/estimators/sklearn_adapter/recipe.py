@@ -2,7 +2,8 @@
 
 import inspect
 from collections.abc import Callable
-from copy import deepcopy
+from contextlib import suppress
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -64,6 +65,10 @@ def _mapped(value: Any, of_recipe: Callable[[Recipe], Any], of_part: Callable[[P
 
 def _copy(value: Any) -> Any:
     """The user's own object is never fitted or changed."""
-    if isinstance(value, type) or "catboost" not in libraries_of(value):
+    if "catboost" in libraries_of(value):  # which `clone` refuses if a parameter is a list
+        return type(value)(**deepcopy(value.get_params()))
+    with suppress(AttributeError, RuntimeError, TypeError):  # its constructor may not keep to the conventions
         return clone(value, safe=False)
-    return type(value)(**deepcopy(value.get_params()))  # `clone` refuses it if a parameter is a list
+    with suppress(TypeError):  # it may hold a lock or a connection, which the copies then share
+        return deepcopy(value)
+    return copy(value)

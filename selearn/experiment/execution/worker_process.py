@@ -43,9 +43,10 @@ class WorkerProcess:
 
     def send(self, function: Callable[..., Any], *arguments: Any) -> None:
         """Have it call a function that it can import. `receive` gives the result."""
-        request = pickle.dumps((function, arguments), pickle.HIGHEST_PROTOCOL)
+        arrays: list[Any] = []  # sent beside the pickle, so that neither side makes a further copy of a table
+        request = pickle.dumps((function, arguments), pickle.HIGHEST_PROTOCOL, buffer_callback=arrays.append)
         with suppress(OSError, ValueError):  # it has ended, which `receive` reports
-            pickle.dump(request, self._requests, pickle.HIGHEST_PROTOCOL)
+            pickle.dump((request, arrays), self._requests, pickle.HIGHEST_PROTOCOL)
             self._requests.flush()
 
     def receive(self) -> Any:
@@ -83,17 +84,17 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what a user's part prints must not get among the answers
     sys.stdout = sys.stderr
-    inbox: SimpleQueue[bytes] = SimpleQueue()
+    inbox: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     import_module("selearn.experiment.execution.trial")  # while the parent is still planning
     answers.write(_READY)
     with suppress(BrokenPipeError):
         while True:
-            answers.write(pickle.dumps(_answer(inbox.get()), pickle.HIGHEST_PROTOCOL))
+            answers.write(pickle.dumps(_answer(*inbox.get()), pickle.HIGHEST_PROTOCOL))
             answers.flush()
 
 
-def _listen(requests: IO[bytes], inbox: "SimpleQueue[bytes]") -> None:
+def _listen(requests: IO[bytes], inbox: "SimpleQueue[Any]") -> None:
     try:
         while True:
             inbox.put(pickle.load(requests))
@@ -108,9 +109,9 @@ def _kill_with_children(worker: int) -> None:
         os.killpg(worker, signal.SIGKILL)
 
 
-def _answer(request: bytes) -> tuple[Any, Exception | None]:
+def _answer(request: bytes, arrays: list[bytes]) -> tuple[Any, Exception | None]:
     try:
-        function, arguments = pickle.loads(request)
+        function, arguments = pickle.loads(request, buffers=arrays)
         return function(*arguments), None
     except Exception as error:
         return None, error

@@ -121,7 +121,10 @@ class Fingerprint:
         if not self._note_module(scope.get("__name__")):  # a library's decorator made it
             return
         yield {name: scope[name] for name in global_names(code) if name in scope and name != "__file__"}
-        self.is_complete &= not imports_dynamically(code)
+        looks_up_by_text = {"eval", "globals"} & {*global_names(code)} or {"sys", "modules"} <= {
+            *code.co_names
+        }
+        self.is_complete &= not (looks_up_by_text or imports_dynamically(code))
         package = PRIVATE_PREFIX.sub("", scope.get("__package__") or "")
         yield from map(self._import_now, imported_names(code, package))
 

@@ -14,6 +14,7 @@ import selearn
 
 ABSENT = "not installed"
 _OWN_FOLDER = Path(selearn.__file__).parent
+_STANDARD_FOLDERS = sysconfig.get_path("stdlib"), Path(sys.base_exec_prefix, "DLLs")  # the second on Windows
 
 
 @cache
@@ -22,7 +23,7 @@ def is_installed_path(path: str) -> bool:
     file = Path(path)
     if {"site-packages", "dist-packages"} & set(file.parts):
         return True
-    if any(file.is_relative_to(folder) for folder in (_OWN_FOLDER, sysconfig.get_path("stdlib"))):
+    if any(file.is_relative_to(folder) for folder in (_OWN_FOLDER, *_STANDARD_FOLDERS)):
         return True
     return any(file in _installed_files(folder) for folder in sys.path if file.is_relative_to(folder))
 

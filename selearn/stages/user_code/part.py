@@ -103,7 +103,9 @@ def describe_failure(error: BaseException, place: str) -> str:
     """The error, and the last line of the user's own code that led to it."""
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         file = frame.f_code.co_filename
-        if not (is_installed_path(file) or file.startswith("<frozen") or file.endswith(".pyx")):
+        if not (
+            is_installed_path(file) or file.startswith("<frozen") or file.endswith((".pyx", ".pxd", ".pxi"))
+        ):
             place += f", line {line} of {Path(file).name}"
             break
     if isinstance(error, SystemExit):
