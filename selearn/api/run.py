@@ -160,17 +160,14 @@ class Session:
                 "trial_seconds": round(trial_seconds, 3),
                 "seconds": round(perf_counter() - started, 3),
             }
-            results = (
-                None
-                if ledger.failures
-                else write_results(folder, experiment.source, ledger, store, timings, self._say)
-            )
-            if len(single_use := plan.cells["key"][~plan.cells["is_reusable"]]):
-                store.forget(single_use)
-        self._finished.append(ledger)
-        if results is None:
-            raise TrialsFailed(f"{folder.name}: {ledger.failure_report()}")
-        return results
+            try:
+                if ledger.failures:
+                    raise TrialsFailed(f"{folder.name}: {ledger.failure_report()}")
+                return write_results(folder, experiment.source, ledger, store, timings, self._say)
+            finally:
+                self._finished.append(ledger)
+                if len(single_use := plan.cells["key"][~plan.cells["is_reusable"]]):
+                    store.forget(single_use)
 
     def _resume(self, folder: Path, ledger: Ledger, store: Store) -> None:
         """Enter the trials that the store holds, and those that this session's earlier experiments ran."""

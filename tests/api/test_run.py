@@ -176,3 +176,12 @@ def test_the_manuals_configs_run(tmp_path, text):
     (tmp_path / "example.yaml").write_text(text)
     summary = selearn.run(tmp_path / "example.yaml", tmp_path, jobs=1, set={"seeds": 1}).summary
     assert summary.error.min() < summary.query("learner == 'majority'").error.max()
+
+
+@pytest.mark.parametrize("page", ["configs.md", "runs.md"])
+def test_the_manuals_python_examples_run(tmp_path, monkeypatch, page):
+    monkeypatch.chdir(tmp_path)
+    text = (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8")
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
+    assert names["results"].trials.seed.max() == 2

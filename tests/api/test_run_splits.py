@@ -182,3 +182,11 @@ def test_the_clean_target_tests_and_the_noisy_one_trains(tmp_path):
     assert set(results.changed_labels.row) == set(range(90))
     assert results.trials.wrong_labels.mean() == pytest.approx(0.75)
     assert of_tree(results.summary).error.item() > 0.6
+
+
+def test_weights_count_in_fitting_and_in_the_error(tmp_path):
+    rows = table().assign(y=["rare"] * 20 + ["common"] * 100, w=[50] * 20 + [1] * 100)
+    results = run(tmp_path, {"data": rows, "weight": "w"}, bias_variance=True)
+    assert set(results.predictions.query("learner == 'majority'").prediction) == {"rare"}
+    assert results.summary.error.iloc[-1] == pytest.approx(100 / 1100)
+    assert results.bias_variance.loss.tolist() == pytest.approx(results.summary.error.tolist())

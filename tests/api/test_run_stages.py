@@ -186,7 +186,27 @@ def test_a_part_without_an_identity_is_never_reused(tmp_path):
         results = run(tmp_path, IRIS, problem=[blobs, opaque], learners={"DT": TREE}, keep_predictions=True)
         store_sizes.append((results.folder / "trials.sqlite").stat().st_size)
     assert counts(results.folder) == (8, 8)
+    assert "cannot tell when the problem generator opaque changes" in results.run.info["data"][0]
     assert store_sizes[2] == store_sizes[1]
+
+
+def test_functions_among_settings_are_part_of_the_key_and_reach_workers(tmp_path):
+    def config(sign):
+        keep = {"kind": lambda X, y, rng, test: test(X), "params": {"test": lambda X: X.x1 == X.x1}}
+        scaled = {"function": lambda truth, prediction, f: f(truth), "params": {"f": lambda truth: 1}}
+        learner = {
+            "kind": "se_tree",
+            "policy": lambda node: sign * node.support,
+            "max_nodes": 60,
+            "filter": keep,
+        }
+        return SMALL | {"learners": {"SE": learner}, "metrics": [scaled | {"name": "one", "better": "lower"}]}
+
+    first = selearn.run(config(1), tmp_path, jobs=2, progress=False).trials
+    assert counts(run(tmp_path, config(1)).folder) == (0, 16)
+    other = run(tmp_path, config(-1))
+    assert counts(other.folder) == (8, 8)
+    assert not other.trials.equals(first)
 
 
 def test_a_generator_draws_a_table_for_each_seed(tmp_path):

@@ -30,6 +30,7 @@ _ADVICE = {
     "noise": "Write shares, such as 0.3 for 30%, and a sweep as [0, 0.3].",
     "train_fraction": "Write a share, such as 0.25 for 25%.",
     "train_size": "Write numbers of rows, such as [50, 100], or shares of the training rows, such as 0.5.",
+    "noise_kind": "Name a kind, such as flip, or a function of your own as file.py:name.",
     "transition": "For example: transition: {cat: {dog: 0.7, fox: 0.3}}",
     "seeds": "Write how many, such as 30.",
     "problem": "For example: problem: {kind: dnf, attributes: 10, conj: 20, lits: 5}",

@@ -21,6 +21,7 @@ from selearn.stages.problems.population import Population, Problem
 from selearn.stages.splits import Split
 from selearn.stages.user_code import PartError
 
+_MOST_KEPT_BYTES = 2**24  # of predictions, after which a batch hands back what is done
 _TRIAL_CODE = (
     "experiment/execution/trial.py",
     "experiment/execution/fold.py",
@@ -114,7 +115,7 @@ def run_batch(batch: Batch) -> Outcome:
     if batch.version != code_version():
         raise WorkError("A worker has another version of selearn or numpy. Install the same ones everywhere.")
     group, outcome, started = batch.group, Outcome(), perf_counter()
-    folds, values = _Folds(group), list[float]()
+    folds, values, kept_bytes = _Folds(group), list[float](), 0
     for trial, seed, fold, noise, learner in _places(batch):
         try:
             result = run_trial(group, folds.get(seed, fold), group.noises[noise], group.learners[learner])
@@ -129,8 +130,9 @@ def run_batch(batch: Batch) -> Outcome:
             values += result.scores
             if result.predictions is not None:
                 outcome.predictions.append(result.predictions.to_bytes())
+                kept_bytes += len(outcome.predictions[-1])
         outcome.seconds = perf_counter() - started
-        if outcome.seconds > batch.patience:
+        if outcome.seconds > batch.patience or kept_bytes > _MOST_KEPT_BYTES:
             break
     outcome.values = np.array(values, dtype=np.float64).reshape(
         -1, len(Facts._fields) + len(group.metrics.measured)

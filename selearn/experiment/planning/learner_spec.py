@@ -25,6 +25,7 @@ from selearn.learners.row_weights import class_totals
 from selearn.learners.settings import MajoritySettings, Settings
 from selearn.stages.filters.spec import Filter, make_filter
 from selearn.stages.problems.population import Encoding
+from selearn.stages.user_code import Part, resolve_part
 
 _ESTIMATOR_KEYS = ("estimator", "params", "categorical_features")
 # These shared settings concern a learner as a whole, and do not go to one that is nested in it.
@@ -45,10 +46,6 @@ class LearnerSpec:
     def kind(self) -> str:
         return " of ".join(map(kind_of, all_settings(self))) or self.estimator.name
 
-    @property
-    def packages(self) -> Mapping[str, str]:
-        return {} if self.estimator is None else self.estimator.packages
-
     def fit(self, table: Table, seed: int, cache: FitCache) -> Any:
         settings: Any = self.settings
         if settings is None:
@@ -68,7 +65,7 @@ def make_learner(
     unfiltered = {key: value for key, value in own.items() if key != "filter"}
     try:
         if own.get("estimator") is None:
-            learner = _built_in(unfiltered, shared, generated)
+            learner = _built_in(unfiltered, shared, generated, folder)
         else:
             learner = _estimator(with_objects(unfiltered), generated, folder)
     except InputError as error:
@@ -161,15 +158,32 @@ def _encoding(settings: Settings, generated: bool) -> Encoding:
     return tuple(features) if isinstance(features, list) else features
 
 
-def _built_in(own: Mapping[str, Any], shared: Mapping[str, Any], generated: bool) -> LearnerSpec:
+def _built_in(
+    own: Mapping[str, Any], shared: Mapping[str, Any], generated: bool, folder: Path
+) -> LearnerSpec:
     kind = own.get("kind")
     if kind is None:
         raise InputError(f"kind: give one of {', '.join(LEARNERS)}, or else an `estimator`.")
     if isinstance(kind, NamedObject) or {".", ":"} & set(str(kind)):
         raise InputError(f"kind: {kind} is no built-in learner. Give your own as `estimator`.")
     values = _values(own, shared, generated)
-    settings = make_settings(str(values.pop("kind")), with_objects(values))
-    return LearnerSpec(_identity(settings), _encoding(settings, generated), settings)
+    settings = make_settings(str(values.pop("kind")), _with_parts(values, folder))
+    learner = LearnerSpec(_identity(settings), _encoding(settings, generated), settings)
+    parts = [each for own in all_settings(learner) for each in vars(own).values() if isinstance(each, Part)]
+    return learner if all(part.identity for part in parts) else replace(learner, identity=None)
+
+
+def _with_parts(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """A function among the settings, such as a `policy`, becomes a part, whose `repr` has its identity."""
+    resolved = dict(values)
+    for name, value in values.items():
+        if isinstance(value, Mapping) and name in NESTED_LEARNERS:
+            resolved[name] = _with_parts(value, folder)
+        elif isinstance(value, NamedObject):
+            if not callable(value.value):
+                raise InputError(f"{name}: got a {value}, but a setting should be plain data or a function.")
+            resolved[name] = resolve_part(value.value, folder, name)
+    return resolved
 
 
 def _estimator(own: Mapping[str, Any], generated: bool, folder: Path) -> LearnerSpec:

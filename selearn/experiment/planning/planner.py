@@ -14,6 +14,7 @@ from selearn.errors import InputError
 from selearn.experiment.config.claims import check_measures
 from selearn.experiment.config.objects import with_objects
 from selearn.experiment.config.schema import Config
+from selearn.experiment.execution.sending import find_parts
 from selearn.experiment.execution.trial import Group, code_version
 from selearn.experiment.planning.learner_spec import LearnerSpec, check_shared, make_learner, shared_names
 from selearn.experiment.planning.plan import CELL, Plan
@@ -132,27 +133,24 @@ class _Builder:
             check_measures(self.config.claims, columns)
         check_limit("metrics: values in the results", self.starts[-1] * len(columns), MAX_CELLS, _FEWER)
         self.sweep.rename_axes({column.name for column in columns})
-        cells = np.array(self.cells, CELL)
-        if not cells["is_reusable"].all():
-            self.remarks.append(
-                "selearn cannot tell when one of this config's own parts has changed, "
-                "so the trials that use it are not kept for later runs."
-            )
-        learners = {learner for group in self.groups for learner in group.learners}
-        users: list[Any] = [*learners, *(part for metrics in self.metrics.values() for part in metrics.parts)]
-        packages = sorted(pair for each in users for pair in each.packages.items())
+        parts = find_parts(self.groups)
+        self.remarks += [
+            f"selearn cannot tell when the {part.role} {part.name} changes, so its trials are never reused."
+            for part in parts
+            if part.identity is None
+        ]
         return Plan(
             config=self.config,
             sweep=self.sweep,
             groups=self.groups,
             starts=self.starts,
-            cells=cells,
+            cells=np.array(self.cells, CELL),
             cell_at=self.cell_at,
             metric_columns=columns,
             version=self.version,
             inputs=inputs,
             remarks=list(dict.fromkeys(self.remarks)),
-            packages=dict(packages),
+            packages=dict(sorted({pair for part in parts for pair in part.packages.items()})),
         )
 
     def _noise(self, values: Mapping[str, Any], problem: Problem) -> Noise:

@@ -51,7 +51,7 @@ def write_changed_labels(kept: KeptTrials, path: Path) -> None:
             "row": _row_numbers(kept.plan.groups[group].problem.fixed, trial.changed_rows),
             "truth": places[group][trial.changed_truth],
             "label": places[group][trial.changed_label],
-            "flagged": trial.changed_flagged,
+            "flagged": trial.changed_flagged.copy(),  # a view would keep all of the trial's bytes in memory
         }
 
     _write(kept, columns, {"truth": classes, "label": classes}, path)

@@ -68,6 +68,8 @@ def describe_run(
     for package in ("numpy", "numba", "pandas", "scipy", "joblib"):
         with suppress(metadata.PackageNotFoundError):
             versions[package] = metadata.version(package)
+    for package, version in plan.packages.items():
+        versions.setdefault("scikit-learn" if package == "sklearn" else package, version)
     return {
         "format_version": FORMAT_VERSION,
         "name": name,
@@ -79,7 +81,7 @@ def describe_run(
         "trials": n_rows,
         "data": plan.remarks,
         "code": plan.version,
-        "versions": versions | plan.packages,
+        "versions": versions,
         "machine": {"system": platform.system(), "processor": platform.machine(), "cores": os.cpu_count()},
         "timings": timings,
     }

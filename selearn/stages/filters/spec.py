@@ -107,8 +107,9 @@ def _user_filter(part: Part, settings: dict[str, Any], folder: Path) -> Filter:
     params = dict(params)
     _check_arguments(part, params)
     # The values may be objects with code of their own, so they get an identity as a part does.
-    identities = [part.identity, resolve_part(params, folder, "filter").identity if params else "no params"]
-    return Filter(part.name, UserFilter(part, params), None if None in identities else repr(identities))
+    given = resolve_part(params, folder, "filter's params")
+    identities = [part.identity, given.identity]
+    return Filter(part.name, UserFilter(part, given), None if None in identities else repr(identities))
 
 
 def _check_arguments(part: Part, params: dict[str, Any]) -> None:

@@ -22,7 +22,7 @@ class UserFilter:
     """
 
     part: Part
-    params: dict[str, Any]
+    params: Part  # a dict, whose values may be code too
 
     def __call__(self, table: Table, random: np.random.Generator) -> np.ndarray:
         is_sampler = hasattr(self.part.load(), "fit_resample")
@@ -32,7 +32,7 @@ class UserFilter:
         return labels
 
     def _call(self, table: Table, random: np.random.Generator) -> np.ndarray:
-        keep = self.part.call(to_frame(table), label_series(table), random, **deepcopy(self.params))
+        keep = self.part.call(to_frame(table), label_series(table), random, **deepcopy(self.params.load()))
         labels = table.labels
         if isinstance(keep, tuple) and len(keep) == 2:
             keep, labels = keep[0], returned_labels(keep[1], table.schema.classes, len(table), self.part)
@@ -42,7 +42,7 @@ class UserFilter:
         return np.where(keep, labels, REMOVED)
 
     def _resample(self, table: Table, random: np.random.Generator) -> np.ndarray:
-        given, params = self.part.load(), deepcopy(self.params)
+        given, params = self.part.load(), deepcopy(self.params.load())
         with self.part.running():
             sampler = given(**params) if isinstance(given, type) else deepcopy(given)
             if getattr(sampler, "random_state", 0) is None:

@@ -19,7 +19,6 @@ from selearn.stages.metrics.built_in import (
 )
 from selearn.stages.metrics.metric import Evaluation, Metric, MetricColumn, RelativeMetric
 from selearn.stages.metrics.user_metric import user_metric
-from selearn.stages.user_code import Part
 
 _TAKEN = {  # by the other columns and the figures of a run
     *("seed", "fold", "learner", "size", "complete", "nodes", "n_train", "n_test", "wrong_labels", "bias"),
@@ -47,10 +46,6 @@ class Metrics:
     @property
     def needs_probabilities(self) -> bool:
         return any(metric.needs_probabilities for metric in self.measured)
-
-    @property
-    def parts(self) -> list[Part]:
-        return [metric.part for metric in self.measured if metric.part]
 
     @property
     def identity(self) -> str | None:

@@ -34,11 +34,11 @@ class _UserFunction:
     part: Part
     second: str  # what its second parameter takes: "prediction", "probabilities" or "scores"
     keywords: tuple[tuple[str, str], ...]  # further parameters, and what each takes
-    params: Mapping[str, Any]
+    params: Part  # a dict, whose values may be code too
 
     def __call__(self, evaluation: Evaluation) -> float:
         keywords = {name: _argument(evaluation, kind) for name, kind in self.keywords}
-        given = {name: value for name, value in keywords.items() if value is not None} | dict(self.params)
+        given = {name: value for name, value in keywords.items() if value is not None} | self.params.load()
         value = self.part.call(_argument(evaluation, "truth"), _argument(evaluation, self.second), **given)
         if value is not None and not isinstance(value, str | bytes):
             with suppress(TypeError, ValueError, OverflowError):
@@ -51,7 +51,7 @@ def user_metric(spec: Any, classes: Sequence[Any], folder: Path, weighted: bool)
     """The metric, and what to tell the user about how it is read."""
     options = _checked(spec if isinstance(spec, Mapping) else {"function": spec})
     part = resolve_part(options["function"], folder, "metric")
-    function = _bound(part, options)
+    function = _bound(part, options, resolve_part(options.get("params", {}), folder, "metric's params"))
     name = options.get("name") or re.sub(r"\W", "", re.split("[.:]", part.name)[-1])
     remarks = []
     if "better" in options:
@@ -63,10 +63,7 @@ def user_metric(spec: Any, classes: Sequence[Any], folder: Path, weighted: bool)
     kinds = {function.second, *(kind for _, kind in function.keywords)}
     if weighted and "weights" not in kinds:
         remarks.append(f"The metric {name} has no parameter sample_weight, so it counts each test row once.")
-    # The parameters can be any objects, whose identities are found as a part's is.
-    params = (
-        resolve_part(dict(function.params), folder, "metric's params").identity if function.params else ""
-    )
+    params = function.params.identity
     identity = None if None in (part.identity, params) else f"{part.identity} {function.second} {params}"
     column = MetricColumn(name, name.replace("_", " ").strip(), higher_is_better)
     return Metric(column, function, bool(kinds & {"probabilities", "scores"}), identity, part), remarks
@@ -86,7 +83,7 @@ def _checked(options: Mapping[str, Any]) -> Mapping[str, Any]:
     return options
 
 
-def _bound(part: Part, options: Mapping[str, Any]) -> _UserFunction:
+def _bound(part: Part, options: Mapping[str, Any], params: Part) -> _UserFunction:
     function = part.load()
     if not callable(function) or isinstance(function, type):
         raise InputError(f"got {options['function']!r:.80}, but a metric should be a name or a function.")
@@ -108,7 +105,7 @@ def _bound(part: Part, options: Mapping[str, Any]) -> _UserFunction:
     offered |= {"labels": "classes"} if wants_probabilities else {}
     keywords |= {name: kind for name, kind in offered.items() if name in names[2:]}
     second = probabilities_for(second_name) if wants_probabilities else "prediction"
-    return _UserFunction(part, second, tuple(keywords.items()), options.get("params", {}))
+    return _UserFunction(part, second, tuple(keywords.items()), params)
 
 
 def _argument(evaluation: Evaluation, kind: str) -> np.ndarray | None:

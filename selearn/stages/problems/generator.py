@@ -27,7 +27,7 @@ class Generator:
     def read(self, needs: Needs) -> "DrawnProblem":
         try:
             part = resolve_part(self.reference, needs.folder, ROLE)
-            params = resolve_part(dict(self.params), needs.folder, f"{ROLE}'s settings")
+            params = resolve_part(dict(self.params), needs.folder, f"{ROLE}'s params")
         except InputError as error:
             raise InputError(f"problem.kind: {error}") from None
         if not callable(part.load()):
