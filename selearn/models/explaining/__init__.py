@@ -1,11 +1,5 @@
 """Why a model gave a row its class, for `explain`, `predict --explain` and the list of suspect labels."""
 
-from selearn.models.explaining.reasons import (
-    Explainer,
-    explanation_frame,
-    fallback_of,
-    fallback_reason,
-    matching_votes,
-)
+from selearn.models.explaining.reasons import Explainer, explanation_frame, fallback_of
 
-__all__ = ["Explainer", "explanation_frame", "fallback_of", "fallback_reason", "matching_votes"]
+__all__ = ["Explainer", "explanation_frame", "fallback_of"]

@@ -1,6 +1,5 @@
 """Trees and rules as text and as Graphviz. Nothing here recurses, so any depth prints."""
 
-import textwrap
 from collections.abc import Iterator
 
 from selearn.data.text import printable
@@ -73,7 +72,14 @@ def _drawn(condition: Condition, text: str) -> list[str]:
     """A set takes several lines, so that it does not stretch the drawing."""
     if condition.operator not in SET_OPERATORS:
         return [text]
-    return textwrap.wrap(printable(text), _LABEL_WIDTH, break_long_words=False, break_on_hyphens=False)
+    first, *values = text.split(", ")
+    lines = [first]
+    for value in values:
+        if len(lines[-1]) + len(value) < _LABEL_WIDTH:
+            lines[-1] += f", {value}"
+        else:
+            lines[-1:] = f"{lines[-1]},", value
+    return lines
 
 
 def _label(text: str | list[str]) -> str:
