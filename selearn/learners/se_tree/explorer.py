@@ -70,9 +70,8 @@ class Explorer(RuleSearch):
         heaps = np.full(space.max_length if by_depth else 1, NONE)
         self.frontier = Frontier(heaps, np.zeros(2, np.int64), beam_width if policy == "beam" else 2**62)
         self.scoring = make_scoring(criterion, len(table), n_classes)
-        root["entropy"] = (
-            math.log2(len(table)) - self.scoring.x_log_x[counts].sum() / len(table) if len(table) else 0
-        )
+        shares = counts[counts > 0] / len(table)
+        root["entropy"] = shares @ np.log2(1 / shares)
         self.scratch = exploration.Scratch(
             path=np.empty(space.max_length, np.int32),
             cover=np.empty((2, n_words), np.uint64),
