@@ -58,12 +58,8 @@ class LocalWorkers:
         dispatcher.n_workers = min(self.count, dispatcher.n_waiting)
         try:
             for at, feeder in enumerate(self._take(dispatcher.n_workers - (not apart))):
-                first_wave_seconds = 0.0 if apart else _FIRST_WAVE_SECONDS
-                feeder.serve(
-                    dispatcher,
-                    modules,
-                    first_wave_seconds if at < _FIRST_WAVE + apart else _SECOND_WAVE_SECONDS,
-                )
+                delay = 0.0 if apart else _FIRST_WAVE_SECONDS
+                feeder.serve(dispatcher, modules, delay if at < _FIRST_WAVE + apart else _SECOND_WAVE_SECONDS)
             if apart:
                 dispatcher.wait()
             else:
@@ -121,8 +117,8 @@ class _Feeder:
     def close(self) -> None:
         with self._lock:
             self._is_closed = True
-        if self._process:
-            self._process.kill()
+        if process := self._process:  # which the feeding thread may drop at any moment
+            process.kill()
         self._thread.shutdown(wait=False)
 
     def _serve(self, dispatcher: "Dispatcher", modules: list[str], delay: float) -> None:
