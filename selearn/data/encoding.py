@@ -24,7 +24,7 @@ from selearn.limits import MAX_CLASSES, MAX_COLUMNS, check_limit
 
 _FEW_ROWS = 32  # up to here, looking up each cell is faster than a pass over each column
 _SHORT_TABLE = 5000  # up to here, copying a column is faster than making a Series of it
-_WHOLE_ARRAY_DTYPES = [{np.dtype(kind)} for kind in (np.float64, np.int64, np.bool_, np.object_)]
+_WHOLE_ARRAY_DTYPES = [np.dtype(kind) for kind in (np.float64, np.int64, np.bool_, np.object_)]
 
 
 def encode_table(X: Any, y: Any, categorical_features: str | Sequence[str | int] | None = None) -> Table:
@@ -104,7 +104,8 @@ def encode_rows(schema: Schema, X: Any, by_name: bool = True, model: str = "the 
 
 
 def _encoded_rows(schema: Schema, X: pd.DataFrame | np.ndarray) -> np.ndarray:
-    dtypes = {X.dtype} if isinstance(X, np.ndarray) else _dtypes(X)
+    dtypes = [X.dtype] if isinstance(X, np.ndarray) else X.dtypes.tolist()
+    dtypes = list({id(dtype): dtype for dtype in dtypes}.values())  # pandas' types are slow to hash
     as_stored = isinstance(X, np.ndarray) or all(map(_is_as_stored, dtypes))
     are_numbers = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes)
     if as_stored and are_numbers and schema.takes_numbers_as_they_are:
@@ -174,15 +175,13 @@ def _columns(X: pd.DataFrame | np.ndarray, legacy: bool = False) -> list[Any]:
     if isinstance(X, np.ndarray):
         return [pd.array(cells) for cells in X.T] if X.dtype.kind in "mM" else list(X.T)
     # Making a Series of each column can cost more than encoding it.
-    if len(X) <= _SHORT_TABLE and _dtypes(X) in _WHOLE_ARRAY_DTYPES:
-        return list(np.ascontiguousarray(X.to_numpy().T))
+    if len(X) <= _SHORT_TABLE:
+        first, *others = X.dtypes.tolist()
+        if any(first is dtype for dtype in _WHOLE_ARRAY_DTYPES) and all(dtype is first for dtype in others):
+            return list(np.ascontiguousarray(X.to_numpy().T))
     return [frame_column(series, legacy) for _, series in X.items()]
-
-
-def _dtypes(X: pd.DataFrame) -> set[Any]:
-    return set(X.dtypes.tolist())
 
 
 def _is_as_stored(dtype: Any) -> bool:
     """Whether the values need no conversion. An array's float32 gets none, so that it is never copied."""
-    return not is_float32(dtype) and not isinstance(dtype, pd.ArrowDtype)
+    return not is_float32(dtype) and type(dtype) is not pd.ArrowDtype

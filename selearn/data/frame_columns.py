@@ -43,7 +43,8 @@ def learn_column(name: str, cells: Any, as_categories: bool) -> tuple[Column, np
     holds = pd.api.types.infer_dtype(cells) if kind == "O" and not is_declared else ""
     if kind == "c":
         raise InputError(f"Complex data not supported: column {name!r}.")
-    if (kind in "mM" or holds in _TIMES) and (times := training_times(frame_cells(cells), name)):
+    are_times = (kind in "mM" or holds in _TIMES) and not (as_categories and holds == "period")
+    if are_times and (times := training_times(frame_cells(cells), name)):
         if not as_categories:
             return _time_column(name, times)
         stamps = pa.array(times.values, pa.timestamp("us", "UTC") if times.has_zone else None)

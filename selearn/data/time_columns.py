@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -114,6 +115,7 @@ class TimeEncoder:
         return times.cells(scale)
 
 
+@lru_cache(2**12)
 def _is_time(text: str) -> bool:
     return bool(_DIGIT.search(text) and (parse_time(text, True) or parse_time(text, False)))
 

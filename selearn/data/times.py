@@ -14,7 +14,7 @@ DAY = 86_400 * SECOND
 
 _EPOCH = datetime(1970, 1, 1)
 _FIRST, _LAST = ((moment - _EPOCH) // timedelta(microseconds=1) for moment in (datetime.min, datetime.max))
-_LONGEST_TEXT = 64
+_TEXT_LENGTHS = range(4, 65)
 _MOST_DAYS = 10**8  # more would not fit 64 bits
 _CENTURY_PIVOT = 69  # as in POSIX: 69 is 1969, and 68 is 2068
 _MONTH_NAMES = "january february march april may june july august september october november december"
@@ -28,23 +28,21 @@ _WEEKDAY = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})\.?"
 _DAY = r"(?P<day>\d\d?)(st|nd|rd|th|\.)?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
+# Compiled on first use, since every command imports this module.
 _DATES = [
-    re.compile(pattern, re.ASCII)
-    for pattern in (
-        r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
-        rf"(?P<first>\d\d?)(?P<mark>/)(?P<second>\d\d?)/{_YEAR}",
-        r"(?P<first>\d\d?)(?P<mark>[-.]|\. )(?P<second>\d\d?)(?P=mark)(?P<year>\d{4})",
-        r"(?P<first>\d\d)(?P<mark>[-.])(?P<second>\d\d)(?P=mark)(?P<year>\d\d)",  # but not the version 1.2.10
-        rf"{_DAY}[-/ ]?{_MONTH},?[-/ ]?{_YEAR}",
-        rf"{_MONTH}[-/ ]{_DAY}(, ?|[-/ ]){_YEAR}",
-        rf"(?P<year>\d{{4}})[-/ ]{_MONTH}([-/ ]{_DAY})?",
-        rf"{_MONTH},?[-/ ](?P<year>\d{{4}})",
-        r"(?P<year>(19|20)\d\d)[-/](?P<month>\d\d)",
-        r"(?P<month>\d\d)[-/](?P<year>(19|20)\d\d)",
-        r"(?P<year>\d{4})[- ]?q(?P<quarter>[1-4])",
-        r"q(?P<quarter>[1-4])[-/ ](?P<year>\d{4})",
-        r"(?P<year>\d{4})年(?P<month>\d\d?)月((?P<day>\d\d?)日)?",
-    )
+    r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
+    rf"(?P<first>\d\d?)(?P<mark>/)(?P<second>\d\d?)/{_YEAR}",
+    r"(?P<first>\d\d?)(?P<mark>[-.]|\. )(?P<second>\d\d?)(?P=mark)(?P<year>\d{4})",
+    r"(?P<first>\d\d)(?P<mark>[-.])(?P<second>\d\d)(?P=mark)(?P<year>\d\d)",  # but not the version 1.2.10
+    rf"{_DAY}[-/ ]?{_MONTH},?[-/ ]?{_YEAR}",
+    rf"{_MONTH}[-/ ]{_DAY}(, ?|[-/ ]){_YEAR}",
+    rf"(?P<year>\d{{4}})[-/ ]{_MONTH}([-/ ]{_DAY})?",
+    rf"{_MONTH},?[-/ ](?P<year>\d{{4}})",
+    r"(?P<year>(19|20)\d\d)[-/](?P<month>\d\d)",
+    r"(?P<month>\d\d)[-/](?P<year>(19|20)\d\d)",
+    r"(?P<year>\d{4})[- ]?q(?P<quarter>[1-4])",
+    r"q(?P<quarter>[1-4])[-/ ](?P<year>\d{4})",
+    r"(?P<year>\d{4})年(?P<month>\d\d?)月((?P<day>\d\d?)日)?",
 ]
 _CLOCK = re.compile(r"(\d{1,6})(?::([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)?)? ?(?:([ap])\.?m\.?)?", re.ASCII)
 _MOMENT = re.compile(
@@ -65,7 +63,7 @@ class Time(NamedTuple):
 
 def parse_time(text: str, day_first: bool | None = None) -> Time | None:
     """None if the text is no time, or if it takes `day_first` to tell which."""
-    if len(text) > _LONGEST_TEXT:
+    if len(text) not in _TEXT_LENGTHS:
         return None
     if day_first is None:
         readings = {parse_time(text, True), parse_time(text, False)} - {None}
@@ -80,7 +78,7 @@ def parse_time(text: str, day_first: bool | None = None) -> Time | None:
 def _date(text: str, day_first: bool) -> Time | None:
     if weekday := _WEEKDAY.match(text):
         text = text[weekday.end() :]
-    found = next(filter(None, (pattern.fullmatch(text) for pattern in _DATES)), None)
+    found = next(filter(None, (re.fullmatch(pattern, text, re.ASCII) for pattern in _DATES)), None)
     if found is None:
         return None
     parts = found.groupdict()

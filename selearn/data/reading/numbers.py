@@ -224,6 +224,8 @@ def parse_number(text: str, mark: str, legacy: bool = False) -> tuple[float, str
     text, unit = _plain(text), ""
     if text.startswith("(") and text.endswith(")"):  # as accountants write a negative
         text = f"-{text[1:-1]}"
+    elif text.endswith("-") and text[-2:-1].isdecimal() and mark in text:  # and their programs
+        text = f"-{text[:-1]}"
     if not _NUMBER[mark].fullmatch(text):
         found = _WITH_UNIT.fullmatch(text)
         if not found or not _NUMBER[mark].fullmatch(text := found[1] + found[3]):
