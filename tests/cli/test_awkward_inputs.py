@@ -34,7 +34,8 @@ def test_an_unseen_category_gets_a_class_and_the_explanation_says_so(learner):
     fit({"colour": ["red", "red", "blue"] * 10, "y": ["a", "a", "b"] * 10}, learner)
     green, blue = predict({"colour": ["green", "blue"]}, "--explain")
     assert green["prediction"] in "ab"
-    assert "no rule matches" in green["explanation"]
+    if learner not in ("bagging", "forest"):  # whose binary splits have a side for every other value
+        assert "no rule matches" in green["explanation"]
     assert "colour has a value not seen in training" in green["explanation"]
     assert blue["prediction"] == "b"
     assert "such as 'green'" in command("predict m.json new.csv").stderr

@@ -2,14 +2,13 @@
 
 import json
 import re
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from made_up_tables import one_column, read_saved
+from made_up_tables import one_column
 from sklearn.model_selection import KFold, cross_val_score
 from table_commands import classes, command, fit, records, rules, write
 
@@ -17,16 +16,6 @@ from selearn import C45Classifier, ID3Classifier, InputError, load_model
 from selearn.api.predict import predict
 from selearn.data.reading import ReadOptions, read_frame
 from selearn.data.reading.test_rows import read_test_rows
-
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def read(tmp_path):
-    return partial(read_saved, tmp_path)
 
 
 def visits(name="patient_id", n_patients=100, n_visits=4):

@@ -4,22 +4,15 @@ import csv
 import io
 import random
 import zipfile
-from functools import partial
 
 import pytest
-from made_up_tables import ARFF, CLEAN, HEADER, ROWS, assert_clean, one_column, read_saved, remarks, text_of
+from made_up_tables import ARFF, CLEAN, HEADER, ROWS, assert_clean, one_column, remarks, text_of
 from pandas.testing import assert_frame_equal
 
 from selearn import InputError
 from selearn.api.fit import fit
 from selearn.api.predict import predict
 from selearn.data.reading import delimited, formats, training, workbook
-
-
-@pytest.fixture
-def read(tmp_path):
-    return partial(read_saved, tmp_path)
-
 
 SAME = {
     "clean": CLEAN,

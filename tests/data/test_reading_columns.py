@@ -1,18 +1,11 @@
 """Each column gets the right kind and values, or is left out and named."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 import pytest
-from made_up_tables import HEADER, ROWS, assert_clean, one_column, read_saved, remarks, text_of
+from made_up_tables import HEADER, ROWS, assert_clean, one_column, remarks, text_of
 
 from selearn import InputError
-
-
-@pytest.fixture
-def read(tmp_path):
-    return partial(read_saved, tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -11,15 +11,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from made_up_tables import ARFF, CLEAN, HEADER, ROWS, assert_clean, read_saved, remarks
+from made_up_tables import ARFF, CLEAN, HEADER, ROWS, assert_clean, remarks
 from openpyxl import Workbook
 
 from selearn import InputError, read_table
-
-
-@pytest.fixture
-def read(tmp_path):
-    return partial(read_saved, tmp_path)
 
 
 @pytest.mark.parametrize("options", [{}, {"decimal": ","}])

@@ -1,13 +1,12 @@
 """Dates, times, durations and ordered categories are ordered columns that print as what they are."""
 
 import re
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from made_up_tables import one_column, read_saved, remarks
+from made_up_tables import one_column, remarks
 from table_commands import classes, command, every_learner, fit, rules, write
 
 from selearn import C45Classifier, ID3Classifier, InputError, load_model
@@ -16,16 +15,6 @@ from selearn.data.frames import to_frame
 
 DAYS = pd.Series(pd.date_range("2023-08-20", periods=40))
 AFTER = ["early"] * 18 + ["late"] * 22  # from 7 September
-
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def read(tmp_path):
-    return partial(read_saved, tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -208,7 +208,11 @@ def _plain(text: str) -> str:
 
 def _sample(cells: Cells) -> list[str]:
     """The first cells that bear on the decimal mark, without their units."""
-    texts = (_plain(text.strip()) for text in set(cells[:_SAMPLE].to_pylist()) if text and len(text) > 1)
+    texts = (
+        _plain(text.strip().removesuffix("-"))
+        for text in set(cells[:_SAMPLE].to_pylist())
+        if text and len(text) > 1
+    )
     bare = (found[3] if (found := _WITH_UNIT.fullmatch(text)) else text for text in texts)
     return sorted(text for text in bare if "." in text or "," in text or len(text) == 3)
 

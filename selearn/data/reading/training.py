@@ -231,7 +231,7 @@ def _group_rank(name: str, cells: pa.ChunkedArray, feature: Feature | None) -> t
     if feature.kind != "numeric" or np.any(feature.values > np.floor(feature.values)):  # a measure
         return None
     steps = np.diff(np.sort(feature.values))  # NaN beside a gap
-    return group_rank(name, 1 + np.count_nonzero(steps > 0), 1 + np.count_nonzero(steps >= 0))
+    return group_rank(name, 1 + int(np.sum(steps > 0)), 1 + int(np.sum(steps >= 0)))
 
 
 def _options_for(position: int, source: Source, options: ReadOptions) -> ReadOptions:
