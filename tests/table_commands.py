@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from selearn.cli.main import main
 
 EXACT = ["tree", "se_tree"]
-EVERY = [*EXACT, "bagging", "forest", "se_tree_cv"]
+EVERY = [*EXACT, "j48", "bagging", "forest", "se_tree_cv"]
 every_learner = pytest.mark.parametrize("learner", EVERY)
 exact_learners = pytest.mark.parametrize("learner", EXACT)
 

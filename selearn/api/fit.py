@@ -93,6 +93,8 @@ def fit(
     fold_of = stratified_folds(
         table.labels, max(folds, 1), Stream.SPLIT.of(seed).permutation(len(table)), groups
     )
+    if not folds and getattr(settings, "n_jobs", 1) is None:  # otherwise the folds keep the cores busy
+        settings = make_settings(learner, values | {"n_jobs": jobs or -1})
     with progress_bar(f"Fitting {learner}", 0, folds + 1, progress) as advance:
         model, validation = fit_and_validate(
             table, settings, fold_of if folds else None, jobs, bool(suspects), advance

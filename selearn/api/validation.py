@@ -7,6 +7,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from selearn.data.table import Table
+from selearn.learners.progress import listening
 from selearn.learners.registry import fit_model
 from selearn.learners.settings import Settings
 from selearn.models.base import Model
@@ -32,7 +33,7 @@ def fit_and_validate(
     fold_of: np.ndarray | None,
     jobs: int | None = None,
     with_objections: bool = False,
-    advance: Callable[[int], None] = lambda count: None,
+    advance: Callable[[float], None] = lambda count: None,
 ) -> tuple[Model, Validation | None]:
     """The model of all rows and, given each row's fold, the out-of-fold answers."""
     rows, folds = len(table), 0 if fold_of is None else int(fold_of.max()) + 1
@@ -40,20 +41,32 @@ def fit_and_validate(
         folds, np.zeros(rows, int), np.zeros(rows, int), np.zeros(rows), np.full(rows, "", object)
     )
 
+    def fit_showing_progress(rows: Table) -> Model:
+        done = 0.0
+
+        def listen(share: float) -> None:
+            nonlocal done
+            advance(share - done)
+            done = share
+
+        with listening(listen):
+            model = fit_model(settings, rows)
+        listen(1.0)
+        return model
+
     def validate(fold: int) -> None:
         train, held_out = table.take(np.flatnonzero(fold_of != fold)), np.flatnonzero(fold_of == fold)
-        model = fit_model(settings, train)
+        model = fit_showing_progress(train)
         answers.guessed[held_out] = np.bincount(train.labels, train.weights).argmax()
         explainer = Explainer(model) if with_objections else None
         block = max(1, _BLOCK_CELLS // (len(table.schema.columns) + len(table.schema.classes)))
         for start in range(0, len(held_out), block):
             _answer(model, explainer, table, held_out[start : start + block], answers)
 
-    tasks = [delayed(fit_model)(settings, table), *(delayed(validate)(fold) for fold in range(folds))]
+    tasks = [delayed(fit_showing_progress)(table), *(delayed(validate)(fold) for fold in range(folds))]
     models = []
     for result in Parallel(jobs or -1, require="sharedmem", return_as="generator_unordered")(tasks):
         models += [] if result is None else [result]
-        advance(1)
     return models[0], answers if folds else None
 
 

@@ -28,10 +28,13 @@ def with_groups(table: Table, groups: Any) -> Table:
 
 def row_groups(table: Table) -> np.ndarray | None:
     """The table's own groups joined with its copies, numbered from 0. None if every row stands alone."""
-    copies = find_copies(table)
-    if table.groups is None:
+    return joined_groups(table.groups, find_copies(table))
+
+
+def joined_groups(own: np.ndarray | None, copies: np.ndarray | None) -> np.ndarray | None:
+    if own is None:
         return copies
-    groups = np.unique(table.groups, return_inverse=True)[1]
+    groups = np.unique(own, return_inverse=True)[1]
     if copies is not None:
         groups = _joined(groups, copies)
     return groups if groups.max(initial=0) + 1 < len(groups) else None

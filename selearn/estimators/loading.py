@@ -14,6 +14,7 @@ from selearn.estimators.ensembles import BaggingClassifier, RandomForestClassifi
 from selearn.estimators.j48 import J48Classifier
 from selearn.estimators.se_trees import SETreeClassifier, SETreeClassifierCV
 from selearn.estimators.trees import C45Classifier, ID3Classifier
+from selearn.models.boosted_rules import BoostedRules
 from selearn.models.ensemble import Ensemble
 from selearn.models.fractional_tree import FractionalTree
 from selearn.models.rules import RuleSet
@@ -21,14 +22,14 @@ from selearn.models.storage.model_file import read_model
 from selearn.models.tree import Tree
 
 # By learner: its estimator, and the model that it grows. The majority guess is a tree of depth 0.
-_CLASSES: dict[str, tuple[type[Classifier], type]] = {
+_CLASSES: dict[str, tuple[type[Classifier], type | tuple[type, ...]]] = {
     "tree": (C45Classifier, Tree),
     "majority": (C45Classifier, Tree),
     "j48": (J48Classifier, FractionalTree),
     "bagging": (BaggingClassifier, Ensemble),
     "forest": (RandomForestClassifier, Ensemble),
     "se_tree": (SETreeClassifier, RuleSet),
-    "se_tree_cv": (SETreeClassifierCV, RuleSet),
+    "se_tree_cv": (SETreeClassifierCV, (BoostedRules, RuleSet)),
 }
 _NESTED = {"base": "estimator", "primary_tree": "primary_tree"}  # settings that are parameters' estimators
 

@@ -15,7 +15,7 @@ from selearn.data.groups import with_groups
 from selearn.data.schema import Schema
 from selearn.data.table import Table
 from selearn.errors import InputError
-from selearn.estimators.base import Classifier, nested_values
+from selearn.estimators.base import Classifier, WeightedClassifier, nested_values
 from selearn.estimators.trees import TreeClassifier
 from selearn.kernels.nodes import ABSENT, HIGH, LOW, THRESHOLD
 from selearn.learners.registry import fit_model, make_settings
@@ -190,13 +190,16 @@ class SETreeClassifier(SETreeSettings, _Rules):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class SETreeClassifierCV(SETreeCVSettings, _Rules):
+class SETreeClassifierCV(SETreeCVSettings, _Rules, WeightedClassifier):
     """Weighted rules whose exploration, purity and voting are chosen from the training rows.
 
     Parameters
     ----------
     max_rules : keep at most this many short rules, beside a default class
     categorical_features : "all", or names or positions of numeric columns to treat as categories
+    class_weight : "balanced", or {class: weight}; multiplies the rows' weights
+    monotonic_cst : {column: 1 or -1}; the second of two classes only grows likelier, or less likely, with it
+    n_jobs : threads for fitting, or -1 for all cores; the model is the same for any number
     random_state : the seed; None is a fixed one
     """
 

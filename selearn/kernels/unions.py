@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from selearn.kernels.bits import ZERO, popcount
-from selearn.kernels.boosting import NO_CONDITION
 from selearn.kernels.chance import random_below, random_share
 from selearn.kernels.compiler import kernel, step
 
+NO_CONDITION = -1  # pads a rule; as a position among the masks it is the last, which holds every row
 BLOCK = 24  # conditions that one Gibbs step chooses among
 REDRAWS = 4  # Gibbs steps for each rule in a sweep
 JUMPS = 40  # proposed births and deaths in a sweep

@@ -42,7 +42,7 @@ LEARNERS = {
     "majority": Learner(declared.MajoritySettings, "trees.decision_tree", "fit_majority"),
 }
 # One value of these is a list, so only a list of lists sweeps them.
-LIST_SETTINGS = frozenset({"categorical_features", "knowledge"})
+LIST_SETTINGS = frozenset({"categorical_features", "knowledge", "monotonic_cst"})
 # One value of these is a learner of one of the listed kinds.
 NESTED_LEARNERS = {"base": ("tree", "j48", "se_tree"), "primary_tree": ("tree", "j48")}
 _KINDS = {learner.settings: kind for kind, learner in LEARNERS.items()}

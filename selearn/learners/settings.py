@@ -24,6 +24,7 @@ CountOrShare = Annotated[int, Field(strict=True, ge=1)] | Annotated[float, Field
 _scikit_learn_names = BeforeValidator(lambda name: "gain" if name in ("entropy", "log_loss") else name)
 Criterion = Annotated[Literal["gain", "gain_ratio", "gini", "chi_square"], _scikit_learn_names]
 CategorySplit = Literal["binary", "multiway"]
+Direction = Literal[-1, 0, 1]
 WeightedPolicy = Literal["boosting", "bagging", "sampling"]  # their rules need not be pure
 Policy = Literal["auto", "beam", "cardinality", "entropy", WeightedPolicy]
 Resolution = Literal["auto", "vote", "support", "confidence", "most_general", "most_specific", "fitted"]
@@ -131,8 +132,10 @@ def is_weighted(policy: object) -> bool:
 
 
 @settings
-class SETreeCVSettings(ColumnSettings):
+class SETreeCVSettings(WeightSettings):
     max_rules: Positive | None = None
+    monotonic_cst: dict[StrictStr | StrictInt, Direction] | list[Direction] | None = None
+    n_jobs: int | None = None
     random_state: Count | None = None
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import naive
 import numpy as np
 import pandas as pd
@@ -6,15 +8,13 @@ from sklearn.datasets import load_wine
 
 from selearn import SETreeClassifierCV, load_model
 from selearn.data.encoding import encode_rows, encode_table
+from selearn.errors import InputError
 from selearn.learners.registry import fit_model, make_settings
-from selearn.learners.self_tuning.bagged import COARSE, FINE, Bags
-from selearn.learners.self_tuning.fit_context import Bounds, FitContext
-from selearn.learners.self_tuning.local_search import MAX_LENGTH
-from selearn.learners.self_tuning.policies import POLICIES
-from selearn.learners.self_tuning.recoding import Recoding
+from selearn.learners.self_tuning.hyperparameters import DistillationSettings, StackingSettings
 from selearn.learners.self_tuning.stacking import softmax, stack
 from selearn.learners.self_tuning.weights import fit_weights
-from selearn.models.conditions import condition_masks
+
+POLICIES = ["boosting", "bagging", "sampling"]
 
 
 def fit(table, **values):
@@ -61,72 +61,43 @@ def test_max_rules_recovers_a_union():
     assert found == {frozenset("abc"), frozenset("def"), frozenset("aghi")}
 
 
-@pytest.mark.parametrize(("max_rules", "divergence"), [(None, 0.08), (5, 0.12)])
-def test_probabilities_are_close_to_those_of_the_noisy_labels(max_rules, divergence):
+@pytest.mark.parametrize("max_rules", [None, 5])
+def test_probabilities_are_close_to_those_of_the_noisy_labels(max_rules):
     table, rows, truth = mixed_problem(0.3)
     probabilities = fit(table, max_rules=max_rules).predict_proba(rows)
     ideal = 0.7 * np.eye(3)[truth] + 0.1
-    assert (ideal * np.log(ideal / probabilities)).sum(axis=1).mean() < divergence
+    assert (ideal * np.log(ideal / probabilities)).sum(axis=1).mean() < 0.08
 
 
 @pytest.mark.parametrize("problem", [union_problem, mixed_problem])
 @pytest.mark.parametrize("max_rules", [None, 1, 7, 100])
 def test_rules_are_distinct_counted_and_plain(problem, max_rules):
     table = problem(0.2)[0]
-    rules = fit(table, max_rules=max_rules)
+    rules = fit(table, max_rules=max_rules).as_rules()
     assert 0 < len(rules) == len({str(rule) for rule in rules})
     assert (rules.weight > 0).all() and rules.lengths.min() > 0
     if max_rules:
-        assert len(rules) <= max_rules and rules.lengths.max() <= MAX_LENGTH
+        assert len(rules) <= max_rules and rules.lengths.max() <= DistillationSettings.max_length
     support, correct = np.zeros((2, len(rules)), int)
     for label, met in zip(table.labels, rules.matching(table.matrix()), strict=True):
         support[met] += 1
         correct[met] += rules.prediction[met] == label
     assert (support == rules.support).all() and (correct == rules.correct).all()
     for rule in rules:
-        once = [(column, operator) for column, operator, _ in rule.conditions if operator != "!="]
-        assert len(set(once)) == len(once)
-        excluded = [column for column, operator, _ in rule.conditions if operator == "!="]
-        assert len(excluded) + (("colour", "=") in once) <= 1  # with three colours, one condition says it all
+        tests = [(column, operator) for column, operator, _ in rule.conditions]
+        assert len(set(tests)) == len(tests) and [column for column, _ in tests].count("colour") <= 1
 
 
-def test_rules_that_exclude_values_cover_what_their_words_say(tmp_path):
+def test_rules_on_sets_cover_what_their_words_say(tmp_path):
     rows, _ = naive.random_rows(0, 500, n_categorical=3, n_numeric=1, n_values=5, missing=0.1)
-    labels = [int(row[0] != "v001" and row[1] is not None) for row in rows]
+    labels = [int((row[0] in ("v001", "v002")) == (row[1] in (None, "v003"))) for row in rows]
     fitted = SETreeClassifierCV().fit(naive.frame_of(rows), labels)
     fitted.save(tmp_path / "model.json")
     rules, new = load_model(tmp_path / "model.json").rules_, [*rows[:40], ("new", None, "new", 0.0)]
     listed = [rule for rule, _ in naive.as_tuples(rules)]
-    assert {(0, "!=", "v001"), (1, "is present", None)} in listed
+    assert any({(0, "in"), (1, "in")} <= {test[:2] for test in rule} for rule in listed)
     for row, met in zip(new, rules.matching(encode_rows(rules.schema, naive.frame_of(new))), strict=True):
         assert met.tolist() == [i for i, rule in enumerate(listed) if naive.covered([row], [1], rule)]
-
-
-def test_shortened_rules_cover_the_same_rows():
-    study = FitContext(naive.table_of(*naive.random_rows(2, 400, 3, 1, n_values=3, missing=0.1)), 0, Bounds())
-    rules = Bags(study, COARSE).part().rules
-    shorter = study.shortened(rules)
-    assert shorter.sets.n_sets < rules.sets.n_sets
-    covers = [each.covers(each.masks(study.rows)) for each in (rules, shorter)]
-    assert (covers[0] == covers[1]).all()
-
-
-@pytest.mark.parametrize("binned", [False, True])
-def test_a_recoded_trees_branches_hold_the_same_rows_in_the_tables_terms(binned):
-    table = naive.table_of(*naive.random_rows(1, 400, n_categorical=2, n_numeric=2, n_values=9, missing=0.1))
-    study = FitContext(table, 0, Bounds())
-    recoding = Recoding(study, binned)
-    branches = fit_model(make_settings("tree", {}), recoding.table).branch_conditions()
-    assert len(recoding.table.columns) == 22
-    expected = condition_masks(branches, recoding.table.matrix())
-    assert (condition_masks(recoding.original(branches), study.rows) == expected).all()
-
-
-def test_a_table_without_doubt_gets_less_work():
-    cells = np.random.default_rng(0).integers(2, size=(4000, 4))
-    easy, other = (fit(encode_table(cells, cells[:, 0] ^ (np.arange(4000) < wrong))) for wrong in (0, 1))
-    assert easy.nodes_explored * 4 < other.nodes_explored
-    assert (easy.predict(cells) == cells[:, 0]).all()
 
 
 def test_the_seed_decides():
@@ -184,8 +155,8 @@ def test_awkward_tables_fit(name):
     x, y = awkward_tables()[name]
     table = encode_table(x, np.array(y))
     models = [fit(table), fit(table, max_rules=2)]
-    models += [policy(table, make_settings("se_tree", {})) for policy in POLICIES.values()]
-    for model in [*models, fit_weights(models[0], table)]:
+    models += [fit_model(make_settings("se_tree", {"policy": policy}), table) for policy in POLICIES]
+    for model in [*models, fit_weights(models[-2], table)]:
         probabilities = model.predict_proba(table.matrix())
         assert probabilities.shape == (len(table), len(table.schema.classes))
         assert probabilities.sum(axis=1) == pytest.approx(1)
@@ -200,7 +171,7 @@ def test_a_handful_of_rows_still_teaches(max_rules):
 @pytest.mark.parametrize("name", POLICIES)
 def test_each_policy_learns_alone(name):
     table, rows, truth = mixed_problem(0.1)
-    rules = POLICIES[name](table, make_settings("se_tree", {}))
+    rules = fit_model(make_settings("se_tree", {"policy": name}), table)
     assert rules.complete and np.mean(rules.predict(rows) != truth) < 0.05
 
 
@@ -209,7 +180,7 @@ def test_each_policy_keeps_to_its_bounds(name):
     table = mixed_problem(0.2)[0]
 
     def fitted(**values):
-        return POLICIES[name](table, make_settings("se_tree", values))
+        return fit_model(make_settings("se_tree", {"policy": name, **values}), table)
 
     bounded = fitted(max_length=2, min_support=40)
     assert bounded.lengths.max() == 2 and bounded.support.min() >= 40
@@ -233,27 +204,8 @@ def test_the_stack_finds_the_factors_behind_the_labels():
     votes = random.normal(size=(3, 4, 8000))
     truth = softmax(1.0 * votes[0] + 0.5 * votes[1] - 0.5 * votes[2])
     labels = (random.random(8000) > truth.cumsum(axis=0)).sum(axis=0)
-    assert stack(votes, labels, np.bincount(labels)).factors == pytest.approx([1, 0.5, 0], abs=0.1)
-
-
-def test_fine_trees_judge_rows_as_their_rules_do_on_the_studys_thresholds():
-
-    random = np.random.default_rng(0)
-    cells = np.where(random.random((4000, 3)) < 0.05, np.nan, random.random((4000, 3)))
-    study = FitContext(encode_table(cells, np.nan_to_num(cells * 9).astype(int).sum(axis=1) % 3), 0, Bounds())
-    bags = Bags(study, FINE)
-    rules = bags.part().rules
-    assert set(rules.conditions["value"]) <= set(study.conditions["value"])
-    assert np.mean(rules.votes(study.rows).argmax(axis=1) == study.table.labels) > 0.9
-
-
-def test_fine_trees_join_only_where_they_clearly_help():
-    cells = np.random.default_rng(0).random((6000, 2))
-    plain, chequered = cells[:, 0] > 0.5, (cells * 24).astype(int).sum(axis=1) % 5
-    sizes = [
-        len(fit_model(make_settings("se_tree_cv", {}), encode_table(cells, y))) for y in (plain, chequered)
-    ]
-    assert sizes[0] <= 6000 < sizes[1]
+    found = stack(votes, labels, np.ones(8000), np.bincount(labels) / 8000, StackingSettings())
+    assert found.factors == pytest.approx([1, 0.5, 0], abs=0.1)
 
 
 def test_each_condition_of_a_few_rules_excludes_a_training_row():
@@ -262,3 +214,98 @@ def test_each_condition_of_a_few_rules_excludes_a_training_row():
     for rule, _ in naive.as_tuples(rules):
         support = len(naive.covered(cells, labels, rule))
         assert all(len(naive.covered(cells, labels, rule - {condition})) > support for condition in rule)
+
+
+@pytest.mark.parametrize(("n_rows", "n_classes"), [(300, 2), (300, 4), (600, 20), (12_000, 3)])
+def test_the_listed_rules_add_up_to_the_models_probabilities(n_rows, n_classes, tmp_path):
+    random = np.random.default_rng(n_classes)
+
+    def draw(size, spread):
+        numbers = np.where(random.random((2, size)) < 0.1, np.nan, random.normal(size=(2, size)) * spread)
+        codes = {
+            "few": random.integers(4 * spread, size=size),
+            "many": random.zipf(1.2, size) % (400 * spread),
+        }
+        return pd.DataFrame(
+            {"u": numbers[0], "v": numbers[1], **{k: v.astype(str) for k, v in codes.items()}}
+        )
+
+    x = draw(n_rows, 1)
+    y = ((x.u > 0) * x.many.astype(int) + x.few.astype(int) * x.v.isna() + (x.v > 1)) % n_classes
+    fitted, new = SETreeClassifierCV().fit(x, y), draw(200, 2)  # with unseen categories
+    fitted.save(tmp_path / "model.json")
+    loaded, expected = load_model(tmp_path / "model.json"), fitted.predict_proba(new)
+    assert (loaded.predict_proba(new) == expected).all()
+    assert loaded.rules_.predict_proba(encode_rows(loaded.rules_.schema, new)) == pytest.approx(
+        expected, abs=1e-4
+    )
+
+
+@pytest.mark.parametrize("max_rules", [None, 5])
+@pytest.mark.parametrize("plans", ["ab", "abc"])
+def test_a_row_without_evidence_gets_about_the_class_shares(plans, max_rules):
+    random = np.random.default_rng(0)
+    x = pd.DataFrame({"plan": random.choice(list("abcd"), 300), "age": random.integers(18, 80, 300)})
+    y = np.where(x.plan.isin(list(plans)), "yes", "no")
+    for labels in (y, np.append(y[:-1], "yse")):
+        model = SETreeClassifierCV(max_rules=max_rules).fit(x, labels)
+        shares = np.unique(labels, return_counts=True)[1] / 300
+        assert "yse" not in model.predict(x.assign(plan="e"))
+        assert max_rules or np.abs(model.predict_proba(x.assign(plan="e")) - shares).max() < 0.15
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_copies_and_groups_do_not_make_it_sure_of_random_labels(grouped):
+    random = np.random.default_rng(0)
+    subject = np.arange(600) // 4
+    x = random.normal(size=(150, 4))[subject] + grouped * random.normal(0, 0.01, (600, 4))
+    model = SETreeClassifierCV().fit(
+        x, random.integers(2, size=150)[subject], groups=subject if grouped else None
+    )
+    assert np.abs(model.predict_proba(random.normal(size=(500, 4))) - 0.5).mean() < 0.08
+
+
+def test_whole_number_weights_equal_repeated_rows_in_any_order():
+    table, rows, _ = mixed_problem(0.2)
+    random = np.random.default_rng(0)
+    counts = random.integers(4, size=len(table))
+    repeated = table.take(random.permutation(np.arange(len(table)).repeat(counts)))
+    weighted = fit(replace(table, weights=counts.astype(float)))
+    assert (weighted.predict_proba(rows) == fit(repeated).predict_proba(rows)).all()
+
+
+def test_class_weights_shift_the_probabilities():
+    random = np.random.default_rng(0)
+    x, y = random.normal(size=(1000, 2)), random.random(1000) < 0.1
+    assert SETreeClassifierCV(class_weight="balanced").fit(x, y).predict_proba(x).mean(
+        axis=0
+    ) == pytest.approx(0.5, abs=0.03)
+
+
+@pytest.mark.parametrize("n_rows", [500, 10_000])
+def test_monotonic_columns_move_the_probability_one_way_on_any_number_of_threads(n_rows):
+    random = np.random.default_rng(0)
+    x = pd.DataFrame(random.normal(size=(n_rows, 3)), columns=["up", "down", "free"])
+    y = x.up + np.sin(4 * x.up) - x.down * (x.free > 0) + np.cos(3 * x.down) + random.normal(size=n_rows) > 0
+    x = x.mask(random.random(x.shape) < 0.05)
+    one, two = (SETreeClassifierCV(monotonic_cst={"up": 1, "down": -1}, n_jobs=n).fit(x, y) for n in (1, 2))
+    assert (one.predict_proba(x) == two.predict_proba(x)).all() and one.score(x, y) > 0.7
+    for name, direction in (("up", 1), ("down", -1)):
+        curves = np.array(
+            [one.predict_proba(x[:50].assign(**{name: v}))[:, 1] for v in np.linspace(-3, 3, 40)]
+        )
+        assert (direction * np.diff(curves, axis=0)).min() > -1e-6
+
+
+@pytest.mark.parametrize(
+    ("constraints", "cause"),
+    [
+        ({"uu": 1}, "no column 'uu'"),
+        ({"colour": 1}, "no order"),
+        ({"u": 1}, "two classes"),
+        ([1], "1 values for 4"),
+    ],
+)
+def test_a_constraint_without_a_meaning_is_refused(constraints, cause):
+    with pytest.raises(InputError, match=f"monotonic_cst: .*{cause}"):
+        fit(mixed_problem(0)[0], monotonic_cst=constraints)

@@ -12,7 +12,7 @@ def say(text: str) -> None:
 
 
 @contextmanager
-def progress_bar(name: str, done: int, total: int, shown: bool) -> Iterator[Callable[[int], None]]:
+def progress_bar(name: str, done: int, total: int, shown: bool) -> Iterator[Callable[[float], None]]:
     """Yield a function that counts finished trials. A log file gets no bar."""
     if not (shown and sys.stderr.isatty()):
         yield lambda count: None

@@ -34,11 +34,10 @@ _NOT_FOR_KERNEL_RULES = frozenset(
 
 def fit_se_tree(table: Table, settings: SETreeSettings, cache: FitCache) -> RuleSet:
     if is_weighted(settings.policy):
-        from selearn.learners.self_tuning.policies import (
-            POLICIES,  # only now, as the paper's experiments need none of it
-        )
+        # Only now, as the paper's experiments need none of it.
+        from selearn.learners.self_tuning.policies import fit_policy
 
-        rules = POLICIES[str(settings.policy)](table, settings)
+        rules = fit_policy(table, settings)
     else:
         growth = SETreeGrowth(table, settings, cache=cache)
         growth.run(settings.max_nodes, settings.time_limit)

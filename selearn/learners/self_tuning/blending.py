@@ -1,103 +1,117 @@
-"""From the parts' rules to one rule set."""
+"""Fitting the parts, and joining them into one model."""
 
-from dataclasses import replace
-from itertools import product
+import math
+from collections.abc import Callable
+from itertools import compress
 
 import numpy as np
 
-from selearn.learners.self_tuning.bagged import COARSE, FINE, Bags
-from selearn.learners.self_tuning.boosted import boosted_parts
-from selearn.learners.self_tuning.fit_context import FitContext, Part, say_of
-from selearn.learners.self_tuning.sampled import UnionSampler
+from selearn.kernels.score_trees import ScoreTrees
+from selearn.learners.self_tuning.additive import fit_additive
+from selearn.learners.self_tuning.boosting import boosted_part, forest_part
+from selearn.learners.self_tuning.fit_context import FitContext, Part
+from selearn.learners.self_tuning.hyperparameters import AdditiveSettings
+from selearn.learners.self_tuning.main_effects import effect_trees
+from selearn.learners.self_tuning.sampling import sampled_parts
 from selearn.learners.self_tuning.stacking import Stack, stack
-from selearn.learners.self_tuning.weights import Regression
-from selearn.models.rules import RuleSet, join_rules
+from selearn.models.boosted_rules import BoostedRules
+from selearn.models.score_trees import column_votes, joined, scaled
 
-_SMALL_TABLE_RULES, _MOST_RULES = 3_000, 6_000
-_NEGLIGIBLE_SAY = 0.03  # the weakest rules are dropped, as far as they have this share of the say together
-_IMITATED_ROWS, _IMITATED_CELLS = 30_000, 4_000_000
-_LARGE_TABLE = 4_000  # rows, from which fine trees have more to say than coarse ones
-_PROMISING_SHARE = 0.15
-_TRIAL_SWEEPS, _JUDGED_SWEEPS, _FINAL_SWEEPS = 60, 160, 240
+Weigher = Callable[[list[np.ndarray]], Stack]  # from the parts' held-out scores
 
-
-def blend(
-    context: FitContext, boosting: bool = False, bagging: bool = False, sampling: bool = False
-) -> RuleSet:
-    if not len(context.conditions) or np.count_nonzero(context.table.class_counts) < 2:
-        return context.no_rules.with_bias(np.log(context.table.class_counts + 0.5))
-    parts = [Bags(context, COARSE).part()] if bagging else []
-    is_large = bagging and len(context.table) >= _LARGE_TABLE
-    is_easy = is_large and not _weigh(context, parts).is_wrong.any()  # so that more work could show no gain
-    parts += boosted_parts(context, briefly=is_easy) if boosting else ()
-    weighed = _add_unions(context, parts) if sampling and not is_easy else _weigh(context, parts)
-    most = min(max(_SMALL_TABLE_RULES, len(context.table) * context.n_classes), _MOST_RULES)
-    if is_large and not is_easy:
-        fine = Bags(context, FINE)
-        with_fine = _weigh(context, [*parts, Part(context.no_rules, fine.votes)])
-        if _is_clearly_better(with_fine, weighed):
-            parts, weighed = [*parts, fine.part()], with_fine
-            most = sum(len(part.rules) for part in parts)
-    scaled = [
-        replace(part.rules, weight=part.rules.weight * factor)
-        for part, factor in zip(parts, weighed.factors, strict=True)
-        if factor > 0
-    ]
-    rules = context.counted(_each_once(context.shortened(join_rules([context.no_rules, *scaled]))))
-    rules = _without_weakest(context, rules.with_bias(weighed.bias), most)
-    return replace(rules, complete=not context.bounds.cut_short, nodes_explored=context.bounds.nodes)
+_NEGLIGIBLE_SHARE = 0.02  # of the stacking weight; such a part would only lengthen the list of rules
+_NEGLIGIBLE_SCORE = 0.01  # changes no probability by more than 0.0025
+_STACKED_CELLS = 400_000  # held-out rows times classes; enough to weigh a handful of parts
 
 
-def _weigh(context: FitContext, parts: list[Part]) -> Stack:
-    return stack(np.array([part.votes for part in parts]), context.judged_labels, context.table.class_counts)
+def blend(context: FitContext) -> BoostedRules:
+    if np.count_nonzero(context.class_totals) < 2:
+        return _model(context, [], np.log(context.prior))
+    weigh = _weigher(context)
+    effects, parts = _fit_parts(context, weigh)
+    if not parts:
+        return _model(context, [], np.log(context.prior))
+    weighed = weigh([part.scores for part in parts])
+    is_kept = weighed.shares >= _NEGLIGIBLE_SHARE
+    is_kept[0] = True  # the effects, if there are any, are the first part's
+    if weighed.shares[~is_kept].any():
+        parts = list(compress(parts, is_kept))
+        weighed = weigh([part.scores for part in parts])
+    pairs = zip(parts, weighed.factors, strict=True)
+    trees = [scaled(part.trees, factor) for part, factor in pairs if factor and part.trees is not None]
+    by_column = np.split(effects.T * weighed.factors[0], context.binning.n_bins.cumsum()[:-1])
+    return _with_main_effects(context, trees, by_column, weighed.bias)
 
 
-def _is_clearly_better(new: Stack, old: Stack) -> bool:
-    """Ten times the rules must mend 2% of the errors, and twice what chance would (McNemar's test)."""
-    mended = int(old.is_wrong.sum() - new.is_wrong.sum())
-    return mended > max(0.02 * old.is_wrong.sum(), 2 * np.sqrt(np.sum(old.is_wrong != new.is_wrong)))
+def _fit_parts(context: FitContext, weigh: Weigher) -> tuple[np.ndarray, list[Part]]:
+    """The additive effects[class, bin], which become trees only at the end, and every part."""
+    settings, rows, parts = context.settings, [context.new_rows(member) for member in context.members], []
+    effects = np.zeros((context.n_classes, context.binning.n_bins.sum()))
+    if settings.additive is not None:
+        effects = fit_additive(context, settings.additive, rows)
+        parts.append(Part(None, context.held_out_scores(each.odds for each in rows)))
+        predicted = (parts[0].scores + np.log(context.start_odds)[:, None]).argmax(axis=0)
+        if (predicted == context.labels[context.validated]).all():  # so more work could show no gain
+            return effects, parts
+    if settings.boosting is not None:
+        parts.append(boosted_part(context, settings.boosting, rows))
+    if settings.forest is not None:
+        parts.append(forest_part(context, settings.forest))
+    if settings.sampler is not None and not context.monotonic.any():  # a union of rules knows no direction
+        others = [part.scores for part in parts]
+        if settings.additive is None or weigh(others).shares[0] < settings.sampler.max_additive_share:
+            shares_of = lambda scores: weigh(others + scores).shares[len(others) :]
+            parts += sampled_parts(context, settings.sampler, shares_of)
+    return effects, parts
 
 
-def _add_unions(context: FitContext, parts: list[Part]) -> Stack:
-    """Add a part for each class. Sampling is dear, so only those that earn a say in a short trial go on."""
-    # With and without `!=`, which some targets need and which slows the chains on the others.
-    kinds = product(sorted({len(context.splits.negation), len(context.conditions)}), range(context.n_classes))
-    samplers = {at: UnionSampler(context, label, size) for at, (size, label) in enumerate(kinds, len(parts))}
-    parts += [sampler.cross_validated(_TRIAL_SWEEPS) for sampler in samplers.values()]
-    weighed = _weigh(context, parts)
-    promising = [i for i in samplers if weighed.shares[i] > _PROMISING_SHARE]
-    for i in promising:
-        longer = samplers[i].cross_validated(_JUDGED_SWEEPS // len(promising))
-        parts[i] = parts[i] if context.bounds.cut_short else longer
-    weighed = _weigh(context, parts) if promising else weighed
-    for i in promising:
-        if weighed.shares[i] > _PROMISING_SHARE:
-            rules = samplers[i].on_all_rows(_FINAL_SWEEPS // len(promising))
-            parts[i] = parts[i] if context.bounds.cut_short else parts[i]._replace(rules=rules)
-    return weighed
+def _weigher(context: FitContext) -> Weigher:
+    step = math.ceil(len(context.validated) * context.n_classes / _STACKED_CELLS)
+    rows = context.validated[::step]
+    labels, weights = context.labels[rows], context.weights[rows].astype(np.float64)
+    return lambda scores: stack(
+        np.array([each[:, ::step] for each in scores], np.float64),
+        labels,
+        weights,
+        context.prior,
+        context.settings.stacking,
+    )
 
 
-def _each_once(rules: RuleSet) -> RuleSet:
-    """With two classes, votes of one conjunction for both of them also cancel."""
-    if len(rules.schema.classes) != 2:
-        return rules.merged()
-    signed = np.where(rules.prediction == 1, rules.weight, -rules.weight)
-    rules = replace(rules, weight=signed, prediction=np.zeros_like(rules.prediction)).merged()
-    return replace(rules, weight=np.abs(rules.weight), prediction=(rules.weight > 0).astype(np.int32))
+def _with_main_effects(
+    context: FitContext, trees: list[ScoreTrees], effects: list[np.ndarray], bias: np.ndarray
+) -> BoostedRules:
+    """Add a tree for each column's effects[bin, class]. A row without evidence gets the class shares.
+
+    The bias becomes the log of those shares. What it held beyond them goes to the known values of the
+    columns, by their importance, so no training row's scores change.
+    """
+    n_classes, counts = context.n_classes, []
+    importance = column_votes(joined(trees, context.n_outputs), len(effects)) / len(context.labels)
+    for column, own in enumerate(effects):
+        pairs = context.bins[column].astype(np.intp) * n_classes + context.labels
+        counts.append(np.bincount(pairs, minlength=own.size).reshape(own.shape))
+        shares = counts[-1].sum(axis=1) / len(context.labels)
+        level = shares @ own
+        own -= level
+        bias = bias + level
+        importance[column] += (shares @ np.abs(own)).sum()
+    log_prior = np.log(context.prior)
+    surplus = bias - log_prior
+    surplus -= surplus[0] if n_classes == 2 else surplus.mean()
+    portions = importance**2 * (importance >= 0.1 * importance.max())
+    portions /= portions.sum() or 1.0
+    min_gain = (context.settings.additive or AdditiveSettings()).min_gain
+    for column, own in enumerate(effects):
+        own += portions[column] * surplus
+        if np.abs(own[counts[column].any(axis=1)]).max() > _NEGLIGIBLE_SCORE:
+            trees += effect_trees(context, column, own, counts[column], min_gain)
+    return _model(context, trees, log_prior)
 
 
-def _without_weakest(context: FitContext, rules: RuleSet, most: int) -> RuleSet:
-    """The mean votes of those dropped go into the bias. If they mattered, the rest are refitted."""
-    say = say_of(rules) * (rules.support >= context.bounds.min_support)
-    order = say.argsort(kind="stable")
-    n_negligible = int(say[order].cumsum().searchsorted(_NEGLIGIBLE_SAY * say.sum(), side="right"))
-    dropped, kept = np.split(order, [max(n_negligible, len(rules) - most)])
-    mean_votes = rules.weight * rules.support / len(context.table)
-    bias = rules.bias + np.bincount(rules.prediction[dropped], mean_votes[dropped], context.n_classes)
-    rest = rules.take(kept).with_bias(bias - bias.mean())
-    if len(dropped) > n_negligible:
-        rows = context.rows[: min(_IMITATED_ROWS, _IMITATED_CELLS // context.n_classes)]
-        regression = Regression(rest.masks(rows), rules.predict_proba(rows).T.copy())
-        rest, _ = regression.refit(rest, ridge=1e-3, n_sweeps=3)
-        rest = rest.take(np.flatnonzero(rest.weight > 0))
-    return rest.take(rest.leading())
+def _model(context: FitContext, trees: list[ScoreTrees], bias: np.ndarray) -> BoostedRules:
+    budget, all_trees = context.budget, joined(trees, context.n_outputs)
+    return BoostedRules(
+        context.schema, context.binning, all_trees, bias - bias.mean(), context.class_totals,
+        complete=not budget.cut_short, nodes_explored=budget.nodes,
+    )  # fmt: skip

@@ -1,16 +1,50 @@
-"""The self-tuning SE-tree: rules from three kinds of exploration, weighed by inner cross-validation."""
+"""The self-tuning SE-tree: weighted rules from several parts, weighed by inner cross-validation."""
 
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from joblib import effective_n_jobs
+
+from selearn.data.schema import Schema
 from selearn.data.table import Table
+from selearn.errors import InputError, suggest
 from selearn.learners.fit_cache import FitCache
 from selearn.learners.self_tuning.blending import blend
-from selearn.learners.self_tuning.distillation import few_rules
-from selearn.learners.self_tuning.fit_context import Bounds, FitContext
+from selearn.learners.self_tuning.distillation import distil
+from selearn.learners.self_tuning.fit_context import FitContext
+from selearn.learners.self_tuning.hyperparameters import for_table
 from selearn.learners.settings import SETreeCVSettings
-from selearn.models.rules import RuleSet
+from selearn.models.base import Model
 
 
-def fit_se_tree_cv(table: Table, settings: SETreeCVSettings, cache: FitCache) -> RuleSet:
-    context = FitContext(table, settings.random_state, Bounds())
-    # One class as a small union explains all the labels only if there is just one other class.
-    rules = blend(context, boosting=True, bagging=True, sampling=context.n_classes == 2)
-    return rules if settings.max_rules is None else few_rules(context, rules, settings.max_rules)
+def fit_se_tree_cv(table: Table, settings: SETreeCVSettings, cache: FitCache) -> Model:
+    schema = table.schema
+    monotonic = _directions(settings.monotonic_cst, schema)
+    n_threads = effective_n_jobs(settings.n_jobs or 1)
+    with ThreadPoolExecutor(n_threads) as pool:
+        for_each = pool.map if n_threads > 1 else map
+        context = FitContext(table, for_table, settings.random_state, monotonic, for_each=for_each)
+        model = blend(context)
+    return model if settings.max_rules is None else distil(context, model, settings.max_rules)
+
+
+def _directions(constraints: Mapping[str | int, int] | Sequence[int] | None, schema: Schema) -> np.ndarray:
+    """For each column: 1 if the second class may only grow likelier with it, -1 if only less likely, or 0."""
+    directions = np.zeros(len(schema.columns), np.int64)
+    if isinstance(constraints, Sequence):
+        if len(constraints) != len(directions):
+            raise InputError(f"monotonic_cst: got {len(constraints)} values for {len(directions)} columns.")
+        constraints = dict(enumerate(constraints))
+    position: dict[str | int, int] = {key: i for i, name in enumerate(schema.names) for key in (name, i)}
+    for name, direction in (constraints or {}).items():
+        if name not in position:
+            raise InputError(f"monotonic_cst: there is no column {name!r}. {suggest(name, schema.names)}")
+        if direction and not schema.is_numeric[position[name]]:
+            raise InputError(f"monotonic_cst: the categories of {name!r} have no order.")
+        directions[position[name]] = direction
+    if directions.any() and len(schema.classes) > 2:
+        raise InputError(
+            f"monotonic_cst: a direction needs two classes, but there are {len(schema.classes)}."
+        )
+    return directions

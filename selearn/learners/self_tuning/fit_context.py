@@ -1,48 +1,46 @@
-"""What the parts of a weighted SE-tree share: shuffled rows as bitsets, inner folds, and a budget."""
+"""What the parts of the self-tuning learner share: binned rows, inner folds, random streams and a budget."""
 
 import math
 import time
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from enum import IntEnum
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from selearn.data.groups import find_copies, joined_groups, stratified_folds
 from selearn.data.table import Table
-from selearn.kernels.boosting import NO_CONDITION, Splits
-from selearn.kernels.cover import EQUAL, NOT_EQUAL, NOT_IN
-from selearn.learners.se_tree.bitsets import candidate_conditions
-from selearn.models.category_sets import NO_SETS
-from selearn.models.conditions import bitset, canonical_conditions, condition_masks, make_conditions
-from selearn.models.paths import path_rules
-from selearn.models.rules import RuleSet
+from selearn.kernels.logistic import BLOCK_ROWS, Logistic
+from selearn.kernels.score_trees import ScoreTrees
+from selearn.learners.self_tuning.bin_edges import bin_edges
+from selearn.learners.self_tuning.hyperparameters import Hyperparameters
+from selearn.models.binning import Binning
 
-N_FOLDS = 5
-_JUDGED_ROWS = 8_000  # enough to weigh a handful of parts
-_JUDGED_CELLS = 400_000  # rows times classes
-_MASK_BITS = 2**31
-_CATEGORIES_PER_SPLIT = 16
-_COMMON = 0.02  # the share of rows from which a category is worth excluding with `!=`
-_WORDS_AT_ONCE = 2**20
+Map = Callable[..., Iterable[Any]]  # `map`, or a thread pool's
+
+
+class Stream(IntEnum):
+    """Each use of the seed has its own stream, so that a change in one part leaves the others alone."""
+
+    ORDER = 1
+    ADDITIVE = 2
+    BOOSTING = 3
+    FOREST = 4
+    SAMPLER = 5
+    DISTILLATION = 6
 
 
 @dataclass
-class Bounds:
-    max_length: int = 64
-    min_support: int = 1
-    max_thresholds: int = 48
+class Budget:
     max_nodes: float = math.inf
     deadline: float = math.inf  # by time.monotonic
-    nodes: int = 0  # rules tried so far
+    nodes: int = 0  # spent so far
     cut_short: bool = False
 
-    def in_time(self) -> bool:
-        is_late = time.monotonic() >= self.deadline
-        self.cut_short |= is_late
-        return not is_late
-
-    def allow(self, wanted: int, nodes_each: int = 1) -> int:
+    def allow(self, wanted: int, nodes_each: int) -> int:
         """Spend the budget on up to this many steps."""
-        left = (self.max_nodes - self.nodes) / nodes_each if self.in_time() else 0
+        left = (self.max_nodes - self.nodes) / nodes_each if time.monotonic() < self.deadline else 0
         granted = int(max(0, min(wanted, left)))
         self.nodes += granted * nodes_each
         self.cut_short |= granted < wanted
@@ -50,107 +48,132 @@ class Bounds:
 
 
 class Part(NamedTuple):
-    """Rules, and the votes[class, judged row] of those among them that were learned without that row."""
+    """The mean of the members' trees, and scores[class, held-out row] from the member that held it out."""
 
-    rules: RuleSet
-    votes: np.ndarray
+    trees: ScoreTrees | None
+    scores: np.ndarray
 
 
 class FitContext:
-    """The first `n_judged` rows each lie in one inner fold. On a large table the rest always train."""
+    """Rows are shuffled. Member i learns from all of them but fold i, and is validated on that fold."""
 
-    def __init__(self, table: Table, seed: int | None, bounds: Bounds) -> None:
-        self.random, self.bounds = np.random.default_rng(seed or 0), bounds
-        self.table = table = table.take(self.random.permutation(len(table)))
-        self.rows, self.n_classes = table.matrix(), len(table.schema.classes)
-        plain, negated = _useful_conditions(table, bounds.max_thresholds)
-        negations = make_conditions(plain["column"][negated], NOT_EQUAL, plain["value"][negated])
-        self.conditions = np.concatenate([plain, negations])
-        self.masks = condition_masks(self.conditions, self.rows)
-        self.splits = _splits(plain, negated, self.masks)
-        self.n_judged = min(len(table), _JUDGED_ROWS, _JUDGED_CELLS // self.n_classes)
-        self.judged_labels = table.labels[: self.n_judged]
-        self.fold = np.full(len(table), -1)
-        self.fold[self.judged_labels.argsort(kind="stable")] = np.arange(self.n_judged) % N_FOLDS
-        self.no_rules = self.rule_set(np.empty((0, 1), np.int32), np.empty(0), np.empty(0))
+    def __init__(
+        self,
+        table: Table,
+        settings_for: Callable[[int, int, int], Hyperparameters],
+        seed: int | None,
+        monotonic: np.ndarray | None = None,
+        budget: Budget | None = None,
+        for_each: Map = map,
+    ) -> None:
+        """`settings_for` is given the numbers of rows, columns and classes."""
+        self.seed, self.budget, self.for_each = seed or 0, budget or Budget(), for_each
+        self.table = table = _with_repeats(table, Hyperparameters.max_repeated_rows)
+        self.schema, self.n_classes = table.schema, len(table.schema.classes)
+        self.settings = settings = settings_for(len(table), len(table.columns), self.n_classes)
+        self.monotonic = np.zeros(len(table.columns), np.int64) if monotonic is None else monotonic
+        max_bins = [settings.max_bins] * len(table.columns)
+        edges, self.bin_centres = zip(
+            *for_each(bin_edges, table.columns, self.schema.is_numeric, max_bins), strict=True
+        )
+        self.binning = Binning(self.schema, list(edges))
+        self.bins = self.binning.bins(table.columns, for_each)
+        self.order = self._shuffle(table.labels)  # the table's row at each place
+        self.labels = table.labels[self.order]
 
-    def new_seed(self) -> np.ndarray:
-        return self.random.integers(2**63, size=1, dtype=np.uint64)
+        copies = find_copies(table)
+        weights = np.ones(len(table)) if table.weights is None else table.weights[self.order]
+        self.class_totals = np.bincount(
+            self.labels, None if table.weights is None else weights, self.n_classes
+        )
+        # Copies are no new evidence, so the weights sum to the number of distinct rows.
+        n_distinct = len(table) if copies is None else copies.max() + 1
+        self.weights = (weights * (n_distinct / weights.sum())).astype(np.float32)
+        self.prior = np.bincount(self.labels, self.weights, self.n_classes) + 0.5
+        self.prior /= self.prior.sum()
 
-    def rule_set(self, members: np.ndarray, prediction: np.ndarray, weight: np.ndarray) -> RuleSet:
-        """From rules padded with NO_CONDITION. Their rows are not counted yet."""
-        is_used = members != NO_CONDITION
-        lengths, chained = is_used.sum(axis=1), members[is_used]
-        ends = lengths.cumsum()
-        parent = np.arange(-1, len(chained))
-        parent[(ends - lengths + 1)[lengths > 0]] = 0
-        branches = self.conditions[chained]
-        conditions, sets, starts, kept = path_rules(parent, branches, NO_SETS, ends * (lengths > 0))
-        uncounted = np.zeros(len(members), np.int64)
-        rules = RuleSet(
-            self.table.schema, conditions, starts, kept, prediction.astype(np.int32),
-            uncounted, uncounted, weight, self.table.class_counts, sets,
-        )  # fmt: skip
-        return rules.trimmed()
+        self.groups = joined_groups(table.groups, copies)
+        self.fold = self._deal_folds()
+        n_members = min(settings.n_members, self.fold.max() + 1)
+        self.held_out = [np.flatnonzero(self.fold == member) for member in range(n_members)]
+        self.validated = np.concatenate(self.held_out)  # the rows that a part's scores are for
 
-    def shortened(self, rules: RuleSet) -> RuleSet:
-        """With `x = c` in place of `x not in {a, b}`, where the rows have no other value."""
-        tests, values = rules.conditions.copy(), self.conditions[self.conditions["operator"] == EQUAL]
-        codes = {column: set[int]() for column in values["column"].tolist()}
-        for column, _, code in values.tolist():
-            codes[column].add(int(code))
-        for at in np.flatnonzero(tests["operator"] == NOT_IN).tolist():
-            column, _, index = tests[at].item()
-            if len(left := codes[column].difference(rules.sets.codes_of(int(index)).tolist())) == 1:
-                tests[at] = column, EQUAL, left.pop()
-        conditions, sets, position = canonical_conditions(tests, rules.sets)
-        return replace(rules, conditions=conditions, sets=sets, members=position[rules.members])
+        # Noise feeds every class alike, so a rare class bounds it. More would write that class off as noise.
+        noise = min(settings.label_noise, 0.5 * self.prior.min() * self.n_classes)
+        transition = (1 - noise) * np.eye(self.n_classes, dtype=np.float32) + np.float32(
+            noise / self.n_classes
+        )
+        self.likelihood = transition.astype(np.float32).take(self.labels, axis=1)
+        self.start_odds = (self.prior - noise / self.n_classes).astype(np.float32)
 
-    def counted(self, rules: RuleSet) -> RuleSet:
-        masks = rules.masks(self.rows)
-        of_class = np.array([bitset(self.table.labels == label) for label in range(self.n_classes)])
-        support, correct = np.zeros((2, len(rules)), np.int64)
-        at_once = max(1, _WORDS_AT_ONCE // masks.shape[1])
-        for start in range(0, len(rules), at_once):
-            some = np.arange(start, min(start + at_once, len(rules)))
-            covers = rules.covers(masks, some)
-            support[some] = np.bitwise_count(covers).sum(axis=1)
-            correct[some] = np.bitwise_count(covers & of_class[rules.prediction[some]]).sum(axis=1)
-        return replace(rules, support=support, correct=correct)
+    @property
+    def members(self) -> range:
+        return range(len(self.held_out))
+
+    @property
+    def n_outputs(self) -> int:
+        """With two classes, only the second is scored."""
+        n_blocks = math.ceil(self.n_classes / self.settings.max_outputs)
+        return 1 if self.n_classes == 2 else math.ceil(self.n_classes / n_blocks)
+
+    @property
+    def class_blocks(self) -> np.ndarray:
+        """Rows of `n_outputs` classes that cover all the scored ones. The last may repeat the first few."""
+        if self.n_classes == 2:
+            return np.ones((1, 1), np.int64)
+        return (
+            np.arange(math.ceil(self.n_classes / self.n_outputs) * self.n_outputs).reshape(-1, self.n_outputs)
+            % self.n_classes
+        )
+
+    def vote_for(self, label: int) -> np.ndarray:
+        """A unit vote's scores, by class. A vote for the first of two classes is one against the second."""
+        vote = np.eye(self.n_classes)[label]
+        return vote - vote[0] if self.n_classes == 2 else vote
+
+    def random(self, stream: Stream, *place: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, stream, *place])
+
+    def new_rows(self, member: int) -> Logistic:
+        """A member's rows before any step."""
+        n_rows = len(self.labels)
+        return Logistic(
+            self.likelihood,
+            self.weights * (self.fold != member),
+            self.start_odds[:, None].repeat(n_rows, axis=1),
+            gradients=np.empty((self.n_outputs, n_rows), np.float32),
+            hessians=np.empty((self.n_outputs, n_rows), np.float32),
+            totals=np.empty((2, BLOCK_ROWS), np.float32),
+        )
+
+    def held_out_scores(self, odds: Iterable[np.ndarray]) -> np.ndarray:
+        """From each member's odds of all rows, what its steps have added to the scores of its own fold."""
+        own = [each.take(rows, axis=1) for each, rows in zip(odds, self.held_out, strict=True)]
+        return np.log(np.concatenate(own, axis=1) / self.start_odds[:, None])
+
+    def _shuffle(self, labels: np.ndarray) -> np.ndarray:
+        """Put `bins` in a random order that follows from the rows' contents, however they came sorted."""
+        key = labels.astype(np.uint64)
+        for bins in self.bins:
+            key *= np.uint64(0x9E3779B97F4A7C15)  # a multiplicative hash
+            key += bins
+        order = key.argsort()[self.random(Stream.ORDER).permutation(len(key))]
+
+        def reorder(bins: np.ndarray) -> None:
+            bins[:] = bins.take(order)
+
+        list(self.for_each(reorder, self.bins))
+        return order
+
+    def _deal_folds(self) -> np.ndarray:
+        groups = None if self.groups is None or not self.groups.any() else self.groups[self.order]
+        n_folds = min(self.settings.n_folds, len(self.labels) if groups is None else groups.max() + 1)
+        return stratified_folds(self.labels, n_folds, np.arange(len(self.labels)), groups)
 
 
-def _useful_conditions(table: Table, max_thresholds: int) -> tuple[np.ndarray, np.ndarray]:
-    """Those that divide the rows, and which of them to offer negated too.
-
-    Where memory is short, there are fewer thresholds and only the commonest categories.
-    """
-    per_column = max(4, _MASK_BITS // (len(table) * len(table.schema.columns)))
-    conditions = candidate_conditions(table, min(max_thresholds, per_column // 2))
-    is_kept, is_negated = np.ones(len(conditions), bool), np.zeros(len(conditions), bool)
-    starts = conditions["column"].searchsorted(np.arange(len(table.schema.columns) + 1))
-    for column in np.flatnonzero(~table.schema.is_numeric).tolist():
-        counts = np.bincount(table.columns[column].astype(np.int64))
-        counts = counts[counts > 0]
-        rank = (-counts).argsort(kind="stable").argsort()
-        own = slice(starts[column], starts[column + 1])
-        is_kept[own] = (rank < per_column) & (counts < len(table))
-        is_negated[own] = (counts >= _COMMON * len(table)) & (2 < len(counts) <= per_column // 2)
-    return conditions[is_kept], np.flatnonzero(is_negated[is_kept])
-
-
-def _splits(conditions: np.ndarray, negated: np.ndarray, masks: np.ndarray) -> Splits:
-    """A split is the two sides of a threshold, or a run of one column's categories."""
-    column = conditions["column"]
-    place = np.arange(len(column)) - column.searchsorted(column)
-    size = np.where(conditions["operator"] == EQUAL, _CATEGORIES_PER_SPLIT, 2)
-    starts = np.flatnonzero(place % size == 0)
-    of_column = np.flatnonzero(place[starts] == 0)
-    negation = np.full(len(conditions), NO_CONDITION)
-    negation[negated] = len(conditions) + np.arange(len(negated))
-    return Splits(masks, np.append(starts, len(column)), np.append(of_column, len(starts)), negation)
-
-
-def say_of(rules: RuleSet) -> np.ndarray:
-    """How much each rule matters. The low power spares small rules, which often decide their rows alone."""
-    share = rules.support / rules.class_counts.sum()
-    return rules.weight * (share * (1 - share)) ** 0.25
+def _with_repeats(table: Table, max_rows: int) -> Table:
+    """Counts as repeated rows, without which a table of frequencies could not be shared among folds."""
+    weights = table.weights
+    if weights is None or weights.sum() > max_rows or (weights % 1).any():
+        return table
+    return replace(table, weights=None).take(np.arange(len(table)).repeat(weights.astype(np.int64)))

@@ -6,15 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from selearn.kernels.softmax import sum_within
+from selearn.learners.self_tuning.hyperparameters import DistillationSettings
 from selearn.learners.self_tuning.weights import Regression
 from selearn.models.category_sets import starts_of
 from selearn.models.rules import RuleSet
-
-MAX_LENGTH = 6
-_RIDGE = 0.3
-_CONDITION_COST = 3e-4  # in loss per row; a condition that gains less is not worth reading
-_HEAVIEST = 4.0  # a Newton step promises too much beyond this weight
-_PASSES = 3
 
 
 class Draft(NamedTuple):
@@ -30,15 +25,20 @@ class Fit(NamedTuple):
     loss: float
 
 
-class Editor:
+class LocalSearch:
     """Every rule is made of the pool's conditions, so that one set of masks serves them all."""
 
     def __init__(
-        self, pool: RuleSet, rows: np.ndarray, targets: np.ndarray, random: np.random.Generator
+        self,
+        pool: RuleSet,
+        rows: np.ndarray,
+        targets: np.ndarray,
+        random: np.random.Generator,
+        settings: DistillationSettings,
     ) -> None:
-        self.pool, self.targets, self.random = pool, targets, random
+        self.pool, self.targets, self.random, self.settings = pool, targets, random, settings
         self.masks = pool.masks(rows)
-        self.regression, self.cost = Regression(self.masks, targets), _CONDITION_COST * len(rows)
+        self.regression, self.cost = Regression(self.masks, targets), settings.condition_cost * len(rows)
         members = np.split(pool.members, pool.starts[1:-1])
         self.drafts = [
             Draft(label, tuple(sorted(some.tolist())), weight)
@@ -61,7 +61,7 @@ class Editor:
                 [fit.drafts[i] for i in order[: max(max_rules, len(order) * 3 // 4)]], fit.rules, 4
             )
         fit = self._fit(fit.drafts, fit.rules, 10)
-        for trial in range(min(_PASSES * max_rules, 2000 // max_rules)):
+        for trial in range(min(self.settings.passes * max_rules, 2000 // max_rules)):
             fit = self._replaced(fit, -1 - trial % len(fit.drafts))
         return fit.rules
 
@@ -76,8 +76,8 @@ class Editor:
             support=uncounted,
             correct=uncounted,
         )
-        rules, shares = self.regression.refit(rules, _RIDGE, n_sweeps)
-        penalty = self.cost * len(rules.members) + _RIDGE * (rules.weight @ rules.weight) / 2
+        rules, shares = self.regression.refit(rules, self.settings.ridge, n_sweeps)
+        penalty = self.cost * len(rules.members) + self.settings.ridge * (rules.weight @ rules.weight) / 2
         drafts = [draft._replace(weight=weight) for draft, weight in zip(drafts, rules.weight, strict=True)]
         return Fit(drafts, rules, shares, penalty - np.vdot(self.targets, np.log(shares + 1e-12)))
 
@@ -86,29 +86,31 @@ class Editor:
         position %= len(fit.drafts)
         old = fit.drafts[position]
         rest = self._fit(fit.drafts[:position] + fit.drafts[position + 1 :], fit.rules, 3)
-        slopes = np.stack([self.targets - rest.shares, rest.shares * (1 - rest.shares)], axis=2)
+        derivatives = np.stack([self.targets - rest.shares, rest.shares * (1 - rest.shares)], axis=2)
         gains = np.empty(len(self.pool))
         for label, some in self.of_class.items():
-            gains[some] = _gains(self.masks[-1], self.covers[label], slopes[label])[0]
+            gains[some] = self._gains(self.masks[-1], self.covers[label], derivatives[label])[0]
         leading = np.argsort(-gains, kind="stable")[:30]
         first, other = self.drafts[leading[0]], self.drafts[self.random.choice(leading)]
         seen = {old[:2]}
         for start in (old, first, other, other._replace(members=())):
-            new = self._climb(start, slopes[start.label])
+            new = self._climb(start, derivatives[start.label])
             if new.members and new[:2] not in seen:
                 seen.add(new[:2])
                 drafts = [*rest.drafts[:position], new, *rest.drafts[position:]]
                 fit = min(fit, self._fit(drafts, rest.rules, 6), key=lambda tried: tried.loss)
         return self._fit(fit.drafts, fit.rules, 2)
 
-    def _climb(self, draft: Draft, slopes: np.ndarray) -> Draft:
+    def _climb(self, draft: Draft, derivatives: np.ndarray) -> Draft:
         """Add, drop or exchange one condition at a time, while that raises the gain."""
         best_gain, n_conditions = 0.0, len(self.pool.conditions)
         for _ in range(8):
             before = draft.members
             stems = [before[:i] + before[i + 1 :] for i in range(len(before))]
-            for stem in stems + [before] * (len(before) < MAX_LENGTH):
-                gains, weights = _gains(np.bitwise_and.reduce(self.masks[[*stem, -1]]), self.masks, slopes)
+            for stem in stems + [before] * (len(before) < self.settings.max_length):
+                gains, weights = self._gains(
+                    np.bitwise_and.reduce(self.masks[[*stem, -1]]), self.masks, derivatives
+                )
                 gains -= self.cost * len(stem)
                 gains[:n_conditions] -= self.cost  # the last mask adds no condition
                 best = int(gains.argmax())
@@ -119,13 +121,14 @@ class Editor:
                 break
         return draft
 
-
-def _gains(cover: np.ndarray, masks: np.ndarray, slopes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The fall in loss from a vote on the covered rows of each mask, with the bias refitted; its weight."""
-    sums = np.empty((2, len(masks)))
-    sum_within(cover, masks, slopes, sums)
-    all_gradient, all_curvature = np.ones(len(slopes)) @ slopes
-    share = sums[1] / (all_curvature + 1e-9)
-    gradient, curvature = sums[0] - share * all_gradient, sums[1] * (1 - share) + _RIDGE
-    weights = np.clip(gradient / curvature, 0, _HEAVIEST)
-    return weights * (gradient - weights * curvature / 2), weights
+    def _gains(
+        self, cover: np.ndarray, masks: np.ndarray, derivatives: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The fall in loss from a vote on each mask's covered rows, with the bias refitted; its weight."""
+        sums = np.empty((2, len(masks)))
+        sum_within(cover, masks, derivatives, sums)
+        all_gradient, all_hessian = np.ones(len(derivatives)) @ derivatives
+        share = sums[1] / (all_hessian + 1e-9)
+        gradient, hessian = sums[0] - share * all_gradient, sums[1] * (1 - share) + self.settings.ridge
+        weights = np.clip(gradient / hessian, 0, self.settings.max_weight)
+        return weights * (gradient - weights * hessian / 2), weights

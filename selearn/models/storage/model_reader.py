@@ -12,6 +12,7 @@ from selearn.models.conditions import make_conditions
 from selearn.models.ensemble import Ensemble
 from selearn.models.fractional_tree import FractionalTree
 from selearn.models.rules import RuleSet
+from selearn.models.storage import boosted
 from selearn.models.storage.arrays import Unpacker, require
 from selearn.models.storage.records import TREE_TYPES, Record
 from selearn.models.tree import Tree
@@ -30,6 +31,8 @@ class ModelReader:
         require(depth <= _DEEPEST, "its models are nested too deeply")
         if record["type"] in TREE_TYPES:
             return self._tree(record)
+        if record["type"] == boosted.TYPE:
+            return boosted.read_boosted(record, self._schema, self._arrays)
         if record["type"] == "ensemble":
             return self._ensemble(record, depth)
         require(record["type"] == "rules", "it holds an unknown type of model")

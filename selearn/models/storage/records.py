@@ -6,12 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from selearn.errors import InputError
+from selearn.models.boosted_rules import BoostedRules
 from selearn.models.category_sets import CategorySets
 from selearn.models.ensemble import Ensemble
 from selearn.models.fractional_tree import FractionalTree
 from selearn.models.predictor import Predictor
 from selearn.models.rules import RuleSet
 from selearn.models.storage.arrays import pack
+from selearn.models.storage.boosted import boosted_record
 from selearn.models.tree import Tree
 from selearn.models.voting import ByFunction, ByLength, Delegated, Softmax, Voting
 
@@ -27,6 +29,8 @@ def model_record(model: Predictor) -> Record:
         return _tree_record(model)
     if isinstance(model, Ensemble):
         return _ensemble_record(model)
+    if isinstance(model, BoostedRules):
+        return boosted_record(model)
     if isinstance(model, RuleSet):
         return _rules_record(model)
     raise TypeError(f"A {type(model).__name__} cannot be saved.")

@@ -1,0 +1,89 @@
+"""The additive part: one smooth effect for each column, which kernels/additive.py fits."""
+
+import numpy as np
+
+from selearn.kernels.additive import N_VARIANCES, Design, Prior, Workspace, backfit
+from selearn.kernels.logistic import Logistic
+from selearn.kernels.score_trees import N_THRESHOLDS
+from selearn.learners.self_tuning.fit_context import FitContext, Stream
+from selearn.learners.self_tuning.hyperparameters import AdditiveSettings
+from selearn.models.category_sets import starts_of
+
+_CELLS_PER_CALL = 50_000_000  # a fraction of a second, so that Ctrl-C is seen
+_COUNTED_ROWS = 50_000  # enough for the shares of a column's bins
+
+
+def fit_additive(context: FitContext, settings: AdditiveSettings, rows: list[Logistic]) -> np.ndarray:
+    """The members' mean effects[class, bin], with the columns' bins end to end. `rows` take the steps."""
+    design = _design(context)
+    n_columns = len(context.bins)
+    at_once = max(1, _CELLS_PER_CALL // context.likelihood.size)
+
+    def fit_member(member: int) -> np.ndarray:
+        random, work = context.random(Stream.ADDITIVE, member), _workspace(context, settings)
+        effects = np.zeros((context.n_classes, design.starts[-1]))
+        flat = np.ones((2, *work.posterior.shape))
+        flat[0, :, 1:] = 1e-9  # categories have no slope
+        flat *= settings.prior_columns / flat.sum(axis=(1, 2), keepdims=True)
+        variances, slopes = np.array(settings.variances, float), np.array(settings.slope_variances, float)
+        prior = Prior(variances, slopes, np.log(flat), np.zeros_like(flat), settings.missing_precision)
+        for sweep in range(settings.sweeps):
+            # Short first steps, or the first of two correlated columns would take their whole effect.
+            damping = settings.damping * min(1.0, (sweep + 1) / (0.3 * settings.sweeps))
+            for classes in context.class_blocks:
+                order = random.permutation(n_columns)
+                for start in range(0, n_columns, at_once):
+                    columns = order[start : start + at_once]
+                    backfit(
+                        design,
+                        prior,
+                        rows[member],
+                        columns,
+                        classes,
+                        effects,
+                        damping,
+                        settings.max_step,
+                        work,
+                    )
+            prior.log_shares[:] = np.log(prior.posterior_sums + flat)  # a step of EM
+            prior.posterior_sums[:] = 0
+        return effects
+
+    return np.mean(list(context.for_each(fit_member, context.members)), axis=0)
+
+
+def _design(context: FitContext) -> Design:
+    starts = starts_of(context.binning.n_bins)
+    position, spacing = np.zeros((2, starts[-1]))
+    for column in context.schema.numeric_columns:
+        first, stop = starts[column] + 1, starts[column + 1]
+        shares = np.bincount(context.bins[column, :_COUNTED_ROWS], minlength=stop - first + 1)[1:] + 1e-3
+        shares /= shares.sum()
+        position[first:stop] = _standardised(context.bin_centres[column], shares)
+        spacing[first + 1 : stop] = (shares[1:] + shares[:-1]) / 2
+    return Design(context.bins, starts, context.schema.is_numeric, context.monotonic, position, spacing)
+
+
+def _standardised(centres: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Winsorised at 1%, and within about 5 of zero, so that no outlier or rare value sets the slope."""
+    finite = centres[np.isfinite(centres)]
+    if not finite.any():
+        return np.sign(centres)
+    values = centres.clip(finite[0], finite[-1]) / np.abs(finite).max()
+    low, high = values.take(shares.cumsum().searchsorted([0.01, 0.99]), mode="clip")
+    values = values.clip(low, high) if low < high else values
+    values = values - shares @ values
+    return values / (max(np.sqrt(shares @ values**2), np.ptp(values) / 5) or 1.0)
+
+
+def _workspace(context: FitContext, settings: AdditiveSettings) -> Workspace:
+    n_bins = context.binning.n_bins.max()
+    return Workspace(
+        sums=np.empty((context.n_outputs, n_bins, 2)),
+        factors=np.empty(n_bins, np.float32),
+        target=np.empty(n_bins),
+        filtered=np.empty((N_THRESHOLDS + 1, 3, N_VARIANCES)),
+        forms=np.empty((4, N_VARIANCES)),
+        posterior=np.empty((N_VARIANCES, len(settings.slope_variances))),
+        pools=np.empty((N_THRESHOLDS + 1, 3)),
+    )
