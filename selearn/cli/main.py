@@ -9,8 +9,9 @@ import click
 
 from selearn import __version__
 from selearn.cli.results import check, plot
+from selearn.cli.rules import rules
 from selearn.cli.run import configs, run
-from selearn.cli.tables import compare, fit, predict, rules
+from selearn.cli.tables import compare, fit, predict
 from selearn.data.text import printable
 from selearn.errors import InputError, WorkError
 from selearn.experiment.execution.interrupts import noticing_ctrl_c

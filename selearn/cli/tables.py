@@ -142,23 +142,6 @@ def predict(model: Path, data: Path, out: Path | None, **options: Any) -> None:
 
 
 @click.command()
-@_model
-@click.option(
-    "--format",
-    "style",
-    type=click.Choice(["table", "csv", "markdown", "dot"]),
-    default="table",
-    show_default=True,
-)
-@click.option("--top", type=click.IntRange(min=1), metavar="N", help="Only so many of the leading rules.")
-def rules(model: Path, style: str, top: int | None) -> None:
-    """Print a model's rules, the leading ones first."""
-    from selearn.api.rules import rules as print_rules
-
-    print_rules(model, style, top)
-
-
-@click.command()
 @_data
 @_target
 @click.option("--noise", default="0,0.2,0.4", show_default=True, metavar="SHARES", help="Of training labels.")
