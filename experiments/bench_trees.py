@@ -7,15 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import sklearn.ensemble
-import sklearn.tree
-import ydf
+from forest_peers import Ydf, scikit_learn_forest, with_ordinal_codes
 from generated import make_table
 from measuring import duration, heading, memory_added, row, side_by_side, times
-from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.model_selection import train_test_split
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OrdinalEncoder
+from sklearn.tree import DecisionTreeClassifier
 
 from selearn import C45Classifier, RandomForestClassifier
 from selearn.problems.datasets import load_dataset
@@ -23,38 +19,22 @@ from selearn.problems.datasets import load_dataset
 COLUMNS = ("Table", "Trees", "Fit", "Predict", "Predict one row", "Accuracy: ours / scikit-learn / YDF")
 
 
-class Ydf:
-    """Set to do the same job: full depth, leaves of one row, and no out-of-bag estimate."""
-
-    def __init__(self, n_trees: int) -> None:
-        single = {"bootstrap_training_dataset": False, "num_candidate_attributes": -1} if n_trees == 1 else {}
-        self.settings = {"num_trees": n_trees, "max_depth": -1, "min_examples": 1, "num_threads": 1, **single}
-
-    def fit(self, X: pd.DataFrame, y: pd.Series) -> "Ydf":
-        learner = ydf.RandomForestLearner(label="class", compute_oob_performances=False, **self.settings)
-        self.model = learner.train(X.assign(**{"class": y}), verbose=0)
-        self.classes = np.array(self.model.label_classes()).astype(y.to_numpy().dtype)
-        return self
-
-    def predict(self, X: pd.DataFrame) -> np.ndarray:
-        shares = self.model.predict(X, num_threads=1)
-        return self.classes[shares.argmax(axis=1) if shares.ndim == 2 else (shares > 0.5).astype(int)]
-
-
 def contenders(X: pd.DataFrame, n_trees: int, criterion: str = "gain") -> dict[str, Any]:
+    """All do the same job: full depth, and leaves of one row."""
+    full = {"max_depth": -1, "min_examples": 1}
     if n_trees == 1:
-        ours, peer = (
-            C45Classifier(criterion=criterion),
-            sklearn.tree.DecisionTreeClassifier(criterion="entropy", random_state=0),
-        )
-    else:
-        ours = RandomForestClassifier(n_estimators=n_trees, criterion=criterion, random_state=0)
-        peer = sklearn.ensemble.RandomForestClassifier(n_trees, criterion="entropy", random_state=0)
-    if X.select_dtypes(exclude="number").shape[1]:  # ordinal codes are scikit-learn's fastest encoding
-        codes = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
-        texts = make_column_selector(dtype_exclude="number")
-        peer = make_pipeline(make_column_transformer((codes, texts), remainder="passthrough"), peer)
-    return {"selearn": ours, "scikit-learn": peer, "YDF": Ydf(n_trees)}
+        return {
+            "selearn": C45Classifier(criterion=criterion),
+            "scikit-learn": with_ordinal_codes(
+                X, DecisionTreeClassifier(criterion="entropy", random_state=0)
+            ),
+            "YDF": Ydf(1, bootstrap_training_dataset=False, num_candidate_attributes=-1, **full),
+        }
+    return {
+        "selearn": RandomForestClassifier(n_trees, criterion=criterion, min_samples_split=2, random_state=0),
+        "scikit-learn": scikit_learn_forest(X, n_trees, criterion="entropy"),
+        "YDF": Ydf(n_trees, **full),
+    }
 
 
 def compare(name: str, X: pd.DataFrame, y: pd.Series, n_trees: int, criterion: str = "gain") -> None:

@@ -31,3 +31,17 @@ def make_table(
     return frame.mask(random.random(frame.shape) < missing) if missing else frame, pd.Series(
         labels, name="class"
     )
+
+
+def table_with_codes(
+    n_rows: int, n_codes: int, n_classes: int, signal: float
+) -> tuple[pd.DataFrame, pd.Series]:
+    """Six numbers and two text columns. Each of the codes moves the classes' log odds by `signal`."""
+    random = np.random.default_rng(0)
+    numbers, kind = random.normal(size=(n_rows, 6)), random.integers(12, size=n_rows)
+    code = (random.random(n_rows) ** 2 * n_codes).astype(int)  # some are common, and many are rare
+    logits = numbers[:, :4] @ random.normal(size=(4, n_classes)) + random.normal(size=(12, n_classes))[kind]
+    logits += signal * random.normal(size=(n_codes, n_classes))[code] + random.gumbel(size=logits.shape)
+    frame = pd.DataFrame(numbers.round(4)).add_prefix("n")
+    names = np.array([f"v{value}" for value in random.permutation(n_codes)], dtype=object)
+    return frame.assign(kind=names[kind], code=names[code]), pd.Series(logits.argmax(axis=1), name="class")

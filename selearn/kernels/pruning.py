@@ -66,3 +66,29 @@ def sum_upwards(nodes: np.ndarray, counts: np.ndarray) -> None:
     for at in range(len(nodes) - 1, 0, -1):
         for label in range(counts.shape[1]):
             counts[nodes[at].parent, label] += counts[at, label]
+
+
+@kernel
+def add_shares_by_limit(
+    nodes: np.ndarray, counts: np.ndarray, reached: np.ndarray, rows: np.ndarray, limits: np.ndarray,
+    sums: np.ndarray, squares: np.ndarray,
+) -> None:  # fmt: skip
+    """Add each row's class shares, and their squares, as if no node under each rising limit were split."""
+    for i in range(len(rows)):
+        at = signed(reached[i])
+        for limit in range(len(limits)):
+            while at > 0 and _size(counts, nodes[at].parent) < limits[limit]:
+                at = nodes[at].parent
+            scale = 1 / _size(counts, at)
+            for label in range(counts.shape[1]):
+                share = counts[at, label] * scale
+                sums[limit, rows[i], label] += share
+                squares[limit, rows[i]] += share * share
+
+
+@step
+def _size(counts: np.ndarray, at: int) -> int:
+    size = 0
+    for label in range(counts.shape[1]):
+        size += counts[at, label]
+    return size

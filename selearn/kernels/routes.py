@@ -15,7 +15,7 @@ from numba.core import cgutils
 from selearn.kernels.bits import ONE, ZERO, bit, intrinsic, popcount, signed, unsigned
 from selearn.kernels.cells import Cells, cell_at
 from selearn.kernels.compiler import kernel, step, step_by_type
-from selearn.kernels.nodes import ABSENT, CATEGORY_SET, IN_SET, REST, THRESHOLD
+from selearn.kernels.nodes import ABSENT, BY_VALUE, CATEGORY_SET, IN_SET, LOW, REST, THRESHOLD
 
 ROUTE = np.dtype(
     [
@@ -34,8 +34,43 @@ ROUTE = np.dtype(
 SPAN = np.dtype([("node", np.uint32), ("start", np.uint32), ("stop", np.uint32)])
 # A smaller route, where every split is LOW against HIGH. A leaf is its own first child.
 FORK = np.dtype([("threshold", np.float64), ("column", np.uint32), ("first_child", np.uint32)], align=True)
+# As small, where a split may also be on a set of codes under 64, or have a branch for missing cells.
+MIXED_FORK = np.dtype(
+    {
+        "names": ["threshold", "rest", "first_child", "column", "on_set", "absent"],
+        "formats": [np.float64, np.uint64, np.uint32, np.uint16, np.uint8, np.uint8],
+        "offsets": [
+            0,
+            0,
+            8,
+            12,
+            14,
+            15,
+        ],  # `rest` has a bit for each code outside the set, in place of `threshold`
+    },
+    align=True,
+)
+LAYOUTS = (FORK, MIXED_FORK, ROUTE)  # each can stand for more trees than the one before
 DIGIT_BITS = 6
 LANES = 64  # rows that go down a tree together; they stay in the nearest cache
+
+
+@kernel
+def fastest_layout(nodes: np.ndarray, n_codes: np.ndarray) -> int:
+    """A position in LAYOUTS."""
+    layout = 0
+    for at in range(len(nodes)):
+        node = nodes[at]
+        if node.n_children == 0:
+            continue
+        if node.kind == BY_VALUE or node.n_children == 1 or n_codes[node.column] >= 64:
+            return 2
+        first, second = nodes[node.first_child].branch, nodes[node.first_child + 1].branch
+        if first != LOW or (second == ABSENT and node.threshold < math.inf):  # only a given tree lacks a side
+            return 2
+        if node.kind == CATEGORY_SET or node.n_children == 3 or second == ABSENT:
+            layout = 1
+    return layout
 
 
 @kernel
@@ -86,10 +121,30 @@ def _start_route(
 @kernel
 def lay_forks(nodes: np.ndarray, forks: np.ndarray) -> None:
     for at in range(len(nodes)):
+        _lay_fork(nodes[at], at, forks[at])
+
+
+@kernel
+def lay_mixed_forks(
+    nodes: np.ndarray, set_starts: np.ndarray, set_codes: np.ndarray, forks: np.ndarray
+) -> None:
+    for at in range(len(nodes)):
         node, fork = nodes[at], forks[at]
-        fork.column = node.column
-        fork.threshold = node.threshold if node.n_children else math.inf
-        fork.first_child = node.first_child if node.n_children else at
+        _lay_fork(node, at, fork)
+        fork.on_set, fork.absent = node.kind == CATEGORY_SET, 0
+        if node.kind == CATEGORY_SET:
+            fork.rest = ~ZERO
+            for i in range(set_starts[signed(node.threshold)], set_starts[signed(node.threshold) + 1]):
+                fork.rest ^= bit(set_codes[i])
+        elif node.n_children and nodes[node.first_child + node.n_children - 1].branch == ABSENT:
+            fork.absent = node.n_children - 1
+
+
+@step
+def _lay_fork(node: Any, at: int, fork: Any) -> None:
+    fork.column = node.column
+    fork.threshold = node.threshold if node.n_children else math.inf
+    fork.first_child = node.first_child if node.n_children else at
 
 
 @intrinsic
@@ -126,9 +181,22 @@ def _next_of_fork(routes: Any, at: Any, cell: Any) -> Any:
     return signed(at) if math.isnan(cell) else fork.first_child + signed(cell > fork.threshold)
 
 
+def _next_of_mixed_fork(routes: Any, at: Any, cell: Any) -> Any:
+    fork = routes[at]
+    if math.isnan(cell):
+        return fork.first_child + signed(fork.absent) if fork.absent else signed(at)
+    is_high, in_rest = (
+        signed(cell > fork.threshold),
+        signed(fork.rest >> (unsigned(signed(cell)) & unsigned(63))),
+    )
+    return fork.first_child + (is_high ^ (is_high ^ in_rest) & fork.on_set)
+
+
 @step_by_type(_next_route)
 def _by_layout(routes: Any, at: Any, cell: Any) -> Any:
-    return _next_of_route if "branches" in routes.dtype.fields else _next_of_fork
+    if "branches" in routes.dtype.fields:
+        return _next_of_route
+    return _next_of_mixed_fork if "rest" in routes.dtype.fields else _next_of_fork
 
 
 @step
@@ -139,33 +207,38 @@ def _advance(routes: np.ndarray, at: int, rows: Cells, row: int) -> int:
 
 
 @step
-def _descend(routes: np.ndarray, rows: Cells, first: int, reached: np.ndarray, scratch: np.ndarray) -> None:
+def _descend(
+    routes: np.ndarray, rows: Cells, first: int, levels: int, reached: np.ndarray, scratch: np.ndarray
+) -> None:
     """One of the two steps is 1, and saying which spares a multiplication for each cell."""
     values, one = rows.values[first * rows.row_step :], signed(1)
     if rows.row_step == 1:
-        _descend_together(routes, Cells(values, one, rows.column_step, rows.n_columns), reached, scratch)
+        _descend_together(
+            routes, Cells(values, one, rows.column_step, rows.n_columns), levels, reached, scratch
+        )
     else:
-        _descend_together(routes, Cells(values, rows.row_step, one, rows.n_columns), reached, scratch)
+        _descend_together(routes, Cells(values, rows.row_step, one, rows.n_columns), levels, reached, scratch)
 
 
 @step
-def _descend_together(routes: np.ndarray, rows: Cells, reached: np.ndarray, scratch: np.ndarray) -> None:
+def _descend_together(
+    routes: np.ndarray, rows: Cells, levels: int, reached: np.ndarray, scratch: np.ndarray
+) -> None:
     """Take all rows down a level at a time: their steps are independent, so the processor overlaps them.
 
-    Rows that have stopped are weeded out in a pass of their own, whose stores would hold up those steps.
+    After every few `levels`, rows that have stopped are weeded out in a pass of their own, whose stores would
+    hold up those steps.
     """
     moving, before, now = scratch[0], scratch[1], scratch[2]
     n_moving = len(reached)
     for i in range(n_moving):
         moving[i], now[i] = i, 0
-        # Each cache line of the next rows, whichever way they lie. A stray one is harmless.
-        for column in range(i % 8 if rows.row_step == 1 else 0, min(rows.n_columns, 32), 8):
-            _prefetch(rows.values, (i + LANES) * rows.row_step + column * rows.column_step)
     while n_moving:
-        for i in range(n_moving):
-            before[i] = _advance(routes, now[i], rows, moving[i])
-        for i in range(n_moving):
-            now[i] = _advance(routes, before[i], rows, moving[i])
+        for _ in range(levels // 2):
+            for i in range(n_moving):
+                before[i] = _advance(routes, now[i], rows, moving[i])
+            for i in range(n_moving):
+                now[i] = _advance(routes, before[i], rows, moving[i])
         n_before, n_moving = n_moving, 0
         for i in range(n_before):
             row, at, has_moved = moving[i], now[i], now[i] != before[i]
@@ -173,11 +246,21 @@ def _descend_together(routes: np.ndarray, rows: Cells, reached: np.ndarray, scra
             n_moving += has_moved
 
 
+@step
+def _prefetch_rows(rows: Cells, first: int) -> None:
+    """Each cache line of the LANES rows from `first` on, whichever way they lie. A stray one is harmless."""
+    by_column = rows.row_step == 1
+    for row in range(first, first + LANES, 8 if by_column else 1):
+        for column in range(0, min(rows.n_columns, 32), 1 if by_column else 8):
+            _prefetch(rows.values, row * rows.row_step + column * rows.column_step)
+
+
 @kernel
 def find_stops(routes: np.ndarray, rows: Cells, first: int, reached: np.ndarray, scratch: np.ndarray) -> None:
     """Fill `reached` with where each row from `first` on stops: a leaf, or a route without its branch."""
     for start in range(0, len(reached), LANES):
-        _descend(routes, rows, first + start, reached[start : start + LANES], scratch)
+        _prefetch_rows(rows, first + start + LANES)
+        _descend(routes, rows, first + start, signed(2), reached[start : start + LANES], scratch)
 
 
 @kernel
@@ -205,7 +288,8 @@ def add_tree_votes(
         for start in range(0, len(votes), LANES):
             tally = votes[start : start + LANES]
             reached = scratch[3, : len(tally)]
-            _descend(tree, rows, first + start, reached, scratch)
+            _prefetch_rows(rows, first + start + LANES)
+            _descend(tree, rows, first + start, signed(4), reached, scratch)
             for row in range(len(tally)):
                 outcome = outcome_of[reached[row]]
                 if outcome >= 0:

@@ -16,6 +16,7 @@ def _no_bool(value: Any) -> Any:
 _number = BeforeValidator(_no_bool)
 Count = Annotated[int, Field(ge=0, lt=2**62), _number]
 Positive = Annotated[int, Field(ge=1, lt=2**31), _number]
+SplitSize = Annotated[Positive, Field(ge=2)]
 Amount = Annotated[float, Field(ge=0), _number]
 Weight = Annotated[Amount, Field(allow_inf_nan=False)]
 Share = Annotated[float, Field(gt=0, lt=1), _number]
@@ -79,7 +80,7 @@ class GrowthSettings(WeightSettings):
     criterion: Criterion = "gain"
     max_depth: Count | None = None
     entropy_cutoff: Amount = 0.0
-    min_samples_split: Annotated[Positive, Field(ge=2)] = 2
+    min_samples_split: SplitSize = 2
     min_samples_leaf: Positive = 1
     category_split: CategorySplit = "multiway"
     # Whether bags and validation rows keep groups and copies together, or are drawn by position alone.
@@ -158,5 +159,6 @@ class BaggingSettings(EnsembleSettings):
 @settings
 class ForestSettings(EnsembleSettings):
     n_estimators: Annotated[Positive, Field(le=100_000)] = 100
+    min_samples_split: Literal["auto"] | SplitSize = "auto"  # type: ignore[assignment]
     max_features: Literal["sqrt", "log2"] | CountOrShare | None = "sqrt"
     features_per: Literal["split", "tree"] = "split"

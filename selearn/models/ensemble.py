@@ -8,7 +8,7 @@ import numpy as np
 
 from selearn.data.schema import Schema
 from selearn.kernels.cells import cells_of
-from selearn.kernels.routes import FORK, LANES, ROUTE, add_tree_votes, fill_outcomes
+from selearn.kernels.routes import LANES, LAYOUTS, add_tree_votes, fill_outcomes
 from selearn.models.base import Model
 from selearn.models.rules import RuleSet, join_rules
 from selearn.models.tree import BLOCK_ROWS, Tree
@@ -45,7 +45,7 @@ class Ensemble(Model):
             return None
         # Room that is never written to takes no memory.
         room = sum(tree.most_routes for tree in trees)
-        routes = np.empty(room, FORK if all(tree.is_two_sided for tree in trees) else ROUTE)
+        routes = np.empty(room, LAYOUTS[max(tree.layout for tree in trees)])
         outcomes, roots = np.empty(room, np.int32), np.zeros(len(trees) + 1, np.int64)
         counts = np.empty((sum(len(tree.nodes) for tree in trees), len(self.schema.classes)), np.int32)
         first_node = 0

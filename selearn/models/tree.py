@@ -10,7 +10,19 @@ from selearn.data.schema import Schema
 from selearn.kernels.cells import cells_of
 from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IN, IS_MISSING, NOT_IN
 from selearn.kernels.nodes import ABSENT, BY_VALUE, CATEGORY_SET, IN_SET, NODE, THRESHOLD
-from selearn.kernels.routes import DIGIT_BITS, FORK, LANES, ROUTE, SPAN, find_stops, lay_forks, lay_routes
+from selearn.kernels.routes import (
+    DIGIT_BITS,
+    FORK,
+    LANES,
+    LAYOUTS,
+    ROUTE,
+    SPAN,
+    fastest_layout,
+    find_stops,
+    lay_forks,
+    lay_mixed_forks,
+    lay_routes,
+)
 from selearn.models.base import Model
 from selearn.models.category_sets import NO_SETS, CategorySets
 from selearn.models.conditions import make_conditions
@@ -70,11 +82,9 @@ class Tree(Model):
         return max(depths)
 
     @property
-    def is_two_sided(self) -> bool:
-        """Whether every split is a threshold with just the branches LOW and HIGH."""
-        if len(self.schema.numeric_columns) < len(self.schema.columns):
-            return False
-        return not ((self.nodes["branch"] >= ABSENT).any() or (self.nodes["n_children"] == 1).any())
+    def layout(self) -> int:
+        """The position in `LAYOUTS` of the fastest kind of route that can stand for every split."""
+        return fastest_layout(self.nodes, self.schema.n_codes)
 
     @property
     def most_routes(self) -> int:
@@ -82,18 +92,21 @@ class Tree(Model):
         return len(self.nodes) + (len(self.nodes) + len(self.sets.codes)) * (most_digits - 1)
 
     def lay_out(self, routes: np.ndarray) -> np.ndarray:
-        """Fill the start of an array of ROUTE, or of FORK if two-sided, and return each route's node."""
+        """Fill the start of an array of a `layout` that suits the tree, and return each route's node."""
         nodes = self.nodes
-        if routes.dtype == FORK:
+        if routes.dtype is ROUTE:
+            spans = np.empty(self.most_routes, SPAN)
+            return spans["node"][: lay_routes(nodes, *self.sets, self.schema.n_codes, routes, spans)].copy()
+        if routes.dtype is FORK:
             lay_forks(nodes, routes)
-            return np.arange(len(nodes), dtype=np.uint32)
-        spans = np.empty(self.most_routes, SPAN)
-        return spans["node"][: lay_routes(nodes, *self.sets, self.schema.n_codes, routes, spans)].copy()
+        else:
+            lay_mixed_forks(nodes, *self.sets, routes)
+        return np.arange(len(nodes), dtype=np.uint32)
 
     @cached_property
     def _routes(self) -> tuple[np.ndarray, np.ndarray | None]:
         """Also each route's node, if there are more routes than nodes."""
-        routes = np.empty(self.most_routes, FORK if self.is_two_sided else ROUTE)
+        routes = np.empty(self.most_routes, LAYOUTS[self.layout])
         node_of = self.lay_out(routes)
         return routes[: len(node_of)], node_of if len(node_of) > len(self.nodes) else None
 

@@ -146,8 +146,8 @@ def test_a_category_too_rare_for_a_leaf_gets_the_class_of_its_node():
     assert tree.get_n_leaves() == 2 and "".join(tree.predict(X)) == "aaaaaabbbbba"
 
 
-def random_labels(n_subjects, n_visits, jitter):
-    random = np.random.default_rng(0)
+def random_labels(n_subjects, n_visits, jitter, seed=0):
+    random = np.random.default_rng(seed)
     subject = random.permutation(np.repeat(np.arange(n_subjects), n_visits))
     X = random.normal(size=(n_subjects, 5))[subject] + jitter * random.normal(size=(len(subject), 5))
     return X, random.integers(2, size=n_subjects)[subject], subject
@@ -156,9 +156,12 @@ def random_labels(n_subjects, n_visits, jitter):
 @pytest.mark.parametrize("ensemble", [RandomForestClassifier, BaggingClassifier])
 @pytest.mark.parametrize(("n_visits", "jitter"), [(3, 0), (10, 0), (10, 0.01)])
 def test_copies_and_groups_do_not_flatter_the_out_of_bag_error(ensemble, n_visits, jitter):
-    X, y, subject = random_labels(100, n_visits, jitter)
-    model, groups = ensemble(n_estimators=30, oob_score=True, random_state=0), subject if jitter else None
-    assert 0.38 < model.fit(X, y, groups=groups).oob_error_ < 0.62
+    model, errors = ensemble(n_estimators=30, oob_score=True, random_state=0), []
+    for seed in range(6):  # on one table of 100 subjects, the error varies by 7 points
+        X, y, subject = random_labels(100, n_visits, jitter, seed)
+        groups = subject if jitter else None
+        errors.append(model.fit(X, y, groups=groups).oob_error_)
+    assert np.mean(errors) == pytest.approx(0.5, abs=0.08)
     assert model.set_params(sampling="plain").fit(X, y, groups=groups).oob_error_ < 0.1
 
 

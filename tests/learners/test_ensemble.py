@@ -6,6 +6,7 @@ import pytest
 
 from selearn.data.encoding import encode_table
 from selearn.learners.registry import fit_model, make_settings
+from selearn.learners.trees.bootstrap import _Urn
 
 ROWS, LABELS = naive.random_rows(0, 150, n_categorical=2, n_numeric=3, n_values=5, n_classes=3, missing=0.05)
 TABLE = naive.table_of(ROWS, LABELS)
@@ -85,3 +86,38 @@ def test_two_sided_trees_stop_a_missing_value_where_the_naive_tree_does():
     votes = [[naive.classify(tree, row) for tree in trees] for row in unseen]
     assert model.votes(cells).tolist() == [np.bincount(row, minlength=3).tolist() for row in votes]
     assert model.members[0].predict(cells).tolist() == [row[0] for row in votes]
+
+
+def smallest_split(forest):
+    return min(tree.counts[~tree.is_leaf].sum(axis=1).min() for tree in forest.members)
+
+
+def test_the_forest_grows_full_trees_on_clean_labels_and_stops_earlier_on_noisy_ones():
+    random = np.random.default_rng(0)
+    cells = random.random((6000, 4))
+    clean = (cells[:, :3] * 3).astype(int).sum(axis=1) % 2
+    noisy = random.random(6000) < 0.25 + 0.5 * cells[:, 0]
+    forest = lambda labels, **settings: fit_model(
+        make_settings("forest", {"n_estimators": 30, "random_state": 0} | settings),
+        encode_table(cells[:2000], labels[:2000]),
+    )
+    assert smallest_split(forest(clean)) == 2
+    tuned, full = forest(noisy), forest(noisy, min_samples_split=2)
+    assert smallest_split(tuned) >= 16 and smallest_split(full) == 2
+    errors = [np.mean(model.predict(cells[2000:]) != noisy[2000:]) for model in (tuned, full)]
+    assert errors[0] < errors[1] - 0.01
+
+
+@pytest.mark.parametrize("n_draws", [20_000, 200_000])
+def test_an_urn_draws_in_proportion_to_the_rates(n_draws):
+    rates = np.tile([0.0, 0.1, 1, 3, 0.9], 1000)
+    draws = _Urn(rates, n_draws).draw(np.random.default_rng(0))
+    assert draws.sum() == n_draws
+    assert draws.reshape(-1, 5).sum(axis=0) / n_draws == pytest.approx(rates[:5] / 5, abs=0.01)
+
+
+@pytest.mark.parametrize("base", [None, {"kind": "j48"}])
+def test_soft_votes_are_the_mean_of_the_members_class_shares(base):
+    model, rows = fit("bagging", voting="soft", max_depth=2, base=base), TABLE.matrix()
+    expected = np.mean([member.predict_proba(rows) for member in model.members], axis=0)
+    assert model.predict_proba(rows) == pytest.approx(expected)

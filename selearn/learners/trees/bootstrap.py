@@ -8,13 +8,14 @@ import numpy as np
 from selearn.data.groups import row_groups
 from selearn.data.table import Table
 from selearn.errors import InputError
+from selearn.kernels.bags import count_draws, hash_rows
 from selearn.kernels.growth import Ranks
-from selearn.kernels.row_keys import hash_rows
 from selearn.learners.row_weights import are_repeats
 from selearn.learners.settings import EnsembleSettings
 
 _HIGHEST_RATE = 3.0  # mean draws of a unit in a bag; at this rate, one bag in twenty still leaves it out
 _LARGEST_BAG = 2**26  # far enough below the limit of a tree's counts that no draw can pass it
+_MOST_DRAWS_A_UNIT = 16  # that are made one by one; beyond that, a binomial number for each unit is faster
 _ROWS_TO_TELL_COPIES = 100_000  # and four for each distinct row: the most that are written out to find copies
 
 
@@ -46,10 +47,11 @@ class PlainBootstrap:
         self.rows = np.arange(len(table))
         self.weights = np.ones(len(table)) if table.weights is None else table.weights / table.weights.max()
         self._n_draws = _n_draws(max_samples, len(table), len(table))
-        self._chances = _chances(self.weights)
+        self._chances = None if table.weights is None else self.weights / self.weights.sum()
 
     def draw(self, random: np.random.Generator) -> Bag:
-        draws = _draw(random, self._n_draws, len(self.rows), self._chances)
+        drawn = random.choice(len(self.rows), self._n_draws, p=self._chances)
+        draws = np.bincount(drawn, minlength=len(self.rows))
         return Bag(draws, draws)
 
     def left_out(self, bag: Bag, random: np.random.Generator) -> np.ndarray:
@@ -77,15 +79,14 @@ class GroupedBootstrap:
         sizes = np.bincount(self._unit)
         rate = np.minimum(np.bincount(self._unit, each / typical) / sizes, _HIGHEST_RATE)
         rates = rate * np.bincount(self._unit, self._n_alike) / sizes
-        self._n_units, self._chances = len(rates), _chances(rates)
-        self._n_draws = _n_draws(max_samples, int(repeats.sum()), rates.sum())
+        self._urn = _Urn(rates, _n_draws(max_samples, int(repeats.sum()), rates.sum()))
         # What one draw of its unit adds to a row: 1, unless the unit's rate was capped or its rows differ.
         amounts = (each / typical / np.maximum(rate, np.finfo(float).tiny)[self._unit]).round(9)
         self._uneven = np.flatnonzero(amounts != 1)
         self._uneven_amounts = amounts[self._uneven]
 
     def draw(self, random: np.random.Generator) -> Bag:
-        draws = _draw(random, self._n_draws, self._n_units, self._chances)
+        draws = self._urn.draw(random)
         times, times_drawn = draws[self._unit], np.zeros(self._n_rows, np.int64)
         if len(self._uneven):  # rounded at random, which keeps the mean
             times[self._uneven] = times[self._uneven] * self._uneven_amounts + random.random(
@@ -145,14 +146,22 @@ def _units(table: Table, rows: np.ndarray, repeats: np.ndarray) -> tuple[np.ndar
     return position.argsort().argsort()[unit], np.where(first == last, 1, repeats)
 
 
-def _chances(rates: np.ndarray) -> np.ndarray | None:
-    return None if (rates == rates[0]).all() else rates / rates.sum()
+class _Urn:
+    """Draws units with replacement, in proportion to their rates, and counts how often each came."""
 
+    def __init__(self, rates: np.ndarray, n_draws: int) -> None:
+        self._chances, self._n_draws = rates / rates.sum(), n_draws
+        self._ends = self._chances.cumsum() * len(rates)
+        self._ends[-1] = np.inf
+        self._guide = self._ends.searchsorted(np.arange(len(rates)), side="right")
 
-def _draw(random: np.random.Generator, n_draws: int, n_units: int, chances: np.ndarray | None) -> np.ndarray:
-    if chances is None and n_draws <= n_units:
-        return np.bincount(random.integers(n_units, size=n_draws), minlength=n_units)
-    return random.multinomial(n_draws, np.full(n_units, 1 / n_units) if chances is None else chances)
+    def draw(self, random: np.random.Generator) -> np.ndarray:
+        n_units = len(self._chances)
+        if self._n_draws > _MOST_DRAWS_A_UNIT * n_units:
+            return random.multinomial(self._n_draws, self._chances)
+        draws = np.zeros(n_units, np.int64)
+        count_draws(self._ends, self._guide, self._n_draws, random.bit_generator.random_raw(1), draws)
+        return draws
 
 
 def _n_draws(max_samples: float | None, n_rows: int, in_full_bag: float) -> int:

@@ -1,8 +1,10 @@
 """Bagging and the random forest."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,22 +18,26 @@ from selearn.learners.row_weights import class_totals, in_rows
 from selearn.learners.settings import BaggingSettings, EnsembleSettings, ForestSettings, WeightSettings
 from selearn.learners.trees.bootstrap import Bootstrap, make_bootstrap
 from selearn.learners.trees.grower import Grower
+from selearn.learners.trees.pruning import prune_small_splits
+from selearn.learners.trees.split_size import best_limit, n_pilot_trees
 from selearn.models.base import Model
 from selearn.models.ensemble import Ensemble, member_votes
 from selearn.models.votes import winners
 
 # Fits one member, from how often each row was drawn and the member's own random numbers.
 FitMember = Callable[[np.ndarray, np.random.Generator], Model]
+# With the positions in the bootstrap's rows that its bag left out, if those are wanted.
+Member = tuple[Model, np.ndarray | None]
 
 
 def fit_bagging(table: Table, settings: BaggingSettings, cache: FitCache) -> Ensemble:
     table, base = in_rows(table), settings.base
-    grower = Grower(table, settings)
+    grower = Grower(table, settings, settings.n_estimators)
     bootstrap = make_bootstrap(table, grower.ranks, settings)
-    if base is None:
-        return _fit_members(table, settings, bootstrap, lambda times_drawn, _: grower.grow(times_drawn))
 
     def fit_member(times_drawn: np.ndarray, random: np.random.Generator) -> Model:
+        if base is None:
+            return grower.grow(times_drawn)
         rows = bootstrap.rows[times_drawn[bootstrap.rows] > 0]
         if isinstance(base, WeightSettings):
             bag = replace(table.take(rows), weights=times_drawn[rows].astype(np.float64))
@@ -40,47 +46,79 @@ def fit_bagging(table: Table, settings: BaggingSettings, cache: FitCache) -> Ens
         seed: dict[str, Any] = {"random_state": int(random.integers(2**62))}
         return fit_model(replace(base, **seed) if hasattr(base, "random_state") else base, bag)
 
-    return _fit_members(table, settings, bootstrap, fit_member)
+    return _gather(
+        table, settings, bootstrap, _fit_members(settings, bootstrap, fit_member, _seeds(settings))
+    )
 
 
 def fit_forest(table: Table, settings: ForestSettings, cache: FitCache) -> Ensemble:
-    table, n_columns = in_rows(table), len(table.schema.columns)
-    n_features = _n_features(settings.max_features, n_columns)
-    grower = Grower(table, settings)
+    table, n_columns, seeds = in_rows(table), len(table.schema.columns), _seeds(settings)
+    n_features, is_tuned = _n_features(settings.max_features, n_columns), settings.min_samples_split == "auto"
+    grower = Grower(
+        table, replace(settings, min_samples_split=2) if is_tuned else settings, settings.n_estimators
+    )
+    bootstrap = make_bootstrap(table, grower.ranks, settings)
 
     def fit_member(times_drawn: np.ndarray, random: np.random.Generator) -> Model:
         if settings.features_per == "tree":
             return grower.grow(times_drawn, np.sort(random.choice(n_columns, n_features, replace=False)))
         return grower.grow(times_drawn, max_features=n_features, seed=int(random.integers(2**62)))
 
-    return _fit_members(table, settings, make_bootstrap(table, grower.ranks, settings), fit_member)
+    pilots: list[Any] = []
+    if is_tuned and (n_pilots := n_pilot_trees(len(seeds))) > 1:
+        pilots = list(
+            _fit_members(replace(settings, oob_score=True), bootstrap, fit_member, seeds[:n_pilots])
+        )
+        limit = best_limit(table, bootstrap, pilots, len(seeds))
+        grower.settings = replace(settings, min_samples_split=limit)
+        if limit > 2:
+            pilots = [(prune_small_splits(tree, limit), left_out) for tree, left_out in pilots]
+    others = _fit_members(settings, bootstrap, fit_member, seeds[len(pilots) :])
+    return _gather(table, settings, bootstrap, chain(pilots, others))
+
+
+def _seeds(settings: EnsembleSettings) -> list[np.random.SeedSequence]:
+    """Each member has its own seed, so the model is the same for any number of threads."""
+    return np.random.SeedSequence(settings.random_state).spawn(settings.n_estimators)
 
 
 def _fit_members(
-    table: Table, settings: EnsembleSettings, bootstrap: Bootstrap, fit_member: FitMember
-) -> Ensemble:
-    """Each member has its own seed, so the model is the same for any number of threads."""
+    settings: EnsembleSettings,
+    bootstrap: Bootstrap,
+    fit_member: FitMember,
+    seeds: list[np.random.SeedSequence],
+) -> Iterable[Member]:
     if settings.n_jobs == 0:
         raise InputError("n_jobs: got 0, but it should be a number of threads, or -1 for all cores.")
-    rows = table.matrix()[bootstrap.rows] if settings.oob_score else None
 
-    def fit_one(seed: np.random.SeedSequence) -> tuple[Model, tuple[np.ndarray, np.ndarray] | None]:
+    def fit_one(seed: np.random.SeedSequence) -> Member:
         random = np.random.default_rng(seed)
         bag = bootstrap.draw(random)
         member = fit_member(bag.times_drawn, random)
-        if rows is None:
-            return member, None
-        left_out = bootstrap.left_out(bag, random)
-        return member, (left_out, member_votes(member, rows[left_out], settings.voting))
+        return member, bootstrap.left_out(bag, random) if settings.oob_score else None
 
-    seeds = np.random.SeedSequence(settings.random_state).spawn(settings.n_estimators)
-    parallel = Parallel(settings.n_jobs, require="sharedmem", return_as="generator")
-    members, votes = [], np.zeros((0 if rows is None else len(rows), len(table.schema.classes)))
-    for member, out_of_bag in parallel(delayed(fit_one)(seed) for seed in seeds):
-        members.append(member)
-        if out_of_bag is not None:
-            votes[out_of_bag[0]] += out_of_bag[1]
-    oob_error = None if rows is None else _error_of(votes, table, bootstrap)
+    if settings.n_jobs in (None, 1):  # joblib's bookkeeping would slow small trees by a tenth
+        return map(fit_one, seeds)
+    return Parallel(settings.n_jobs, require="sharedmem", return_as="generator")(map(delayed(fit_one), seeds))
+
+
+def _gather(
+    table: Table, settings: EnsembleSettings, bootstrap: Bootstrap, fitted: Iterable[Member]
+) -> Ensemble:
+    members, oob_error = [], None
+    if settings.oob_score:
+        rows, votes = (
+            table.matrix()[bootstrap.rows],
+            np.zeros((len(bootstrap.rows), len(table.schema.classes))),
+        )
+        for member, left_out in fitted:
+            members.append(member)
+            votes[left_out] += member_votes(
+                copy(member), rows[left_out], settings.voting
+            )  # it keeps no routes
+        oob_error = _error_of(votes, table, bootstrap)
+    else:
+        members = [member for member, _ in fitted]
     return Ensemble(members[0].schema, members, class_totals(table), oob_error, settings.voting)
 
 

@@ -1,10 +1,12 @@
 """Growing unpruned trees from one table, whose columns are ranked once for all of them."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from selearn.data.table import Table
+from selearn.kernels.bags import list_entries
 from selearn.kernels.category_order import make_ordering
 from selearn.kernels.criteria import Scoring, make_scoring
 from selearn.kernels.growth import N_NODES, N_SETS, PENDING, Bounds, Growth, Ranks, grow
@@ -16,6 +18,7 @@ from selearn.models.category_sets import CategorySets
 from selearn.models.tree import Tree
 
 _CELLS_PER_CALL = 20_000_000  # a fraction of a second, so that Ctrl-C is seen
+_CELLS_A_TREE = 2**13  # up to here, a copy of the table is small beside the trees
 _LONGEST_LOOKUP = 2**22  # of x log x, unless the table has more rows; heavier trees compute it
 
 
@@ -56,8 +59,13 @@ def midpoints(below: np.ndarray, above: np.ndarray) -> np.ndarray:
 class Grower:
     """`grow` may be called from several threads at once."""
 
-    def __init__(self, table: Table, settings: GrowthSettings) -> None:
+    def __init__(self, table: Table, settings: GrowthSettings, n_trees: int = 1) -> None:
+        if n_trees > 1 and len(table) * len(table.columns) <= _CELLS_A_TREE * n_trees:
+            table = replace(
+                table, columns=table.matrix().T
+            )  # one array, from which thresholds are read fastest
         self.table, self.settings, self.ranks = table, settings, rank_columns(table)
+        self._labels = np.require(table.labels, np.int32, "CW")
         self._scoring = make_scoring(settings.criterion, 0, 0)
         self._most_ranks = max(self.ranks.n_codes.tolist())
         self._most_codes = max(3, *table.schema.n_codes.tolist())
@@ -111,18 +119,17 @@ class Grower:
 
     def _entries(self, times_drawn: np.ndarray | None) -> tuple[np.ndarray, int, float]:
         """Also their total weight, and the weight that stands for one row."""
-        rows = np.arange(len(self.table)) if times_drawn is None else np.flatnonzero(times_drawn > 0)
-        weights = self.table.weights if times_drawn is None else times_drawn[rows]
-        entries, row_weight = np.empty(len(rows), ENTRY), 1.0
-        entries["key"], entries["label"] = rows, self.table.labels[rows]
-        if weights is None:
-            entries["weight"] = 1
-            return entries, len(rows), row_weight
-        if times_drawn is None and not are_repeats(weights):
-            row_weight = float(LARGEST_TOTAL // len(rows))
-            weights = np.maximum(np.rint(weights / weights.mean() * row_weight), 1)
-        entries["weight"] = weights
-        return entries, int(weights.sum()), row_weight
+        n_rows, weights, row_weight = len(self.table), self.table.weights, 1.0
+        if times_drawn is None and weights is None:
+            times_drawn = np.ones(n_rows, np.int64)
+        elif times_drawn is None and weights is not None:
+            if not are_repeats(weights):
+                row_weight = float(LARGEST_TOTAL // n_rows)
+                weights = np.maximum(np.rint(weights / weights.mean() * row_weight), 1)
+            times_drawn = weights.astype(np.int64)
+        entries = np.empty(n_rows, ENTRY)
+        n_entries, total = list_entries(times_drawn, self._labels, entries)
+        return entries[:n_entries], total, row_weight
 
     def _bounds(self, total: int, row_weight: float, max_features: int) -> Bounds:
         settings = self.settings
@@ -144,7 +151,8 @@ class Grower:
         if total > max(_LONGEST_LOOKUP, 2 * len(self.table)):
             return None
         scoring = self._scoring
-        if total >= np.size(scoring.x_log_x):  # with room for the next bag, which may be a little heavier
+        if scoring.x_log_x is None or total >= len(scoring.x_log_x):
+            # With room for the next bag, which may be a little heavier.
             scoring = self._scoring = make_scoring(self.settings.criterion, total + total // 16, 0)
         return scoring.x_log_x
 

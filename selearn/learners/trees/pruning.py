@@ -1,4 +1,4 @@
-"""Four ways to prune a decision tree. Each returns a new tree."""
+"""Ways to prune a decision tree. Each returns a new tree."""
 
 import heapq
 import math
@@ -49,6 +49,10 @@ def prune_cost_complexity(tree: Tree, alpha: float, criterion: str) -> Tree:
     return _cut_costly(
         tree, as_leaf, as_split=impurity_mass(tree.counts_without_branch(), criterion) / sizes[0]
     )
+
+
+def prune_small_splits(tree: Tree, min_samples_split: int) -> Tree:
+    return _cut(tree, tree.is_leaf | (tree.counts.sum(axis=1) < min_samples_split))
 
 
 def count_reaching(tree: Tree, table: Table) -> np.ndarray:
