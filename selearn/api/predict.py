@@ -51,7 +51,7 @@ def predict(
     check_outputs({"--out": out}, [Path(model_file), Path(data)])
     if out is not None and not overwrite:
         check_replaceable(out, is_predictions_file, "predictions file", OVERWRITE)
-    model, _, _, conventions = read_model(model_file)
+    model, _, _, conventions, _ = read_model(model_file)
     classes = model.schema.classes
     new_rows = NewRows(Path(data), model.schema, conventions, ReadOptions(**options))
     explainer = Explainer(model) if explain else None

@@ -43,6 +43,7 @@ def load_model(path: str | PathLike[str]) -> Classifier:
             raise TypeError(kind)
         estimator = _estimator(kind, settings, is_id3=file.learner["class"] == ID3Classifier.__name__)
         estimator._adopt(file.model, file.feature_names)
+        estimator._operating_point = file.operating_point
         if file.conventions.columns:  # it was learned from a file, whose reader merged spellings
             estimator._schema = as_trained(file.model.schema, file.conventions)
             estimator._conventions = file.conventions

@@ -7,6 +7,8 @@ from selearn.data.schema import Schema
 from selearn.models.predictor import Predictor
 
 if TYPE_CHECKING:  # checking a config imports this module, and must not wait for numba
+    import numpy as np
+
     from selearn.models.rules import RuleSet
 
 
@@ -16,6 +18,9 @@ class Model(Predictor, Protocol):
     schema: Schema
     complete: bool = True  # false if a budget stopped the search
     nodes_explored: int = 0  # by an SE-tree search; what `max_nodes` bounds
+    noise_matrix: "np.ndarray | None" = (
+        None  # [true class, given label], if the learner allowed for label noise
+    )
 
     @property
     @abstractmethod

@@ -36,6 +36,7 @@ class BoostedRules(Model):
     class_counts: np.ndarray  # in training; they settle ties
     complete: bool = True
     nodes_explored: int = 0
+    noise_matrix: np.ndarray | None = None
 
     def votes(self, rows: np.ndarray) -> np.ndarray:
         """The score that each class gets for each row, without the bias."""
@@ -118,7 +119,7 @@ class BoostedRules(Model):
         zeros = np.zeros(len(nodes), np.int32)
         return RuleSet(
             self.schema, conditions, starts, members, zeros, zeros, zeros, zeros, self.class_counts, sets,
-            Softmax(self.bias), self.complete, self.nodes_explored,
+            Softmax(self.bias), self.complete, self.nodes_explored, noise_matrix=self.noise_matrix,
         )  # fmt: skip
 
     def _branch_conditions(self, parent: np.ndarray) -> tuple[np.ndarray, CategorySets]:

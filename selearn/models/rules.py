@@ -47,6 +47,7 @@ class RuleSet:
     complete: bool = True
     nodes_explored: int = 0
     rows_set_aside: int = 0  # training rows that contradicted prior knowledge
+    noise_matrix: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.prediction)

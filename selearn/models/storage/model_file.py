@@ -9,12 +9,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from selearn import __version__
 from selearn.data.files import check_replaceable, replacing
 from selearn.data.reading import Conventions
 from selearn.errors import InputError
 from selearn.limits import MAX_MODEL_BYTES, check_limit
 from selearn.models.base import Model
+from selearn.models.operating_point import OperatingPoint
 from selearn.models.storage.arrays import require
 from selearn.models.storage.migration import from_version_1
 from selearn.models.storage.model_reader import ModelReader
@@ -32,6 +35,7 @@ class ModelFile(NamedTuple):
     learner: dict[str, Any]  # its `kind`, its `settings` and, if fitted in Python, its `class`
     feature_names: bool  # false if the columns' names were made up
     conventions: Conventions
+    operating_point: OperatingPoint | None = None
 
 
 def save_model(
@@ -41,6 +45,7 @@ def save_model(
     learner: Mapping[str, Any],
     feature_names: bool = True,
     conventions: Conventions | None = None,
+    operating_point: OperatingPoint | None = None,
     overwrite: bool = False,
 ) -> None:
     """Write the file whole, or leave an earlier one as it was. Without `overwrite`, that must be a model."""
@@ -55,6 +60,8 @@ def save_model(
         "feature_names": bool(feature_names),
         "conventions": asdict(conventions or Conventions()),
         "schema": schema_record(model.schema),
+        "noise_matrix": None if model.noise_matrix is None else model.noise_matrix.tolist(),
+        "operating_point": _point_record(operating_point),
         "model": model_record(model),
     }
     body = _compact(content, allow_nan=False)
@@ -76,7 +83,11 @@ def read_model(path: str | os.PathLike[str]) -> ModelFile:
         content = from_version_1(content) if version == 1 else content
         model = ModelReader(read_schema(content["schema"])).read(content["model"])
         conventions = read_conventions(content["conventions"], model.schema.names)
-        return ModelFile(model, _learner(content["learner"]), bool(content["feature_names"]), conventions)
+        model.noise_matrix = _read_noise_matrix(content.get("noise_matrix"), len(model.schema.classes))
+        point = _read_point(content.get("operating_point"), len(model.schema.classes))
+        return ModelFile(
+            model, _learner(content["learner"]), bool(content["feature_names"]), conventions, point
+        )
     except InputError as error:
         reason = str(error).rstrip(".")
     except KeyError as error:
@@ -134,3 +145,28 @@ def _learner(learner: dict[str, Any]) -> dict[str, Any]:
     named = isinstance(learner["kind"], str) and isinstance(learner["class"], str | None)
     require(named and isinstance(learner["settings"], dict), "its learner has the wrong form")
     return learner
+
+
+def _point_record(point: OperatingPoint | None) -> dict[str, Any] | None:
+    return None if point is None else {"positive": int(point.positive), "threshold": float(point.threshold)}
+
+
+def _read_point(record: dict[str, Any] | None, n_classes: int) -> OperatingPoint | None:
+    if record is None:
+        return None
+    positive, threshold = record["positive"], record["threshold"]
+    require(
+        n_classes == 2 and type(positive) is int and positive in (0, 1),
+        "its positive class is not one of two",
+    )
+    require(type(threshold) is float and 0 <= threshold <= 1, "its threshold is not a probability")
+    return OperatingPoint(positive, threshold)
+
+
+def _read_noise_matrix(rows: list[list[float]] | None, n_classes: int) -> np.ndarray | None:
+    if rows is None:
+        return None
+    matrix = np.array(rows, np.float64)
+    is_sound = matrix.shape == (n_classes, n_classes) and ((matrix >= 0) & (matrix <= 1)).all()
+    require(is_sound, "its noise matrix is not a square of probabilities")
+    return matrix
