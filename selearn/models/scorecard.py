@@ -52,7 +52,9 @@ class Scorecard(RuleSet):
 
     @classmethod
     def of(cls, rules: RuleSet, voting: Points) -> "Scorecard":
-        return cls(**{each.name: getattr(rules, each.name) for each in fields(RuleSet)} | {"voting": voting})
+        given = {each.name: getattr(rules, each.name) for each in fields(RuleSet)}
+        given["voting"] = voting
+        return cls(**given)
 
     @property
     def points(self) -> np.ndarray:
