@@ -4,7 +4,8 @@ Noise and filters see the plain encoding, so that every learner gets the same no
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,16 +19,30 @@ from selearn.stages.problems.population import Encoding, Population
 _BLOCK_ROWS = 2**17  # test rows predicted at once, which bounds the memory that a large domain takes
 
 
-@dataclass(eq=False)
-class Training:
-    """A table to fit, and what happened to each of the fold's training rows before any was removed."""
+class FoldRows(NamedTuple):
+    """Positions in the population, with what scoring needs to know of them."""
 
-    table: Table
-    given_labels: np.ndarray  # after the noise
+    train: np.ndarray
+    test: np.ndarray
+    classes: tuple[Any, ...]
+    train_truth: np.ndarray
+    test_truth: np.ndarray
+    test_weights: np.ndarray | None
+
+
+class TrainingLabels(NamedTuple):
+    """What happened to each of a fold's training rows, before any was removed."""
+
+    given: np.ndarray  # after the noise
     is_wrong: np.ndarray
     wrong_share: float
     flagged: np.ndarray | None = None  # removed or relabelled by the filter
-    cache: FitCache = field(default_factory=FitCache)
+
+
+class Training(NamedTuple):
+    table: Table
+    labels: TrainingLabels
+    cache: FitCache
 
 
 class Fold:
@@ -41,10 +56,15 @@ class Fold:
         keep_groups: bool,
     ) -> None:
         self.population, self.seed, self.number = population, seed, number
-        self.train_rows, self.test_rows = train_rows, test_rows
         tested = population.tested
-        self.train_truth, self.truth = population.truth[train_rows], tested.truth[test_rows]
-        self.test_weights = None if tested.weights is None else tested.weights[test_rows]
+        self.rows = FoldRows(
+            train=train_rows,
+            test=test_rows,
+            classes=population.classes,
+            train_truth=population.truth[train_rows],
+            test_truth=tested.truth[test_rows],
+            test_weights=None if tested.weights is None else tested.weights[test_rows],
+        )
         train = population.take(train_rows)
         self._source = NoiseSource(train if keep_groups else replace(train, groups=None), seed, number)
         self._noise: Noise | None = None
@@ -60,28 +80,29 @@ class Fold:
         return self._trainings[key]
 
     def test_blocks(self, noise: Noise, encoding: Encoding) -> Iterator[np.ndarray]:
-        if len(self.test_rows) <= _BLOCK_ROWS and not noise.in_test:
+        if len(self.rows.test) <= _BLOCK_ROWS and not noise.in_test:
             if encoding not in self._clean_tests:
                 self._clean_tests[encoding] = self._test_block(noise, encoding, 0)
             yield self._clean_tests[encoding]
         else:
-            for block, _ in enumerate(self.test_rows[::_BLOCK_ROWS]):
+            for block, _ in enumerate(self.rows.test[::_BLOCK_ROWS]):
                 yield self._test_block(noise, encoding, block)
 
     def _make_training(self, noise: Noise, row_filter: Filter | None, encoding: Encoding) -> Training:
         if encoding is not None:
             plain = self.training(noise, row_filter, None)
-            return replace(plain, table=self.population.recode(plain.table, encoding), cache=FitCache())
+            return Training(self.population.recode(plain.table, encoding), plain.labels, FitCache())
         if row_filter is not None:
             noisy = self.training(noise, None, None)
             filtered = row_filter.apply(noisy.table, self.seed)
-            return replace(noisy, table=filtered.table, flagged=filtered.flagged, cache=FitCache())
+            return Training(filtered.table, noisy.labels._replace(flagged=filtered.flagged), FitCache())
         table = self._source.noisy_train(noise)
-        is_wrong = table.labels != self.train_truth
-        return Training(table, table.labels, is_wrong, np.count_nonzero(is_wrong) / len(is_wrong))
+        is_wrong = table.labels != self.rows.train_truth
+        share = int(np.count_nonzero(is_wrong)) / len(is_wrong)
+        return Training(table, TrainingLabels(table.labels, is_wrong, share), FitCache())
 
     def _test_block(self, noise: Noise, encoding: Encoding, block: int) -> np.ndarray:
-        test = self.population.tested.take(self.test_rows[block * _BLOCK_ROWS : (block + 1) * _BLOCK_ROWS])
+        test = self.population.tested.take(self.rows.test[block * _BLOCK_ROWS : (block + 1) * _BLOCK_ROWS])
         if noise.in_test:
             test = self._source.noisy_test(test, noise, block)
         return self.population.recode(test, encoding, nearest=noise.in_test).matrix()

@@ -61,7 +61,7 @@ class Ledger:
         trials = np.array(outcome.trials, dtype=np.intp)
         if len(trials):
             _, columns = self._layouts[self._layout_of_group[self.plan.group_of(trials[:1])[0]]]
-            self._values[np.ix_(columns, trials)] = outcome.values.T
+            self._values[np.ix_(columns, trials)] = np.reshape(outcome.values, (len(trials), -1)).T
             self.done[trials] = True
         if outcome.predictions:
             self.checksums[trials] = list(map(checksum, outcome.predictions))

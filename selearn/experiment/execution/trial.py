@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selearn.errors import WorkError
-from selearn.experiment.execution.fold import Fold, Training
+from selearn.experiment.execution.fold import Fold, FoldRows, TrainingLabels
 from selearn.experiment.planning.learner_spec import LearnerSpec
 from selearn.experiment.storage.predictions import Keep, Predictions
 from selearn.learners.registry import learner_version
@@ -21,6 +21,8 @@ from selearn.stages.problems.population import Population, Problem
 from selearn.stages.splits import Split
 from selearn.stages.user_code import PartError
 
+# Short trials are scored several at a time, which is faster since that code stays in the processor's cache.
+_SCORING_SECONDS = 0.01
 _MOST_KEPT_BYTES = 2**24  # of predictions, after which a batch hands back what is done
 _TRIAL_CODE = (
     "experiment/execution/trial.py",
@@ -90,17 +92,22 @@ class Facts(NamedTuple):
     predict_seconds: float
 
 
-class TrialResult(NamedTuple):
+class Answers(NamedTuple):
+    """A trial whose learner is done, and that has yet to be scored."""
+
+    trial: int
     facts: Facts
-    scores: list[float]  # one for each of the group's measured metrics
-    predictions: Predictions | None
+    rows: FoldRows
+    labels: TrainingLabels
+    prediction: np.ndarray
+    probabilities: np.ndarray | None
 
 
 @dataclass
 class Outcome:
     trials: list[int] = field(default_factory=list)
-    # A row for each trial: its facts, and then its scores.
-    values: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    # Each trial's facts and then its metrics, one trial after another.
+    values: list[float] = field(default_factory=list)
     predictions: list[bytes] = field(default_factory=list)
     failures: dict[int, str] = field(default_factory=dict)
     seconds: float = 0.0
@@ -110,37 +117,36 @@ class Outcome:
     def tried(self) -> int:
         return len(self.trials) + len(self.failures)
 
+    def fail(self, trial: int, error: BaseException) -> None:
+        self.failures[trial] = (
+            str(error) if isinstance(error, PartError) else f"{type(error).__name__}: {error}"
+        )
+
 
 def run_batch(batch: Batch) -> Outcome:
     if batch.version != code_version():
         raise WorkError("A worker has another version of selearn or numpy. Install the same ones everywhere.")
     group, outcome, started = batch.group, Outcome(), perf_counter()
-    folds, values, kept_bytes = _Folds(group), list[float](), 0
+    folds, unscored, scored_at = _Folds(group), list[Answers](), started
     for trial, seed, fold, noise, learner in _places(batch):
         try:
-            result = run_trial(group, folds.get(seed, fold), group.noises[noise], group.learners[learner])
-        except PartError as failure:
-            outcome.failures[trial] = str(failure)
-        except (Exception, SystemExit) as failure:
-            outcome.failures[trial] = f"{type(failure).__name__}: {failure}"
-        else:
-            outcome.trials.append(trial)
-            outcome.learner_seconds += result.facts.fit_seconds + result.facts.predict_seconds
-            values += result.facts
-            values += result.scores
-            if result.predictions is not None:
-                outcome.predictions.append(result.predictions.to_bytes())
-                kept_bytes += len(outcome.predictions[-1])
-        outcome.seconds = perf_counter() - started
-        if outcome.seconds > batch.patience or kept_bytes > _MOST_KEPT_BYTES:
+            rows = folds.get(seed, fold)
+            unscored.append(_answer(trial, group, rows, group.noises[noise], group.learners[learner]))
+        except (Exception, SystemExit) as error:
+            outcome.fail(trial, error)
+        if (now := perf_counter()) - started > batch.patience:
             break
-    outcome.values = np.array(values, dtype=np.float64).reshape(
-        -1, len(Facts._fields) + len(group.metrics.measured)
-    )
+        if now - scored_at > _SCORING_SECONDS:
+            _score(group, unscored, outcome)
+            unscored, scored_at = [], now
+            if sum(map(len, outcome.predictions)) > _MOST_KEPT_BYTES:
+                break
+    _score(group, unscored, outcome)
+    outcome.seconds = perf_counter() - started
     return outcome
 
 
-def run_trial(group: Group, fold: Fold, noise: Noise, learner: LearnerSpec) -> TrialResult:
+def _answer(trial: int, group: Group, fold: Fold, noise: Noise, learner: LearnerSpec) -> Answers:
     training = fold.training(noise, learner.filter, learner.encoding)
     started = perf_counter()
     model = learner.fit(training.table, fold.seed, training.cache)
@@ -154,27 +160,43 @@ def run_trial(group: Group, fold: Fold, noise: Noise, learner: LearnerSpec) -> T
         if group.needs_probabilities:
             probabilities.append(model.predict_proba(rows))
 
-    evaluation = Evaluation(
-        classes=fold.population.classes,
-        truth=fold.truth,
-        prediction=np.concatenate(classes) if classes[1:] else classes[0],
-        probabilities=_joined_probabilities(probabilities, len(fold.population.classes)),
-        weights=fold.test_weights,
-        mislabelled=training.is_wrong,
-        flagged=training.flagged,
-    )
     facts = Facts(
         size=model.size,
         complete=model.complete,
         nodes=model.nodes_explored,
-        n_train=len(fold.train_rows),
-        n_test=len(fold.test_rows),
-        wrong_labels=training.wrong_share,
+        n_train=len(fold.rows.train),
+        n_test=len(fold.rows.test),
+        wrong_labels=training.labels.wrong_share,
         fit_seconds=fit_seconds,
         predict_seconds=predict_seconds,
     )
-    kept = _kept(group.keep, fold, training, evaluation) if group.keep else None
-    return TrialResult(facts, group.metrics.measure(evaluation), kept)
+    prediction = np.concatenate(classes) if classes[1:] else classes[0]
+    joined = _joined_probabilities(probabilities, len(fold.rows.classes))
+    return Answers(trial, facts, fold.rows, training.labels, prediction, joined)
+
+
+def _score(group: Group, unscored: list[Answers], outcome: Outcome) -> None:
+    for answers in unscored:
+        trial, facts, rows, labels, prediction, probabilities = answers
+        try:
+            evaluation = Evaluation(
+                classes=rows.classes,
+                truth=rows.test_truth,
+                prediction=prediction,
+                probabilities=probabilities,
+                weights=rows.test_weights,
+                mislabelled=labels.is_wrong,
+                flagged=labels.flagged,
+            )
+            scores = group.metrics.measure(evaluation)
+        except (Exception, SystemExit) as error:
+            outcome.fail(trial, error)
+        else:
+            outcome.trials.append(trial)
+            outcome.values += *facts, *scores
+            outcome.learner_seconds += facts.fit_seconds + facts.predict_seconds
+            if group.keep:
+                outcome.predictions.append(_kept(group.keep, answers).to_bytes())
 
 
 def _joined_probabilities(blocks: list[Any], n_classes: int) -> np.ndarray | None:
@@ -187,17 +209,18 @@ def _joined_probabilities(blocks: list[Any], n_classes: int) -> np.ndarray | Non
     )
 
 
-def _kept(keep: Keep, fold: Fold, training: Training, evaluation: Evaluation) -> Predictions:
-    kept = Predictions(fold.test_rows, evaluation.truth, evaluation.prediction)
+def _kept(keep: Keep, answers: Answers) -> Predictions:
+    rows, labels = answers.rows, answers.labels
+    kept = Predictions(rows.test, rows.test_truth, answers.prediction)
     if keep == Keep.CLASSES:
         return kept
-    flagged = np.zeros_like(training.is_wrong) if training.flagged is None else training.flagged
-    changed = np.flatnonzero(training.is_wrong | flagged)
+    flagged = np.zeros_like(labels.is_wrong) if labels.flagged is None else labels.flagged
+    changed = np.flatnonzero(labels.is_wrong | flagged)
     return kept._replace(
-        probabilities=kept.probabilities if evaluation.probabilities is None else evaluation.probabilities,
-        changed_rows=fold.train_rows[changed],
-        changed_truth=fold.train_truth[changed],
-        changed_label=training.given_labels[changed],
+        probabilities=kept.probabilities if answers.probabilities is None else answers.probabilities,
+        changed_rows=rows.train[changed],
+        changed_truth=rows.train_truth[changed],
+        changed_label=labels.given[changed],
         changed_flagged=flagged[changed],
     )
 
