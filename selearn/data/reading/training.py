@@ -108,10 +108,6 @@ def read_source(source: Source, target_column: str | int, options: ReadOptions) 
     )
     if group is not None:
         reading.groups, reading.group_column = read_groups(columns[group], options), names[group]
-        report.notes.append(
-            f"Rows with the same {names[group]!r} stay together in every split: "
-            f"{counted(int(reading.groups.max()) + 1, 'group')}{'' if roles['group'] else ' (see --group)'}."
-        )
     if source.weights and not roles["weight"]:
         declared = [source.weights.get(row, 1.0) for row in np.flatnonzero(usable).tolist()]
         reading.weights = check_weights(declared, "The weights in braces")

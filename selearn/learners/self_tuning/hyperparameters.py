@@ -18,7 +18,7 @@ class AdditiveSettings:
     # The prior variances to choose among, in steps of 4 and 10, from no effect to one that decides the class.
     variances: tuple[float, ...] = (0, 0.01, 0.04, 0.16, 0.6, 2.5, 10, 40)
     slope_variances: tuple[float, ...] = (0, 0.01, 0.1, 1, 10)
-    prior_columns: float = 5.0  # the weight of a flat prior over those, in columns. Tuned
+    prior_columns: float = 20.0  # the weight of a flat prior over those, in columns. Tuned
     missing_precision: float = 1.0  # a missing number may shift the log odds by about 1
     min_gain: float = 0.05  # a finer step must explain this much squared score. Tuned for fewer rules
 
@@ -112,9 +112,9 @@ class Hyperparameters:
 
     n_folds: int = 5
     n_members: int = 5  # the folds that get a model; the models are averaged
-    max_bins: int = 255  # fits a byte
+    max_bins: int = 255  # fits a byte. Tuned: a small table does better with fewer
     max_outputs: int = 24  # the classes that one tree scores, which bounds time and memory
-    label_noise: float = 0.0  # the share of labels that the loss takes as random. Tuned
+    label_noise: float = 0.1  # the share of labels that the loss takes as random. Tuned, clean and noisy
     max_repeated_rows: int = 100_000  # up to this sum, whole-number weights become repeated rows
     additive: AdditiveSettings | None = AdditiveSettings()
     boosting: TreeSettings | None = TreeSettings()
@@ -137,6 +137,7 @@ def for_table(n_rows: int, n_columns: int, n_classes: int) -> Hyperparameters:
         # One class as a union of rules explains all the labels only if there is just one other class.
         return replace(
             small,
+            max_bins=max(64, n_rows // 40),
             forest=replace(
                 small.forest, column_share=1 / math.sqrt(min(n_columns, small.forest.max_columns))
             ),
@@ -152,7 +153,7 @@ def for_table(n_rows: int, n_columns: int, n_classes: int) -> Hyperparameters:
             max_depth=11, min_leaf_rows=10, min_category_rows=10, category_penalty=3.0, ridge=20.0,
             row_share=0.4, max_rows=80_000, column_share=1.0, n_thresholds=min(255, n_rows // 200),
         ),
-        schedule=Schedule(doubling_rounds=50, rounds_per_check=5, patience=2, relative_tolerance=1.5e-3),
+        schedule=Schedule(doubling_rounds=50, rounds_per_check=5, patience=2, relative_tolerance=1.2e-3),
         forest=None,
         sampler=None,
     )  # fmt: skip
