@@ -17,6 +17,7 @@ settings:
   n_estimators: 50
   # As in George's report: a branch for each value, full trees, a majority vote, and rows drawn one by one.
   category_split: multiway
+  missing_values: branch
   min_samples_split: 2
   voting: hard
   sampling: plain

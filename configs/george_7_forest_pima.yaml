@@ -27,6 +27,7 @@ settings:  # each goes to the built-in learners that have it
   max_samples: 0.7
   # As in the report: a branch for each value, full trees, a majority vote, and rows drawn one by one.
   category_split: multiway
+  missing_values: branch
   min_samples_split: 2
   voting: hard
   sampling: plain

@@ -51,6 +51,8 @@ def meets(row, condition):
     cell = row[column]
     if operator in ("in", "not in"):
         return (cell in value) == (operator == "in")
+    if operator.endswith(" or missing"):
+        return cell is None or meets(row, (column, operator.removesuffix(" or missing"), value))
     if operator == "!=":
         return cell != value
     if cell is None or operator in ("is missing", "is present"):

@@ -11,7 +11,7 @@ from selearn.learners.registry import NESTED_LEARNERS
 from selearn.learners.settings import EnsembleSettings, ForestSettings
 
 _FOR_OWN_TREES = (
-    "criterion", "max_depth", "entropy_cutoff", "min_samples_split", "min_samples_leaf", "category_split"
+    "criterion", "max_depth", "entropy_cutoff", "min_samples_split", "min_samples_leaf", "category_split",
 )  # fmt: skip
 
 
@@ -40,13 +40,18 @@ class _Ensemble(WeightedClassifier):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class BaggingClassifier(EnsembleSettings, _Ensemble):
-    """The majority vote of models fitted to rows drawn with replacement.
+    """The vote of models fitted to rows drawn with replacement.
 
     Parameters
     ----------
-    estimator : an `ID3Classifier`, `C45Classifier` or `SETreeClassifier`
-        By default a C4.5 tree with this class's `criterion`, `max_depth`, `entropy_cutoff` and
-        `min_samples_split`.
+    estimator : an `ID3Classifier`, `C45Classifier`, `J48Classifier` or `SETreeClassifier`
+        By default a tree with this class's `criterion`, `max_depth`, `entropy_cutoff`, `min_samples_split`,
+        `min_samples_leaf`, `category_split` and `missing_values`.
+    category_split : "binary" splits on a set of categories, and "multiway" gives each a branch
+    missing_values : missing numbers "join" the better side of a threshold, or get a "branch" of their own
+    voting : "soft" is the mean of the members' class shares, and "hard" their majority vote
+    sampling : "grouped" draws groups and copies of a row as one, and "plain" draws rows by position
+    class_weight : "balanced", or {class: weight}; rows are drawn in proportion to their weights
     n_estimators : the number of members
     max_samples : rows in each bag, as a count or a share; by default as many as there are
     oob_score : also measure `oob_error_` and `oob_score_`
@@ -65,7 +70,7 @@ class BaggingClassifier(EnsembleSettings, _Ensemble):
                 f"estimator: got {base!r}, but it should be selearn's ID3, C4.5, J48 or SE-tree classifier."
             )
         for name in _FOR_OWN_TREES:
-            if values[name] != getattr(EnsembleSettings, name):
+            if values[name] not in (getattr(EnsembleSettings, name), getattr(base, name, object())):
                 raise InputError(f"{name}: with an `estimator`, set this on the estimator instead.")
         if values["categorical_features"] is None:
             values["categorical_features"] = base._values()["categorical_features"]
@@ -74,12 +79,13 @@ class BaggingClassifier(EnsembleSettings, _Ensemble):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class RandomForestClassifier(ForestSettings, _Ensemble):
-    """Bagged C4.5 trees that each see only some of the columns.
+    """Bagged trees that each see only some of the columns.
 
     Parameters
     ----------
     max_features : "sqrt", "log2", a count, a share, or None for all columns
     features_per : draw them for each "split", or once for each "tree"
+    min_samples_split : "auto" chooses 2, 8, 16 or 32 by the out-of-bag votes of the first few trees
 
     The others are those of `BaggingClassifier`.
     """

@@ -48,11 +48,15 @@ class C45Classifier(TreeSettings, TreeClassifier):
     criterion : "gain", "gain_ratio", "gini" or "chi_square"
     max_depth, entropy_cutoff, min_samples_split
         A node is a leaf at that depth, with at most that entropy in bits, or with fewer rows.
+    min_samples_leaf, min_weight_fraction_leaf : the fewest rows, and the least share of all weight, in a leaf
+    category_split : "multiway" gives each category a branch, and "binary" splits on a set of them
+    class_weight : "balanced", or {class: weight}
     categorical_features : "all", or names or positions of numeric columns to treat as categories
     significance : prune splits that fail a binomial test at this level
     n_prune, prune_threshold : collapse up to that many lowest-gain nodes, with gains under the threshold
     ccp_alpha : cost-complexity pruning, as in scikit-learn
     validation_fraction : hold out this share of rows, drawn by `random_state`, for reduced-error pruning
+    sampling : "grouped" holds out groups and copies of a row whole, and "plain" holds out single rows
     """
 
     kind: ClassVar[str] = "tree"

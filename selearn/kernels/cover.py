@@ -11,7 +11,7 @@ from selearn.kernels.compiler import kernel, step
 
 # `x is present` is AT_MOST infinity. A categorical cell is never NaN, so its `is missing` is EQUAL to code 0.
 # The value of IN and NOT_IN is an index into a table of category sets. Model files store these numbers.
-EQUAL, AT_MOST, ABOVE, IS_MISSING, NOT_EQUAL, IN, NOT_IN = range(7)
+EQUAL, AT_MOST, ABOVE, IS_MISSING, NOT_EQUAL, AT_MOST_OR_MISSING, ABOVE_OR_MISSING, IN, NOT_IN = range(9)
 CONDITION = np.dtype([("column", np.int32), ("operator", np.int32), ("value", np.float64)], align=True)
 
 
@@ -52,12 +52,14 @@ def _meeting(cells: np.ndarray, operator: int, value: float) -> np.uint64:
         for i in range(64):
             word |= bit(i) if cells[i] == value else ZERO
         word = word if operator == EQUAL else ~word
-    elif operator == AT_MOST:
+    elif operator in (AT_MOST, ABOVE_OR_MISSING):
         for i in range(64):
             word |= bit(i) if cells[i] <= value else ZERO
-    elif operator == ABOVE:
+        word = word if operator == AT_MOST else ~word
+    elif operator in (ABOVE, AT_MOST_OR_MISSING):
         for i in range(64):
             word |= bit(i) if cells[i] > value else ZERO
+        word = word if operator == ABOVE else ~word
     else:
         for i in range(64):
             word |= bit(i) if math.isnan(cells[i]) else ZERO
@@ -111,6 +113,12 @@ def _implies(later: Any, earlier: Any) -> bool:
         return True
     if earlier.operator == NOT_EQUAL:
         return later.operator == EQUAL or (later.operator == NOT_EQUAL and later.value == earlier.value)
+    if earlier.operator == AT_MOST_OR_MISSING and later.operator == AT_MOST:
+        return later.value <= earlier.value  # which `is present` is not
+    if earlier.operator == ABOVE_OR_MISSING and later.operator == ABOVE:
+        return True
+    if earlier.operator >= AT_MOST_OR_MISSING and later.operator == IS_MISSING:
+        return True
     return later.operator == earlier.operator or (earlier.operator == AT_MOST and earlier.value == math.inf)
 
 

@@ -13,8 +13,27 @@ from selearn.kernels.bits import ZERO, bit, signed, unsigned
 from selearn.kernels.category_order import FEWEST_ROWS, MOST_UNGUARDED, Ordering, name_set, order_categories
 from selearn.kernels.chance import random_below
 from selearn.kernels.compiler import kernel, step
-from selearn.kernels.criteria import NO_SPLIT, TIE, Scoring, beats, entropy, highest_score, node_stats
-from selearn.kernels.nodes import ABSENT, BY_VALUE, CATEGORY_SET, HIGH, IN_SET, LOW, REST, THRESHOLD
+from selearn.kernels.criteria import (
+    NO_SPLIT,
+    TIE,
+    NodeStats,
+    Scoring,
+    beats,
+    entropy,
+    highest_score,
+    node_stats,
+)
+from selearn.kernels.nodes import (
+    ABSENT,
+    BY_VALUE,
+    CATEGORY_SET,
+    HIGH,
+    IN_SET,
+    LOW,
+    MISSING_LOW,
+    REST,
+    THRESHOLD,
+)
 from selearn.kernels.splits import (
     ALL_PRESENT,
     Split,
@@ -47,6 +66,7 @@ class Bounds(NamedTuple):
         int  # of any categorical column, and at least 3: the most children of a node, or codes in a set
     )
     two_way: bool  # whether categorical columns split on sets
+    missing_joins: bool  # whether missing numbers join a side of a threshold, or get a branch of their own
 
 
 class Growth(NamedTuple):
@@ -101,7 +121,7 @@ def _best_split(
 ) -> tuple[int, Split, np.uint64]:  # fmt: skip
     """Try `max_features` columns, and more while none of them divides the rows."""
     node, columns = node_stats(scoring), tree.columns
-    best_column, best, highest = -1, Split(NO_SPLIT, 0, 0), highest_score(scoring, node)
+    best_column, best, highest = -1, Split(NO_SPLIT, 0, 0, ABSENT), highest_score(scoring, node)
     for tried in range(len(columns) if node.size >= bounds.min_split else 0):
         if bounds.max_features < len(columns):
             if tried >= bounds.max_features and best_column >= 0:
@@ -124,11 +144,11 @@ def _best_split(
         if trust == 0:
             continue
         if on_set or ranks.is_numeric[column]:
-            split = split_at_threshold(cells, scoring, node, work, bounds.min_leaf)
+            split = _best_threshold(cells, bounds, scoring, node, work)
         else:
             split = split_by_value(cells, scoring, node, work, bounds.min_leaf)
         if split.score >= 0 and beats(split.score * trust, best.score):
-            best_column, best = column, Split(split.score * trust, split.below, split.above)
+            best_column, best = column, Split(split.score * trust, split.below, split.above, split.missing)
             if on_set:  # it waits after the tree's last set, until `_divide` counts it in
                 index = tree.progress[N_SETS]
                 start, categories = tree.set_starts[index], order.categories[:n_categories]
@@ -137,6 +157,18 @@ def _best_split(
     if 0 <= best_column < 64 and not (bounds.two_way or ranks.is_numeric[best_column]):
         constant |= bit(best_column)
     return best_column, best, constant
+
+
+@step
+def _best_threshold(
+    cells: np.ndarray, bounds: Bounds, scoring: Scoring, node: NodeStats, work: Workspace
+) -> Split:
+    best, joins = Split(NO_SPLIT, 0, 0, ABSENT), bounds.missing_joins and cells[0].key == 0
+    for missing in range(LOW if joins else ABSENT, (HIGH if joins else ABSENT) + 1):
+        split = split_at_threshold(cells, scoring, node, work, bounds.min_leaf, missing)
+        if beats(split.score, best.score):
+            best = split
+    return best
 
 
 @step
@@ -149,7 +181,7 @@ def _divide(
     numeric = ranks.is_numeric[column]
     node.column, node.first_child = column, tree.progress[N_NODES]
     if numeric:
-        node.kind = THRESHOLD
+        node.kind = THRESHOLD if split.missing == ABSENT else MISSING_LOW + split.missing
         node.threshold = math.inf if split.below == ALL_PRESENT else 0.0  # the caller knows the values
     on_set, members = bounds.two_way and not numeric, tree.set_codes[:0]
     if on_set:
@@ -163,7 +195,7 @@ def _divide(
     for i in range(len(entries)):
         branch = code = signed(codes[entries[i].key])
         if numeric:
-            branch = ABSENT if code == 0 else (HIGH if code > split.below else LOW)
+            branch = split.missing if code == 0 else (HIGH if code > split.below else LOW)
             if code == split.below:
                 tree.straddling[at, 0] = entries[i].key
             if code == split.above:

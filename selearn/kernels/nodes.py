@@ -5,6 +5,7 @@ comes after its parent. What a branch means depends on the kind of split:
 
 - BY_VALUE: a categorical cell's code.
 - THRESHOLD: LOW, HIGH or ABSENT. A threshold of infinity splits present from missing.
+- MISSING_LOW, MISSING_HIGH: a threshold with LOW and HIGH, both of which exist. Missing cells join that one.
 - CATEGORY_SET: IN_SET or REST, both of which exist. The rest includes every value that training did not show.
 """
 
@@ -30,7 +31,7 @@ NODE = np.dtype(
     ],
     align=True,
 )
-BY_VALUE, THRESHOLD, CATEGORY_SET = range(3)
+BY_VALUE, THRESHOLD, CATEGORY_SET, MISSING_LOW, MISSING_HIGH = range(5)
 LOW, HIGH, ABSENT = range(3)
 IN_SET, REST = range(2)
 

@@ -22,6 +22,7 @@ from selearn.kernels.criteria import (
     score,
     x_log_x,
 )
+from selearn.kernels.nodes import ABSENT, HIGH
 
 # `weight` rows of one class. The key is a row's number while it is in a node, and a code once tallied.
 ENTRY = np.dtype([("key", np.uint32), ("weight", np.uint32), ("label", np.uint16)])
@@ -45,6 +46,7 @@ class Split(NamedTuple):
     score: float
     below: int  # the codes on either side of a numeric threshold
     above: int
+    missing: int  # the branch of missing numbers
 
 
 def make_workspace(n_entries: int, n_codes: int, n_classes: int) -> Workspace:
@@ -164,58 +166,68 @@ def split_by_value(
             size_terms += x_log_x(scoring, size)
             n_branches += 1
     if n_branches < 2:
-        return Split(NO_SPLIT, 0, 0)
+        return Split(NO_SPLIT, 0, 0, ABSENT)
     if light_size:
         purity += branch_purity(scoring, light_terms, light_size)
         size_terms += x_log_x(scoring, light_size)
         n_branches += 1
-    return Split(score(scoring, node, merit(scoring, node, purity, size_terms), n_branches), 0, 0)
+    return Split(score(scoring, node, merit(scoring, node, purity, size_terms), n_branches), 0, 0, ABSENT)
 
 
 @step
 def split_at_threshold(
-    cells: np.ndarray, scoring: Scoring, node: NodeStats, work: Workspace, min_leaf: int
+    cells: np.ndarray, scoring: Scoring, node: NodeStats, work: Workspace, min_leaf: int, missing: int
 ) -> Split:
-    """Move the cells from the right branch to the left one in order, beside a branch for missing cells."""
+    """Move the cells in order from the right branch to the left. Missing ones take the branch `missing`."""
     left, right = work.left, work.right
     for label in range(len(right)):
         right[label] = scoring.totals[label]
     first, n_missing, missing_terms, right_terms = 0, 0, 0.0, node.terms
     while cells[first].key == 0:
-        missing_terms += _shift(scoring, left, cells[first].label, signed(cells[first].weight))
-        right_terms += _shift(scoring, right, cells[first].label, -signed(cells[first].weight))
-        n_missing += cells[first].weight
+        if missing != HIGH:
+            missing_terms += _shift(scoring, left, cells[first].label, signed(cells[first].weight))
+            right_terms += _shift(scoring, right, cells[first].label, -signed(cells[first].weight))
+            n_missing += cells[first].weight
         first += 1
-    for i in range(first):
-        left[cells[i].label] = 0
-    n_present = node.size - n_missing
     missing_purity = branch_purity(scoring, missing_terms, n_missing)
     missing_size_term = x_log_x(scoring, n_missing)
+    n_present = node.size - n_missing
     present_purity = branch_purity(scoring, right_terms, n_present)
 
+    n_left, left_terms, n_sides, apart_purity, apart_size_term = n_missing, missing_terms, node.size, 0.0, 0.0
+    if missing == ABSENT:
+        for i in range(first):
+            left[cells[i].label] = 0
+        n_left, left_terms, n_sides = 0, 0.0, n_present
+        apart_purity, apart_size_term = missing_purity, missing_size_term
     present = cells[first:]
-    best, best_at, n_left, left_terms = NO_SPLIT, -1, 0, 0.0
+    best, best_at = NO_SPLIT, -1
     for i in range(len(present) - 1):
         cell = present[i]
         left_terms += _shift(scoring, left, cell.label, signed(cell.weight))
         right_terms += _shift(scoring, right, cell.label, -signed(cell.weight))
         n_left += cell.weight
-        n_right = n_present - n_left
+        n_right = n_sides - n_left
         purity = branch_purity(scoring, left_terms, n_left) + branch_purity(scoring, right_terms, n_right)
         size_terms = x_log_x(scoring, n_left) + x_log_x(scoring, n_right)
-        value = merit(scoring, node, purity + missing_purity, size_terms + missing_size_term)
+        value = merit(scoring, node, purity + apart_purity, size_terms + apart_size_term)
         if (value > best + TIE) & (cell.key != present[i + 1].key) & (min(n_left, n_right) >= min_leaf):
             best, best_at = value, i
     for label in range(len(left)):
         left[label] = 0
 
-    split = Split(NO_SPLIT, 0, 0)
+    split = Split(NO_SPLIT, 0, 0, ABSENT)
     if best_at >= 0:
-        value = score(scoring, node, best, 2 + (n_missing > 0))
-        split = Split(value, signed(present[best_at].key), signed(present[best_at + 1].key))
+        value = score(scoring, node, best, 2 + (n_sides < node.size))
+        split = Split(
+            value,
+            signed(present[best_at].key),
+            signed(present[best_at + 1].key),
+            missing if first else ABSENT,
+        )
     if min(n_missing, n_present) >= min_leaf:
         size_terms = x_log_x(scoring, n_present) + missing_size_term
         value = score(scoring, node, merit(scoring, node, present_purity + missing_purity, size_terms), 2)
         if beats(value, split.score):
-            split = Split(value, ALL_PRESENT, ALL_PRESENT)
+            split = Split(value, ALL_PRESENT, ALL_PRESENT, ABSENT)
     return split

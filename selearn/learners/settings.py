@@ -145,6 +145,7 @@ class EnsembleSettings(GrowthSettings):
     n_estimators: Annotated[Positive, Field(le=100_000)] = 10
     max_samples: CountOrShare | None = None
     category_split: CategorySplit = "binary"
+    missing_values: Literal["join", "branch"] = "join"
     voting: Literal["soft", "hard"] = "soft"
     oob_score: bool = False
     n_jobs: int | None = None

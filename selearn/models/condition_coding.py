@@ -6,9 +6,19 @@ from typing import Any
 import numpy as np
 
 from selearn.data.schema import MISSING, Column, Schema
-from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IN, IS_MISSING, NOT_EQUAL, NOT_IN
+from selearn.kernels.cover import (
+    ABOVE,
+    ABOVE_OR_MISSING,
+    AT_MOST,
+    AT_MOST_OR_MISSING,
+    EQUAL,
+    IN,
+    IS_MISSING,
+    NOT_EQUAL,
+    NOT_IN,
+)
 from selearn.models.category_sets import NO_SETS, CategorySets
-from selearn.models.grammar import Condition, quoted
+from selearn.models.grammar import OR_MISSING, Condition, quoted
 
 
 def describe(
@@ -17,6 +27,9 @@ def describe(
     tested = schema.columns[column]
     if operator == IS_MISSING:
         return Condition(tested.name, "is missing")
+    if operator in (AT_MOST_OR_MISSING, ABOVE_OR_MISSING):
+        sign, shown = _numeric_test(tested, ABOVE if operator == ABOVE_OR_MISSING else AT_MOST, value)
+        return Condition(tested.name, sign + OR_MISSING, shown)
     if tested.categories is None:
         return Condition(tested.name, *_numeric_test(tested, operator, value))
     codes = sets.codes_of(int(value)) if operator in (IN, NOT_IN) else np.array([int(value)])

@@ -8,7 +8,8 @@ import numpy as np
 
 from selearn.data.schema import Schema
 from selearn.kernels.cells import cells_of
-from selearn.kernels.routes import LANES, LAYOUTS, add_tree_votes, fill_outcomes
+from selearn.kernels.route_layout import LAYOUTS
+from selearn.kernels.routes import LANES, add_tree_votes, fill_outcomes
 from selearn.models.base import Model
 from selearn.models.rules import RuleSet, join_rules
 from selearn.models.tree import BLOCK_ROWS, Tree

@@ -1,7 +1,8 @@
 """The one grammar of rules, which prints and parses them. docs/rules.md describes it.
 
 rule      = ("always" | condition {"and" condition}) "->" class
-condition = column ("=" | "!=" | "<=" | "<" | ">=" | ">") value
+condition = column ("=" | "!=") value
+          | column ("<=" | "<" | ">=" | ">") value ["or" "missing"]
           | value ("<" | "<=") column ("<" | "<=") value
           | column ["not"] "in" "{" [member {"," member}] "}"
           | column "is" ("missing" | "present")
@@ -17,6 +18,7 @@ from selearn.errors import InputError
 
 ALWAYS = "always"  # the text of a rule without conditions
 AND = " and "
+OR_MISSING = " or missing"  # may end the operator of a bound, and is printed after its value
 SET_OPERATORS = ("in", "not in")
 BRIEF_MEMBERS = 12  # a longer set is cut short where people read it at a glance
 
@@ -47,7 +49,7 @@ Token = tuple[str, Any]  # "text" or "syntax" and its characters, or "set" and i
 
 class Condition(NamedTuple):
     column: str
-    operator: str  # =, !=, <=, >, <, >=, in, not in, is present or is missing
+    operator: str  # =, !=, <=, >, <, >=, in, not in, is present, is missing, or a bound with OR_MISSING
     value: Any = None  # for `in` and `not in` a tuple, in which None stands for a missing value
 
     def __str__(self) -> str:
@@ -62,6 +64,8 @@ class Condition(NamedTuple):
         """All that follows the column's name."""
         if self.operator in SET_OPERATORS:
             return f"{self.operator} {{{', '.join(_spelled_members(self.value, brief))}}}"
+        if self.operator.endswith(OR_MISSING):
+            return f"{self.operator.removesuffix(OR_MISSING)} {quoted(self.value)}{OR_MISSING}"
         return self.operator if self.value is None else f"{self.operator} {quoted(self.value)}"
 
     @property
@@ -198,6 +202,10 @@ def _conditions(tokens: list[Token]) -> list[Condition]:
             return [Condition(column, f"is {state.lower()}")]
         case [("text", column), ("syntax", operator), ("text", value)] if operator in _COMPARISONS:
             return [Condition(column, operator, value)]
+        case [("text", column), ("syntax", operator), ("text", value), ("syntax", "or"), ("text", word)] if (
+            operator in _MIRRORED and word.lower() == "missing"
+        ):
+            return [Condition(column, operator + OR_MISSING, value)]
         case [("text", column), ("syntax", operator), ("set", members)]:
             return [Condition(column, operator, members)]
         case [("text", left), ("syntax", first), ("text", column), ("syntax", second), ("text", right)] if (

@@ -14,11 +14,11 @@ from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IN, IS_MISSING, NOT_EQU
 from selearn.limits import MAX_KNOWN_RULES, check_limit
 from selearn.models.category_sets import CategorySets, starts_of
 from selearn.models.conditions import canonical_conditions, make_conditions
-from selearn.models.grammar import SET_OPERATORS, Condition
+from selearn.models.grammar import OR_MISSING, SET_OPERATORS, Condition
 from selearn.models.rules import RuleSet
 
 Test = tuple[int, int, float]  # a CONDITION's column, operator and value
-ORDER_OPERATORS = ("<=", "<", ">=", ">")
+ORDER_OPERATORS = tuple(sign + ending for sign in ("<=", "<", ">=", ">") for ending in ("", OR_MISSING))
 _NEGATIONS = ("!=", "not in", "is present")
 
 
@@ -137,10 +137,12 @@ class RuleEncoder:
         texts, operator = values_of(condition), condition.operator
         values = sorted({_number(self._columns[index], text) for text in texts if text is not None})
         if operator in ORDER_OPERATORS:
-            threshold = _below(values[0]) if operator in ("<", ">=") else values[0]
+            threshold = _below(values[0]) if operator.removesuffix(OR_MISSING) in ("<", ">=") else values[0]
             self._name_threshold(index, threshold)
             interval = (-math.inf, threshold) if operator[0] == "<" else (_above(threshold), math.inf)
-            return NumberSet([interval], False)
+            if operator.endswith(OR_MISSING):
+                self._named.add((index, AT_MOST, math.inf))
+            return NumberSet([interval], operator.endswith(OR_MISSING))
         if None in texts:
             self._named.add((index, AT_MOST, math.inf))
         for value in values:

@@ -8,21 +8,40 @@ import numpy as np
 
 from selearn.data.schema import Schema
 from selearn.kernels.cells import cells_of
-from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IN, IS_MISSING, NOT_IN
-from selearn.kernels.nodes import ABSENT, BY_VALUE, CATEGORY_SET, IN_SET, NODE, THRESHOLD
-from selearn.kernels.routes import (
+from selearn.kernels.cover import (
+    ABOVE,
+    ABOVE_OR_MISSING,
+    AT_MOST,
+    AT_MOST_OR_MISSING,
+    EQUAL,
+    IN,
+    IS_MISSING,
+    NOT_IN,
+)
+from selearn.kernels.nodes import (
+    ABSENT,
+    BY_VALUE,
+    CATEGORY_SET,
+    HIGH,
+    IN_SET,
+    LOW,
+    MISSING_HIGH,
+    MISSING_LOW,
+    NODE,
+    THRESHOLD,
+)
+from selearn.kernels.route_layout import (
     DIGIT_BITS,
     FORK,
-    LANES,
     LAYOUTS,
     ROUTE,
     SPAN,
     fastest_layout,
-    find_stops,
     lay_forks,
     lay_mixed_forks,
     lay_routes,
 )
+from selearn.kernels.routes import LANES, find_stops
 from selearn.models.base import Model
 from selearn.models.category_sets import NO_SETS, CategorySets
 from selearn.models.conditions import make_conditions
@@ -148,11 +167,14 @@ class Tree(Model):
         """The condition that leads to each node after the root."""
         parent, branch = self.nodes["parent"][1:], self.nodes["branch"][1:]
         threshold = self.nodes["threshold"][parent]
-        by_value = self.nodes["kind"][parent] == BY_VALUE
+        kind = self.nodes["kind"][parent]
+        by_value = kind == BY_VALUE
         operator = np.where(by_value, EQUAL, _NUMERIC_OPERATORS.take(branch, mode="clip"))
         value = np.where(by_value, branch, np.where(branch == ABSENT, np.inf, threshold))
-        if self.sets.n_sets:
-            on_set = self.nodes["kind"][parent] == CATEGORY_SET
+        if kind.max(initial=0) > THRESHOLD:
+            operator[(kind == MISSING_LOW) & (branch == LOW)] = AT_MOST_OR_MISSING
+            operator[(kind == MISSING_HIGH) & (branch == HIGH)] = ABOVE_OR_MISSING
+            on_set = kind == CATEGORY_SET
             operator[on_set] = np.where(branch[on_set] == IN_SET, IN, NOT_IN)
         return make_conditions(self.nodes["column"][parent], operator, value)
 

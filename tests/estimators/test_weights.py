@@ -114,11 +114,10 @@ def test_wrong_class_weights_are_named(class_weight):
         C45Classifier(class_weight=class_weight).fit([[0], [1], [2]], [0, 1, 1])
 
 
-@pytest.mark.parametrize("kind", ["se_tree", "se_tree_cv"])
-def test_a_learner_that_cannot_use_weights_refuses_them(kind):
+def test_a_learner_that_cannot_use_weights_refuses_them():
     weighted = replace(naive.table_of(*naive.random_rows(0, 20, 2)), weights=np.arange(20.0))
-    with pytest.raises(InputError, match=f"{kind} cannot use row weights"):
-        fit_model(make_settings(kind, {}), weighted)
+    with pytest.raises(InputError, match="se_tree cannot use row weights"):
+        fit_model(make_settings("se_tree", {}), weighted)
 
 
 @pytest.mark.parametrize("limit", [{"min_samples_leaf": 25}, {"min_weight_fraction_leaf": 0.03}])

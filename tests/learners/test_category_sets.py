@@ -9,7 +9,7 @@ import pytest
 
 from selearn import BaggingClassifier, C45Classifier, ID3Classifier, RandomForestClassifier, load_model
 from selearn.data.encoding import encode_rows, encode_table
-from selearn.kernels.nodes import CATEGORY_SET
+from selearn.kernels.nodes import CATEGORY_SET, MISSING_HIGH, MISSING_LOW
 from selearn.learners.registry import fit_model, make_settings
 from selearn.learners.trees import grower
 
@@ -41,7 +41,8 @@ def walk(tree, row):
         if node["kind"] == CATEGORY_SET:
             branch = cell not in tree.sets.codes_of(int(node["threshold"]))
         else:
-            branch = 2 if np.isnan(cell) else cell > node["threshold"]
+            missing = {MISSING_LOW: 0, MISSING_HIGH: 1}.get(node["kind"], 2)
+            branch = missing if np.isnan(cell) else cell > node["threshold"]
         children = range(node["first_child"], node["first_child"] + node["n_children"])
         if (child := next((i for i in children if tree.nodes["branch"][i] == branch), None)) is None:
             return at

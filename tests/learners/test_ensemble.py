@@ -10,7 +10,13 @@ from selearn.learners.trees.bootstrap import _Urn
 
 ROWS, LABELS = naive.random_rows(0, 150, n_categorical=2, n_numeric=3, n_values=5, n_classes=3, missing=0.05)
 TABLE = naive.table_of(ROWS, LABELS)
-GEORGE = {"category_split": "multiway", "voting": "hard", "sampling": "plain", "min_samples_split": 2}
+GEORGE = {
+    "category_split": "multiway",
+    "missing_values": "branch",
+    "voting": "hard",
+    "sampling": "plain",
+    "min_samples_split": 2,
+}
 
 
 def fit(kind, table=TABLE, **settings):

@@ -10,7 +10,7 @@ from selearn.kernels.bags import list_entries
 from selearn.kernels.category_order import make_ordering
 from selearn.kernels.criteria import Scoring, make_scoring
 from selearn.kernels.growth import N_NODES, N_SETS, PENDING, Bounds, Growth, Ranks, grow
-from selearn.kernels.nodes import NODE, THRESHOLD, place_midpoints
+from selearn.kernels.nodes import CATEGORY_SET, NODE, place_midpoints
 from selearn.kernels.splits import ENTRY, make_workspace
 from selearn.learners.row_weights import LARGEST_TOTAL, are_repeats
 from selearn.learners.settings import GrowthSettings
@@ -65,7 +65,7 @@ class Grower:
                 table, columns=table.matrix().T
             )  # one array, from which thresholds are read fastest
         self.table, self.settings, self.ranks = table, settings, rank_columns(table)
-        self._labels = np.require(table.labels, np.int32, "CW")
+        self._labels = table.labels.astype(np.int32)
         self._scoring = make_scoring(settings.criterion, 0, 0)
         self._most_ranks = max(self.ranks.n_codes.tolist())
         self._most_codes = max(3, *table.schema.n_codes.tolist())
@@ -120,13 +120,11 @@ class Grower:
     def _entries(self, times_drawn: np.ndarray | None) -> tuple[np.ndarray, int, float]:
         """Also their total weight, and the weight that stands for one row."""
         n_rows, weights, row_weight = len(self.table), self.table.weights, 1.0
-        if times_drawn is None and weights is None:
-            times_drawn = np.ones(n_rows, np.int64)
-        elif times_drawn is None and weights is not None:
-            if not are_repeats(weights):
+        if times_drawn is None:
+            if weights is not None and not are_repeats(weights):
                 row_weight = float(LARGEST_TOTAL // n_rows)
                 weights = np.maximum(np.rint(weights / weights.mean() * row_weight), 1)
-            times_drawn = weights.astype(np.int64)
+            times_drawn = np.ones(n_rows, np.int64) if weights is None else weights.astype(np.int64)
         entries = np.empty(n_rows, ENTRY)
         n_entries, total = list_entries(times_drawn, self._labels, entries)
         return entries[:n_entries], total, row_weight
@@ -145,6 +143,7 @@ class Grower:
             max_features=max_features,
             max_codes=self._most_codes,
             two_way=settings.category_split == "binary",
+            missing_joins=getattr(settings, "missing_values", "branch") == "join",
         )
 
     def _x_log_x(self, total: int) -> np.ndarray | None:
@@ -168,7 +167,7 @@ class Grower:
         threshold = growth.nodes["threshold"]
         splits = np.flatnonzero(threshold == 0)
         if growth.progress[N_SETS]:
-            splits = splits[growth.nodes["kind"][splits] == THRESHOLD]
+            splits = splits[growth.nodes["kind"][splits] != CATEGORY_SET]
         sides = self.table.cells(growth.nodes["column"][splits], growth.straddling[splits])
         threshold[splits] = midpoints(sides[:, 0], sides[:, 1])
 

@@ -21,7 +21,7 @@ def _settings(kind: str, given: Record) -> Record:
     if kind in ("forest", "bagging"):
         defaults = {"voting": "hard", "sampling": "plain"}
         if given.get("base") is None:
-            defaults |= {"category_split": "multiway", "min_samples_split": 2}
+            defaults |= {"category_split": "multiway", "missing_values": "branch", "min_samples_split": 2}
     elif kind == "tree" and given.get("validation_fraction") is not None:
         defaults = {"sampling": "plain"}
     nested = {name: own for name in ("base", "primary_tree") if (own := given.get(name)) is not None}

@@ -4,7 +4,7 @@ import numpy as np
 
 from selearn.data.schema import Schema
 from selearn.kernels.cover import EQUAL, IN, IS_MISSING, NOT_EQUAL, NOT_IN
-from selearn.kernels.nodes import ABSENT, BY_VALUE, CATEGORY_SET, REST, THRESHOLD
+from selearn.kernels.nodes import ABSENT, BY_VALUE, CATEGORY_SET, MISSING_HIGH, MISSING_LOW, REST, THRESHOLD
 from selearn.limits import MAX_RULES, check_limit
 from selearn.models.base import Model
 from selearn.models.category_sets import NO_SETS, CategorySets, starts_of
@@ -64,7 +64,7 @@ class ModelReader:
         parent = integers(record, "parent", (None,), -1, _INT32)
         nodes = parent.shape
         branch = integers(record, "branch", nodes, -1, _INT32)
-        kind = integers(record, "kind", nodes, BY_VALUE, CATEGORY_SET + 1)
+        kind = integers(record, "kind", nodes, BY_VALUE, MISSING_HIGH + 1)
         column = integers(record, "column", nodes, 0, len(schema.columns))
         label = integers(record, "label", nodes, 0, self._n_classes)
         counts = self._arrays.counts(record, "counts", (*nodes, self._n_classes), _INT32)
@@ -79,15 +79,22 @@ class ModelReader:
     def _check_splits(self, tree: Tree) -> None:
         above, branch = tree.nodes["parent"][1:], tree.nodes["branch"][1:]
         kind, column, threshold = (tree.nodes[name][above] for name in ("kind", "column", "threshold"))
-        at_threshold, on_set = kind == THRESHOLD, kind == CATEGORY_SET
-        suits = (self._schema.is_numeric[column] == at_threshold) & (
+        at_threshold, on_set, joins = kind == THRESHOLD, kind == CATEGORY_SET, kind >= MISSING_LOW
+        suits = (self._schema.is_numeric[column] == (at_threshold | joins)) & (
             np.isnan(threshold) == (kind == BY_VALUE)
         )
         require(suits.all(), "a split does not suit its column's kind")
-        n_branches = np.select([at_threshold, on_set], [ABSENT + 1, REST + 1], self._schema.n_codes[column])
+        n_branches = np.select(
+            [at_threshold, on_set | joins], [ABSENT + 1, REST + 1], self._schema.n_codes[column]
+        )
         require(((branch >= 0) & (branch < n_branches)).all(), "a branch has no value in its column")
         require((tree.nodes["n_children"][above[on_set]] == 2).all(), "a split on a set lacks a branch")
         require(not (isinstance(tree, FractionalTree) and on_set.any()), "a J48 tree splits on a set")
+        is_whole = (tree.nodes["n_children"][above[joins]] == 2).all() and (threshold[joins] < np.inf).all()
+        require(is_whole, "a split that missing values join lacks a side")
+        require(
+            not (isinstance(tree, FractionalTree) and joins.any()), "a J48 tree has a side for missing values"
+        )
         self._check_set_tests(tree.sets, column[on_set], threshold[on_set])
 
     def _ensemble(self, record: Record, depth: int) -> Ensemble:
