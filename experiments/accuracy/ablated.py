@@ -1,0 +1,30 @@
+"""The self-tuning SE-tree with one part left out."""
+
+from dataclasses import replace
+from typing import Any, Self
+from unittest.mock import patch
+
+from selearn import SETreeClassifierCV
+from selearn.learners.self_tuning import fit
+from selearn.learners.self_tuning.hyperparameters import for_table
+
+
+class Without:
+    """`part` is a field of the hyperparameters: additive, boosting, forest, sampler or label_noise."""
+
+    takes_frame = True
+
+    def __init__(self, part: str) -> None:
+        self.part = part
+
+    def fit(self, X: Any, y: Any) -> Self:
+        change: Any = {self.part: 0.0 if self.part == "label_noise" else None}
+        with patch.object(fit, "for_table", lambda *shape: replace(for_table(*shape), **change)):
+            self.model = SETreeClassifierCV().fit(X, y)
+        return self
+
+    def predict(self, X: Any) -> Any:
+        return self.model.predict(X)
+
+    def predict_proba(self, X: Any) -> Any:
+        return self.model.predict_proba(X)
