@@ -1,7 +1,7 @@
 """Every constant of the self-tuning learner, and how it was chosen.
 
-"Tuned" means compared with a few other values on the development tables and problems of
-configs/accuracy/, by the geometric means of error, log loss and time. No held-out table had a part in it.
+"Tuned" means compared with a few other values on the development tables and problems that
+docs/self-tuning.md lists, by the geometric means of error, log loss and time. No held-out table had a part in it.
 """
 
 import math
@@ -124,6 +124,7 @@ class Hyperparameters:
         category_ridge=1.0, category_penalty=0.3, row_share=0.7, n_thresholds=8, max_step=4.0,
     )  # fmt: skip
     forest_trees: int = 12  # for each member
+    max_forest_classes: int = 48  # with more, its full-size trees would make millions of rules
     sampler: SamplerSettings | None = SamplerSettings()
     stacking: StackingSettings = StackingSettings()
     distillation: DistillationSettings = DistillationSettings()
@@ -134,14 +135,14 @@ def for_table(n_rows: int, n_columns: int, n_classes: int) -> Hyperparameters:
     small = Hyperparameters()
     if n_rows < LARGE_TABLE_ROWS:
         assert small.forest is not None
+        forest = replace(small.forest, column_share=1 / math.sqrt(min(n_columns, small.forest.max_columns)))
         # One class as a union of rules explains all the labels only if there is just one other class.
+        suits_sampler = n_classes == 2 and n_columns <= SamplerSettings.max_columns
         return replace(
             small,
             max_bins=max(64, n_rows // 40),
-            forest=replace(
-                small.forest, column_share=1 / math.sqrt(min(n_columns, small.forest.max_columns))
-            ),
-            sampler=small.sampler if n_classes == 2 and n_columns <= SamplerSettings.max_columns else None,
+            forest=forest if n_classes <= small.max_forest_classes else None,
+            sampler=small.sampler if suits_sampler else None,
         )
     return replace(
         small,
