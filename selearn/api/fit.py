@@ -1,7 +1,6 @@
-"""Fitting one learner to a user's table, with a cross-validated estimate of its error."""
+"""Fitting one learner to a user's table, and measuring it on rows that it never saw."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -9,115 +8,217 @@ from typing import Any
 
 import numpy as np
 
+from selearn.api.evaluate import HeldOut, Scores, read_held_out, score
+from selearn.api.fit_settings import card_rules, checked_settings, monotonic_constraints, setting_values
+from selearn.api.fitted import Fitted
+from selearn.api.folds import plan_folds
+from selearn.api.given_model import FilePath, model_file_of, own_positive, paths_among
 from selearn.api.outputs import OVERWRITE, check_outputs, output_stream
-from selearn.api.validation import Validation, fit_and_validate
+from selearn.api.threshold import Decision
+from selearn.api.validation import class_shares, fit_and_validate
 from selearn.data.files import check_replaceable
-from selearn.data.groups import group_remarks, row_groups, stratified_folds
+from selearn.data.groups import group_remarks, row_groups
 from selearn.data.leakage import leakage_remarks
-from selearn.data.reading import Reading, read_table
-from selearn.errors import InputError, suggest
-from selearn.experiment.config.text import parse_overrides, with_overrides
+from selearn.data.reading import Reading, ReadOptions, read_frame, read_table
+from selearn.data.table import Table
+from selearn.errors import InputError
 from selearn.experiment.execution.progress import progress_bar
-from selearn.learners.registry import LEARNERS, make_settings, setting_names
-from selearn.models.base import Model
-from selearn.models.storage.model_file import is_model_file, save_model
-from selearn.stages.streams import Stream
+from selearn.learners.registry import make_settings, setting_names
+from selearn.models.storage.model_file import ModelFile, is_model_file
+from selearn.report.drawings import is_drawing, stamped
+from selearn.stages.problems.tables import count_copied
 
-FilePath = str | PathLike[str]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Fitted:
-    learner: str
-    model: Model
-    reading: Reading
-    labels: np.ndarray  # positions in the model's classes
-    validation: Validation | None
+_FOLDS = 5
+_CARD_NOTE = "The card's rules are kept in every fold. If they came from these rows, the scores flatter them."
+_KNOWN_GROUPS_NOTE = "In the split by time, however, a group's earlier rows may train for its later ones."
 
 
 def fit(
-    data: FilePath,
+    data: Any,
     target: str | int,
-    out: FilePath,
+    out: FilePath | None = None,
     *,
     learner: str = "se_tree_cv",
-    max_rules: int | None = None,
     set: Mapping[str, Any] | Iterable[str] = (),
-    folds: int = 5,
+    max_rules: int | None = None,
+    max_conditions: int | None = None,
+    min_support: float | None = None,
+    monotonic: Mapping[str, Any] | None = None,
+    from_card: Any = None,
+    label_noise: Any = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    miss_cost: float | None = None,
+    folds: int | None = None,
+    test: Any = None,
+    known_groups: bool = False,
     seed: int = 0,
     suspects: FilePath | None = None,
+    report: FilePath | None = None,
     overwrite: bool = False,
     jobs: int | None = None,
-    progress: bool = True,
+    progress: bool = False,
     on_read: Callable[[Reading], None] | None = None,
     **options: Any,
 ) -> Fitted:
-    """Learn from the table `data`, and save the model as `out`.
+    """Learn from a file or data frame, and save the model if `out` is given. See docs/tables.md.
 
     set: the learner's settings, as {"max_depth": 3} or ["max_depth=3"].
-    folds: of the cross-validation; 0 for none.
-    suspects: a CSV file for the rows, ranked by the doubt in their labels.
-    overwrite: replace `out` and `suspects` even if selearn did not write them.
-    `options` are those of `read_table`.
+    monotonic: by column, "up" or "down": how the positive class's probability may change as it grows.
+    threshold, miss_cost: the operating point of a model of two classes.
+    folds: of the validation, or 0 for none. By default 5, unless `test` makes them needless.
+    test: a labelled file or data frame to score the model on.
+    suspects, report: a CSV file of the rows with doubtful labels, and an HTML page.
+    overwrite: replace files even if selearn did not write them.
+    `options` are those of `read_table`. With `time`, each fold is tested on later rows than it learns from.
     """
-    path, suspects_path = Path(data), None if suspects is None else Path(suspects)
-    values = _setting_values(learner, max_rules, set, seed)
-    try:
-        settings = make_settings(learner, values)
-    except InputError as error:
-        raise InputError(f"--set {error}") from None
-    if folds < 0 or folds == 1 or (suspects and not folds):
-        raise InputError(f"--folds: got {folds}; give 2 or more{'' if suspects else ', or 0 for none'}.")
-    check_outputs({"--out": Path(out), "--suspects": suspects_path}, [path])
-    if not overwrite:
-        check_replaceable(Path(out), is_model_file, "model file", OVERWRITE)
+    decision, read_options = Decision(positive, threshold, miss_cost), ReadOptions(**options)
+    card = None if from_card is None else model_file_of(from_card)
+    named = {
+        "max_rules": max_rules,
+        "max_conditions": max_conditions,
+        "min_support": min_support,
+        "monotonic_cst": {} if monotonic else None,  # filled in once the positive class is known
+        "start_rules": card and card_rules(card),
+        "label_noise": label_noise,
+    }
+    values = setting_values(learner, named, set, seed)
+    settings = checked_settings(learner, values, named)
+    by_time = read_options.time is not None
+    folds = _fold_count(folds, by_time, known_groups, bool(suspects), test is not None and not report)
+    _check_files(out, suspects, report, paths_among(data, test, from_card), overwrite)
 
-    reading = read_table(path, target, **options)
-    if suspects_path is not None and not overwrite:
+    reading = (read_table if isinstance(data, str | PathLike) else read_frame)(data, target, **options)
+    if suspects and not overwrite:
         from selearn.api.suspects import is_suspects_file
 
-        check_replaceable(suspects_path, partial(is_suspects_file, reading), "list of suspects", OVERWRITE)
-    table = reading.table(getattr(settings, "categorical_features", None))
+        check_replaceable(Path(suspects), partial(is_suspects_file, reading), "list of suspects", OVERWRITE)
+    table, groups = _encoded(reading, getattr(settings, "categorical_features", None))
+    reading.report.notes += [_CARD_NOTE] * bool(card and folds) + [_KNOWN_GROUPS_NOTE] * known_groups
+    classes = table.schema.classes
+    shares = class_shares(table.labels, table.weights, len(classes))
+    if positive is None and (inherited := values.get("positive", _positive_of(card))) is not None:
+        decision = Decision(inherited, threshold, miss_cost)
+    label = decision.positive_class(classes, shares)
+    point = decision.operating_point(label)
+    if label is not None and "positive" in setting_names(learner):  # so that every fold takes the same
+        values["positive"] = classes[label]
+    if monotonic:
+        values["monotonic_cst"] = monotonic_constraints(monotonic, table.schema, label)
+    plan = plan_folds(table, None if known_groups else groups, reading.times, folds, seed) if folds else None
+    if plan is None and suspects:
+        raise InputError("`folds`: one row is too few to hold any out. Pass `folds=0`, without `suspects`.")
+    held_out = None if test is None else _read_test(test, reading, table, read_options)
+    if on_read is not None:
+        on_read(reading)
+
+    is_alone = plan is None and getattr(settings, "n_jobs", 1) is None  # otherwise folds keep the cores busy
+    settings = make_settings(learner, values | ({"n_jobs": jobs or -1} if is_alone else {}))
+    n_fits = 1 if plan is None else int(plan.of_rows.max()) + 2
+    with progress_bar(f"Fitting {learner}", 0, n_fits, progress) as advance:
+        model, validation = fit_and_validate(
+            table,
+            settings,
+            plan.of_rows if plan else None,
+            jobs,
+            bool(suspects),
+            advance,
+            training_rows=plan.training_rows if plan else None,
+            point=point,
+            with_rules=bool(report),
+        )
+    file = ModelFile(model, {"kind": learner, "settings": values}, True, reading.conventions, point)
+    fitted = Fitted(
+        file,
+        reading,
+        None
+        if validation is None
+        else Scores(
+            validation.answers,
+            classes,
+            "time" if by_time else "folds",
+            label,
+            table.weights,
+            groups,
+            miss_cost,
+        ),
+        None if held_out is None else score(model, held_out, shares, label, point, miss_cost),
+    )
+    if out is not None:
+        fitted.save(out, overwrite=overwrite)
+    if suspects and validation is not None:
+        from selearn.api.suspects import write_suspects
+
+        with output_stream(Path(suspects)) as stream:
+            write_suspects(stream, reading, table, validation)
+    if report:
+        from selearn.report.pages.fit_page import render_fit_page
+
+        scores = [each for each in (fitted.test, fitted.validation) if each]
+        page = render_fit_page(data, reading, table, file, scores, validation.rules if validation else [])
+        with output_stream(Path(report)) as stream:
+            stream.write(stamped(Path(report), page.encode()))
+    return fitted
+
+
+def _fold_count(folds: int | None, by_time: bool, known_groups: bool, suspects: bool, needless: bool) -> int:
+    if by_time and suspects:
+        raise InputError(
+            "`suspects` needs every row held out once, but `time` never tests the earliest rows."
+        )
+    if known_groups and not by_time:
+        raise InputError("`known_groups` is for validation by `time`.")
+    are_needed = suspects or by_time
+    if folds is None:
+        return 0 if needless and not are_needed else _FOLDS
+    least = 1 if by_time else 2
+    if not isinstance(folds, int | np.integer) or (folds < least and (folds or are_needed)):
+        raise InputError(
+            f"`folds`: got {folds}; give {least} or more{'' if are_needed else ', or 0 for none'}."
+        )
+    return folds
+
+
+def _check_files(
+    out: FilePath | None,
+    suspects: FilePath | None,
+    report: FilePath | None,
+    inputs: list[Path],
+    overwrite: bool,
+) -> None:
+    named = {"`out`": out, "`suspects`": suspects, "`report`": report}
+    check_outputs({name: Path(path) for name, path in named.items() if path is not None}, inputs)
+    if report and Path(report).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"`report`: it is a web page, so its name must end in .html, unlike {report}.")
+    if out is not None and not overwrite:
+        check_replaceable(Path(out), is_model_file, "model file", OVERWRITE)
+    if report and not overwrite:
+        check_replaceable(Path(report), is_drawing, "report", OVERWRITE)
+
+
+def _encoded(reading: Reading, categorical_features: Any) -> tuple[Table, np.ndarray | None]:
+    """The table and its groups. The reading's report learns what was found on the way."""
+    table = reading.table(categorical_features)
     for column in table.schema.columns:
         if column.categories is not None:  # perhaps by the setting
             reading.report.kinds[column.name] = "categorical"
     groups = row_groups(table)
     reading.report.notes += [*group_remarks(table, groups), *leakage_remarks(table, groups)]
-    n_groups = len(table) if groups is None else int(groups.max()) + 1
-    if n_groups == 1 and folds and (suspects or groups is not None):
-        rows = "one row is" if groups is None else "all rows are in one group, which is"
-        raise InputError(f"--folds: {rows} too few to hold any out. Pass --folds 0, without --suspects.")
-    if on_read is not None:
-        on_read(reading)
-    folds = min(folds, n_groups) if n_groups > 1 else 0
-    fold_of = stratified_folds(
-        table.labels, max(folds, 1), Stream.SPLIT.of(seed).permutation(len(table)), groups
-    )
-    if not folds and getattr(settings, "n_jobs", 1) is None:  # otherwise the folds keep the cores busy
-        settings = make_settings(learner, values | {"n_jobs": jobs or -1})
-    with progress_bar(f"Fitting {learner}", 0, folds + 1, progress) as advance:
-        model, validation = fit_and_validate(
-            table, settings, fold_of if folds else None, jobs, bool(suspects), advance
+    return table, groups
+
+
+def _positive_of(card: ModelFile | None) -> Any:
+    position = None if card is None else own_positive(card)
+    return None if card is None or position is None else card.model.schema.classes[position]
+
+
+def _read_test(test: Any, reading: Reading, table: Table, options: ReadOptions) -> HeldOut:
+    try:
+        rows = read_held_out(test, table.schema, reading.conventions, options)
+    except InputError as error:
+        raise InputError(f"`test`: {error}") from None
+    if count := count_copied(rows.table, table, rows.classes):
+        rows.notes.append(
+            f"{count:,} of {len(rows.table):,} rows are copies of training rows, which lowers the error."
         )
-    description = {"kind": learner, "settings": values}
-    save_model(model, out, learner=description, conventions=reading.conventions, overwrite=overwrite)
-    if suspects_path is not None and validation is not None:
-        from selearn.api.suspects import write_suspects
-
-        with output_stream(suspects_path) as stream:
-            write_suspects(stream, reading, table, validation)
-    return Fitted(learner, model, reading, table.labels, validation)
-
-
-def _setting_values(
-    learner: str, max_rules: int | None, overrides: Mapping[str, Any] | Iterable[str], seed: int
-) -> dict[str, Any]:
-    if learner not in LEARNERS:
-        raise InputError(f"--learner: there is no learner {learner!r}. {suggest(learner, LEARNERS)}")
-    names = setting_names(learner)
-    values: dict[str, Any] = {"random_state": seed} if "random_state" in names else {}
-    if max_rules is not None:
-        if "max_rules" not in names:
-            raise InputError(f"--max-rules is for the learner se_tree_cv, not for {learner}.")
-        values["max_rules"] = max_rules
-    return with_overrides(values, parse_overrides(overrides))
+    return rows

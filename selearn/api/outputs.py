@@ -38,7 +38,7 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: list[Path]) -> Non
             raise InputError(f"{other} and {option} both name {path}. Choose two names.")
 
 
-OVERWRITE = "Choose another name, or pass --overwrite."
+OVERWRITE = "Choose another name, or pass `overwrite=True`."
 
 
 def header_of(path: Path) -> list[str]:

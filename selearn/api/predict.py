@@ -2,23 +2,30 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from multiprocessing.pool import AsyncResult, ThreadPool
 from os import PathLike, cpu_count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import numpy as np
 
+from selearn.api.given_model import FilePath, model_file_of, own_positive, paths_among, rows_for
 from selearn.api.outputs import OVERWRITE, check_outputs, is_predictions_file, output_stream
+from selearn.api.threshold import Decision
 from selearn.data.cells import as_text
 from selearn.data.files import check_replaceable
 from selearn.data.reading import ReadOptions
 from selearn.data.reading.new_rows import NewRows
+from selearn.data.reading.read_report import typed_classes
+from selearn.errors import InputError
 from selearn.models.explaining import Explainer
-from selearn.models.storage.model_file import read_model
+from selearn.models.operating_point import decide
 from selearn.report.tables.csv_text import csv_header, csv_lines, number_cells, text_cells
 
-FilePath = str | PathLike[str]
+if TYPE_CHECKING:
+    import pandas as pd
+
 Batch = tuple[np.ndarray, list[Any]]  # encoded rows, and their id columns
 
 _MOST_ROWS = 2**14  # in one task: little memory, and a short wait after Ctrl-C
@@ -31,62 +38,125 @@ class Predicted(NamedTuple):
     notes: list[str]  # what was skipped, and values that training did not show
 
 
+class _Job:
+    """A model and a table to predict, and the columns that come of it."""
+
+    def __init__(
+        self, model: Any, data: Any, decision: Decision, explain: bool, id: str | Sequence[str], options: Any
+    ) -> None:
+        file = model_file_of(model)
+        self.model, self.classes = file.model, file.model.schema.classes
+        positive = own_positive(file)
+        if (
+            len(self.classes) == 2
+            and positive is None
+            and decision.positive is None
+            and decision != Decision()
+        ):
+            raise InputError("This model has no positive class. Name it with `positive`.")
+        positive = decision.positive_class(self.classes, np.ones(2), positive)
+        self.point = decision.operating_point(positive, file.operating_point)
+        self.data = rows_for(file, data)
+        self.new_rows = NewRows(self.data, self.model.schema, file.conventions, ReadOptions(**options))
+        self.explainer = Explainer(self.model) if explain else None
+        self.id_names = [id] if isinstance(id, str) else list(id)
+        own = ["prediction", *(f"probability_{label}" for label in self.classes), *["explanation"] * explain]
+        self.names = [f"{name} (file)" if name in own else name for name in self.id_names] + own
+
+    def batches(self) -> Iterator[Batch]:
+        step = min(_MOST_ROWS, _MOST_PROBABILITIES // len(self.classes))
+        for rows, ids in self.new_rows.with_columns(self.id_names):
+            for start in range(0, len(rows), step):
+                yield rows[start : start + step], [cells[start : start + step] for cells in ids]
+
+    def answer(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[list[str]]]:
+        """The classes, the probabilities and, if asked for, a column of explanations."""
+        probabilities = self.model.predict_proba(rows)
+        predicted = decide(probabilities, self.point)
+        return predicted, probabilities, [self.explainer.explain(rows, predicted)] if self.explainer else []
+
+
 def predict(
-    model_file: FilePath,
-    data: FilePath,
-    out: FilePath | None = None,
+    model: Any,
+    data: Any,
     *,
     explain: bool = False,
     id: str | Sequence[str] = (),
+    positive: Any = None,
+    threshold: float | None = None,
+    miss_cost: float | None = None,
+    **options: Any,
+) -> "pd.DataFrame":
+    """Each row's prediction and class probabilities. `attrs["notes"]` says what was odd in the rows.
+
+    model: a model file or card, the result of `fit`, or one of selearn's fitted classifiers.
+    data: a file, or a data frame, whose index the result keeps.
+    id: columns of `data` to copy to the front.
+    threshold, miss_cost: in place of the model's own operating point.
+    `options` are those of `read_table` that say how the file is written.
+    """
+    import pandas as pd
+
+    job = _Job(model, data, Decision(positive, threshold, miss_cost), explain, id, options)
+    labels = pd.Index(job.classes if job.model.schema.legacy else typed_classes(job.classes))
+    parts = []
+    for rows, ids in job.batches():
+        predicted, probabilities, explanations = job.answer(rows)
+        columns = [*(cells.to_pandas().array for cells in ids), labels.take(predicted), *probabilities.T]
+        parts.append(pd.DataFrame(dict(enumerate(columns + explanations))).set_axis(job.names, axis=1))
+    frame = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=job.names)
+    if isinstance(job.data, pd.DataFrame):
+        frame.index = job.data.index
+    frame.attrs["notes"] = job.new_rows.notes
+    return frame
+
+
+def write_predictions(
+    model: Any,
+    data: Any,
+    out: FilePath | BinaryIO,
+    *,
+    explain: bool = False,
+    id: str | Sequence[str] = (),
+    positive: Any = None,
+    threshold: float | None = None,
+    miss_cost: float | None = None,
     overwrite: bool = False,
     **options: Any,
 ) -> Predicted:
-    """Write CSV to `out`, or to standard output: for each row, its prediction and class probabilities.
+    """As `predict`, but to a CSV file or binary stream, so that the table may be larger than memory.
 
-    id: columns of `data` to copy to the front of each row.
     overwrite: replace `out` even if it is not an earlier file of predictions.
-    `options` are those of `read_table` that say how the file is written.
     """
-    out = None if out is None else Path(out)
-    check_outputs({"--out": out}, [Path(model_file), Path(data)])
-    if out is not None and not overwrite:
-        check_replaceable(out, is_predictions_file, "predictions file", OVERWRITE)
-    model, _, _, conventions, _ = read_model(model_file)
-    classes = model.schema.classes
-    new_rows = NewRows(Path(data), model.schema, conventions, ReadOptions(**options))
-    explainer = Explainer(model) if explain else None
-    step = min(_MOST_ROWS, _MOST_PROBABILITIES // len(classes))
-    id_names = [id] if isinstance(id, str) else list(id)
-    batches = (
-        (rows[start : start + step], [cells[start : start + step] for cells in ids])
-        for rows, ids in new_rows.with_columns(id_names)
-        for start in range(0, len(rows), step)
-    )
-
-    with output_stream(out) as stream:
+    decision = Decision(positive, threshold, miss_cost)
+    opened: AbstractContextManager[BinaryIO]
+    if isinstance(out, str | PathLike):
+        check_outputs({"`out`": Path(out)}, paths_among(model, data))
+        if not overwrite:
+            check_replaceable(Path(out), is_predictions_file, "predictions file", OVERWRITE)
+        opened = output_stream(Path(out))
+    else:
+        opened = nullcontext(out)
+    job = _Job(model, data, decision, explain, id, options)
+    with opened as stream:
         terminal = stream.isatty()
-        labels = text_cells(classes, terminal=terminal)
+        labels = text_cells(job.classes, terminal=terminal)
 
         def lines_of(batch: Batch) -> bytes:
             rows, ids = batch
-            probabilities = model.predict_proba(rows)
-            predicted = probabilities.argmax(axis=1)
+            predicted, probabilities, explanations = job.answer(rows)
             columns = [
                 text_cells(as_text(cells).fill_null("").to_pylist(), terminal=terminal) for cells in ids
             ]
             columns += [labels.take(predicted), *map(number_cells, probabilities.T)]
-            if explainer is not None:
-                columns.append(text_cells(explainer.explain(rows, predicted), terminal=terminal))
-            return csv_lines(columns)
+            return csv_lines(columns + [text_cells(texts, terminal=terminal) for texts in explanations])
 
-        names = ["prediction", *(f"probability_{label}" for label in classes), *["explanation"] * explain]
-        names[:0] = [f"{name} (file)" if name in names else name for name in id_names]
-        header = csv_header(names, terminal=terminal)  # held back until the file has proved readable
-        for lines in _in_order(lines_of, batches):
+        header = csv_header(job.names, terminal=terminal)  # held back until the file has proved readable
+        for lines in _in_order(lines_of, job.batches()):
             stream.writelines([header, lines])
             header = b""
         stream.write(header)
-    return Predicted(new_rows.rows_read, new_rows.notes)
+    return Predicted(job.new_rows.rows_read, job.new_rows.notes)
 
 
 def _in_order(work: Callable[[Batch], bytes], batches: Iterable[Batch]) -> Iterator[bytes]:

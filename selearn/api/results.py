@@ -90,6 +90,11 @@ class Results:
     def __repr__(self) -> str:
         return f"<Results of {self.run.name!r}: {len(self.trials):,} trials in {self.folder}>"
 
+    def _repr_html_(self) -> str:
+        from selearn.report.pages.notebook import run_html
+
+        return run_html(self.run, self.analysis)
+
 
 def write_results(
     folder: Path,

@@ -31,14 +31,14 @@ def write_suspects(stream: BinaryIO, reading: Reading, table: Table, validation:
     """`row` counts the file's data rows from 1. The columns that were left out follow, to find it by."""
     identifiers, classes = reading.identifiers.fillna(""), text_cells(table.schema.classes)
     stream.write(csv_header(_header(identifiers)))
-    ranking = np.argsort(validation.label_probability, kind="stable")
+    ranking = np.argsort(validation.answers.label_probability, kind="stable")
     for start in range(0, len(ranking), _BLOCK_ROWS):
         rows = ranking[start : start + _BLOCK_ROWS]
         columns = [
             number_cells(identifiers.index[rows].to_numpy()),
             classes.take(table.labels[rows]),
-            classes.take(validation.predicted[rows]),
-            number_cells(1 - validation.label_probability[rows]),
+            classes.take(validation.answers.predicted[rows]),
+            number_cells(1 - validation.answers.label_probability[rows]),
             text_cells(validation.objections[rows]),
             *(text_cells(cells.tolist()) for _, cells in identifiers.iloc[rows].items()),
         ]

@@ -1,30 +1,36 @@
 """Cross-validation beside the final fit, on threads: the kernels release the interpreter's lock."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 from joblib import Parallel, delayed
 
+from selearn.analysis.answers import Answers
+from selearn.analysis.recurrence import leading_rules
+from selearn.data.schema import Schema
 from selearn.data.table import Table
 from selearn.learners.progress import listening
 from selearn.learners.registry import fit_model
 from selearn.learners.settings import Settings
 from selearn.models.base import Model
 from selearn.models.explaining import Explainer
+from selearn.models.operating_point import OperatingPoint
+from selearn.models.rules import RuleSet
+from selearn.models.voting import PLURALITY
 
 _BLOCK_CELLS = 2**22
+_MOST_FOLD_RULES = 2_000
 
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """For each row, the answers of a model that never saw it."""
+    """For each row, the answers of a model that never saw it. All but `answers` are kept only if asked."""
 
-    folds: int
-    predicted: np.ndarray
-    guessed: np.ndarray  # the commonest class in that model's training rows
-    label_probability: np.ndarray  # of the row's own label
-    objections: np.ndarray  # if asked for: the rules that speak against the label
+    answers: Answers
+    objections: np.ndarray  # the rules that speak against each row's label
+    probabilities: np.ndarray | None  # float32 (rows, classes)
+    rules: list[RuleSet] = field(default_factory=list)  # the leading ones of each fold's model
 
 
 def fit_and_validate(
@@ -34,12 +40,17 @@ def fit_and_validate(
     jobs: int | None = None,
     with_objections: bool = False,
     advance: Callable[[float], None] = lambda count: None,
+    *,
+    training_rows: Callable[[int], np.ndarray] | None = None,
+    point: OperatingPoint | None = None,
+    with_probabilities: bool = False,
+    with_rules: bool = False,
 ) -> tuple[Model, Validation | None]:
-    """The model of all rows and, given each row's fold, the out-of-fold answers."""
-    rows, folds = len(table), 0 if fold_of is None else int(fold_of.max()) + 1
-    answers = Validation(
-        folds, np.zeros(rows, int), np.zeros(rows, int), np.zeros(rows), np.full(rows, "", object)
-    )
+    """The model of all rows and, given each row's fold, the out-of-fold answers.
+
+    training_rows: those of a fold, if not all the other folds' rows.
+    """
+    n_classes = len(table.schema.classes)
 
     def fit_showing_progress(rows: Table) -> Model:
         done = 0.0
@@ -54,29 +65,41 @@ def fit_and_validate(
         listen(1.0)
         return model
 
-    def validate(fold: int) -> None:
-        train, held_out = table.take(np.flatnonzero(fold_of != fold)), np.flatnonzero(fold_of == fold)
-        model = fit_showing_progress(train)
-        answers.guessed[held_out] = np.bincount(train.labels, train.weights).argmax()
-        explainer = Explainer(model) if with_objections else None
-        block = max(1, _BLOCK_CELLS // (len(table.schema.columns) + len(table.schema.classes)))
-        for start in range(0, len(held_out), block):
-            _answer(model, explainer, table, held_out[start : start + block], answers)
+    if fold_of is None:
+        return fit_showing_progress(table), None
+    answers = Answers(table.labels, n_classes, fold_of, point)
+    matrix = np.zeros((len(table), n_classes), np.float32) if with_probabilities else None
+    validation = Validation(answers, np.full(len(table), "", object), matrix)
 
-    tasks = [delayed(fit_showing_progress)(table), *(delayed(validate)(fold) for fold in range(folds))]
+    def validate(fold: int) -> None:
+        train = table.take(training_rows(fold) if training_rows else np.flatnonzero(fold_of != fold))
+        model = fit_showing_progress(train)
+        answers.class_shares[fold] = class_shares(train.labels, train.weights, n_classes)
+        explainer = Explainer(model) if with_objections else None
+        for rows in blocks(np.flatnonzero(fold_of == fold), table.schema):
+            cells = table.take(rows).matrix()
+            probabilities = model.predict_proba(cells)
+            answers.record(rows, probabilities)
+            if matrix is not None:
+                matrix[rows] = probabilities
+            if explainer is not None:
+                validation.objections[rows] = explainer.objections(cells, table.labels[rows])
+        if with_rules:  # without their voting, which may hold the whole model
+            validation.rules.append(leading_rules(model, _MOST_FOLD_RULES).with_voting(PLURALITY))
+
+    tasks = [delayed(fit_showing_progress)(table), *map(delayed(validate), range(answers.folds))]
     models = []
     for result in Parallel(jobs or -1, require="sharedmem", return_as="generator_unordered")(tasks):
         models += [] if result is None else [result]
-    return models[0], answers if folds else None
+    return models[0], validation
 
 
-def _answer(
-    model: Model, explainer: Explainer | None, table: Table, rows: np.ndarray, into: Validation
-) -> None:
-    test = table.take(rows)
-    cells, own = test.matrix(), (np.arange(len(rows)), test.labels)
-    probabilities = model.predict_proba(cells)
-    into.predicted[rows] = probabilities.argmax(axis=1)
-    into.label_probability[rows] = probabilities[own]
-    if explainer is not None:
-        into.objections[rows] = explainer.objections(cells, test.labels)
+def blocks(rows: np.ndarray, schema: Schema) -> Iterator[np.ndarray]:
+    """Parts whose cells and probabilities take little memory."""
+    size = max(1, _BLOCK_CELLS // (len(schema.columns) + len(schema.classes)))
+    return (rows[start : start + size] for start in range(0, len(rows), size))
+
+
+def class_shares(labels: np.ndarray, weights: np.ndarray | None, n_classes: int) -> np.ndarray:
+    counts = np.bincount(labels, weights, n_classes)[:n_classes]
+    return counts / (counts.sum() or 1)

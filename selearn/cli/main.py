@@ -8,10 +8,12 @@ from typing import Any
 import click
 
 from selearn import __version__
+from selearn.cli.compare import compare
+from selearn.cli.fit import fit
+from selearn.cli.predict import evaluate, predict
 from selearn.cli.results import check, plot
 from selearn.cli.rules import rules
 from selearn.cli.run import configs, run
-from selearn.cli.tables import compare, fit, predict
 from selearn.data.text import printable
 from selearn.errors import InputError, WorkError
 from selearn.experiment.execution.interrupts import noticing_ctrl_c
@@ -58,5 +60,6 @@ main.add_command(check)
 main.add_command(configs)
 main.add_command(fit)
 main.add_command(predict)
+main.add_command(evaluate)
 main.add_command(rules)
 main.add_command(compare)

@@ -38,7 +38,7 @@ def write_drawing(path: Path, contents: bytes) -> Path:
     for place in (path, _spare(path)):
         if not place.exists() or is_drawing(place):
             with replacing(place) as draft:
-                draft.write_bytes(_stamped(place, contents))
+                draft.write_bytes(stamped(place, contents))
             return place
     raise InputError(
         f"{path} and {place.name} are not as selearn wrote them, so they are not replaced. Move one away."
@@ -67,7 +67,7 @@ def is_drawing(path: Path) -> bool:
     except PermissionError:
         return False
     if stamp := _STAMP.search(contents):
-        return contents == _stamped(path, _restamped(path, contents, stamp[0], BLANK_STAMP.encode()))
+        return contents == stamped(path, _restamped(path, contents, stamp[0], BLANK_STAMP.encode()))
     return bool(_UNSTAMPED_NAME.fullmatch(path.name)) and all(
         re.search(sign, contents) for sign in _UNSTAMPED[path.suffix]
     )
@@ -83,7 +83,7 @@ def _spare(path: Path) -> Path:
     return path.with_suffix(f".selearn{path.suffix}")
 
 
-def _stamped(path: Path, contents: bytes) -> bytes:
+def stamped(path: Path, contents: bytes) -> bytes:
     checksum = hashlib.sha256(path.name.encode() + contents).hexdigest()[:16]
     return _restamped(path, contents, BLANK_STAMP.encode(), f"selearn {checksum}".encode())
 

@@ -13,7 +13,7 @@ from sklearn.model_selection import KFold, cross_val_score
 from table_commands import classes, command, fit, records, rules, write
 
 from selearn import C45Classifier, ID3Classifier, InputError, load_model
-from selearn.api.predict import predict
+from selearn.api.predict import write_predictions
 from selearn.data.reading import ReadOptions, read_frame
 from selearn.data.reading.test_rows import read_test_rows
 
@@ -175,7 +175,7 @@ def test_arrow_views_and_lists(cells):
 def test_ids_are_copied_to_the_predictions():
     fit({"x": [1, 5], "y": ["a", "b"]}, options="--folds 0")
     write("new.csv", {"x": [1, 5], "ref": ["007", "=1+1"]})
-    predict("m.json", "new.csv", "out.csv", id="ref")
+    write_predictions("m.json", "new.csv", "out.csv", id="ref")
     first, second = records(Path("out.csv").read_text())
     assert list(first.items())[:2] == [("ref", "007"), ("prediction", "a")] and second["ref"] == "'=1+1"
 

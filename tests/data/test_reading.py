@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 
 from selearn import InputError
 from selearn.api.fit import fit
-from selearn.api.predict import predict
+from selearn.api.predict import write_predictions
 from selearn.data.reading import delimited, formats, training, workbook
 
 SAME = {
@@ -248,5 +248,5 @@ def test_a_header_over_new_rows_for_a_model_without_one(tmp_path):
     (new := tmp_path / "new.csv").write_text(CLEAN, encoding="utf-8")
     fit(train, 4, model := tmp_path / "model.json", learner="tree", folds=0)
     with pytest.raises(InputError, match="--skip-rows 1"):
-        predict(model, new, tmp_path / "out.csv")
-    assert predict(model, new, tmp_path / "out.csv", skip_rows=1).rows == 30
+        write_predictions(model, new, tmp_path / "out.csv")
+    assert write_predictions(model, new, tmp_path / "out.csv", skip_rows=1).rows == 30

@@ -13,7 +13,7 @@ import pytest
 
 from selearn import C45Classifier, load_model
 from selearn.api.fit import fit
-from selearn.api.predict import predict
+from selearn.api.predict import write_predictions
 from selearn.data.reading import read_frame, read_table
 from selearn.data.stored_values import widened
 
@@ -110,7 +110,7 @@ FRAMES = {
 
 
 def predicted(model, data, **options):
-    predict(model, data, out := Path(model).with_name("out.csv"), **options)
+    write_predictions(model, data, out := Path(model).with_name("out.csv"), **options)
     return pd.read_csv(out)
 
 
@@ -185,5 +185,5 @@ def test_a_model_of_the_first_release_predicts_as_it_did(tmp_path, case, expecte
 
 
 def test_an_old_model_of_percentages_warns_of_fractions(tmp_path):
-    notes = predict(OLD / "csv.json", OLD / "table.xlsx", tmp_path / "out.csv").notes
+    notes = write_predictions(OLD / "csv.json", OLD / "table.xlsx", tmp_path / "out.csv").notes
     assert any("'share' seems to hold fractions" in note for note in notes)

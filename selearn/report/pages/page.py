@@ -1,16 +1,13 @@
 """report.html: one file that needs nothing else."""
 
-from base64 import b64encode
-from importlib.resources import files
 from typing import Any, NamedTuple
 
 import yaml
-from jinja2 import Environment, StrictUndefined
 
 from selearn.analysis.analyse import Analysis
-from selearn.data.text import printable
 from selearn.experiment.storage.results import Run
 from selearn.report.drawings import BLANK_STAMP
+from selearn.report.pages.templates import render
 from selearn.report.tables.cells import TextTable
 from selearn.report.tables.run_files import text_tables, title_of
 from selearn.report.tables.verdicts import CheckedClaim, checked_claims
@@ -54,16 +51,7 @@ def section_of(run: Run, analysis: Analysis, pictures: list[Picture]) -> Section
 
 
 def render_page(sections: list[Section]) -> str:
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, finalize=_shown
-    )
-    environment.filters["base64"] = lambda data: b64encode(data).decode()
-    template = files("selearn.report.pages").joinpath("page.html.jinja").read_text(encoding="utf-8")
-    return environment.from_string(template).render(sections=sections, stamp=BLANK_STAMP)
-
-
-def _shown(value: Any) -> Any:
-    return printable(value, keep="\n") if type(value) is str else value
+    return render("page.html.jinja", sections=sections, stamp=BLANK_STAMP)
 
 
 def _as_yaml(values: dict[str, Any]) -> str:

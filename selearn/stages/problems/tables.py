@@ -130,7 +130,7 @@ class UserTable(BaseModel):
         notes = list(rows.notes)
         if new := classes[len(train.schema.classes) :]:
             notes.append(f"No learner can predict {', '.join(map(repr, new[:10]))}, which training lacks.")
-        if count := _count_copied(test, train, classes):
+        if count := count_copied(test, train, classes):
             notes.append(
                 f"{count:,} of {len(test):,} rows are copies of training rows, which lowers the error."
             )
@@ -165,7 +165,7 @@ def label_positions(labels: Any, classes: tuple[Any, ...]) -> tuple[np.ndarray, 
     return np.array(found, dtype=np.int32), tuple(position)
 
 
-def _count_copied(test: Table, train: Table, classes: tuple[Any, ...]) -> int:
+def count_copied(test: Table, train: Table, classes: tuple[Any, ...]) -> int:
     columns = [np.concatenate(pair) for pair in zip(train.columns, test.columns, strict=True)]
     both = Table(replace(train.schema, classes=classes), columns, np.concatenate([train.labels, test.labels]))
     copies = find_copies(both)

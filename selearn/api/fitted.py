@@ -1,0 +1,61 @@
+"""What `fit` returns."""
+
+from dataclasses import dataclass
+from os import PathLike
+
+from selearn.api.evaluate import Scores
+from selearn.data.reading import Reading
+from selearn.models.base import Model
+from selearn.models.rules import RuleSet
+from selearn.models.storage.model_file import ModelFile, save_model
+from selearn.report.tables.fit_summary import model_text
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fitted:
+    """A model of all the rows, and how well such a model does. `predict` and `evaluate` take it."""
+
+    _file: ModelFile
+    reading: Reading
+    validation: Scores | None  # out of fold
+    test: Scores | None  # on the test table
+
+    @property
+    def learner(self) -> str:
+        return self._file.learner["kind"]
+
+    @property
+    def model(self) -> Model:
+        return self._file.model
+
+    @property
+    def rules(self) -> RuleSet:
+        return self.model.as_rules()
+
+    @property
+    def scores(self) -> Scores | None:
+        """On the test table if there was one, and else out of fold."""
+        return self.test or self.validation
+
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a model file. An earlier one is replaced, and any other file only with `overwrite`."""
+        file = self._file
+        save_model(
+            file.model,
+            path,
+            learner=file.learner,
+            conventions=file.conventions,
+            operating_point=file.operating_point,
+            overwrite=overwrite,
+        )
+
+    def _model_file(self) -> ModelFile:
+        return self._file
+
+    def __repr__(self) -> str:
+        return "\n".join([*([repr(self.scores)] if self.scores else []), model_text(self._file)])
+
+    def _repr_html_(self) -> str:
+        from selearn.report.pages.notebook import fit_html
+
+        return fit_html(self._file, self.scores)

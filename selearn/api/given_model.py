@@ -1,0 +1,47 @@
+"""The model that a user hands to `predict` or `evaluate`, and the table that goes with it."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from selearn.errors import InputError
+from selearn.models.storage.model_file import ModelFile, read_model
+
+FilePath = str | PathLike[str]
+
+
+def model_file_of(model: Any) -> ModelFile:
+    """From the path of a model file or card, the result of `fit`, or a fitted estimator of selearn's."""
+    if isinstance(model, str | PathLike):
+        return read_model(model)
+    if not hasattr(model, "_model_file"):
+        raise InputError(
+            f"The model is a {type(model).__name__}. Give a model file, the result of selearn.fit, "
+            "or one of selearn's fitted classifiers."
+        )
+    return model._model_file()
+
+
+def own_positive(file: ModelFile) -> int | None:
+    """The class that the operating point, or else a scorecard's points, are for."""
+    point = file.operating_point
+    return getattr(file.model, "positive", None) if point is None else point.positive
+
+
+def rows_for(file: ModelFile, data: Any) -> Any:
+    """A path as it is. An array takes the model's column names, as does any table if those were made up."""
+    if isinstance(data, str | PathLike):
+        return data
+    import pandas as pd
+
+    from selearn.data.encoding import as_table, has_names
+
+    table, names = as_table(data), file.model.schema.names
+    is_named = has_names(table) and (file.feature_names or set(names) <= set(pd.DataFrame(table)))
+    if is_named or table.shape[1] != len(names):
+        return pd.DataFrame(table)
+    return pd.DataFrame(table).set_axis(names, axis=1)
+
+
+def paths_among(*inputs: Any) -> list[Path]:
+    return [Path(each) for each in inputs if isinstance(each, str | PathLike)]

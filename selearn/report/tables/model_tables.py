@@ -1,0 +1,37 @@
+"""A fitted model as tables for a page: its card or leading rules, and how often the folds find them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from selearn.analysis.recurrence import LEAST_OVERLAP, listed_model, recurrence
+from selearn.data.table import Table
+from selearn.models.rules import RuleSet
+from selearn.models.storage.model_file import ModelFile
+from selearn.report.tables.cells import TextTable
+from selearn.report.tables.fit_summary import PARTIAL, shown_rules
+from selearn.report.tables.rule_table import rule_table
+
+_MOST_RULES = 15
+
+
+def model_tables(file: ModelFile) -> list[TextTable]:
+    rules, title = shown_rules(file, _MOST_RULES)
+    table = rule_table(rules, listed_model(file.model))
+    return [table._replace(title=title, note=table.note + f" {PARTIAL}" * (not file.model.complete))]
+
+
+def recurrence_table(file: ModelFile, of_folds: Sequence[RuleSet], table: Table) -> TextTable:
+    rules = shown_rules(file, _MOST_RULES)[0]
+    found = recurrence(rules, of_folds, table)
+
+    def of_all(counts: np.ndarray) -> list[str]:
+        return [f"{count} of {found.folds}" for count in counts]
+
+    note = (
+        "Each fold learned a model of its own. A similar rule tests the same columns, to the same effect, "
+        f"and at least {LEAST_OVERLAP:.0%} of the rows that meet either rule meet both. "
+        "A rule that few folds find may be an accident of these rows, or have a close substitute."
+    )
+    numbers = [("same", of_all(found.same)), ("similar", of_all(found.similar))]
+    return TextTable("", [("rule", rules.texts(brief=True, ranges=True))], numbers, note)
