@@ -33,18 +33,21 @@ class NodeStats(NamedTuple):
     purity: float
 
 
-def _x_log_x_table(largest: int) -> np.ndarray:
+def _new_table(largest: int) -> np.ndarray:
     table = np.arange(largest + 1, dtype=np.float64)
     table[1:] *= np.log2(table[1:])
     return table
 
 
-_FOR_SMALL_TABLES = _x_log_x_table(4096)
+_FOR_SMALL_TABLES = _new_table(4096)
+
+
+def x_log_x_table(largest: int) -> np.ndarray:
+    return _FOR_SMALL_TABLES if largest < len(_FOR_SMALL_TABLES) else _new_table(largest)
 
 
 def make_scoring(criterion: str, n_rows: int, n_classes: int) -> Scoring:
-    table = _FOR_SMALL_TABLES if n_rows < len(_FOR_SMALL_TABLES) else _x_log_x_table(n_rows)
-    return Scoring(CRITERIA.index(criterion), table, np.zeros(n_classes, dtype=np.int64))
+    return Scoring(CRITERIA.index(criterion), x_log_x_table(n_rows), np.zeros(n_classes, dtype=np.int64))
 
 
 def _x_log_x(table: np.ndarray | None, count: int) -> float:

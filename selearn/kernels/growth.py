@@ -62,9 +62,7 @@ class Bounds(NamedTuple):
     min_leaf: int
     entropy_cutoff: float
     max_features: int
-    max_codes: (
-        int  # of any categorical column, and at least 3: the most children of a node, or codes in a set
-    )
+    max_codes: int  # the most children of a node, or codes in a set
     two_way: bool  # whether categorical columns split on sets
     missing_joins: bool  # whether missing numbers join a side of a threshold, or get a branch of their own
 

@@ -11,6 +11,7 @@ import numpy as np
 from selearn.kernels.bits import ZERO, bit, lowest_bit, signed, unsigned, unsigned32, without_lowest
 from selearn.kernels.compiler import step
 from selearn.kernels.criteria import (
+    GAIN,
     NO_SPLIT,
     TIE,
     NodeStats,
@@ -141,10 +142,27 @@ def _shift(scoring: Scoring, counts: np.ndarray, label: int, change: int) -> flo
 
 
 @step
+def _purity_by_value(cells: np.ndarray, scoring: Scoring) -> float:
+    """For information gain and two classes, without a jump at each new code."""
+    purity, size, hits = 0.0, 0, 0
+    for i in range(len(cells)):
+        size += cells[i].weight
+        hits += cells[i].weight * signed(cells[i].label)
+        goes_on = signed(i + 1 < len(cells)) & signed(cells[min(i + 1, len(cells) - 1)].key == cells[i].key)
+        purity += _purity(scoring, hits, size) * (1 - goes_on)
+        size, hits = size * goes_on, hits * goes_on
+    return purity
+
+
+@step
 def split_by_value(
     cells: np.ndarray, scoring: Scoring, node: NodeStats, work: Workspace, min_leaf: int
 ) -> Split:
     """One branch per code. Codes lighter than `min_leaf` get none, and are scored as one group."""
+    if scoring.criterion == GAIN and len(work.left) == 2 and min_leaf == 1:
+        return Split(
+            score(scoring, node, merit(scoring, node, _purity_by_value(cells, scoring), 0.0), 2), 0, 0, ABSENT
+        )
     purity, size_terms, n_branches, stop = 0.0, 0.0, 0, 0
     light_terms, light_size = 0.0, 0
     for label in range(len(work.right) if min_leaf > 1 else 0):
@@ -175,6 +193,28 @@ def split_by_value(
 
 
 @step
+def _scan_two_classes(
+    cells: np.ndarray, scoring: Scoring, left: np.ndarray, right: np.ndarray, min_leaf: int, tie: float
+) -> tuple[float, int]:
+    """The best purity by information gain, and the cell before its threshold. The counts stay in registers."""
+    n_left, left_hits = left[0] + left[1], left[1]
+    size, hits, best, best_at = n_left + right[0] + right[1], left_hits + right[1], -np.inf, -1
+    for i in range(len(cells) - 1):
+        cell = cells[i]
+        n_left += cell.weight
+        left_hits += cell.weight * signed(cell.label)
+        purity = _purity(scoring, left_hits, n_left) + _purity(scoring, hits - left_hits, size - n_left)
+        if (purity > best + tie) & (cell.key != cells[i + 1].key) and min(n_left, size - n_left) >= min_leaf:
+            best, best_at = purity, i
+    return best, best_at
+
+
+@step
+def _purity(scoring: Scoring, hits: int, size: int) -> float:
+    return x_log_x(scoring, hits) + x_log_x(scoring, size - hits) - x_log_x(scoring, size)
+
+
+@step
 def split_at_threshold(
     cells: np.ndarray, scoring: Scoring, node: NodeStats, work: Workspace, min_leaf: int, missing: int
 ) -> Split:
@@ -202,17 +242,21 @@ def split_at_threshold(
         apart_purity, apart_size_term = missing_purity, missing_size_term
     present = cells[first:]
     best, best_at = NO_SPLIT, -1
-    for i in range(len(present) - 1):
-        cell = present[i]
-        left_terms += _shift(scoring, left, cell.label, signed(cell.weight))
-        right_terms += _shift(scoring, right, cell.label, -signed(cell.weight))
-        n_left += cell.weight
-        n_right = n_sides - n_left
-        purity = branch_purity(scoring, left_terms, n_left) + branch_purity(scoring, right_terms, n_right)
-        size_terms = x_log_x(scoring, n_left) + x_log_x(scoring, n_right)
-        value = merit(scoring, node, purity + apart_purity, size_terms + apart_size_term)
-        if (value > best + TIE) & (cell.key != present[i + 1].key) & (min(n_left, n_right) >= min_leaf):
-            best, best_at = value, i
+    if scoring.criterion == GAIN and len(left) == 2:
+        purity, best_at = _scan_two_classes(present, scoring, left, right, min_leaf, TIE * node.size)
+        best = merit(scoring, node, purity + apart_purity, 0.0)
+    else:
+        for i in range(len(present) - 1):
+            cell = present[i]
+            left_terms += _shift(scoring, left, cell.label, signed(cell.weight))
+            right_terms += _shift(scoring, right, cell.label, -signed(cell.weight))
+            n_left += cell.weight
+            n_right = n_sides - n_left
+            purity = branch_purity(scoring, left_terms, n_left) + branch_purity(scoring, right_terms, n_right)
+            size_terms = x_log_x(scoring, n_left) + x_log_x(scoring, n_right)
+            value = merit(scoring, node, purity + apart_purity, size_terms + apart_size_term)
+            if (value > best + TIE) & (cell.key != present[i + 1].key) and min(n_left, n_right) >= min_leaf:
+                best, best_at = value, i
     for label in range(len(left)):
         left[label] = 0
 

@@ -51,7 +51,7 @@ class Ensemble(Model):
         counts = np.empty((sum(len(tree.nodes) for tree in trees), len(self.schema.classes)), np.int32)
         first_node = 0
         for i, tree in enumerate(trees):
-            node_of = tree.lay_out(routes[roots[i] :])
+            node_of = np.ascontiguousarray(tree.lay_out(routes[roots[i] :]))
             roots[i + 1] = roots[i] + len(node_of)
             own_counts = counts[first_node : first_node + len(tree.nodes)]
             own_counts[:] = tree.counts

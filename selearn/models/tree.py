@@ -103,11 +103,13 @@ class Tree(Model):
     @property
     def layout(self) -> int:
         """The position in `LAYOUTS` of the fastest kind of route that can stand for every split."""
+        if not (self.schema.numeric_columns or self.sets.n_sets):
+            return len(LAYOUTS) - 1
         return fastest_layout(self.nodes, self.schema.n_codes)
 
-    @property
+    @cached_property
     def most_routes(self) -> int:
-        most_digits = (int(self.schema.n_codes.max()).bit_length() - 1) // DIGIT_BITS + 1
+        most_digits = (max(self.schema.n_codes.tolist()).bit_length() - 1) // DIGIT_BITS + 1
         return len(self.nodes) + (len(self.nodes) + len(self.sets.codes)) * (most_digits - 1)
 
     def lay_out(self, routes: np.ndarray) -> np.ndarray:
@@ -115,7 +117,7 @@ class Tree(Model):
         nodes = self.nodes
         if routes.dtype is ROUTE:
             spans = np.empty(self.most_routes, SPAN)
-            return spans["node"][: lay_routes(nodes, *self.sets, self.schema.n_codes, routes, spans)].copy()
+            return spans["node"][: lay_routes(nodes, *self.sets, self.schema.n_codes, routes, spans)]
         if routes.dtype is FORK:
             lay_forks(nodes, routes)
         else:
@@ -127,7 +129,7 @@ class Tree(Model):
         """Also each route's node, if there are more routes than nodes."""
         routes = np.empty(self.most_routes, LAYOUTS[self.layout])
         node_of = self.lay_out(routes)
-        return routes[: len(node_of)], node_of if len(node_of) > len(self.nodes) else None
+        return routes[: len(node_of)], node_of.copy() if len(node_of) > len(self.nodes) else None
 
     def apply(self, rows: np.ndarray) -> np.ndarray:
         """The node where each row stops: a leaf, or a node with no branch for it."""

@@ -72,10 +72,11 @@ class GroupedBootstrap:
         self._unit, self._n_alike = np.arange(len(repeats)), repeats
         if is_related:
             self._unit, self._n_alike = _units(table, self.rows, repeats)
-        each = self.weights / self._n_alike
+        self._with_alike = np.flatnonzero(self._n_alike > 1)
+        each, n_all = self.weights / self._n_alike, self._n_alike.sum()
         # The weight that one draw stands for. Capping keeps a few heavy rows from crowding out all others.
-        capped = np.minimum(each, _HIGHEST_RATE * np.average(each, weights=self._n_alike))
-        typical = max(np.average(capped, weights=self._n_alike), self.weights.sum() / _LARGEST_BAG)
+        capped = np.minimum(each, _HIGHEST_RATE * self.weights.sum() / n_all)
+        typical = max(capped @ self._n_alike / n_all, self.weights.sum() / _LARGEST_BAG)
         sizes = np.bincount(self._unit)
         rate = np.minimum(np.bincount(self._unit, each / typical) / sizes, _HIGHEST_RATE)
         rates = rate * np.bincount(self._unit, self._n_alike) / sizes
@@ -97,9 +98,11 @@ class GroupedBootstrap:
 
     def left_out(self, bag: Bag, random: np.random.Generator) -> np.ndarray:
         """Of several units that are alike, one stands for all, and each draw may have missed it."""
-        return np.flatnonzero(
-            random.random(len(self.rows)) < (1 - 1 / self._n_alike) ** bag.draws[self._unit]
-        )
+        draws, alike = bag.draws[self._unit], self._with_alike
+        is_out = draws == 0
+        if len(alike):
+            is_out[alike] = random.random(len(alike)) < (1 - 1 / self._n_alike[alike]) ** draws[alike]
+        return np.flatnonzero(is_out)
 
 
 def _distinct_rows(table: Table, ranks: Ranks) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:

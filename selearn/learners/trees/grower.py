@@ -2,22 +2,27 @@
 
 import math
 from dataclasses import replace
+from functools import lru_cache
+from threading import get_ident
+from typing import NamedTuple
 
 import numpy as np
 
 from selearn.data.table import Table
 from selearn.kernels.bags import list_entries
-from selearn.kernels.category_order import make_ordering
-from selearn.kernels.criteria import Scoring, make_scoring
+from selearn.kernels.category_order import Ordering, make_ordering
+from selearn.kernels.criteria import CRITERIA, Scoring, x_log_x_table
 from selearn.kernels.growth import N_NODES, N_SETS, PENDING, Bounds, Growth, Ranks, grow
 from selearn.kernels.nodes import CATEGORY_SET, NODE, place_midpoints
-from selearn.kernels.splits import ENTRY, make_workspace
+from selearn.kernels.splits import ENTRY, Workspace, make_workspace
 from selearn.learners.row_weights import LARGEST_TOTAL, are_repeats
 from selearn.learners.settings import GrowthSettings
 from selearn.models.category_sets import CategorySets
 from selearn.models.tree import Tree
 
 _CELLS_PER_CALL = 20_000_000  # a fraction of a second, so that Ctrl-C is seen
+_FEW_ROWS = 4096  # up to here, making scratch arrays for each tree would show in its time
+_NO_SET_STARTS = np.zeros(1, np.int64)
 _CELLS_A_TREE = 2**13  # up to here, a copy of the table is small beside the trees
 _LONGEST_LOOKUP = 2**22  # of x log x, unless the table has more rows; heavier trees compute it
 
@@ -56,19 +61,35 @@ def midpoints(below: np.ndarray, above: np.ndarray) -> np.ndarray:
     return thresholds
 
 
+class _Scratch(NamedTuple):
+    pending: np.ndarray
+    totals: np.ndarray
+    work: Workspace
+    order: Ordering
+
+
+def _scratch(n_entries: int, n_ranks: int, n_codes: int, n_classes: int) -> _Scratch:
+    work, order = make_workspace(n_entries, n_ranks, n_classes), make_ordering(n_entries, n_codes, n_classes)
+    return _Scratch(np.empty(n_entries + 1, PENDING), np.empty(n_classes, np.int64), work, order)
+
+
+@lru_cache(maxsize=16)
+def _kept_scratch(thread: int, n_classes: int) -> _Scratch:
+    """One thread's, for any small table. The kernel leaves it ready for the next tree."""
+    return _scratch(_FEW_ROWS, _FEW_ROWS, _FEW_ROWS, n_classes)
+
+
 class Grower:
     """`grow` may be called from several threads at once."""
 
     def __init__(self, table: Table, settings: GrowthSettings, n_trees: int = 1) -> None:
         if n_trees > 1 and len(table) * len(table.columns) <= _CELLS_A_TREE * n_trees:
-            table = replace(
-                table, columns=table.matrix().T
-            )  # one array, from which thresholds are read fastest
+            table = replace(table, columns=table.matrix().T)  # thresholds are read fastest from one array
         self.table, self.settings, self.ranks = table, settings, rank_columns(table)
         self._labels = table.labels.astype(np.int32)
-        self._scoring = make_scoring(settings.criterion, 0, 0)
         self._most_ranks = max(self.ranks.n_codes.tolist())
         self._most_codes = max(3, *table.schema.n_codes.tolist())
+        self._lookup = x_log_x_table(0)
 
     def grow(
         self,
@@ -87,26 +108,27 @@ class Grower:
         columns = np.arange(len(self.ranks.codes)) if columns is None else columns
         bounds = self._bounds(total, row_weight, min(max_features or len(columns), len(columns)))
         room = min(2 * len(entries), 4096) + self._most_codes + 1
+        if max(len(self.table), self._most_ranks) <= _FEW_ROWS:
+            scratch = _kept_scratch(get_ident(), n_classes)
+        else:
+            scratch = _scratch(len(entries), self._most_ranks, self._most_codes, n_classes)
         growth = Growth(
             entries,
             columns,
-            pending=np.empty(len(entries) + 1, PENDING),
-            progress=np.zeros(3, np.int64),
-            random=np.array([seed], np.uint64),
-            nodes=np.empty(room, NODE),
-            counts=np.empty((room, n_classes), np.int32),
-            straddling=np.empty((room, 2), np.uint32),
-            set_starts=np.zeros(room if bounds.two_way else 1, np.int64),
-            set_codes=np.empty(room, np.int32),
+            scratch.pending,
+            np.zeros(3, np.int64),  # progress
+            np.array([seed], np.uint64),
+            np.empty(room, NODE),
+            np.empty((room, n_classes), np.int32),
+            np.empty((room, 2), np.uint32),  # straddling
+            np.zeros(room, np.int64) if bounds.two_way else _NO_SET_STARTS,
+            np.empty(room, np.int32),
         )
-        scoring = Scoring(
-            self._scoring.criterion, self._x_log_x(total), np.empty(n_classes, np.int64), row_weight
-        )
-        work = make_workspace(len(entries), self._most_ranks, n_classes)
-        order = make_ordering(len(entries) if bounds.two_way else 0, self._most_codes, n_classes)
-        while not grow(self.ranks, bounds, growth, scoring, work, order, _CELLS_PER_CALL):
+        criterion = CRITERIA.index(self.settings.criterion)
+        scoring = Scoring(criterion, self._x_log_x(total), scratch.totals, row_weight)
+        while not grow(self.ranks, bounds, growth, scoring, scratch.work, scratch.order, _CELLS_PER_CALL):
             self._make_room(growth, bounds)
-        del work, order  # before the thresholds take memory of their own
+        del scratch  # before the thresholds take memory of their own
         n_nodes, _, n_sets = growth.progress.tolist()
         _resize(n_nodes, growth.nodes, growth.counts, growth.straddling)
         if schema.numeric_columns:
@@ -135,25 +157,21 @@ class Grower:
         min_split = settings.min_samples_split * row_weight if settings.min_samples_split > 2 else 2
         min_leaf = settings.min_samples_leaf * row_weight if settings.min_samples_leaf > 1 else 1
         min_leaf = math.ceil(max(min_leaf, getattr(settings, "min_weight_fraction_leaf", 0) * total))
-        return Bounds(
-            max_depth=total if settings.max_depth is None else settings.max_depth,
-            min_split=max(int(min_split), 2 * min_leaf),
-            min_leaf=min_leaf,
-            entropy_cutoff=float(settings.entropy_cutoff),
-            max_features=max_features,
-            max_codes=self._most_codes,
-            two_way=settings.category_split == "binary",
-            missing_joins=getattr(settings, "missing_values", "branch") == "join",
+        max_depth = total if settings.max_depth is None else settings.max_depth
+        two_way, joins = (
+            settings.category_split == "binary",
+            getattr(settings, "missing_values", "") == "join",
         )
+        min_split, cutoff = max(int(min_split), 2 * min_leaf), float(settings.entropy_cutoff)
+        return Bounds(max_depth, min_split, min_leaf, cutoff, max_features, self._most_codes, two_way, joins)
 
     def _x_log_x(self, total: int) -> np.ndarray | None:
         if total > max(_LONGEST_LOOKUP, 2 * len(self.table)):
             return None
-        scoring = self._scoring
-        if scoring.x_log_x is None or total >= len(scoring.x_log_x):
-            # With room for the next bag, which may be a little heavier.
-            scoring = self._scoring = make_scoring(self.settings.criterion, total + total // 16, 0)
-        return scoring.x_log_x
+        lookup = self._lookup
+        if total >= len(lookup):
+            lookup = self._lookup = x_log_x_table(total + total // 16)  # the next bag may be a little heavier
+        return lookup
 
     def _make_room(self, growth: Growth, bounds: Bounds) -> None:
         if growth.progress[N_NODES] + bounds.max_codes > len(growth.nodes):
@@ -165,7 +183,7 @@ class Grower:
     def _place_thresholds(self, growth: Growth) -> None:
         """The kernel saw only ranks, so it named the rows on either side of each threshold."""
         threshold = growth.nodes["threshold"]
-        splits = np.flatnonzero(threshold == 0)
+        splits = (threshold == 0).nonzero()[0]
         if growth.progress[N_SETS]:
             splits = splits[growth.nodes["kind"][splits] != CATEGORY_SET]
         sides = self.table.cells(growth.nodes["column"][splits], growth.straddling[splits])

@@ -12,7 +12,7 @@ from selearn.learners.trees.bootstrap import Bootstrap
 from selearn.models.tree import Tree
 
 LIMITS = np.array([2, 8, 16, 32])
-_FEWEST_ROWS, _MOST_ROWS = 50, 5000  # to test on
+_FEWEST_ROWS, _MOST_ROWS = 50, 3000  # to test on
 _MOST_SHARES = 2**17  # rows times classes, which bounds the memory
 
 
@@ -30,10 +30,10 @@ def best_limit(
     n_classes = len(table.schema.classes)
     stride = -(-len(bootstrap.rows) // min(_MOST_ROWS, _MOST_SHARES // n_classes))
     sample = table.take(bootstrap.rows[::stride])
-    rows, n_votes = sample.matrix(), np.zeros(len(sample))
+    rows, n_votes = np.ascontiguousarray(sample.matrix()), np.zeros(len(sample))
     sums, squares = np.zeros((len(LIMITS), len(sample), n_classes)), np.zeros((len(LIMITS), len(sample)))
     for tree, left_out in pilots:
-        tested = left_out[left_out % stride == 0] // stride
+        tested = left_out if stride == 1 else left_out[left_out % stride == 0] // stride
         add_shares_by_limit(tree.nodes, tree.counts, tree.apply(rows[tested]), tested, LIMITS, sums, squares)
         n_votes[tested] += 1
     tested = np.flatnonzero(n_votes >= 2)
