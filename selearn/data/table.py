@@ -19,6 +19,7 @@ class Table:
     labels: np.ndarray  # int32
     weights: np.ndarray | None = None  # float64; None gives every row the weight 1
     groups: np.ndarray | None = None  # whole numbers; rows of one group stay on one side of every split
+    trusted: np.ndarray | None = None  # bool; whether the row's label was verified
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -36,7 +37,8 @@ class Table:
             columns = [column[rows] for column in self.columns]
         weights = None if self.weights is None else self.weights[rows]
         groups = None if self.groups is None else self.groups[rows]
-        return Table(self.schema, columns, self.labels[rows], weights, groups)
+        trusted = None if self.trusted is None else self.trusted[rows]
+        return Table(self.schema, columns, self.labels[rows], weights, groups, trusted)
 
     def with_labels(self, labels: np.ndarray) -> "Table":
         return replace(self, labels=labels.astype(np.int32, copy=False))

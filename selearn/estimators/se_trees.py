@@ -14,6 +14,8 @@ from selearn.data.encoding import as_table, encode_table, has_names
 from selearn.data.groups import with_groups
 from selearn.data.schema import Schema
 from selearn.data.table import Table
+from selearn.data.trusted import with_trusted
+from selearn.data.weights import check_weights
 from selearn.errors import InputError
 from selearn.estimators.base import Classifier, WeightedClassifier, nested_values
 from selearn.estimators.trees import TreeClassifier
@@ -196,6 +198,12 @@ class SETreeClassifierCV(SETreeCVSettings, _Rules, WeightedClassifier):
     Parameters
     ----------
     max_rules : keep at most this many short rules, beside a default class
+    max_conditions : keep at most this many conditions in all. With either limit, the model is a scorecard
+    positive : the class that a scorecard's points are for, of two; by default the rarer one
+    min_support : the least number, or share, of training rows that a scorecard's rule covers
+    start_rules : rules as text, which the scorecard keeps; their points are fitted again
+    label_noise : predict the true class, through wrong labels. "auto" estimates `noise_matrix_`. A known
+        share of wrong labels, or a known matrix[true class, recorded class], may be given instead
     categorical_features : "all", or names or positions of numeric columns to treat as categories
     class_weight : "balanced", or {class: weight}; multiplies the rows' weights
     monotonic_cst : {column: 1 or -1}; the second of two classes only grows likelier, or less likely, with it
@@ -204,6 +212,26 @@ class SETreeClassifierCV(SETreeCVSettings, _Rules, WeightedClassifier):
     """
 
     kind: ClassVar[str] = "se_tree_cv"
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, trusted: Any = None) -> Self:
+        """Fit to an array or a data frame. Text columns and missing values need no preparation.
+
+        sample_weight: a number for each row. A row of weight 3 counts as three such rows.
+        groups: a value for each row, such as its patient. A group's rows stay together in any inner split.
+        trusted: True for each row whose label was verified. Unless `label_noise` is set, it is then "auto".
+        """
+        settings, X = self._settings(), as_table(X)
+        table = with_trusted(with_groups(self._encode(X, y, settings), groups), trusted)
+        if sample_weight is not None:
+            table = replace(table, weights=check_weights(sample_weight, "sample_weight", len(table)))
+        return self._adopt(fit_model(settings, table), has_names(X))
+
+    @property
+    def noise_matrix_(self) -> np.ndarray:
+        """[true class, recorded class] in the order of `classes_`. Each row sums to 1."""
+        if self.model_.noise_matrix is None:
+            raise AttributeError("noise_matrix_ is only there after a fit with label_noise or trusted rows.")
+        return self.model_.noise_matrix.copy()
 
 
 def _digestible(table: Table) -> tuple[Any, ...]:

@@ -42,7 +42,7 @@ LEARNERS = {
     "majority": Learner(declared.MajoritySettings, "trees.decision_tree", "fit_majority"),
 }
 # One value of these is a list, so only a list of lists sweeps them.
-LIST_SETTINGS = frozenset({"categorical_features", "knowledge", "monotonic_cst"})
+LIST_SETTINGS = frozenset({"categorical_features", "knowledge", "monotonic_cst", "start_rules"})
 # One value of these is a learner of one of the listed kinds.
 NESTED_LEARNERS = {"base": ("tree", "j48", "se_tree"), "primary_tree": ("tree", "j48")}
 _KINDS = {learner.settings: kind for kind, learner in LEARNERS.items()}
@@ -84,9 +84,18 @@ def make_settings(kind: str, values: Mapping[str, Any]) -> Settings:
     return settings
 
 
+def models_noise(settings: Settings, table: Table) -> bool:
+    """Whether the fit learns the true classes. Marking rows as trusted asks for that too."""
+    if not isinstance(settings, declared.SETreeCVSettings):
+        return False
+    return settings.label_noise is not None or table.trusted is not None
+
+
 def fit_model(settings: Settings, table: Table, cache: FitCache | None = None) -> "Model":
     kind = kind_of(settings)
-    if isinstance(settings, WeightSettings):
+    if models_noise(settings, table):  # class weights are then for the true classes, which only it knows
+        table = weighted(table, None)
+    elif isinstance(settings, WeightSettings):
         table = weighted(table, settings.class_weight)
     elif table.weights is not None and not settings._takes_weights:
         able = ", ".join(name for name, learner in LEARNERS.items() if learner.takes_weights)

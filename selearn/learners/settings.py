@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, dataclass_transform, get_args
 
-from pydantic import BeforeValidator, ConfigDict, Field, StrictInt, StrictStr
+from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
 
 def _no_bool(value: Any) -> Any:
@@ -14,6 +14,7 @@ def _no_bool(value: Any) -> Any:
 
 
 _number = BeforeValidator(_no_bool)
+Number = Annotated[float, _number]
 Count = Annotated[int, Field(ge=0, lt=2**62), _number]
 Positive = Annotated[int, Field(ge=1, lt=2**31), _number]
 SplitSize = Annotated[Positive, Field(ge=2)]
@@ -135,6 +136,11 @@ def is_weighted(policy: object) -> bool:
 @settings
 class SETreeCVSettings(WeightSettings):
     max_rules: Positive | None = None
+    max_conditions: Positive | None = None
+    positive: StrictStr | StrictInt | StrictBool | StrictFloat | None = None
+    min_support: CountOrShare | None = None
+    start_rules: list[str] | None = None
+    label_noise: Literal["auto"] | Annotated[Amount, Field(lt=1)] | list[list[Number]] | None = None
     monotonic_cst: dict[StrictStr | StrictInt, Direction] | list[Direction] | None = None
     n_jobs: int | None = None
     random_state: Count | None = None

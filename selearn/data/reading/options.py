@@ -33,6 +33,7 @@ class ReadOptions:
     weight: str | int | None = None
     time: str | int | None = None  # puts the rows in order, and stays a feature unless dropped
     clean_target: str | int | None = None  # the true classes, where the target's are noisy
+    trusted: str | int | None = None  # yes or no: whether the row's label was verified
 
     def __post_init__(self) -> None:
         for name in ("missing", "numeric", "categorical", "drop", "keep"):

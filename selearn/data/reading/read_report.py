@@ -62,6 +62,7 @@ class Reading:
     weights: np.ndarray | None = None
     times: np.ndarray | None = None  # numbers that put the rows in order
     clean_labels: np.ndarray | None = None  # of the same type as `labels`
+    trusted: np.ndarray | None = None  # bool
     group_column: str | None = None  # as asked for, or as found
     time_scales: dict[str, TimeScale] = field(default_factory=dict)  # by feature: how its times were written
 
@@ -80,7 +81,8 @@ class Reading:
         if (values := typed_classes(classes)) != classes:  # scikit-learn expects these in order
             order = np.argsort(values)
             labels, classes = order.argsort().astype(np.int32)[labels], tuple(classes[i] for i in order)
-        return Table(Schema(columns, classes), table.columns, labels[: len(table)], self.weights, self.groups)
+        schema, labels = Schema(columns, classes), labels[: len(table)]
+        return Table(schema, table.columns, labels, self.weights, self.groups, self.trusted)
 
 
 def typed_classes(classes: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -20,12 +20,16 @@ _CONFLICTS = [
     ("drop", "keep"),
     *((option, "target") for option in ("drop", "numeric", "group", "weight", "time", "clean_target")),
     *((option, "clean_target") for option in ("keep", "group", "weight", "time")),
+    *((option, "trusted") for option in ("target", "group", "weight", "time", "clean_target")),
 ]
+_MARKS = dict.fromkeys(("yes", "y", "true", "t", "1", "1.0", "x"), True) | dict.fromkeys(
+    ("no", "n", "false", "f", "0", "0.0"), False
+)
 
 
 def find_roles(source: Source, target: str | int, options: ReadOptions) -> Roles:
     named = {option: getattr(options, option) for option in ("numeric", "categorical", "drop", "keep")}
-    for option in ("group", "weight", "time", "clean_target"):
+    for option in ("group", "weight", "time", "clean_target", "trusted"):
         named[option] = [] if (column := getattr(options, option)) is None else [column]
     roles = {
         option: {source.find(column, _flag(option)) for column in columns}
@@ -54,6 +58,16 @@ def read_weights(cells: pa.ChunkedArray, name: str, reader: NumberReader) -> np.
     if numbers.words:
         raise InputError(f"The weights in {name!r} must be numbers, not {examples(list(numbers.words))}.")
     return check_weights(numbers.values, f"Column {name!r}")
+
+
+def read_marks(cells: pa.ChunkedArray, name: str, options: ReadOptions) -> np.ndarray:
+    """Whether each row is marked. An empty cell is no."""
+    categories = read_categories(cells, options)
+    if others := [value for value in categories.values if value.lower() not in _MARKS]:
+        raise InputError(
+            f"--trusted: {name!r} should hold yes or no, true or false, or 1 or 0, not {examples(others)}."
+        )
+    return np.array([*(_MARKS[value.lower()] for value in categories.values), False])[categories.codes]
 
 
 def read_times(cells: pa.ChunkedArray, name: str, reader: NumberReader, options: ReadOptions) -> np.ndarray:

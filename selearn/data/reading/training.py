@@ -23,7 +23,7 @@ from selearn.data.reading.layout import Expected
 from selearn.data.reading.numbers import NumberReader
 from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.read_report import Conventions, Reading, ReadReport, counted, examples
-from selearn.data.reading.roles import Roles, find_roles, read_groups, read_times, read_weights
+from selearn.data.reading.roles import Roles, find_roles, read_groups, read_marks, read_times, read_weights
 from selearn.data.reading.source import Source, is_position
 from selearn.data.reading.target import class_labels, paired_labels, unusable_rows
 from selearn.data.weights import check_weights
@@ -36,6 +36,7 @@ _ROLE_REASONS = {
     "group": "the rows' groups",
     "weight": "the rows' weights",
     "clean_target": "the clean labels",
+    "trusted": "marks the verified labels",
 }
 
 
@@ -116,6 +117,8 @@ def read_source(source: Source, target_column: str | int, options: ReadOptions) 
         )
     for position in roles["weight"]:
         reading.weights = read_weights(columns[position], names[position], reader)
+    for position in roles["trusted"]:
+        reading.trusted = read_marks(columns[position], names[position], options)
     for position in roles["time"]:
         reading.times = read_times(columns[position], names[position], reader, options)
     for position in roles["clean_target"]:

@@ -10,13 +10,12 @@ _SORTED_ROWS = 200_000  # enough for 255 quantiles
 
 
 def bin_edges(
-    cells: np.ndarray, is_numeric: bool, max_bins: int, labels: np.ndarray | None = None
+    cells: np.ndarray, is_numeric: bool, max_bins: int, labels: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The column's `Binning.edges` and, if it is numeric, the median of each bin from 1 on."""
     if not is_numeric:
         counts = np.bincount(cells.astype(np.intp))
         return np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), MAX_CATEGORY_BINS)], None
-    labels = np.arange(len(cells)) if labels is None else labels
     if len(cells) > _SORTED_ROWS:  # at random, since every nth row could follow a cycle in the table
         rows = np.random.default_rng(0).integers(len(cells), size=_SORTED_ROWS)
         cells, labels = cells[rows], labels[rows]

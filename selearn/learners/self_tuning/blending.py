@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,19 +25,42 @@ _NEGLIGIBLE_SCORE = 0.01  # changes no probability by more than 0.0025
 _STACKED_CELLS = 400_000  # held-out rows times classes; enough to weigh a handful of parts
 
 
+class Blend(NamedTuple):
+    effects: np.ndarray  # of the additive part: [class, bin]
+    parts: list[Part]
+    stack: Stack
+
+    def held_out_scores(self) -> np.ndarray:
+        """[class, row] for the context's `validated` rows."""
+        pairs = zip(self.stack.factors, self.parts, strict=True)
+        return sum((factor * part.scores for factor, part in pairs), self.stack.bias[:, None])
+
+
 def blend(context: FitContext) -> BoostedRules:
+    return as_model(context, fit_blend(context))
+
+
+def fit_blend(context: FitContext) -> Blend | None:
+    """None if there is nothing to learn."""
     if np.count_nonzero(context.class_totals) < 2:
-        return _model(context, [], np.log(context.prior))
+        return None
     weigh = _weigher(context)
     effects, parts = _fit_parts(context, weigh)
     if not parts:
-        return _model(context, [], np.log(context.prior))
+        return None
     weighed = weigh([part.scores for part in parts])
     is_kept = weighed.shares >= _NEGLIGIBLE_SHARE
     is_kept[0] = True  # the effects, if there are any, are the first part's
     if weighed.shares[~is_kept].any():
         parts = list(compress(parts, is_kept))
         weighed = weigh([part.scores for part in parts])
+    return Blend(effects, parts, weighed)
+
+
+def as_model(context: FitContext, blended: Blend | None) -> BoostedRules:
+    if blended is None:
+        return _model(context, [], np.log(context.prior))
+    effects, parts, weighed = blended
     pairs = zip(parts, weighed.factors, strict=True)
     trees = [scaled(part.trees, factor) for part, factor in pairs if factor and part.trees is not None]
     by_column = np.split(effects.T * weighed.factors[0], context.binning.n_bins.cumsum()[:-1])

@@ -14,6 +14,9 @@ from selearn.learners.self_tuning.blending import blend
 from selearn.learners.self_tuning.distillation import distil
 from selearn.learners.self_tuning.fit_context import FitContext
 from selearn.learners.self_tuning.hyperparameters import for_table
+from selearn.learners.registry import models_noise
+from selearn.learners.self_tuning.label_noise.correction import blend_true_classes
+from selearn.learners.self_tuning.label_noise.given import given_matrix
 from selearn.learners.settings import SETreeCVSettings
 from selearn.models.base import Model
 
@@ -21,11 +24,15 @@ from selearn.models.base import Model
 def fit_se_tree_cv(table: Table, settings: SETreeCVSettings, cache: FitCache) -> Model:
     schema = table.schema
     monotonic = _directions(settings.monotonic_cst, schema)
+    given = given_matrix(settings.label_noise, table)
     n_threads = effective_n_jobs(settings.n_jobs or 1)
     with ThreadPoolExecutor(n_threads) as pool:
         for_each = pool.map if n_threads > 1 else map
-        context = FitContext(table, for_table, settings.random_state, monotonic, for_each=for_each)
-        model = blend(context)
+        context = FitContext(table, for_table, settings.random_state, monotonic, for_each=for_each, noise_matrix=given)
+        if models_noise(settings, table):
+            model = blend_true_classes(context, settings.class_weight)
+        else:
+            model = blend(context)
     return model if settings.max_rules is None else distil(context, model, settings.max_rules)
 
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,8 +66,12 @@ class FitContext:
         monotonic: np.ndarray | None = None,
         budget: Budget | None = None,
         for_each: Map = map,
+        noise_matrix: np.ndarray | None = None,
     ) -> None:
-        """`settings_for` is given the numbers of rows, columns and classes."""
+        """`settings_for` is given the numbers of rows, columns and classes.
+
+        With a `noise_matrix`[true class, recorded class], the parts learn the true classes through it.
+        """
         self.seed, self.budget, self.for_each = seed or 0, budget or Budget(), for_each
         self.table = table = _with_repeats(table, Hyperparameters.max_repeated_rows)
         self.schema, self.n_classes = table.schema, len(table.schema.classes)
@@ -74,12 +79,13 @@ class FitContext:
         self.monotonic = np.zeros(len(table.columns), np.int64) if monotonic is None else monotonic
         max_bins = [settings.max_bins] * len(table.columns)
         edges, self.bin_centres = zip(
-            *for_each(bin_edges, table.columns, self.schema.is_numeric, max_bins), strict=True
+            *for_each(partial(bin_edges, labels=table.labels), table.columns, self.schema.is_numeric, max_bins), strict=True
         )
         self.binning = Binning(self.schema, list(edges))
         self.bins = self.binning.bins(table.columns, for_each)
         self.order = self._shuffle(table.labels)  # the table's row at each place
         self.labels = table.labels[self.order]
+        self.trusted = np.zeros(len(table), bool) if table.trusted is None else table.trusted[self.order]
 
         copies = find_copies(table)
         weights = np.ones(len(table)) if table.weights is None else table.weights[self.order]
@@ -98,13 +104,30 @@ class FitContext:
         self.held_out = [np.flatnonzero(self.fold == member) for member in range(n_members)]
         self.validated = np.concatenate(self.held_out)  # the rows that a part's scores are for
 
+        self.noise_matrix, shares = noise_matrix, self.prior
+        if noise_matrix is not None:
+            shares = np.maximum(np.linalg.solve(noise_matrix.T, shares), shares / 10)
+            shares /= shares.sum()
         # Noise feeds every class alike, so a rare class bounds it. More would write that class off as noise.
-        noise = min(settings.label_noise, 0.5 * self.prior.min() * self.n_classes)
+        noise = min(settings.label_noise, 0.5 * shares.min() * self.n_classes)
         transition = (1 - noise) * np.eye(self.n_classes, dtype=np.float32) + np.float32(
             noise / self.n_classes
         )
-        self.likelihood = transition.astype(np.float32).take(self.labels, axis=1)
-        self.start_odds = (self.prior - noise / self.n_classes).astype(np.float32)
+        self.likelihood = self._likelihood(transition.astype(np.float32), len(table))
+        self.start_odds = (shares - noise / self.n_classes).astype(np.float32)
+
+    def posterior(self, probabilities: np.ndarray) -> np.ndarray:
+        """From the true classes' probabilities[class, row] of the first rows, those given the labels too."""
+        joint = (probabilities + 1e-12) * self._likelihood(np.eye(self.n_classes), probabilities.shape[1])
+        return joint / joint.sum(axis=0)
+
+    def _likelihood(self, transition: np.ndarray, n_rows: int) -> np.ndarray:
+        """[class, row] for the first rows: `transition`, and then the noise unless the row is trusted."""
+        labels = self.labels[:n_rows]
+        if self.noise_matrix is None:
+            return transition.take(labels, axis=1)
+        columns = np.hstack([transition @ self.noise_matrix, transition]).astype(transition.dtype)
+        return columns.take(labels + self.n_classes * self.trusted[:n_rows], axis=1)
 
     @property
     def members(self) -> range:

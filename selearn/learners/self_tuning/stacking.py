@@ -7,6 +7,7 @@ import numpy as np
 from selearn.learners.self_tuning.hyperparameters import StackingSettings
 
 _MAX_NEWTON_STEPS = 15
+_RECALIBRATION_RIDGE = 0.5  # keeps the bias of a class with few rows finite
 
 
 class Stack(NamedTuple):
@@ -107,3 +108,30 @@ def inverse_temperature(scores: np.ndarray, labels: np.ndarray, weights: np.ndar
         if abs(change) < 1e-3 * factor:
             break
     return float(factor)
+
+
+def recalibrated(weighed: Stack, scores: np.ndarray, targets: np.ndarray, recorded: np.ndarray) -> Stack:
+    """The stack with the temperature and bias that suit `targets`, as its own suit the `recorded` labels.
+
+    All three are [class, row], and the last two hold each row's weight. Equal ones change nothing.
+    """
+    n_classes = len(scores)
+    weights, centred = targets.sum(axis=0), scores - scores.mean(axis=0)
+    summed = lambda shares: np.append((shares * centred).sum(), shares.sum(axis=1))
+    # What the stack's priors and smoothing left unfitted stays unfitted.
+    slack = summed(softmax(centred) * recorded.sum(axis=0) - recorded)
+    wanted, point = summed(targets) + slack, np.append(1.0, np.zeros(n_classes))
+    for _ in range(_MAX_NEWTON_STEPS):
+        shares = softmax(point[0] * centred + point[1:, None])
+        weighted, deviations = shares * weights, centred - (shares * centred).sum(axis=0)
+        across = (weighted * deviations).sum(axis=1)
+        hessian = np.block([
+            [(weighted * deviations**2).sum(), across],
+            [across[:, None], np.diag(weighted.sum(axis=1)) - weighted @ shares.T],
+        ])  # fmt: skip
+        gradient = wanted - summed(weighted) - _RECALIBRATION_RIDGE * (point - np.eye(len(point))[0])
+        change = np.linalg.solve(hessian + _RECALIBRATION_RIDGE * np.eye(len(point)), gradient)
+        point += change / max(1.0, np.abs(change[1:]).max(), abs(change[0]) / point[0] * 2)
+        if np.abs(change).max() < 0.01:
+            break
+    return Stack(point[0] * weighed.factors, weighed.shares, point[0] * weighed.bias + point[1:])

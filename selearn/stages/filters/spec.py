@@ -15,6 +15,7 @@ from selearn.stages.filters.enn import EditedNeighbours
 from selearn.stages.filters.ensemble import EnsembleFilter
 from selearn.stages.filters.ipf import PartitioningFilter
 from selearn.stages.filters.protocol import REMOVED, BuiltInFilter, FilterMethod
+from selearn.stages.filters.suspects import SuspectsFilter
 from selearn.stages.registry import find_member
 from selearn.stages.streams import Stream
 from selearn.stages.user_code import Part, resolve_part
@@ -23,6 +24,7 @@ FILTERS: dict[str, type[BuiltInFilter]] = {
     "enn": EditedNeighbours,
     "ensemble": EnsembleFilter,
     "ipf": PartitioningFilter,
+    "suspects": SuspectsFilter,
 }
 # One value of these is a list, so only a list of lists sweeps them.
 LIST_SETTINGS = frozenset({"learners"})

@@ -1,0 +1,175 @@
+"""The noise matrix and each row's true class, from probabilities that never saw the row.
+
+Several hypotheses are fitted, no noise among them, and averaged by their posterior probabilities.
+"""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from selearn.learners.self_tuning.label_noise.link import Link, Rows, fit_link, normal_scores
+from selearn.learners.self_tuning.label_noise.patterns import hypotheses
+
+FEWEST_ROWS = 10  # a class with fewer has no estimate, and its labels are taken as they are
+INTERVAL = 0.9
+
+_FITTED_CELLS = 100_000  # rows times classes; enough for a handful of rates
+_FITTED_ROWS_PER_CLASS = 50  # however many classes there are
+_BLOCK_CELLS = 200_000
+_LEAST_WEIGHT = 1e-4  # a hypothesis with less is dropped, unless the rows could not be ranked without it
+_START_RATE = 0.15
+_MAX_TRUSTED_SKEW = 4.0  # between the classes' shares of trusted rows, in a fair sample
+_QUANTILES = np.array([NormalDist().inv_cdf((i + 0.5) / 100) for i in range(100)])
+# Tuned on the development tables. Nature is as likely a cause as noise where the wrong labels are this
+# multiple of the error that would remain, or where a class loses this share of its rows.
+_NATURAL_RATIO, _NATURAL_RATE = 0.4, 0.45
+_MAX_BELIEF = 0.98  # so that no class is ever taken as certain
+
+@dataclass(frozen=True, eq=False)
+class NoiseEstimate:
+    """`matrix`, `posterior` and the share of wrong labels take all that could be noise as noise.
+
+    The cautious ones allow that some of it is uncertainty by nature. Predictions are made from those.
+    """
+
+    matrix: np.ndarray  # [true class, recorded class]
+    posterior: np.ndarray  # [true class, row], given the row and its label
+    cautious_matrix: np.ndarray
+    cautious_posterior: np.ndarray
+    wrong_share: float
+    interval: tuple[float, float]
+    is_judged: np.ndarray  # by class: whether it has enough rows
+    is_anchored: bool  # by trusted rows
+
+
+class _Explanation(NamedTuple):
+    link: Link
+    log_weight: float
+    wrong_share: float
+    variance: float  # of that share
+    belief: float  # that its matrix is noise, and not nature
+    is_natural: bool = False  # the matrix holds for trusted rows too, so it is no noise
+
+
+def estimate_noise(
+    probabilities: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    trusted: np.ndarray | None = None,
+    given: np.ndarray | None = None,
+) -> NoiseEstimate:
+    """From out-of-fold probabilities[class, row]. `weights` should sum to the number of independent rows."""
+    n_classes, n_rows = probabilities.shape
+    trusted = np.zeros(n_rows, bool) if trusted is None else trusted
+    is_judged = np.bincount(labels[weights > 0], minlength=n_classes) >= FEWEST_ROWS
+    if given is not None or is_judged.sum() < 2:
+        is_judged[:] = given is not None
+    matrices = np.tile(np.eye(n_classes), (2, 1, 1))
+    posteriors = np.zeros((2, n_classes, n_rows), np.float32)
+    posteriors[:, labels, np.arange(n_rows)] = 1
+    if not is_judged.any():
+        return NoiseEstimate(matrices[0], posteriors[0], matrices[1], posteriors[1], 0, (0, 0), is_judged, False)
+
+    classes, judged = np.flatnonzero(is_judged), np.flatnonzero(is_judged[labels])
+    features = normal_scores(probabilities[np.ix_(classes, judged)])
+    rows = Rows(features, (is_judged.cumsum() - 1)[labels[judged]], weights[judged], trusted[judged])
+    is_anchored = given is None and _is_fair_sample(rows)
+    sample = _sample(rows if is_anchored or given is not None else rows._replace(exact=rows.exact & False))
+    explanations = _estimated(sample, is_anchored) if given is None else [_given(sample, given)]
+    log_weights = np.array([each.log_weight for each in explanations])
+    chances = np.exp(log_weights - log_weights.max())
+    kept = np.flatnonzero(chances >= min(_LEAST_WEIGHT, chances[1:].max(initial=0)))
+    explanations, chances = [explanations[i] for i in kept], chances[kept] / chances[kept].sum()
+
+    identity, step = np.eye(len(classes)), math.ceil(_BLOCK_CELLS / len(classes))
+    for chance, each in zip(chances, explanations, strict=True):
+        if each.is_natural or not each.wrong_share:
+            continue
+        shares = chance * np.array([1, each.belief])[:, None, None]
+        matrices[:, classes[:, None], classes] += shares * (each.link.matrix - identity)
+        for start in range(0, len(judged), step):
+            block = rows.take(slice(start, start + step))
+            change = each.link.posterior(block) - identity.take(block.labels, axis=1)
+            posteriors[:, classes[:, None], judged[start : start + step]] += shares * change
+    np.clip(posteriors, 0, 1, out=posteriors)
+    wrong_share = weights @ (1 - posteriors[0, labels, np.arange(n_rows)]) / weights.sum()
+    return NoiseEstimate(
+        matrices[0].clip(0, 1), posteriors[0], matrices[1].clip(0, 1), posteriors[1], float(wrong_share),
+        _interval(explanations, chances, wrong_share), is_judged, is_anchored,
+    )  # fmt: skip
+
+
+def _is_fair_sample(rows: Rows) -> bool:
+    """Trusted rows can stand for the others only if they were not picked by their class."""
+    n_classes = len(rows.features)
+    totals = np.bincount(rows.labels, minlength=n_classes)
+    found, expected = np.bincount(rows.labels[rows.exact], minlength=n_classes), totals * rows.exact.mean()
+    is_skewed = (found + 3 < expected / _MAX_TRUSTED_SKEW) | ((found == totals) & (found < len(rows.exact)))
+    return bool(found.sum() >= FEWEST_ROWS and (rows.exact.all() or not is_skewed.any()))
+
+
+def _sample(rows: Rows) -> Rows:
+    """Enough rows to fit on, at random. Trusted rows are scarce, so they may fill half of the places."""
+    n_classes, n_rows = rows.features.shape
+    size = max(_FITTED_CELLS // n_classes, _FITTED_ROWS_PER_CLASS * n_classes)
+    if n_rows <= size:
+        return rows
+    order = np.random.default_rng(0).permutation(n_rows)
+    is_first = rows.exact[order] & (rows.exact[order].cumsum() <= size // 2)
+    return rows.take(np.concatenate([order[is_first], order[~is_first]])[:size])
+
+
+def _without_rates(rows: Rows, matrix: np.ndarray) -> Link:
+    n_classes = len(matrix)
+    totals = np.bincount(rows.labels, rows.weights, n_classes) + 0.5
+    start = np.append(np.ones(n_classes), np.log(totals / totals.sum()))
+    return fit_link(rows, matrix, np.zeros((0, n_classes, n_classes)), start)
+
+
+def _given(rows: Rows, matrix: np.ndarray) -> _Explanation:
+    return _explanation(rows, _without_rates(rows, matrix), np.zeros((0, *matrix.shape)), 0)._replace(belief=1)
+
+
+def _estimated(rows: Rows, is_anchored: bool) -> list[_Explanation]:
+    """The first is that no label is wrong."""
+    identity = np.eye(len(rows.features))
+    clean = _without_rates(rows, identity)
+    found = [_Explanation(clean, clean.log_evidence, 0, 0, 0)]
+    for patterns, log_prior in hypotheses(rows):
+        rate = _START_RATE / -patterns.sum(axis=0).diagonal().min()
+        start = np.append(1.5 * clean.point, np.full(len(patterns), np.log(rate)))
+        noise = _explanation(rows, fit_link(rows, identity, patterns, start), patterns, log_prior)
+        if not is_anchored:
+            found.append(noise)
+            continue
+        # The trusted rows decide between noise and nature, and the belief is only the prior.
+        nature = fit_link(rows._replace(exact=rows.exact & False), identity, patterns, noise.link.point)
+        belief = min(max(noise.belief, 0.1), 0.9)
+        found.append(noise._replace(log_weight=noise.log_weight + np.log(belief), belief=1))
+        found.append(_Explanation(nature, nature.log_evidence + log_prior + np.log(1 - belief), 0, 0, 0, True))
+    return found
+
+
+def _explanation(rows: Rows, link: Link, patterns: np.ndarray, log_prior: float) -> _Explanation:
+    weights, shares = rows.weights / rows.weights.sum(), link.probabilities(rows.features)
+    doubt = 1 - link.posterior(rows)[rows.labels, np.arange(len(weights))]
+    by_rate = -patterns.diagonal(axis1=1, axis2=2) @ (shares @ (weights * ~rows.exact))
+    variance = by_rate @ link.rate_covariance @ by_rate + weights @ (doubt * (1 - doubt)) / rows.weights.sum()
+    wrong_share, error = float(weights @ doubt), weights @ (1 - shares.max(axis=0))
+    # Nature is the likelier cause where the classes overlap anyway, and where a class is nearly a toss-up.
+    worst_rate = 1 - link.matrix.diagonal().min()
+    belief = _MAX_BELIEF / (1 + (_NATURAL_RATIO * error / (wrong_share + 1e-9)) ** 3)
+    belief /= 1 + (worst_rate / _NATURAL_RATE) ** 8
+    return _Explanation(link, link.log_evidence + log_prior, wrong_share, variance, belief)
+
+
+def _interval(explanations: list[_Explanation], chances: np.ndarray, mean: float) -> tuple[float, float]:
+    """The central part of a mixture of normal distributions, scaled from the fitted rows to all rows."""
+    draws = np.array([each.wrong_share + np.sqrt(each.variance) * _QUANTILES for each in explanations])
+    draws *= mean / (chances @ draws.mean(axis=1) + 1e-12)
+    tails = [(1 - INTERVAL) / 2, (1 + INTERVAL) / 2]
+    low, high = np.quantile(draws.ravel(), tails, weights=chances.repeat(len(_QUANTILES)), method="inverted_cdf")
+    return float(np.clip(low, 0, mean)), float(np.clip(high, mean, 1))

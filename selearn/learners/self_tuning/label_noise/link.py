@@ -1,0 +1,127 @@
+"""The model that tells noise from signal: a softmax of ranked scores, seen through a noise matrix.
+
+P(recorded j | row) is the sum over k of p[k] * matrix[k, j], where p = softmax(slopes * features + biases)
+and the matrix is a fixed one plus some patterns, each times its own rate. The softmax runs on towards 0
+and 1. So if the labels stop growing purer among the surest rows, only the matrix can explain that.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from selearn.learners.self_tuning.stacking import softmax
+
+# Tuned on the development tables that docs/label-noise.md lists.
+RATE_SHAPE, RATE_SCALE = 2.0, 0.1  # of a rate's gamma prior
+_SLOPE_PRECISION, _SLOPE_POOLING, _BIAS_PRECISION = 0.02, 15.0, 0.01  # of Gaussian priors
+_LEAST_RIGHT = 0.25  # of a class's labels
+_MAX_STEPS, _MAX_HALVINGS, _TOLERANCE = 25, 6, 0.03  # the last is in log likelihood
+_TINY = 1e-12
+
+
+def normal_scores(probabilities: np.ndarray) -> np.ndarray:
+    """For each class, the normal quantile of each row's rank by probabilities[class, row].
+
+    Calibrated probabilities have absorbed the noise, and would fit the labels best without any matrix.
+    Their ranks have not, and are the same whichever model they come from.
+    """
+    n_rows, features = probabilities.shape[1], np.empty(probabilities.shape)
+    for own, into in zip(probabilities, features, strict=True):
+        _, position, counts = np.unique(own, return_inverse=True, return_counts=True)
+        share = (counts.cumsum() - (counts - 1) / 2) / (n_rows + 1)
+        into[:] = (4.91 * (share**0.14 - (1 - share) ** 0.14))[position]  # Tukey's approximation
+    return features
+
+
+class Rows(NamedTuple):
+    features: np.ndarray  # (classes, rows)
+    labels: np.ndarray
+    weights: np.ndarray
+    exact: np.ndarray  # whether the label bypasses the matrix
+
+    def take(self, rows: np.ndarray | slice) -> "Rows":
+        return Rows(*(each[..., rows] for each in self))
+
+    def likelihood(self, matrix: np.ndarray) -> np.ndarray:
+        """[true class, row]: the chance of the row's label."""
+        return np.hstack([matrix, np.eye(len(matrix))]).take(self.labels + len(matrix) * self.exact, axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    point: np.ndarray  # the slopes, the biases, and the logs of the rates
+    matrix: np.ndarray
+    log_evidence: float  # by Laplace's approximation, up to a constant
+    rate_covariance: np.ndarray
+
+    @property
+    def rates(self) -> np.ndarray:
+        return np.exp(self.point[2 * len(self.matrix) :])
+
+    def probabilities(self, features: np.ndarray) -> np.ndarray:
+        """Of the true classes, before the label is seen."""
+        return _probabilities(self.point, features)
+
+    def posterior(self, rows: Rows) -> np.ndarray:
+        joint = (self.probabilities(rows.features) + _TINY) * rows.likelihood(self.matrix)
+        return joint / joint.sum(axis=0)
+
+
+def fit_link(rows: Rows, fixed: np.ndarray, patterns: np.ndarray, start: np.ndarray) -> Link:
+    """The posterior mode, by the scoring method with the rows' outer products for a Hessian (BHHH)."""
+    n_classes, n_link = len(fixed), 2 * len(fixed)
+    precision = np.diag(np.repeat([_SLOPE_PRECISION + _SLOPE_POOLING, _BIAS_PRECISION], n_classes))
+    precision[:n_classes, :n_classes] -= _SLOPE_POOLING / n_classes
+    precision = np.pad(precision / n_classes * 2, (0, len(patterns)))
+    effects = patterns.take(rows.labels, axis=2) * ~rows.exact  # [pattern, true class, row]
+    base, on_rates = rows.likelihood(fixed), np.arange(n_link, len(precision))
+
+    def evaluate(point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        """The log posterior, each row's gradient, and the matrix."""
+        rates = np.exp(point[n_link:])
+        matrix = fixed + np.einsum("p,pkj->kj", rates, patterns)
+        if len(patterns) and not _is_plausible(matrix):
+            return -np.inf, point, matrix
+        shares = _probabilities(point, rows.features)
+        by_pattern = np.einsum("pkn,kn->pn", effects, shares) * rates[:, None]
+        joint = shares * (base + np.einsum("p,pkn->kn", rates, effects))
+        chance = joint.sum(axis=0) + _TINY
+        residuals = joint / chance - shares
+        prior = (RATE_SHAPE * np.log(rates / RATE_SCALE) - rates / RATE_SCALE).sum()
+        value = rows.weights @ np.log(chance) + prior - point @ precision @ point / 2
+        return value, np.vstack([residuals * rows.features, residuals, by_pattern / chance]), matrix
+
+    point = start
+    value, by_row, matrix = evaluate(point)
+    for _ in range(_MAX_STEPS):
+        weighted, pull = by_row * rows.weights, np.exp(point[n_link:]) / RATE_SCALE
+        gradient, hessian = weighted.sum(axis=1) - precision @ point, weighted @ by_row.T + precision
+        gradient[n_link:] += RATE_SHAPE - pull
+        hessian[on_rates, on_rates] += np.maximum(pull, RATE_SHAPE)
+        change = np.linalg.solve(hessian, gradient)
+        if change @ gradient < _TOLERANCE:
+            break
+        change /= max(1.0, np.abs(change[n_link:]).max(initial=0), np.abs(change).max() / 4)
+        for _ in range(_MAX_HALVINGS):
+            if (tried := evaluate(point + change))[0] > value:
+                break
+            change /= 2
+        else:
+            break
+        point, (value, by_row, matrix) = point + change, tried
+    covariance = np.linalg.inv(hessian)[n_link:, n_link:]
+    evidence = value + np.linalg.slogdet(2 * np.pi * covariance)[1] / 2
+    rates = np.exp(point[n_link:])
+    return Link(point, matrix, float(evidence), covariance * np.outer(rates, rates))
+
+
+def _probabilities(point: np.ndarray, features: np.ndarray) -> np.ndarray:
+    n_classes = len(features)
+    return softmax(point[:n_classes, None] * features + point[n_classes : 2 * n_classes, None])
+
+
+def _is_plausible(matrix: np.ndarray) -> bool:
+    """Each label must be likeliest under its own class, or the classes would only have swapped names."""
+    right = matrix.diagonal()
+    return bool(right.min() >= _LEAST_RIGHT and (matrix.max(axis=0) <= right).all())
