@@ -36,7 +36,7 @@ def find_suspects(
     `attrs` hold `wrong_labels`, its 90% `interval`, `classes` and `noise_matrix`.
 
     probabilities: out of fold from any model, in place of selearn's own; `X` may then be None. It has a
-        column for each class, in sorted order or named by the classes. One column stands for the second of two.
+        column for each class, sorted or by name. A single column stands for the second of two.
     label_noise: "auto", or a known share of wrong labels, or a known matrix[true class, recorded class].
     trusted: True for each row whose label was verified.
     groups: a value for each row, such as its patient. A group's rows do not vouch for each other.

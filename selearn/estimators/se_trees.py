@@ -213,7 +213,9 @@ class SETreeClassifierCV(SETreeCVSettings, _Rules, WeightedClassifier):
 
     kind: ClassVar[str] = "se_tree_cv"
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, trusted: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, trusted: Any = None
+    ) -> Self:
         """Fit to an array or a data frame. Text columns and missing values need no preparation.
 
         sample_weight: a number for each row. A row of weight 3 counts as three such rows.

@@ -10,11 +10,11 @@ from selearn.data.schema import Schema
 from selearn.data.table import Table
 from selearn.errors import InputError, suggest
 from selearn.learners.fit_cache import FitCache
+from selearn.learners.registry import models_noise
 from selearn.learners.self_tuning.blending import blend
 from selearn.learners.self_tuning.distillation import distil
 from selearn.learners.self_tuning.fit_context import FitContext
 from selearn.learners.self_tuning.hyperparameters import for_table
-from selearn.learners.registry import models_noise
 from selearn.learners.self_tuning.label_noise.correction import blend_true_classes
 from selearn.learners.self_tuning.label_noise.given import given_matrix
 from selearn.learners.settings import SETreeCVSettings
@@ -28,7 +28,9 @@ def fit_se_tree_cv(table: Table, settings: SETreeCVSettings, cache: FitCache) ->
     n_threads = effective_n_jobs(settings.n_jobs or 1)
     with ThreadPoolExecutor(n_threads) as pool:
         for_each = pool.map if n_threads > 1 else map
-        context = FitContext(table, for_table, settings.random_state, monotonic, for_each=for_each, noise_matrix=given)
+        context = FitContext(
+            table, for_table, settings.random_state, monotonic, for_each=for_each, noise_matrix=given
+        )
         if models_noise(settings, table):
             model = blend_true_classes(context, settings.class_weight)
         else:

@@ -79,7 +79,10 @@ class FitContext:
         self.monotonic = np.zeros(len(table.columns), np.int64) if monotonic is None else monotonic
         max_bins = [settings.max_bins] * len(table.columns)
         edges, self.bin_centres = zip(
-            *for_each(partial(bin_edges, labels=table.labels), table.columns, self.schema.is_numeric, max_bins), strict=True
+            *for_each(
+                partial(bin_edges, labels=table.labels), table.columns, self.schema.is_numeric, max_bins
+            ),
+            strict=True,
         )
         self.binning = Binning(self.schema, list(edges))
         self.bins = self.binning.bins(table.columns, for_each)

@@ -46,8 +46,8 @@ def _review_lines(review: "LabelReview", names: Sequence[str]) -> list[str]:
         f"of {low:,.0f} to {high:,.0f}. {n_flagged:,} {'row is' if n_flagged == 1 else 'rows are'} flagged."
     ]
     lines += [
-        f"  About {review.confusions[true, recorded]:,.0f} labelled {names[recorded]} but truly {names[true]} "
-        f"({review.noise_matrix[true, recorded]:.0%} of that class)"
+        f"  About {review.confusions[true, recorded]:,.0f} labelled {names[recorded]} "
+        f"but truly {names[true]} ({review.noise_matrix[true, recorded]:.0%} of that class)"
         for true, recorded in _largest(review.confusions, 0.5)
     ]
     if rare := [name for name, is_judged in zip(names, review.is_judged, strict=True) if not is_judged]:
@@ -64,7 +64,7 @@ def _review_lines(review: "LabelReview", names: Sequence[str]) -> list[str]:
 
 def _matrix_lines(matrix: np.ndarray, names: Sequence[str]) -> list[str]:
     lines = [
-        f"  {matrix[true, recorded]:.0%} of the rows that are truly {names[true]} are labelled {names[recorded]}"
+        f"  {matrix[true, recorded]:.0%} of those truly {names[true]} are labelled {names[recorded]}"
         for true, recorded in _largest(matrix - np.diag(matrix.diagonal()), _LEAST_RATE)
     ]
     return ["Wrong labels:", *lines] if lines else ["Wrong labels: next to none."]

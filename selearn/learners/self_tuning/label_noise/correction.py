@@ -1,19 +1,19 @@
 """A model of the true classes, from labels of which some are wrong."""
 
 from collections.abc import Mapping
-from typing import Any
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from selearn.data.schema import Schema
+from selearn.data.table import Table
+from selearn.learners.row_weights import weighted
 from selearn.learners.self_tuning.blending import as_model, fit_blend
 from selearn.learners.self_tuning.fit_context import FitContext
 from selearn.learners.self_tuning.label_noise.estimate import estimate_noise
 from selearn.learners.self_tuning.stacking import recalibrated, softmax
 from selearn.models.boosted_rules import BoostedRules
-from selearn.data.schema import Schema
-from selearn.data.table import Table
-from selearn.learners.row_weights import weighted
 
 ClassWeight = str | Mapping[Any, float] | None
 
@@ -34,7 +34,7 @@ def blend_true_classes(context: FitContext, class_weight: ClassWeight) -> Booste
     targets = estimate.cautious_posterior * weights
 
     # The held-out rows say how the rows of each label divide among the true classes.
-    true_by_label = np.array([np.bincount(labels, own, context.n_classes) for own in targets])
+    true_by_label = np.array([np.bincount(labels, own, context.n_classes) for own in targets], float)
     true_by_label += np.eye(context.n_classes) * 1e-9
     true_by_label /= true_by_label.sum(axis=0)
     shares = np.maximum(true_by_label @ context.prior, 1e-9)

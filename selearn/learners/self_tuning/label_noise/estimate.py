@@ -28,6 +28,7 @@ _QUANTILES = np.array([NormalDist().inv_cdf((i + 0.5) / 100) for i in range(100)
 _NATURAL_RATIO, _NATURAL_RATE = 0.4, 0.45
 _MAX_BELIEF = 0.98  # so that no class is ever taken as certain
 
+
 @dataclass(frozen=True, eq=False)
 class NoiseEstimate:
     """`matrix`, `posterior` and the share of wrong labels take all that could be noise as noise.
@@ -71,7 +72,9 @@ def estimate_noise(
     posteriors = np.zeros((2, n_classes, n_rows), np.float32)
     posteriors[:, labels, np.arange(n_rows)] = 1
     if not is_judged.any():
-        return NoiseEstimate(matrices[0], posteriors[0], matrices[1], posteriors[1], 0, (0, 0), is_judged, False)
+        return NoiseEstimate(
+            matrices[0], posteriors[0], matrices[1], posteriors[1], 0, (0, 0), is_judged, False
+        )
 
     classes, judged = np.flatnonzero(is_judged), np.flatnonzero(is_judged[labels])
     features = normal_scores(probabilities[np.ix_(classes, judged)])
@@ -130,7 +133,9 @@ def _without_rates(rows: Rows, matrix: np.ndarray) -> Link:
 
 
 def _given(rows: Rows, matrix: np.ndarray) -> _Explanation:
-    return _explanation(rows, _without_rates(rows, matrix), np.zeros((0, *matrix.shape)), 0)._replace(belief=1)
+    return _explanation(rows, _without_rates(rows, matrix), np.zeros((0, *matrix.shape)), 0)._replace(
+        belief=1
+    )
 
 
 def _estimated(rows: Rows, is_anchored: bool) -> list[_Explanation]:
@@ -149,7 +154,9 @@ def _estimated(rows: Rows, is_anchored: bool) -> list[_Explanation]:
         nature = fit_link(rows._replace(exact=rows.exact & False), identity, patterns, noise.link.point)
         belief = min(max(noise.belief, 0.1), 0.9)
         found.append(noise._replace(log_weight=noise.log_weight + np.log(belief), belief=1))
-        found.append(_Explanation(nature, nature.log_evidence + log_prior + np.log(1 - belief), 0, 0, 0, True))
+        found.append(
+            _Explanation(nature, nature.log_evidence + log_prior + np.log(1 - belief), 0, 0, 0, True)
+        )
     return found
 
 
@@ -171,5 +178,7 @@ def _interval(explanations: list[_Explanation], chances: np.ndarray, mean: float
     draws = np.array([each.wrong_share + np.sqrt(each.variance) * _QUANTILES for each in explanations])
     draws *= mean / (chances @ draws.mean(axis=1) + 1e-12)
     tails = [(1 - INTERVAL) / 2, (1 + INTERVAL) / 2]
-    low, high = np.quantile(draws.ravel(), tails, weights=chances.repeat(len(_QUANTILES)), method="inverted_cdf")
+    low, high = np.quantile(
+        draws.ravel(), tails, weights=chances.repeat(len(_QUANTILES)), method="inverted_cdf"
+    )
     return float(np.clip(low, 0, mean)), float(np.clip(high, mean, 1))

@@ -12,11 +12,11 @@ _ROUNDING = 0.011  # by which a row may miss 1, as three times 0.33 does
 _MAX_CONDITION = 1e6
 
 
-def given_matrix(label_noise: str | float | Sequence[Sequence[float]] | None, table: Table) -> np.ndarray | None:
+def given_matrix(label_noise: str | float | list[list[float]] | None, table: Table) -> np.ndarray | None:
     """The checked [true class, recorded class] matrix, or None if it is to be estimated."""
     if label_noise is None or isinstance(label_noise, str):
         return None
-    if isinstance(label_noise, Sequence):
+    if isinstance(label_noise, list):
         return _checked(label_noise, table.schema.classes)
     return _from_rate(label_noise, table)
 

@@ -27,7 +27,11 @@ def hypotheses(rows: Rows) -> list[Hypothesis]:
     found = [Hypothesis(uniform[None], _UNIFORM), Hypothesis(to_commonest[None], _TO_COMMONEST)]
     if n_classes == 2:
         to_rarer = identity[by_size[1]] - identity
-        return [*found, Hypothesis(to_rarer[None], _OTHER), Hypothesis(np.array([to_commonest, to_rarer]), _OTHER)]
+        return [
+            *found,
+            Hypothesis(to_rarer[None], _OTHER),
+            Hypothesis(np.array([to_commonest, to_rarer]), _OTHER),
+        ]
     to_next = np.roll(identity, 1, axis=1) - identity
     found.append(Hypothesis(to_next[None], _TO_NEXT))
     counts = _labels_of_surest(rows, totals)

@@ -16,6 +16,9 @@ from selearn.learners.self_tuning.label_noise.estimate import NoiseEstimate, est
 from selearn.learners.self_tuning.label_noise.given import given_matrix
 from selearn.learners.self_tuning.stacking import softmax
 
+# Times the least doubt of its label, for a row to be flagged. Without a signal, no row then is.
+_STANDING_OUT = 2.0
+
 
 @dataclass(frozen=True, eq=False)
 class LabelReview:
@@ -93,4 +96,7 @@ def _flagged(doubt: np.ndarray, estimate: NoiseEstimate, labels: np.ndarray) -> 
     cautious = 1 - estimate.cautious_posterior[labels, np.arange(len(labels))].astype(np.float64)
     wanted = np.sqrt(doubt.sum() * cautious.sum())
     _, level, counts = np.unique(-doubt, return_inverse=True, return_counts=True)
-    return (counts.cumsum() - counts / 2 < wanted)[level] & (doubt > 0) | (cautious > 0.5)
+    least = np.ones(len(estimate.matrix))
+    np.minimum.at(least, labels[doubt > 0], doubt[doubt > 0])
+    stands_out = doubt > _STANDING_OUT * least[labels]
+    return (counts.cumsum() - counts / 2 < wanted)[level] & stands_out | (cautious > 0.5)
