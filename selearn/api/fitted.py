@@ -39,15 +39,7 @@ class Fitted:
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write a model file. An earlier one is replaced, and any other file only with `overwrite`."""
-        file = self._file
-        save_model(
-            file.model,
-            path,
-            learner=file.learner,
-            conventions=file.conventions,
-            operating_point=file.operating_point,
-            overwrite=overwrite,
-        )
+        save_model(path=path, overwrite=overwrite, **self._file._asdict())
 
     def _model_file(self) -> ModelFile:
         return self._file

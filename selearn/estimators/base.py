@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,11 @@ from selearn.errors import InputError
 from selearn.learners.registry import NESTED_LEARNERS, fit_model, make_settings, plain_value, setting_names
 from selearn.models.base import Model
 from selearn.models.explaining import explanation_frame
+from selearn.models.operating_point import OperatingPoint, decide
 from selearn.models.rules import RuleSet
+
+if TYPE_CHECKING:
+    from selearn.models.storage.model_file import ModelFile
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -28,6 +32,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     _model: Any
     _schema: Schema  # what encodes new rows
     _conventions: Any  # of the training file, for a model from `selearn fit`
+    _operating_point: OperatingPoint | None = None  # likewise
 
     def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
         """Fit to an array or a data frame. Text columns and missing values need no preparation.
@@ -37,11 +42,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self._fit(X, y, None, groups)
 
     def predict(self, X: Any) -> np.ndarray:
-        predicted = self.model_.predict(self._rows(X))
+        if self._operating_point is None:
+            predicted = self.model_.predict(self._rows(X))
+        else:
+            predicted = decide(self.predict_proba(X), self._operating_point)
         return self.classes_[predicted]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """One column for each of `classes_`. The predicted class always has the largest probability."""
+        """One column for each of `classes_`. Without a `threshold_`, the predicted class has the largest."""
         return self.model_.predict_proba(self._rows(X))
 
     def explain(self, row: Any) -> pd.DataFrame:
@@ -61,17 +69,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """
         from selearn.models.storage.model_file import save_model
 
-        model, named = self.model_, hasattr(self, "feature_names_in_")
-        settings = _jsonable(self._values(), getattr(self, "_seeded", {}))
-        learner = {"class": type(self).__name__, "kind": self.kind, "settings": settings}
-        save_model(
-            model,
-            Path(path),
-            learner=learner,
-            feature_names=named,
-            conventions=self._conventions,
-            overwrite=overwrite,
-        )
+        save_model(path=Path(path), overwrite=overwrite, **self._model_file()._asdict())
+
+    @property
+    def threshold_(self) -> float | None:
+        """The probability from which a loaded model predicts its positive class, if it was saved with one."""
+        if not self.__sklearn_is_fitted__():
+            raise AttributeError("threshold_")
+        return None if self._operating_point is None else self._operating_point.threshold
 
     @property
     def model_(self) -> Any:
@@ -99,6 +104,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+    def _model_file(self) -> "ModelFile":
+        from selearn.data.reading import Conventions
+        from selearn.models.storage.model_file import ModelFile
+
+        model, named = self.model_, hasattr(self, "feature_names_in_")
+        settings = _jsonable(self._values(), getattr(self, "_seeded", {}))
+        learner = {"class": type(self).__name__, "kind": self.kind, "settings": settings}
+        return ModelFile(model, learner, named, self._conventions or Conventions(), self._operating_point)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Self:
         settings, X = self._settings(), as_table(X)
@@ -144,6 +158,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _adopt(self, model: Model, feature_names: bool) -> Self:
         schema = model.schema
         self._model, self._schema, self._conventions = model, schema, None
+        self._operating_point = None
         self._rules_of: list[Any] = [None, None]  # a model and its rules, filled on first use
         is_text = any(isinstance(label, str) for label in schema.classes)
         self.classes_ = np.array(schema.classes, dtype=object if is_text else None)

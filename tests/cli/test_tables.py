@@ -116,6 +116,7 @@ def test_the_commands_load_neither_scikit_learn_nor_matplotlib():
         main("fit train.csv --target y --out m.json".split(), standalone_mode=False)
         main("predict m.json train.csv --explain".split(), standalone_mode=False)
         main("rules m.json".split(), standalone_mode=False)
+        main("evaluate m.json train.csv".split(), standalone_mode=False)
         sys.exit(str({"sklearn", "matplotlib"} & set(sys.modules) or "neither"))"""
     finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert finished.stderr.endswith("neither\n"), finished.stderr

@@ -4,22 +4,18 @@ import os
 import re
 import shutil
 import signal
-import subprocess
-import threading
 import time
 import weakref
-from html.parser import HTMLParser
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
+from browser import MARKUP, needs_browser, opened_safely
 from click.testing import CliRunner
 
 from selearn.api.plot import plot
 from selearn.api.run import run
 from selearn.cli.main import main
 
-BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 GROWS = {
     "says": "Noise hurts.",
     "measure": "error",
@@ -130,54 +126,12 @@ def test_ctrl_c_stops_plot_wherever_it_strikes_and_leaves_no_half_file(tmp_path,
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
-class Parsed(HTMLParser):
-    def __init__(self, page):
-        super().__init__()
-        self.tags, self.addresses, self.texts = set(), [], []
-        self.feed(page)
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.add(tag)
-        self.addresses += [value for name, value in attrs if name in ("src", "href")]
-
-    def handle_data(self, data):
-        self.texts.append(data)
-
-
-@pytest.mark.skipif(BROWSER is None, reason="the report's browser test needs chromium on PATH")
+@needs_browser
 def test_in_a_browser_nothing_is_requested_and_markup_stays_text(tmp_path):
-    markup = "</title></pre><b>x</b>\"><img src=/leak><script>fetch('/leak')</script>"
-    learners = {"DT": {"kind": "tree"}, markup: {"kind": "tree"}}
-    claims = [GROWS | {"above": 0, "says": markup, "note": markup}]
+    learners = {"DT": {"kind": "tree"}, MARKUP: {"kind": "tree"}}
+    claims = [GROWS | {"above": 0, "says": MARKUP, "note": MARKUP}]
     small_run(
-        tmp_path, title=markup, description=markup, assumptions=[markup], learners=learners, claims=claims
+        tmp_path, title=MARKUP, description=MARKUP, assumptions=[MARKUP], learners=learners, claims=claims
     )
-    page, requested = plot(tmp_path).read_bytes(), []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            requested.append(self.path)
-            self.send_response(200)
-            self.send_header("Content-Type", "text/html")
-            self.end_headers()
-            self.wfile.write(page)
-
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update --disable-sync --dump-dom --enable-logging=stderr"
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        flags += " --no-sandbox"
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        address = f"http://127.0.0.1:{server.server_port}/report.html"
-        command = [BROWSER, *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", address]
-        try:
-            done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True)
-        finally:
-            server.shutdown()
-
-    shown = Parsed(done.stdout)
-    assert requested == ["/report.html"]
-    assert "Content Security Policy" not in done.stderr  # nor was any request blocked
-    assert shown.addresses and all(address.startswith(("data:", "#")) for address in shown.addresses)
-    assert not shown.tags & {"b", "script"}
-    assert shown.texts.count(markup) >= 6
+    shown = opened_safely(plot(tmp_path).read_bytes(), tmp_path)
+    assert shown.texts.count(MARKUP) >= 6
