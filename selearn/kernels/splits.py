@@ -196,7 +196,7 @@ def split_by_value(
 def _scan_two_classes(
     cells: np.ndarray, scoring: Scoring, left: np.ndarray, right: np.ndarray, min_leaf: int, tie: float
 ) -> tuple[float, int]:
-    """The best purity by information gain, and the cell before its threshold. The counts stay in registers."""
+    """The best purity by information gain, and the cell before its threshold. Counts stay in registers."""
     n_left, left_hits = left[0] + left[1], left[1]
     size, hits, best, best_at = n_left + right[0] + right[1], left_hits + right[1], -np.inf, -1
     for i in range(len(cells) - 1):
