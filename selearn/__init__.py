@@ -19,6 +19,7 @@ _HOMES = {
     "predict": "api.predict",
     "write_predictions": "api.predict",
     "evaluate": "api.evaluate",
+    "find_suspects": "api.find_suspects",
     "run": "api.run",
     "plot": "api.plot",
     "check": "api.check",

@@ -15,6 +15,7 @@ from selearn.stages.metrics import Evaluation, formulas
 # "better": its error is lower than the guess's. "ranks": only its AUC is above chance.
 # "unclear": its error is lower by no more than chance explains. "trivial": the guess is never wrong.
 Verdict = Literal["better", "ranks", "unclear", "no better", "trivial"]
+Method = Literal["folds", "time", "test"]
 
 TOP_SHARE = 0.1
 # Folds share their training rows, so their errors vary more than the formulas say. Two would be too few.
@@ -27,7 +28,7 @@ class Performance:
 
     answers: Answers
     classes: tuple[Any, ...]  # the model's, and then those that training never showed
-    method: Literal["folds", "time", "test"]
+    method: Method
     positive: int | None = None  # of two classes, the one that is looked for
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None

@@ -1,31 +1,34 @@
 """Fitting one learner to a user's table, and measuring it on rows that it never saw."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from selearn.analysis.performance import Method
 from selearn.api.evaluate import HeldOut, Scores, read_held_out, score
-from selearn.api.fit_settings import card_rules, checked_settings, monotonic_constraints, setting_values
+from selearn.api.fit_files import FitFiles
+from selearn.api.fit_settings import (
+    asks_for_card,
+    card_rules,
+    checked_settings,
+    monotonic_constraints,
+    setting_values,
+)
 from selearn.api.fitted import Fitted
 from selearn.api.folds import plan_folds
 from selearn.api.given_model import FilePath, model_file_of, own_positive, paths_among
-from selearn.api.outputs import OVERWRITE, check_outputs, output_stream
 from selearn.api.threshold import Decision
 from selearn.api.validation import class_shares, fit_and_validate
-from selearn.data.files import check_replaceable
 from selearn.data.groups import group_remarks, row_groups
 from selearn.data.leakage import leakage_remarks
 from selearn.data.reading import Reading, ReadOptions, read_frame, read_table
 from selearn.data.table import Table
 from selearn.errors import InputError
 from selearn.experiment.execution.progress import progress_bar
-from selearn.learners.registry import make_settings, setting_names
-from selearn.models.storage.model_file import ModelFile, is_model_file
-from selearn.report.drawings import is_drawing, stamped
+from selearn.learners.registry import make_settings, models_noise
+from selearn.models.storage.model_file import ModelFile
 from selearn.stages.problems.tables import count_copied
 
 _FOLDS = 5
@@ -86,14 +89,15 @@ def fit(
     settings = checked_settings(learner, values, named)
     by_time = read_options.time is not None
     folds = _fold_count(folds, by_time, known_groups, bool(suspects), test is not None and not report)
-    _check_files(out, suspects, report, paths_among(data, test, from_card), overwrite)
+    files = FitFiles([out, suspects, report], paths_among(data, test, from_card), overwrite)
 
     reading = (read_table if isinstance(data, str | PathLike) else read_frame)(data, target, **options)
-    if suspects and not overwrite:
-        from selearn.api.suspects import is_suspects_file
-
-        check_replaceable(Path(suspects), partial(is_suspects_file, reading), "list of suspects", OVERWRITE)
+    files.check_suspects(reading)
     table, groups = _encoded(reading, getattr(settings, "categorical_features", None))
+    if table.trusted is not None and not (suspects or models_noise(settings, table)):
+        raise InputError(
+            f"`trusted` is for the learner se_tree_cv, or for `suspects`. {learner} has no use for it."
+        )
     reading.report.notes += [_CARD_NOTE] * bool(card and folds) + [_KNOWN_GROUPS_NOTE] * known_groups
     classes = table.schema.classes
     shares = class_shares(table.labels, table.weights, len(classes))
@@ -101,7 +105,7 @@ def fit(
         decision = Decision(inherited, threshold, miss_cost)
     label = decision.positive_class(classes, shares)
     point = decision.operating_point(label)
-    if label is not None and "positive" in setting_names(learner):  # so that every fold takes the same
+    if label is not None and asks_for_card(values):  # so that every fold takes the same
         values["positive"] = classes[label]
     if monotonic:
         values["monotonic_cst"] = monotonic_constraints(monotonic, table.schema, label)
@@ -114,6 +118,7 @@ def fit(
 
     is_alone = plan is None and getattr(settings, "n_jobs", 1) is None  # otherwise folds keep the cores busy
     settings = make_settings(learner, values | ({"n_jobs": jobs or -1} if is_alone else {}))
+    is_reviewed = not by_time and bool(suspects or models_noise(settings, table))
     n_fits = 1 if plan is None else int(plan.of_rows.max()) + 2
     with progress_bar(f"Fitting {learner}", 0, n_fits, progress) as advance:
         model, validation = fit_and_validate(
@@ -125,39 +130,22 @@ def fit(
             advance,
             training_rows=plan.training_rows if plan else None,
             point=point,
+            with_probabilities=is_reviewed,
             with_rules=bool(report),
         )
     file = ModelFile(model, {"kind": learner, "settings": values}, True, reading.conventions, point)
-    fitted = Fitted(
-        file,
-        reading,
-        None
-        if validation is None
-        else Scores(
-            validation.answers,
-            classes,
-            "time" if by_time else "folds",
-            label,
-            table.weights,
-            groups,
-            miss_cost,
-        ),
-        None if held_out is None else score(model, held_out, shares, label, point, miss_cost),
-    )
-    if out is not None:
-        fitted.save(out, overwrite=overwrite)
-    if suspects and validation is not None:
-        from selearn.api.suspects import write_suspects
+    out_of_fold = tested = review = None
+    if validation is not None:
+        method: Method = "time" if by_time else "folds"
+        out_of_fold = Scores(validation.answers, classes, method, label, table.weights, groups, miss_cost)
+    if validation is not None and validation.probabilities is not None:
+        from selearn.learners.self_tuning.label_noise.review import review_labels
 
-        with output_stream(Path(suspects)) as stream:
-            write_suspects(stream, reading, table, validation)
-    if report:
-        from selearn.report.pages.fit_page import render_fit_page
-
-        scores = [each for each in (fitted.test, fitted.validation) if each]
-        page = render_fit_page(data, reading, table, file, scores, validation.rules if validation else [])
-        with output_stream(Path(report)) as stream:
-            stream.write(stamped(Path(report), page.encode()))
+        review = review_labels(table, validation.probabilities, getattr(settings, "label_noise", None))
+    if held_out is not None:
+        tested = score(model, held_out, shares, label, point, miss_cost)
+    fitted = Fitted(file, reading, out_of_fold, tested, review)
+    files.write(fitted, data, table, validation)
     return fitted
 
 
@@ -177,23 +165,6 @@ def _fold_count(folds: int | None, by_time: bool, known_groups: bool, suspects: 
             f"`folds`: got {folds}; give {least} or more{'' if are_needed else ', or 0 for none'}."
         )
     return folds
-
-
-def _check_files(
-    out: FilePath | None,
-    suspects: FilePath | None,
-    report: FilePath | None,
-    inputs: list[Path],
-    overwrite: bool,
-) -> None:
-    named = {"`out`": out, "`suspects`": suspects, "`report`": report}
-    check_outputs({name: Path(path) for name, path in named.items() if path is not None}, inputs)
-    if report and Path(report).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"`report`: it is a web page, so its name must end in .html, unlike {report}.")
-    if out is not None and not overwrite:
-        check_replaceable(Path(out), is_model_file, "model file", OVERWRITE)
-    if report and not overwrite:
-        check_replaceable(Path(report), is_drawing, "report", OVERWRITE)
 
 
 def _encoded(reading: Reading, categorical_features: Any) -> tuple[Table, np.ndarray | None]:

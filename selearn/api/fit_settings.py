@@ -41,6 +41,10 @@ def checked_settings(learner: str, values: Mapping[str, Any], named: Mapping[str
         raise InputError(f"`{_ARGUMENTS.get(name, name)}`:{reason}") from None
 
 
+def asks_for_card(values: Mapping[str, Any]) -> bool:
+    return any(values.get(name) is not None for name in ("max_rules", "max_conditions", "start_rules"))
+
+
 def card_rules(card: ModelFile) -> list[str]:
     return [str(rule) for rule in card.model.as_rules()]
 

@@ -2,13 +2,19 @@
 
 from dataclasses import dataclass
 from os import PathLike
+from typing import TYPE_CHECKING
 
 from selearn.api.evaluate import Scores
 from selearn.data.reading import Reading
+from selearn.data.text import printable
 from selearn.models.base import Model
 from selearn.models.rules import RuleSet
 from selearn.models.storage.model_file import ModelFile, save_model
 from selearn.report.tables.fit_summary import model_text
+from selearn.report.tables.noise_summary import noise_lines
+
+if TYPE_CHECKING:
+    from selearn.learners.self_tuning.label_noise.review import LabelReview
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,6 +25,7 @@ class Fitted:
     reading: Reading
     validation: Scores | None  # out of fold
     test: Scores | None  # on the test table
+    review: "LabelReview | None"  # of the training labels, if suspects or label noise were asked about
 
     @property
     def learner(self) -> str:
@@ -37,6 +44,12 @@ class Fitted:
         """On the test table if there was one, and else out of fold."""
         return self.test or self.validation
 
+    @property
+    def remarks(self) -> list[str]:
+        """What was found out about wrong labels."""
+        is_estimated = self._file.learner["settings"].get("label_noise") in (None, "auto")
+        return noise_lines(self.model, self.review, is_estimated)
+
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write a model file. An earlier one is replaced, and any other file only with `overwrite`."""
         save_model(path=path, overwrite=overwrite, **self._file._asdict())
@@ -45,9 +58,11 @@ class Fitted:
         return self._file
 
     def __repr__(self) -> str:
-        return "\n".join([*([repr(self.scores)] if self.scores else []), model_text(self._file)])
+        scores = [repr(self.scores)] if self.scores else []
+        remarks = [*map(printable, self.remarks), ""] if self.remarks else []
+        return "\n".join([*scores, *remarks, model_text(self._file)])
 
     def _repr_html_(self) -> str:
         from selearn.report.pages.notebook import fit_html
 
-        return fit_html(self._file, self.scores)
+        return fit_html(self._file, self.scores, self.remarks)

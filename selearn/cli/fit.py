@@ -26,6 +26,16 @@ from selearn.errors import InputError
 _COUNT = click.IntRange(1, 10**9)
 
 
+def _setting(text: str) -> Any:
+    """A value as --set reads it."""
+    from selearn.experiment.config.text import parse_yaml
+
+    try:
+        return parse_yaml(text)
+    except InputError:
+        return text  # which the learner's check then refuses, saying what it takes
+
+
 @click.command(cls=TableCommand)
 @data_argument
 @target_option
@@ -52,6 +62,20 @@ _COUNT = click.IntRange(1, 10**9)
 @group(
     "Scorecards",
     option("--max-rules", type=_COUNT, metavar="N", help="The best card of so many rules."),
+    option("--max-conditions", type=_COUNT, metavar="N", help="The best card of so many conditions in all."),
+    option(
+        "--min-support",
+        type=_setting,
+        metavar="N",
+        help="The fewest rows that a rule may cover, or their share.",
+    ),
+    option(
+        "--from",
+        "from_card",
+        type=PATH,
+        metavar="CARD",
+        help="Keep its rules, refit their points, and add rules up to the budget.",
+    ),
 )
 @decision_options
 @group(
@@ -64,6 +88,15 @@ _COUNT = click.IntRange(1, 10**9)
 @group(
     "Wrong labels",
     option("--suspects", type=PATH, metavar="FILE", help="Rank the rows by the doubt in their labels."),
+    option(
+        "--label-noise",
+        type=_setting,
+        metavar="auto|RATE|MATRIX",
+        help="Learn the true classes through wrong labels.",
+    ),
+    option(
+        "--trusted", metavar="COLUMN", help="A yes/no column that marks the rows whose labels were verified."
+    ),
 )
 @column_options
 @file_options

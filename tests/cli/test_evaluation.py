@@ -245,3 +245,9 @@ def test_a_notebook_shows_tables_in_which_markup_stays_text():
         shown = Parsed(each._repr_html_())
         assert "table" in shown.tags and not shown.tags & {"b", "img", "script"}
         assert MARKUP in shown.texts
+
+
+def test_suspects_replace_an_earlier_list_that_flagged_nothing():
+    write("s.csv", "row,label,prediction,doubt,rules_against\n1,hit,miss,0.9,\n")
+    assert "Wrong labels" in fit(noisy_table(), options="--suspects s.csv").stdout
+    assert pd.read_csv("s.csv")["flagged"].dtype == bool

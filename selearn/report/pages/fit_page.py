@@ -23,6 +23,7 @@ def render_fit_page(
     table: Table,
     file: ModelFile,
     scores: Sequence[Performance],
+    noise_remarks: list[str],
     rules_of_folds: Sequence[RuleSet],
 ) -> str:
     """The first of `scores` is shown in full, and the others by their error."""
@@ -36,6 +37,7 @@ def render_fit_page(
         remarks=[*remarks(shown), *shown.notes] if shown else [],
         model=model_tables(file),
         performance=performance_tables(shown) if shown else [],
+        noise_remarks=noise_remarks,
         size=SIZE,
         plots=plots(shown) if shown else [],
         legend=[str(shown.classes[label]) for label in plotted_classes(shown)] if shown else [],

@@ -21,8 +21,8 @@ def performance_html(scores: Performance) -> str:
     return _html(_performance_parts(scores))
 
 
-def fit_html(file: ModelFile, scores: Performance | None) -> str:
-    return _html([*(_performance_parts(scores) if scores else []), *model_tables(file)])
+def fit_html(file: ModelFile, scores: Performance | None, noise_remarks: list[str]) -> str:
+    return _html([*(_performance_parts(scores) if scores else []), *noise_remarks, *model_tables(file)])
 
 
 def run_html(run: "Run", analysis: "Analysis") -> str:
