@@ -1,7 +1,7 @@
 """Every constant of the self-tuning learner, and how it was chosen.
 
 "Tuned" means compared with a few other values on the development tables and problems that
-docs/self-tuning.md lists, by the geometric means of error, log loss and time. No held-out table had a part in it.
+docs/self-tuning.md lists, by the geometric means of error, log loss and time.
 """
 
 import math

@@ -31,7 +31,7 @@ def fit_policy(table: Table, settings: SETreeSettings) -> RuleSet:
 
 
 def _one_part(settings: SETreeSettings, n_rows: int, n_columns: int, n_classes: int) -> Hyperparameters:
-    usual, small = for_table(n_rows, n_columns, n_classes), for_table(0, n_columns, n_classes)
+    usual, small = for_table(n_rows, n_columns, n_classes), for_table(0, n_columns, 2)
     parts: dict[str, Any] = dict.fromkeys(("additive", "boosting", "forest", "sampler"))
     longest = settings.max_length or 2**31
     if settings.policy == "sampling":
