@@ -26,6 +26,7 @@ _QUANTILES = np.array([NormalDist().inv_cdf((i + 0.5) / 100) for i in range(100)
 # Tuned on the development tables. Nature is as likely a cause as noise where the wrong labels are this
 # multiple of the error that would remain, or where a class loses this share of its rows.
 _NATURAL_RATIO, _NATURAL_RATE = 0.4, 0.45
+_NATURAL_ERROR = 0.15  # the second holds at this error; in a sharper table, a class may lose more
 _MAX_BELIEF = 0.98  # so that no class is ever taken as certain
 
 
@@ -169,7 +170,7 @@ def _explanation(rows: Rows, link: Link, patterns: np.ndarray, log_prior: float)
     # Nature is the likelier cause where the classes overlap anyway, and where a class is nearly a toss-up.
     worst_rate = 1 - link.matrix.diagonal().min()
     belief = _MAX_BELIEF / (1 + (_NATURAL_RATIO * error / (wrong_share + 1e-9)) ** 3)
-    belief /= 1 + (worst_rate / _NATURAL_RATE) ** 8
+    belief /= 1 + (worst_rate / _NATURAL_RATE) ** 8 * error / _NATURAL_ERROR
     return _Explanation(link, link.log_evidence + log_prior, wrong_share, variance, belief)
 
 

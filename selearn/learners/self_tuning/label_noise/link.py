@@ -26,7 +26,7 @@ def normal_scores(probabilities: np.ndarray) -> np.ndarray:
     Calibrated probabilities have absorbed the noise, and would fit the labels best without any matrix.
     Their ranks have not, and are the same whichever model they come from.
     """
-    n_rows, features = probabilities.shape[1], np.empty(probabilities.shape)
+    n_rows, features = probabilities.shape[1], np.empty(probabilities.shape, np.float32)
     for own, into in zip(probabilities, features, strict=True):
         _, position, counts = np.unique(own, return_inverse=True, return_counts=True)
         share = (counts.cumsum() - (counts - 1) / 2) / (n_rows + 1)
