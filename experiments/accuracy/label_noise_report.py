@@ -39,7 +39,7 @@ def findings(predictions: pd.DataFrame, changed: pd.DataFrame) -> Iterator[dict[
     for case, tested in predictions.query("learner == 'plain'").groupby(CASE):
         X, truth = table(None, case[1])
         X, truth = X.drop(tested["row"]), truth.drop(tested["row"]).astype(str)
-        changes = changed[(changed[CASE] == case).all(axis=1)]
+        changes = changed[changed[CASE].eq(list(case)).all(axis=1)]
         y, given = truth.copy(), changes.query("learner == 'plain'")
         y[given["row"]] = given["label"].astype(str).to_numpy()
         wrong, rows = (y != truth).to_numpy(), encode_table(X, y, None)

@@ -7,6 +7,7 @@ import numpy as np
 from selearn.learners.self_tuning.label_noise.link import Rows
 
 _MAX_CONFUSIONS = 24  # with a rate each; it bounds time and memory
+_MANY_CLASSES = 5  # with fewer, each confusion can have a rate of its own
 _LEAST_EXCESS = 3  # in standard errors, by which a confusion stands out
 # The log prior odds of each kind of noise against none. Tuned on the development tables.
 _UNIFORM, _TO_COMMONEST, _TO_NEXT, _OTHER = 0.7, -0.7, -0.3, -2.0
@@ -34,7 +35,12 @@ def hypotheses(rows: Rows) -> list[Hypothesis]:
         ]
     to_next = np.roll(identity, 1, axis=1) - identity
     found.append(Hypothesis(to_next[None], _TO_NEXT))
+    next_commoner = by_size[np.maximum(by_size.argsort() - 1, 0)]
+    found.append(Hypothesis((identity[next_commoner] - identity)[None], _OTHER))
     counts = _labels_of_surest(rows, totals)
+    if n_classes >= _MANY_CLASSES and counts.any():  # each class is mistaken for one other
+        to_partner = (identity[counts.argmax(axis=1)] - identity) * counts.any(axis=1)[:, None]
+        found.append(Hypothesis(to_partner[None], _OTHER - counts.any(axis=1).sum() * np.log(n_classes)))
     found += _with_confusions([], counts, np.zeros(n_classes))
     return found + _with_confusions([uniform], counts, np.median(counts, axis=1))
 
