@@ -34,7 +34,8 @@ def leakage_remarks(table: Table, groups: np.ndarray | None) -> list[str]:
     subject = f"Each of the columns {names}" if leaking[1:] else f"The column {names}"
     return [
         f"{subject} alone predicts the class almost perfectly. If it is only known after the outcome, "
-        "the error is too good to be true: leave it out with --drop."
+        "the error is too good to be true: leave it out with --drop. If it tells apart subjects that have "
+        "several rows each, name their column with --group."
     ]
 
 

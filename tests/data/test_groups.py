@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from selearn.data.copies import find_copies
 from selearn.data.encoding import encode_table
-from selearn.data.groups import find_copies, held_out_groups, row_groups, stratified_folds, with_groups
+from selearn.data.groups import held_out_groups, row_groups, stratified_folds, with_groups
 from selearn.data.leakage import leakage_remarks
 from selearn.errors import InputError
 
@@ -32,6 +33,28 @@ def test_repeats_that_follow_from_the_class_are_ordinary_rows():
     y = draw.integers(10, size=1000)
     lamps = draw.integers(2, size=(10, 7))[y] ^ (draw.random((1000, 7)) < 0.1)
     assert find_copies(encode_table(lamps, y)) is None
+
+
+@pytest.mark.parametrize("times", [(100, 100), (1, 50)])
+def test_exact_multiples_of_coarse_rows_are_copies(times):
+    x, y = np.random.default_rng(7).normal(size=(80, 1)).round(2), np.arange(80) % 2
+    rows = np.arange(80).repeat(np.take(times, y))
+    copies = find_copies(encode_table(x[rows], y[rows]))
+    assert copies.max() >= 70 and np.bincount(copies)[copies[y[rows] == 1]].min() >= times[1]
+
+
+def test_rows_that_differ_only_in_the_date_of_an_export_are_copies():
+    x = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 3)), columns=list("abc"))
+    stacked = pd.concat([x.assign(loaded=pd.Timestamp(2024, month, 1)) for month in (1, 2, 3)])
+    copies = find_copies(encode_table(stacked, np.arange(300) % 2))
+    assert (copies.reshape(3, 100) == copies[:100]).all() and copies.max() == 99
+
+
+def test_common_rows_with_mixed_labels_are_ordinary_even_if_their_columns_are_redundant():
+    draw = np.random.default_rng(0)
+    city = draw.integers(100, size=10_000)
+    x = np.column_stack([city, city // 2, city // 10, city % 7]).astype(str)
+    assert find_copies(encode_table(x, draw.random(10_000) < city / 100)) is None
 
 
 def test_a_copy_joins_the_groups_that_hold_it():

@@ -83,7 +83,7 @@ class SamplerSettings:
 class StackingSettings:
     """Precisions of Gaussian priors, on parts scaled to unit variance. All tuned."""
 
-    to_equal: float = 4.0
+    to_equal: float = 10.0
     to_zero: float = 0.1
     to_class_shares: float = 2.0
     label_noise: float = 0.1  # taken as random, so that a few wrong labels cannot set the weights
@@ -141,6 +141,8 @@ def for_table(n_rows: int, n_columns: int, n_classes: int) -> Hyperparameters:
         return replace(
             small,
             max_bins=max(64, n_rows // 40),
+            forest_trees=small.forest_trees
+            * (2 if n_rows * n_classes < 2_000 else 1),  # where they are cheap
             forest=forest if n_classes <= small.max_forest_classes else None,
             sampler=small.sampler if suits_sampler else None,
         )
