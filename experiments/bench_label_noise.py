@@ -13,8 +13,7 @@ import numpy as np
 from measuring import heading, row
 from sklearn.datasets import make_classification
 
-from selearn import SETreeClassifierCV
-from selearn.api.find_suspects import find_suspects
+from selearn import SETreeClassifierCV, find_suspects
 
 MISSED = 0.3
 JOBS: dict[str, Callable[..., object]] = {

@@ -8,8 +8,7 @@ from sklearn.metrics import average_precision_score, log_loss
 from sklearn.model_selection import cross_val_predict
 
 import selearn
-from selearn import InputError, SETreeClassifierCV
-from selearn.api.find_suspects import find_suspects
+from selearn import InputError, SETreeClassifierCV, find_suspects
 
 MISSED = np.array([[1, 0], [0.3, 0.7]])
 MATRICES = {
@@ -163,3 +162,44 @@ def test_trusted_must_be_a_mark_for_each_row(trusted):
     X, _, y = noisy_rows(MISSED, 50)
     with pytest.raises(InputError, match="trusted: "):
         SETreeClassifierCV().fit(X, y, trusted=trusted)
+
+
+def test_zero_threads_are_refused():
+    X, _, y = noisy_rows(MISSED, 50)
+    for fit in (SETreeClassifierCV(n_jobs=0).fit, lambda X, y: find_suspects(X, y, n_jobs=0)):
+        with pytest.raises(InputError, match="n_jobs: got 0"):
+            fit(X, y)
+
+
+def test_an_empty_column_may_have_a_direction():
+    X, truth, _ = noisy_rows(MISSED, 100)
+    frame = pd.DataFrame({"x": X[:, 1], "empty": np.nan})
+    assert SETreeClassifierCV(monotonic_cst={"empty": 1}).fit(frame, truth).score(frame, truth) > 0.9
+
+
+def test_the_filter_relabels_the_missed_cases(tmp_path):
+    X, truth, _ = noisy_rows(MISSED, 600)
+    results = selearn.run(
+        {
+            "problem": {
+                "kind": "table",
+                "data": pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": truth}),
+                "target": "y",
+            },
+            "train_fraction": 0.7,
+            "seeds": 1,
+            "noise": 0.3,
+            "noise_kind": "to_majority",
+            "metrics": ["error", "filter_precision", "filter_recall"],
+            "learners": {
+                "tree": {"kind": "tree"},
+                "cleaned": {"kind": "tree", "filter": {"kind": "suspects", "action": "relabel"}},
+            },
+        },
+        name="study",
+        out=tmp_path,
+        jobs=1,
+    )
+    trials = results.trials.set_index("learner")
+    assert trials.loc["cleaned", ["filter_precision", "filter_recall"]].min() > 0.85
+    assert trials.loc["cleaned", "error"] < trials.loc["tree", "error"] / 2

@@ -145,6 +145,11 @@ class SETreeCVSettings(WeightSettings):
     n_jobs: int | None = None
     random_state: Count | None = None
 
+    def _conflict(self) -> str | None:
+        if self.n_jobs == 0:
+            return "n_jobs: got 0, but it should be a number of threads, or -1 for all cores."
+        return None
+
 
 @settings
 class EnsembleSettings(GrowthSettings):

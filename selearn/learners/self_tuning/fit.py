@@ -50,6 +50,8 @@ def _directions(constraints: Mapping[str | int, int] | Sequence[int] | None, sch
         if name not in position:
             raise InputError(f"monotonic_cst: there is no column {name!r}. {suggest(name, schema.names)}")
         if direction and not schema.is_numeric[position[name]]:
+            if not schema.columns[position[name]].categories:  # it has no value in these rows
+                continue
             raise InputError(f"monotonic_cst: the categories of {name!r} have no order.")
         directions[position[name]] = direction
     if directions.any() and len(schema.classes) > 2:

@@ -4,14 +4,13 @@ Several hypotheses are fitted, no noise among them, and averaged by their poster
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
-from typing import NamedTuple
 
 import numpy as np
 
 from selearn.learners.self_tuning.label_noise.link import Link, Rows, fit_link, normal_scores
-from selearn.learners.self_tuning.label_noise.patterns import hypotheses
+from selearn.learners.self_tuning.label_noise.patterns import Hypothesis, hypotheses
 
 FEWEST_ROWS = 10  # a class with fewer has no estimate, and its labels are taken as they are
 INTERVAL = 0.9
@@ -21,6 +20,7 @@ _FITTED_ROWS_PER_CLASS = 50  # however many classes there are
 _BLOCK_CELLS = 200_000
 _LEAST_WEIGHT = 1e-4  # a hypothesis with less is dropped, unless the rows could not be ranked without it
 _START_RATE = 0.15
+_DECISIVE = 15.0  # log odds, against no noise and against uniform noise
 _MAX_TRUSTED_SKEW = 4.0  # between the classes' shares of trusted rows, in a fair sample
 _QUANTILES = np.array([NormalDist().inv_cdf((i + 0.5) / 100) for i in range(100)])
 # Tuned on the development tables. Nature is as likely a cause as noise where the wrong labels are this
@@ -47,7 +47,8 @@ class NoiseEstimate:
     is_anchored: bool  # by trusted rows
 
 
-class _Explanation(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Explanation:
     link: Link
     log_weight: float
     wrong_share: float
@@ -78,11 +79,15 @@ def estimate_noise(
         )
 
     classes, judged = np.flatnonzero(is_judged), np.flatnonzero(is_judged[labels])
-    features = normal_scores(probabilities[np.ix_(classes, judged)])
-    rows = Rows(features, (is_judged.cumsum() - 1)[labels[judged]], weights[judged], trusted[judged])
+    shares = probabilities if is_judged.all() else probabilities[np.ix_(classes, judged)]
+    rows = Rows(
+        normal_scores(shares), (is_judged.cumsum() - 1)[labels[judged]], weights[judged], trusted[judged]
+    )
     is_anchored = given is None and _is_fair_sample(rows)
-    sample = _sample(rows if is_anchored or given is not None else rows._replace(exact=rows.exact & False))
-    explanations = _estimated(sample, is_anchored) if given is None else [_given(sample, given)]
+    if given is None:
+        rows, explanations = _estimated(rows, shares, is_anchored)
+    else:
+        explanations = [_given(_sample(rows), given)]
     log_weights = np.array([each.log_weight for each in explanations])
     chances = np.exp(log_weights - log_weights.max())
     kept = np.flatnonzero(chances >= min(_LEAST_WEIGHT, chances[1:].max(initial=0)))
@@ -134,17 +139,30 @@ def _without_rates(rows: Rows, matrix: np.ndarray) -> Link:
 
 
 def _given(rows: Rows, matrix: np.ndarray) -> _Explanation:
-    return _explanation(rows, _without_rates(rows, matrix), np.zeros((0, *matrix.shape)), 0)._replace(
-        belief=1
-    )
+    no_patterns = np.zeros((0, *matrix.shape))
+    return replace(_explanation(rows, _without_rates(rows, matrix), no_patterns, 0), belief=1)
 
 
-def _estimated(rows: Rows, is_anchored: bool) -> list[_Explanation]:
-    """The first is that no label is wrong."""
+def _estimated(rows: Rows, probabilities: np.ndarray, is_anchored: bool) -> tuple[Rows, list[_Explanation]]:
+    """The explanations, and the rows with the features that they are for."""
+    sample_of = lambda rows: _sample(rows._replace(exact=rows.exact & is_anchored))
+    candidates = hypotheses(sample := sample_of(rows))
+    found = _explanations(sample, candidates, is_anchored)
+    best = max(found, key=lambda each: each.log_weight)
+    if len(probabilities) > 2 and best.log_weight > max(each.log_weight for each in found[:2]) + _DECISIVE:
+        # One-way noise raises a class's rank among the rows of another. Undo that, and fit again.
+        rows = rows._replace(features=normal_scores(np.linalg.inv(best.link.matrix.T) @ probabilities))
+        winner = candidates[(found.index(best) - 1) // (1 + is_anchored)]
+        found = _explanations(sample_of(rows), [winner], is_anchored)
+    return rows, found
+
+
+def _explanations(rows: Rows, candidates: list[Hypothesis], is_anchored: bool) -> list[_Explanation]:
+    """First that no label is wrong, and then one for each candidate, or two if trusted rows anchor them."""
     identity = np.eye(len(rows.features))
     clean = _without_rates(rows, identity)
     found = [_Explanation(clean, clean.log_evidence, 0, 0, 0)]
-    for patterns, log_prior in hypotheses(rows):
+    for patterns, log_prior in candidates:
         rate = _START_RATE / -patterns.sum(axis=0).diagonal().min()
         start = np.append(1.5 * clean.point, np.full(len(patterns), np.log(rate)))
         noise = _explanation(rows, fit_link(rows, identity, patterns, start), patterns, log_prior)
@@ -154,7 +172,7 @@ def _estimated(rows: Rows, is_anchored: bool) -> list[_Explanation]:
         # The trusted rows decide between noise and nature, and the belief is only the prior.
         nature = fit_link(rows._replace(exact=rows.exact & False), identity, patterns, noise.link.point)
         belief = min(max(noise.belief, 0.1), 0.9)
-        found.append(noise._replace(log_weight=noise.log_weight + np.log(belief), belief=1))
+        found.append(replace(noise, log_weight=noise.log_weight + np.log(belief), belief=1))
         found.append(
             _Explanation(nature, nature.log_evidence + log_prior + np.log(1 - belief), 0, 0, 0, True)
         )
