@@ -18,6 +18,8 @@ _HOMES = {
     "fit": "api.fit",
     "predict": "api.predict",
     "write_predictions": "api.predict",
+    "rules": "api.rules",
+    "export_model": "api.rules",
     "evaluate": "api.evaluate",
     "find_suspects": "api.find_suspects",
     "run": "api.run",

@@ -58,7 +58,7 @@ class _Job:
         self.point = decision.operating_point(positive, file.operating_point)
         self.data = rows_for(file, data)
         self.new_rows = NewRows(self.data, self.model.schema, file.conventions, ReadOptions(**options))
-        self.explainer = Explainer(self.model) if explain else None
+        self.explainer = Explainer(self.model, self.point) if explain else None
         self.id_names = [id] if isinstance(id, str) else list(id)
         own = ["prediction", *(f"probability_{label}" for label in self.classes), *["explanation"] * explain]
         self.names = [f"{name} (file)" if name in own else name for name in self.id_names] + own

@@ -112,7 +112,7 @@ class BoostedRules(Model):
         """Rules with the right conditions, and with nothing else yet. All roots become one."""
         is_child = parent != np.arange(len(parent))
         number = np.cumsum(is_child) * is_child
-        branches, sets = self._branch_conditions(parent)
+        branches, sets = self.branch_conditions(parent)
         conditions, sets, starts, members = path_rules(
             np.append(-1, number[parent[is_child]]), branches[is_child], sets, number[nodes]
         )
@@ -122,7 +122,7 @@ class BoostedRules(Model):
             Softmax(self.bias), self.complete, self.nodes_explored, noise_matrix=self.noise_matrix,
         )  # fmt: skip
 
-    def _branch_conditions(self, parent: np.ndarray) -> tuple[np.ndarray, CategorySets]:
+    def branch_conditions(self, parent: np.ndarray) -> tuple[np.ndarray, CategorySets]:
         """The condition that leads to each node. The set of node i, if it has one, is set i."""
         tests, binning, found = self.trees.tests, self.binning, links(self.trees)
         column = tests["column"][parent].astype(np.int64)

@@ -62,6 +62,10 @@ class Ensemble(Model):
             first_node += len(tree.nodes)
         return routes, outcomes, counts, roots[:-1]
 
+    @property
+    def is_packed(self) -> bool:
+        return self._packed is not None
+
     def votes(self, rows: np.ndarray) -> np.ndarray:
         votes = np.zeros((len(rows), len(self.schema.classes)))
         if self._packed is None:

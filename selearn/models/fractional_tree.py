@@ -12,7 +12,7 @@ from selearn.models.tree import Tree
 from selearn.models.votes import shares
 
 _STEPS_PER_CALL = 50_000_000  # a fraction of a second if each row visits every node, so that Ctrl-C is seen
-_TIE = 1e-9  # sums of fractions that are this close are equal but for rounding
+TIE = 1e-9  # sums of fractions that are this close are equal but for rounding
 
 
 class Destinations(NamedTuple):
@@ -34,7 +34,7 @@ class FractionalTree(Tree):
     def destinations(self, row: np.ndarray) -> Destinations:
         parts, cells = np.empty(len(self.nodes), PART), cells_of(row[None])
         n_parts = find_destinations(
-            self.nodes, self._branch_shares, self.schema.is_numeric, cells, 0, 0, parts
+            self.nodes, self.branch_shares, self.schema.is_numeric, cells, 0, 0, parts
         )
         parts = parts[np.lexsort((parts["node"][:n_parts], -parts["share"][:n_parts]))]
         above, parent = set[int](), self.nodes["parent"]
@@ -56,19 +56,19 @@ class FractionalTree(Tree):
     def predict_proba(self, rows: np.ndarray) -> np.ndarray:
         reached = self.apply(rows)
         predicted, divided = self.nodes["label"][reached], self._divided(rows, reached)
-        probabilities = self._class_shares[reached]
+        probabilities = self.class_shares[reached]
         if len(divided):
             probabilities[divided] = mixed = self._mixed(rows, divided, reached[divided])
             predicted[divided] = first_largest(mixed)
         return shares(probabilities, predicted)
 
     @cached_property
-    def _class_shares(self) -> np.ndarray:
+    def class_shares(self) -> np.ndarray:
         totals = self.counts.sum(axis=1, keepdims=True)
         return self.counts / np.where(totals > 0, totals, 1)
 
     @cached_property
-    def _branch_shares(self) -> np.ndarray:
+    def branch_shares(self) -> np.ndarray:
         """Each node's part of the training weight of itself and its siblings."""
         weights, parent = np.maximum(self.counts[1:].sum(axis=1), 1e-300), self.nodes["parent"][1:]
         return np.append(1.0, weights / np.bincount(parent, weights)[parent])
@@ -83,7 +83,7 @@ class FractionalTree(Tree):
 
     def _mixed(self, rows: np.ndarray, chosen: np.ndarray, starts: np.ndarray) -> np.ndarray:
         """The mean class shares of the chosen rows' destinations."""
-        tree = self.nodes, self._branch_shares, self._class_shares, self.schema.is_numeric
+        tree = self.nodes, self.branch_shares, self.class_shares, self.schema.is_numeric
         mixed, parts = np.zeros((len(chosen), len(self.schema.classes))), np.empty(len(self.nodes), PART)
         cells, starts, n_rows = (
             cells_of(rows),
@@ -98,4 +98,4 @@ class FractionalTree(Tree):
 
 def first_largest(weights: np.ndarray) -> np.ndarray:
     """For each row of class weights, the first class that has the most."""
-    return (weights >= weights.max(axis=1, keepdims=True) * (1 - _TIE)).argmax(axis=1)
+    return (weights >= weights.max(axis=1, keepdims=True) * (1 - TIE)).argmax(axis=1)

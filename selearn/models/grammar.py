@@ -24,7 +24,8 @@ BRIEF_MEMBERS = 12  # a longer set is cut short where people read it at a glance
 
 # A name or value that would not read back as itself, and so is put in quotes.
 _AMBIGUOUS = re.compile(
-    r"""^$|^ | $|  |[^\S ]|["<>=≤≥≠→]|(^| )'|(^| )(and|is|or|&&?)( |$)|(^| )in ?\{|^#( |$)""", re.IGNORECASE
+    r"""^$|^ | $|  |[^\S ]|["<>=≤≥≠→]|(^| )'|(^| )(and|is|or|&&?)( |$)|(^| )in ?\{|(^| )#( |$)""",
+    re.IGNORECASE,
 )
 _AMBIGUOUS_IN_SET = re.compile(r"[,{}]|^missing$|^\.\.\.", re.IGNORECASE)
 _AMBIGUOUS_BEFORE_SET = re.compile(r"(^| )not$", re.IGNORECASE)
@@ -138,6 +139,19 @@ def parse_rule(text: str) -> tuple[list[Condition], str]:
 def parse_conditions(text: str) -> list[Condition]:
     """As `parse_rule`, for the part before the arrow."""
     return _conjunction(list(_tokens(text)))
+
+
+def parse_line(text: str) -> tuple[list[Condition], str | None]:
+    """A rule whose arrow and class may be left out."""
+    return parse_rule(text) if ("syntax", "->") in _tokens(text) else (parse_conditions(text), None)
+
+
+def parse_name(text: str) -> str:
+    """The reverse of `quoted`."""
+    match list(_tokens(text)):
+        case [("text", name)]:
+            return name
+    raise InputError(f"{text[:60]!r} is not one name. Put it in quotes.")
 
 
 def _conjunction(tokens: list[Token]) -> list[Condition]:

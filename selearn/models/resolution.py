@@ -25,6 +25,7 @@ def with_resolution(
         weight = np.ones(len(rules))
         if resolution in ("support", "confidence"):
             weight = np.maximum(rules.support if resolution == "support" else rules.confidence, _LEAST_WEIGHT)
+        weight = np.nan_to_num(weight, nan=_LEAST_WEIGHT)
         resolved = replace(rules, weight=weight, voting=_voting(resolution, rules.voting))
     if attribute_weights:
         resolved = replace(resolved, weight=resolved.weight * _dependability(rules, attribute_weights))

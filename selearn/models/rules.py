@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from html import escape
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from selearn.kernels.cover import ABOVE, AT_MOST, fill_covers
 from selearn.models.category_sets import NO_SETS, CategorySets, join_sets, starts_of
 from selearn.models.condition_coding import describe
 from selearn.models.conditions import canonical_conditions, condition_masks, is_on_set, without_unused_sets
-from selearn.models.grammar import ALWAYS, AND, Condition, Rule
+from selearn.models.grammar import ALWAYS, AND, Condition, Rule, quoted
 from selearn.models.rule_votes import ask_function, count_votes
 from selearn.models.voting import PLURALITY, ByFunction, ByLength, Softmax, Voting
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-_SHOWN = 10
+_SHOWN, _SHOWN_IN_NOTEBOOK = 10, 50
 _PER_RULE = ("prediction", "support", "correct", "weight")
 
 
@@ -63,7 +64,7 @@ class RuleSet:
             tuple(map(self._condition, members)),
             self.schema.classes[self.prediction[i]],
             support,
-            self.correct[i].item() / support if support else 1.0,
+            self.correct[i].item() / support if support else self._uncounted_confidence,
             float(self.weight[i]),
         )
 
@@ -71,12 +72,46 @@ class RuleSet:
         return map(self.__getitem__, range(len(self)))
 
     def __str__(self) -> str:
-        return "\n".join(printable(str(self[i])) for i in self.leading())
+        return "\n".join(self._lines(self.leading(), brief=False))
 
     def __repr__(self) -> str:
-        lines = [printable(self[i].spelled(brief=True)) for i in self.leading()[:_SHOWN]]
-        lines += ["..."] * (len(self) > _SHOWN)
+        lines = self._lines(self.leading()[:_SHOWN], brief=True) + ["..."] * (len(self) > _SHOWN)
         return "\n  ".join([f"{len(self):,} rules{'' if self.complete else ', partial'}:", *lines])
+
+    def _lines(self, positions: np.ndarray, brief: bool) -> list[str]:
+        """Rules whose weights add up mean nothing without those weights and the base."""
+        lines = [self[i].spelled(brief) for i in positions]
+        if isinstance(self.voting, Softmax):
+            pairs = zip(self.weight[positions].tolist(), lines, strict=True)
+            lines = [self.base_text, *(f"{weight:+.4g}  {line}" for weight, line in pairs)]
+        return list(map(printable, lines))
+
+    def _repr_html_(self) -> str:
+        shown = self.take(self.leading()[:_SHOWN_IN_NOTEBOOK])
+        frame = (
+            shown.to_frame().assign(rule=shown.texts(brief=True, ranges=True)).drop(columns=list(self.bases))
+        )
+        title = f"{len(self):,} rules" + f". The leading {len(shown)}" * (len(shown) < len(self))
+        # Without these classes, a notebook would typeset whatever lies between two dollar signs.
+        start = f'<div class="tex2jax_ignore mathjax_ignore"><p>{title}</p>'
+        return f"{start}{frame.to_html(index=False, na_rep='')}{self._html_note()}</div>"
+
+    def _html_note(self) -> str:
+        return f"<p>{escape(self.base_text)}</p>" if isinstance(self.voting, Softmax) else ""
+
+    @property
+    def base_text(self) -> str:
+        bases = zip(self.schema.classes, self.bias.tolist(), strict=True)
+        return "Base: " + ", ".join(f"{base + 0.0:+.4g} for {quoted(label)}" for label, base in bases)
+
+    @property
+    def bases(self) -> dict[str, float]:
+        """The columns that give the base in a table of these rules."""
+        if not isinstance(self.voting, Softmax):
+            return {}
+        return {
+            f"base_{label}": base for label, base in zip(self.schema.classes, self.bias.tolist(), strict=True)
+        }
 
     @property
     def size(self) -> int:
@@ -88,8 +123,19 @@ class RuleSet:
 
     @property
     def confidence(self) -> np.ndarray:
-        """A rule that covers only prior knowledge is taken as sure."""
-        return np.divide(self.correct, self.support, out=np.ones(len(self)), where=self.support > 0)
+        """A rule that covers only prior knowledge is taken as sure. One added to a card has NaN."""
+        uncounted = np.full(len(self), self._uncounted_confidence)
+        return np.divide(self.correct, self.support, out=uncounted, where=self.support > 0)
+
+    @property
+    def _uncounted_confidence(self) -> float:
+        return np.nan if isinstance(self.voting, Softmax) else 1.0
+
+    @property
+    def lift(self) -> np.ndarray:
+        """The share of each rule's class among its training rows, over that class's share among all."""
+        expected = self.support * self.class_counts[self.prediction] / (self.class_counts.sum() or 1)
+        return np.divide(self.correct, expected, out=np.full(len(self), np.nan), where=expected > 0)
 
     @cached_property
     def _described(self) -> dict[int, Condition]:
@@ -115,6 +161,9 @@ class RuleSet:
 
     def with_voting(self, voting: Voting) -> "RuleSet":
         return replace(self, voting=voting)
+
+    def with_schema(self, schema: Schema) -> "RuleSet":
+        return replace(self, schema=schema)
 
     def as_rules(self) -> "RuleSet":
         return self
@@ -149,7 +198,7 @@ class RuleSet:
         return places[~np.isin(places + 1, self.starts)]
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row a rule, in the set's own order. Unequal weights add a column."""
+        """One row a rule, in the set's own order. Unequal weights add a column, and so does each base."""
         import pandas as pd
 
         columns = {
@@ -159,7 +208,8 @@ class RuleSet:
             "confidence": self.confidence,
             "length": self.lengths,
         }
-        return pd.DataFrame(columns | ({"weight": self.weight} if (self.weight != 1).any() else {}))
+        has_weights = self.bases or (self.weight != 1).any()
+        return pd.DataFrame(columns | ({"weight": self.weight} if has_weights else {}) | self.bases)
 
     def take(self, positions: np.ndarray) -> "RuleSet":
         """These rules, in this order, with only the conditions that they use."""

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+MOST_POINTS = 1_000_000  # of a rule or a base, either way
+MOST_SCALE = 100
+
+
 class Observed(NamedTuple):
     """The training rows at each total. With many classes, at each lead of the winner over the runner-up."""
 
@@ -73,11 +77,20 @@ class Scorecard(RuleSet):
     def scale(self) -> float:
         return self.voting.scale
 
+    def __str__(self) -> str:
+        from selearn.models.cards.writer import card_lines
+
+        return "\n".join(card_lines(self))
+
+    __repr__ = __str__
+
     @property
-    def lift(self) -> np.ndarray:
-        """The share of each rule's class among its training rows, over that class's share among all."""
-        expected = self.support * self.class_counts[self.prediction] / (self.class_counts.sum() or 1)
-        return np.divide(self.correct, expected, out=np.full(len(self), np.nan), where=expected > 0)
+    def bases(self) -> dict[str, float]:
+        return super().bases if self.positive is None else {"base": self.bias[self.positive].item()}
+
+    def _html_note(self) -> str:
+        table = self.totals_frame().to_html(index=False) if len(self.voting.observed.totals) else ""
+        return f"{super()._html_note()}<p>Log odds per point: {self.scale}</p>{table}"
 
     def leading(self) -> np.ndarray:
         """A card keeps its own order."""

@@ -4,16 +4,18 @@ Every kind starts from votes[row, class], the summed weights of the rules that c
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from selearn.models.grammar import Rule
+from selearn.models.operating_point import OperatingPoint
 from selearn.models.predictor import Predictor
 from selearn.models.votes import shares, winners, winners_and_silent
 
 Votes = Callable[[np.ndarray], np.ndarray]  # from rows to votes[row, class]
+_FAR_LEAD = 1e9
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -75,6 +77,20 @@ class Softmax:
     def predict_proba(self, votes_of: Votes, rows: np.ndarray, class_counts: np.ndarray) -> np.ndarray:
         scores = votes_of(rows) + self.bias
         return shares(np.exp(scores - scores.max(axis=1, keepdims=True)), winners(scores, class_counts))
+
+    def probability_at(self, lead: float, positive: int, class_counts: np.ndarray) -> float:
+        """Of the positive one of two classes, when its score is this far above the other's."""
+        scores = np.where(np.arange(2) == positive, lead, 0.0)[None]
+        unbiased = replace(self, bias=np.zeros(2))
+        return unbiased.predict_proba(lambda rows: scores, scores, class_counts)[0, positive].item()
+
+    def least_lead(self, point: OperatingPoint, class_counts: np.ndarray) -> float:
+        """The least lead at which the positive class reaches the threshold, found by bisection."""
+        low, high = -_FAR_LEAD, _FAR_LEAD
+        while low < (middle := (low + high) / 2) < high:
+            reaches = self.probability_at(middle, point.positive, class_counts) >= point.threshold
+            low, high = (low, middle) if reaches else (middle, high)
+        return high
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,11 +19,12 @@ from selearn.models.explaining.tree_paths import (
     shared_reason,
 )
 from selearn.models.fractional_tree import FractionalTree
-from selearn.models.grammar import Rule, quoted
+from selearn.models.grammar import Rule
+from selearn.models.operating_point import OperatingPoint
 from selearn.models.predictor import Predictor
 from selearn.models.rules import RuleSet
 from selearn.models.tree import BLOCK_ROWS, Tree
-from selearn.models.voting import ByLength, Delegated, Plurality, Softmax
+from selearn.models.voting import ByLength, Delegated, Plurality
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 NO_RULE = "no rule matches"
 
 
-def explanation_frame(rules: RuleSet, row: np.ndarray) -> "pd.DataFrame":
+def voting_frame(rules: RuleSet, row: np.ndarray) -> "pd.DataFrame":
     """The rules that match one encoded row, with their votes; if none votes, a line on what decides."""
     import pandas as pd
 
@@ -92,10 +93,11 @@ def fallback_reason(rules: RuleSet, row: np.ndarray) -> tuple[str, Rule]:
     return f"{NO_RULE}; {reason}", default
 
 
-class Explainer:
-    """A model's reasons for many rows, each short enough for one cell of a spreadsheet."""
+class VotingReasons:
+    """The reasons of trees, ensembles and rules that vote."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, point: OperatingPoint | None) -> None:
+        self._point = point
         members = model.members if isinstance(model, Ensemble) else [model]
         self._trees = [member for member in members if isinstance(member, Tree)]
         if len(self._trees) == len(members):  # a position is then a node, counted through all the trees
@@ -109,14 +111,13 @@ class Explainer:
         self._has_fractional_trees = any(isinstance(tree, FractionalTree) for tree in self._trees)
         self._roots = starts_of(np.array([len(tree.nodes) for tree in self._trees], np.int64))
         self._paths = cache(lambda tree: tree.rules_to(np.arange(len(tree.nodes))))
-        self._unseen = np.where(model.schema.is_numeric, np.nan, model.schema.n_codes)
         self._text = cache(self._spelled)
         self._node_text = cache(node_text)
         self._fallbacks: dict[int, str] = {}
 
     def explain(self, rows: np.ndarray, predicted: np.ndarray) -> list[str]:
         """The strongest matching rules for each row's predicted class, or what decided without them."""
-        rules, texts = self._rules, []
+        texts = []
         for row, (positions, votes) in enumerate(self._matching(rows)):
             voting = positions[votes > 0]
             agreeing = voting[self._prediction[voting] == predicted[row]]
@@ -124,14 +125,12 @@ class Explainer:
                 text = self._listed(agreeing)
             elif not votes.any():
                 text = self._fallback(rows[row])
-            elif isinstance(rules.voting, Softmax):
-                text = "the default class outweighs the rules"
+            elif self._point is not None:
+                text = "no matching rule is for this class, but the threshold decides for it"
             else:
                 text = "no matching rule is for this class, but it has the largest share of their rows"
             against = len(voting) - len(agreeing)
             texts.append(f"{text}; {against} for another class" if against else text)
-        for row, column in np.argwhere(rows == self._unseen).tolist():
-            texts[row] += f"; {quoted(rules.schema.names[column])} has a value not seen in training"
         return texts
 
     def objections(self, rows: np.ndarray, labels: np.ndarray) -> list[str]:

@@ -2,6 +2,8 @@
 
 
 def confidence_text(confidence: float) -> str:
+    if confidence != confidence:  # the rule was not counted
+        return ""
     return f"{min(confidence, 0.99) if confidence < 1 else 1:.2f}"
 
 
@@ -19,3 +21,14 @@ def fraction_text(correct: float, support: float) -> str:
         if part != whole or correct == support:
             break
     return f"{part}/{whole}"
+
+
+def percent_text(share: float) -> str:
+    if 0 < share < 0.0005 or 0.9995 <= share < 1:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{share:.1%}"
+
+
+def signed_text(number: float) -> str:
+    """It reads back as the same float."""
+    return f"{number:+}".removesuffix(".0") if number else "0"

@@ -49,7 +49,8 @@ def tree_dot(tree: Tree) -> str:
 
 def rules_dot(rules: RuleSet) -> str:
     """The rules as one tree, in which those that start with the same conditions share a path."""
-    lines, nodes = [_node(0, "all rows", False)], dict[tuple[int, Condition], int]()
+    root = ["all rows", *([rules.base_text] if rules.bases else [])]
+    lines, nodes = [_node(0, root, False)], dict[tuple[int, Condition], int]()
     for number, rule in enumerate(rules):
         at = 0
         for condition in rule.conditions:
@@ -58,7 +59,7 @@ def rules_dot(rules: RuleSet) -> str:
                 lines += [_node(new, _drawn(condition, condition.spelled(brief=True)), False), _edge(at, new)]
             at = nodes[at, condition]
         outcome = f"{quoted(rule.prediction)} ({fraction_text(rules.correct[number], rule.support)})"
-        weight = "" if rule.weight == 1 else f", weight {rule.weight:.3g}"
+        weight = "" if rule.weight == 1 and not rules.bases else f", weight {rule.weight:.3g}"
         lines += [_node(f"rule{number}", outcome + weight, True), _edge(at, f"rule{number}")]
     return _graph(["rankdir=LR", *lines])
 

@@ -7,9 +7,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from selearn import __version__
 from selearn.data.files import check_replaceable, replacing
@@ -17,25 +15,29 @@ from selearn.data.reading import Conventions
 from selearn.errors import InputError
 from selearn.limits import MAX_MODEL_BYTES, check_limit
 from selearn.models.base import Model
+from selearn.models.cards.lines import is_card
 from selearn.models.operating_point import OperatingPoint
 from selearn.models.storage.arrays import require
+from selearn.models.storage.card_file import read_card
+from selearn.models.storage.contents import (
+    ModelFile,
+    failure_reason,
+    learner_record,
+    point_record,
+    read_learner,
+    read_noise_matrix,
+    read_point,
+)
 from selearn.models.storage.migration import from_version_1
 from selearn.models.storage.model_reader import ModelReader
 from selearn.models.storage.records import model_record
 from selearn.models.storage.schemas import read_conventions, read_schema, schema_record
-from selearn.models.storage.settings import read_settings, settings_record
+
+__all__ = ["ModelFile", "is_model_file", "read_model", "save_model"]
 
 FORMAT, VERSION = "selearn model", 2
 _SIGNATURE = re.compile(rf'"format"\s*:\s*"{FORMAT}"'.encode())
 _CONTENT = b'\n"content": '
-
-
-class ModelFile(NamedTuple):
-    model: Model
-    learner: dict[str, Any]  # its `kind`, its `settings` and, if fitted in Python, its `class`
-    feature_names: bool  # false if the columns' names were made up
-    conventions: Conventions
-    operating_point: OperatingPoint | None = None
 
 
 def save_model(
@@ -56,12 +58,12 @@ def save_model(
         check_replaceable(path, is_model_file, "model file")
     content = {
         "written_by": __version__,
-        "learner": settings_record({"class": None, "settings": {}, **learner}),
+        "learner": learner_record(learner),
         "feature_names": bool(feature_names),
         "conventions": asdict(conventions or Conventions()),
         "schema": schema_record(model.schema),
         "noise_matrix": None if model.noise_matrix is None else model.noise_matrix.tolist(),
-        "operating_point": _point_record(operating_point),
+        "operating_point": point_record(operating_point),
         "model": model_record(model),
     }
     body = _compact(content, allow_nan=False)
@@ -74,8 +76,13 @@ def save_model(
 
 
 def read_model(path: str | os.PathLike[str]) -> ModelFile:
-    """Raises InputError, with the reason, unless the file is whole, unedited and safe for the kernels."""
+    """Raises InputError, with the reason, unless the file is whole, unedited and safe for the kernels.
+
+    The file may also be a card, which may have been edited.
+    """
     try:
+        if Path(path).is_file() and not is_model_file(Path(path)) and is_card(Path(path)):
+            return read_card(Path(path))
         version, content = _verified_content(Path(path))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -83,18 +90,13 @@ def read_model(path: str | os.PathLike[str]) -> ModelFile:
         content = from_version_1(content) if version == 1 else content
         model = ModelReader(read_schema(content["schema"])).read(content["model"])
         conventions = read_conventions(content["conventions"], model.schema.names)
-        model.noise_matrix = _read_noise_matrix(content.get("noise_matrix"), len(model.schema.classes))
-        point = _read_point(content.get("operating_point"), len(model.schema.classes))
+        model.noise_matrix = read_noise_matrix(content.get("noise_matrix"), len(model.schema.classes))
+        point = read_point(content.get("operating_point"), len(model.schema.classes))
         return ModelFile(
-            model, _learner(content["learner"]), bool(content["feature_names"]), conventions, point
+            model, read_learner(content["learner"]), bool(content["feature_names"]), conventions, point
         )
-    except InputError as error:
-        reason = str(error).rstrip(".")
-    except KeyError as error:
-        reason = f"it lacks {error}"
-    except (TypeError, ValueError, AttributeError, OverflowError, RecursionError):
-        reason = "a part of it has the wrong form"
-    raise InputError(f"{path}: This model file is not valid: {reason}.")
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
+        raise InputError(f"{path}: This model file is not valid: {failure_reason(error)}.") from None
 
 
 def is_model_file(path: Path) -> bool:
@@ -116,7 +118,7 @@ def _verified_content(path: Path) -> tuple[int, Any]:
     require(path.is_file(), "This is not a file." if path.exists() else "There is no such file.")
     require(path.stat().st_size, "This model file is empty. Copy or fit it again.")
     check_limit("Bytes in the model file", path.stat().st_size, MAX_MODEL_BYTES)
-    not_ours = "This is not a model file from `selearn fit` or `save`."
+    not_ours = "This is not a model file from `selearn fit` or `save`, nor a card."
     require(is_model_file(path), not_ours)
     text = path.read_bytes()
     try:
@@ -138,35 +140,3 @@ def _verified_content(path: Path) -> tuple[int, Any]:
         "This model file was edited or damaged: it does not match its checksum. Copy or fit it again.",
     )
     return version, file.get("content")
-
-
-def _learner(learner: dict[str, Any]) -> dict[str, Any]:
-    learner = read_settings(learner)
-    named = isinstance(learner["kind"], str) and isinstance(learner["class"], str | None)
-    require(named and isinstance(learner["settings"], dict), "its learner has the wrong form")
-    return learner
-
-
-def _point_record(point: OperatingPoint | None) -> dict[str, Any] | None:
-    return None if point is None else {"positive": int(point.positive), "threshold": float(point.threshold)}
-
-
-def _read_point(record: dict[str, Any] | None, n_classes: int) -> OperatingPoint | None:
-    if record is None:
-        return None
-    positive, threshold = record["positive"], record["threshold"]
-    require(
-        n_classes == 2 and type(positive) is int and positive in (0, 1),
-        "its positive class is not one of two",
-    )
-    require(type(threshold) is float and 0 <= threshold <= 1, "its threshold is not a probability")
-    return OperatingPoint(positive, threshold)
-
-
-def _read_noise_matrix(rows: list[list[float]] | None, n_classes: int) -> np.ndarray | None:
-    if rows is None:
-        return None
-    matrix = np.array(rows, np.float64)
-    is_sound = matrix.shape == (n_classes, n_classes) and ((matrix >= 0) & (matrix <= 1)).all()
-    require(is_sound, "its noise matrix is not a square of probabilities")
-    return matrix

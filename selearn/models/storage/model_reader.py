@@ -12,8 +12,10 @@ from selearn.models.conditions import make_conditions
 from selearn.models.ensemble import Ensemble
 from selearn.models.fractional_tree import FractionalTree
 from selearn.models.rules import RuleSet
+from selearn.models.scorecard import MOST_POINTS, MOST_SCALE, Points, Scorecard
 from selearn.models.storage import boosted
 from selearn.models.storage.arrays import Unpacker, require
+from selearn.models.storage.contents import checked_observed
 from selearn.models.storage.records import TREE_TYPES, Record
 from selearn.models.tree import Tree
 from selearn.models.voting import ByLength, Delegated, Plurality, Softmax, Voting
@@ -123,6 +125,8 @@ class ModelReader:
     def _voting(self, record: Record, depth: int) -> Voting:
         kind = record["kind"]
         fallback = None if record["fallback"] is None else self.read(record["fallback"], depth + 1)
+        if kind == "points":
+            return self._points(record)
         if kind == "softmax":
             bias = self._arrays.floats(record, "bias", (self._n_classes,))
             require(np.isfinite(bias.max()), "its votes are out of range")
@@ -133,6 +137,16 @@ class ModelReader:
             return Delegated(fallback)
         require(kind == "plurality", "it has an unknown kind of voting")
         return Plurality(fallback=fallback)
+
+    def _points(self, record: Record) -> Points:
+        arrays, scale, positive = self._arrays, record["scale"], record["positive"]
+        require(type(scale) is float and 0 < scale <= MOST_SCALE, "its log odds per point are out of range")
+        suits = (type(positive) is int and positive in (0, 1)) if self._n_classes == 2 else positive is None
+        require(suits, "its positive class does not suit its classes")
+        totals = arrays.integers(record, "totals", (None,), -_INT64, _INT64)
+        counts = (arrays.counts(record, name, totals.shape, _INT64) for name in ("rows", "hits"))
+        bias, observed = arrays.floats(record, "bias", (self._n_classes,)), checked_observed(totals, *counts)
+        return Points(bias, scale=scale, positive=positive, observed=observed)
 
     def _rules(self, record: Record, depth: int) -> RuleSet:
         arrays, sets = self._arrays, self._sets(record["sets"])
@@ -146,7 +160,7 @@ class ModelReader:
         require(isinstance(voting, Softmax) or (weight >= 0).all(), "its votes are out of range")
         totals = {name: record[name] for name in ("nodes_explored", "rows_set_aside")}
         require(all(type(total) is int for total in totals.values()), "a count is not a whole number")
-        return RuleSet(
+        rules = RuleSet(
             self._schema,
             conditions,
             starts,
@@ -161,6 +175,16 @@ class ModelReader:
             complete=bool(record["complete"]),
             **totals,
         )
+        return _checked_card(Scorecard.of(rules, voting)) if isinstance(voting, Points) else rules
+
+
+def _checked_card(card: Scorecard) -> Scorecard:
+    points = np.append(card.weight, card.bias)
+    require(((np.abs(points) <= MOST_POINTS) & (points == points.round())).all(), "its points are not whole")
+    if card.positive is not None:
+        is_one_sided = (card.prediction == card.positive).all() and card.bias[1 - card.positive] == 0
+        require(is_one_sided, "it has points for another class than its positive one")
+    return card
 
 
 def _check_links(parent: np.ndarray, branch: np.ndarray) -> None:

@@ -12,6 +12,7 @@ from selearn.models.ensemble import Ensemble
 from selearn.models.fractional_tree import FractionalTree
 from selearn.models.predictor import Predictor
 from selearn.models.rules import RuleSet
+from selearn.models.scorecard import Points
 from selearn.models.storage.arrays import pack
 from selearn.models.storage.boosted import boosted_record
 from selearn.models.tree import Tree
@@ -84,6 +85,11 @@ def _voting_record(voting: Voting) -> Record:
         )
     if isinstance(voting, Delegated):
         return {"kind": "delegated", "fallback": model_record(voting.model)}
+    if isinstance(voting, Points):
+        observed = {name: pack(values) for name, values in voting.observed._asdict().items()}
+        positive = None if voting.positive is None else int(voting.positive)
+        card = {"scale": float(voting.scale), "positive": positive, **observed}
+        return {"kind": "points", "bias": pack(voting.bias), "fallback": None, **card}
     if isinstance(voting, Softmax):
         return {"kind": "softmax", "bias": pack(voting.bias), "fallback": _optional(voting.spare_fallback)}
     kind = "plurality"

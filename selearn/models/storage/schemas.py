@@ -38,7 +38,7 @@ def _strict(values: tuple[Any, ...] | None) -> list[Any] | None:
 def read_schema(record: Record) -> Schema:
     check_limit("Columns", len(record["columns"]), MAX_COLUMNS)
     check_limit("Classes", len(record["classes"]), MAX_CLASSES)
-    schema = Schema(tuple(map(_read_column, record["columns"])), _values(record["classes"]))
+    schema = Schema(tuple(map(read_column, record["columns"])), _values(record["classes"]))
     require(schema.columns and schema.classes, "it has no columns or no classes")
     require(all(isinstance(name, str) for name in _values(schema.names)), "a column's name is not text")
     # Format version 1 shows a frame's numbers only where they differ from an array's positions.
@@ -46,7 +46,7 @@ def read_schema(record: Record) -> Schema:
     return replace(schema, is_numbered=record.get("is_numbered", is_numbered) is True)
 
 
-def _read_column(record: Record) -> Column:
+def read_column(record: Record) -> Column:
     categories = None if record["categories"] is None else _values(record["categories"])
     if "kind" not in record:  # format version 1
         return Column(record["name"], categories, legacy=True)

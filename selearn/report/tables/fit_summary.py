@@ -55,5 +55,5 @@ def shown_rules(file: ModelFile, most: int) -> tuple[RuleSet, str]:
 
 def model_text(file: ModelFile) -> str:
     rules, title = shown_rules(file, LEADING_RULES)
-    text = rule_lines(rules, listed_model(file.model), title)
+    text = rule_lines(rules, listed_model(file.model), title, file.operating_point, file.conventions.target)
     return text if file.model.complete else f"{text}\n{PARTIAL}"

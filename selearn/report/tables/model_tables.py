@@ -17,7 +17,7 @@ _MOST_RULES = 15
 
 def model_tables(file: ModelFile) -> list[TextTable]:
     rules, title = shown_rules(file, _MOST_RULES)
-    table = rule_table(rules, listed_model(file.model))
+    table = rule_table(rules, listed_model(file.model), file.operating_point)
     return [table._replace(title=title, note=table.note + f" {PARTIAL}" * (not file.model.complete))]
 
 

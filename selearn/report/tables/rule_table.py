@@ -7,12 +7,16 @@ import numpy as np
 from selearn.data.text import printable
 from selearn.kernels.cover import NOT_EQUAL, NOT_IN
 from selearn.models.base import Model
+from selearn.models.cards.syntax import least_total
+from selearn.models.cards.writer import card_lines
 from selearn.models.ensemble import Ensemble
 from selearn.models.explaining import fallback_of
-from selearn.models.export.numbers import confidence_text, count_text
+from selearn.models.export.numbers import confidence_text, count_text, signed_text
 from selearn.models.fractional_tree import FractionalTree
 from selearn.models.grammar import BRIEF_MEMBERS, quoted
+from selearn.models.operating_point import OperatingPoint
 from selearn.models.rules import RuleSet
+from selearn.models.scorecard import Scorecard
 from selearn.models.tree import Tree
 from selearn.models.voting import Softmax
 from selearn.report.tables.cells import TextTable
@@ -23,34 +27,52 @@ _BLOCK_RULES = 50_000
 _HIGHEST_IMPURE = 0.999999  # a CSV cell has six decimals, and only a pure rule may round to 1
 
 
-def rule_table(rules: RuleSet, model: Model) -> TextTable:
+def rule_table(rules: RuleSet, model: Model, point: OperatingPoint | None = None) -> TextTable:
     labels = [("rule", rules.texts(brief=True, ranges=True)), ("prediction", _predictions(rules))]
-    return TextTable("", labels, _numbers(rules), how_rules_decide(rules, model))
+    return TextTable("", labels, _numbers(rules), how_rules_decide(rules, model, point))
 
 
-def rule_lines(rules: RuleSet, model: Model, title: str) -> str:
-    """For a terminal. The rule comes last, so that a long one does not widen the other lines."""
+def rule_lines(
+    rules: RuleSet, model: Model, title: str, point: OperatingPoint | None = None, target: str | None = None
+) -> str:
+    """For a terminal. The rule comes last, so that a long one does not widen the other lines.
+
+    A whole scorecard is shown as its card.
+    """
+    if isinstance(model, Scorecard) and len(rules) == len(model):
+        return "\n".join([printable(title), *card_lines(model, point, target, brief=True)[1:]])
     table = TextTable(title, [("prediction", _predictions(rules))], _numbers(rules), "")
     heading, *lines = aligned(table).rstrip("\n").split("\n")
     texts = ["rule", "----", *map(printable, rules.texts(brief=True, ranges=True))]
     body = (f"{line}  {text}" for line, text in zip(lines, texts, strict=True))
-    return "\n".join([heading, *body, wrapped(how_rules_decide(rules, model))])
+    return "\n".join([heading, *body, wrapped(how_rules_decide(rules, model, point))])
 
 
 def rule_csv(rules: RuleSet, *, terminal: bool) -> Iterator[bytes]:
-    yield csv_header(["rule", "prediction", "support", "confidence", "length", "weight"])
+    yield csv_header(
+        ["rule", "prediction", "support", "confidence", "length", "weight", *rules.bases], terminal=terminal
+    )
     classes = text_cells(rules.schema.classes, terminal=terminal)
     for start in range(0, len(rules), _BLOCK_RULES):
         part = rules.take(np.arange(start, min(start + _BLOCK_RULES, len(rules))))
-        confidence = np.where(part.confidence < 1, np.minimum(part.confidence, _HIGHEST_IMPURE), 1)
-        numbers = map(number_cells, (part.support, confidence, part.lengths, part.weight))
+        confidence = np.where(part.confidence >= 1, 1, np.minimum(part.confidence, _HIGHEST_IMPURE))
+        bases = (np.full(len(part), base) for base in rules.bases.values())
+        numbers = map(number_cells, (part.support, confidence, part.lengths, part.weight, *bases))
         yield csv_lines(
             [text_cells(part.texts(), terminal=terminal), classes.take(part.prediction), *numbers]
         )
 
 
-def how_rules_decide(rules: RuleSet, model: Model) -> str:
+def how_rules_decide(rules: RuleSet, model: Model, point: OperatingPoint | None = None) -> str:
     notes, operators = [_how_votes_count(rules, model)], rules.conditions["operator"]
+    if isinstance(rules, Scorecard) and rules.positive is not None:
+        least = least_total(rules.voting, rules.class_counts, point)
+        notes.append(
+            f"{quoted(rules.schema.classes[rules.positive])} is predicted at a total of {least} or more."
+        )
+    elif point is not None:
+        positive = quoted(rules.schema.classes[point.positive])
+        notes.append(f"{positive} is predicted at a probability of {point.threshold:.6g} or more.")
     if (operators == NOT_IN).any():
         notes.append("A new value meets != and `not in`, and so does a missing one unless the set names it.")
     elif (operators == NOT_EQUAL).any():
@@ -69,8 +91,8 @@ def _how_votes_count(rules: RuleSet, model: Model) -> str:
     if isinstance(model, Tree):
         return "Each rule is a leaf. A row that reaches none gets the class of the node where it stops."
     if isinstance(rules.voting, Softmax):
-        default = quoted(classes[rules.bias.argmax()])
-        return f"Each matching rule adds its weight to its class. The default, {default}, has a head start."
+        amount = "points" if isinstance(rules, Scorecard) else "weight"
+        return f"{rules.base_text}. Each matching rule adds its {amount} to the score of its class."
     if isinstance(fallback, Ensemble) and fallback.voting == "soft":
         return "The members' probabilities are averaged. Weight is the number of members that have a rule."
     if isinstance(fallback, Ensemble):
@@ -90,6 +112,9 @@ def _numbers(rules: RuleSet) -> list[tuple[str, list[str]]]:
         ("support", list(map(count_text, rules.support.tolist()))),
         ("confidence", list(map(confidence_text, rules.confidence.tolist()))),
     ]
-    if (rules.weight != 1).any():
+    if isinstance(rules, Scorecard):
+        numbers.append(("lift", [f"{lift:.2f}" if lift == lift else "" for lift in rules.lift.tolist()]))
+        numbers.append(("points", list(map(signed_text, rules.weight.tolist()))))
+    elif rules.bases or (rules.weight != 1).any():
         numbers.append(("weight", [f"{weight:.3g}" for weight in rules.weight.tolist()]))
     return numbers

@@ -1,0 +1,56 @@
+"""Choosing the kind of reasons that suits a model."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from selearn.models.base import Model
+from selearn.models.boosted_rules import BoostedRules
+from selearn.models.explaining.by_column import ColumnReasons
+from selearn.models.explaining.by_rule import RuleReasons
+from selearn.models.explaining.reasons import VotingReasons, voting_frame
+from selearn.models.grammar import quoted
+from selearn.models.operating_point import OperatingPoint
+from selearn.models.rules import RuleSet
+from selearn.models.voting import Softmax
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def explanation_frame(model: Model, row: np.ndarray, point: OperatingPoint | None = None) -> "pd.DataFrame":
+    """The reasons for one encoded row, each with its vote."""
+    if isinstance(model, BoostedRules):
+        return ColumnReasons(model).frame(row, None if point is None else point.positive)
+    rules = model.as_rules()
+    return RuleReasons(rules).frame(row) if isinstance(rules.voting, Softmax) else voting_frame(rules, row)
+
+
+class Explainer:
+    """A model's reasons for many rows, each short enough for one cell of a spreadsheet."""
+
+    def __init__(self, model: Model, point: OperatingPoint | None = None) -> None:
+        self._schema, self._point = model.schema, point
+        self._reasons: ColumnReasons | RuleReasons | VotingReasons
+        if isinstance(model, BoostedRules):
+            self._reasons = ColumnReasons(model)
+        elif isinstance(model, RuleSet) and isinstance(model.voting, Softmax):
+            self._reasons = RuleReasons(model)
+        else:
+            self._reasons = VotingReasons(model, point)
+
+    def explain(self, rows: np.ndarray, predicted: np.ndarray) -> list[str]:
+        """What speaks for and against each row's predicted class."""
+        schema, texts = self._schema, self._reasons.explain(rows, predicted)
+        if (point := self._point) is not None:
+            threshold = (
+                f"; the threshold for {quoted(schema.classes[point.positive])} is {point.threshold:.6g}"
+            )
+            texts = [text + threshold for text in texts]
+        for row, column in np.argwhere(rows == np.where(schema.is_numeric, np.nan, schema.n_codes)).tolist():
+            texts[row] += f"; {quoted(schema.names[column])} has a value not seen in training"
+        return texts
+
+    def objections(self, rows: np.ndarray, labels: np.ndarray) -> list[str]:
+        """The strongest reasons for another class than each row's label."""
+        return self._reasons.objections(rows, labels)

@@ -1,0 +1,1 @@
+"""Models as SQL and Python. A model first becomes formulas, which each language then only has to spell."""

@@ -1,0 +1,189 @@
+"""The small language of formulas that both SQL and Python can spell.
+
+Operands are combined from left to right, in the order in which the model's own kernels combine them.
+So the sums are rounded alike, and ties fall the same way.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+_CHAIN = 200  # operands in one sum; SQLite and DuckDB refuse an expression that is 1,000 deep
+_GROUP = 6  # values that are compared with each other in one step
+
+
+@dataclass(frozen=True, slots=True)
+class Bound:
+    """A test of a numeric column, which a missing value fails."""
+
+    column: int
+    operator: Literal["<=", "<", ">", ">=", "="]
+    value: float
+
+
+@dataclass(frozen=True, slots=True)
+class Missing:
+    column: int
+    is_negated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Among:
+    """A test of a categorical column. The codes may include that of a missing value."""
+
+    column: int
+    codes: tuple[int, ...]
+    is_negated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    left: "Value"
+    operator: Literal["<", ">", ">=", "="]
+    right: "Value"
+
+
+@dataclass(frozen=True, slots=True)
+class Junction:
+    """Without parts, `and` is true and `or` is false."""
+
+    word: Literal["and", "or"]
+    parts: tuple["Test", ...]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Choice:
+    """The value of the first branch whose test holds."""
+
+    branches: tuple[tuple["Test", "Value"], ...]
+    otherwise: "Value"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Arithmetic:
+    operator: Literal["+", "-", "*", "/"]
+    operands: tuple["Value", ...]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Call:
+    function: Literal["exp", "float"]
+    argument: "Value"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Named:
+    """A value that is worked out once for each row, however many others use it."""
+
+    name: str
+    value: "Value"
+
+
+ColumnTest: TypeAlias = Bound | Missing | Among
+Test: TypeAlias = ColumnTest | Comparison | Junction
+Value: TypeAlias = float | Choice | Arithmetic | Call | Named
+
+
+def all_of(parts: Iterable[Test]) -> Test:
+    listed = tuple(parts)
+    return listed[0] if len(listed) == 1 else Junction("and", listed)
+
+
+def choice(branches: Iterable[tuple[Test, Value]], otherwise: Value) -> Value:
+    """A last resort that is itself a choice continues the list, so that it nests no deeper."""
+    listed = list(branches)
+    if isinstance(otherwise, Choice):
+        return Choice((*listed, *otherwise.branches), otherwise.otherwise)
+    while listed and listed[-1][1] == otherwise:
+        listed.pop()
+    return Choice(tuple(listed), otherwise) if listed else otherwise
+
+
+def when(test: Test, value: Value, otherwise: Value = 0) -> Value:
+    return choice([(test, value)], otherwise)
+
+
+def summed(name: str, terms: Sequence[Value], are_whole: bool = False) -> Named:
+    """Whole numbers may be grouped freely. Fractions keep their order, and a long sum takes several steps."""
+    terms = [term for term in terms if term != 0]
+    if are_whole:
+        while len(terms) > _CHAIN:
+            terms = [Arithmetic("+", tuple(terms[i : i + _CHAIN])) for i in range(0, len(terms), _CHAIN)]
+        return Named(name, Arithmetic("+", tuple(terms)) if terms else 0)
+    total = Named(name, Arithmetic("+", (Call("float", 0), *terms[:_CHAIN])))
+    for start in range(_CHAIN, len(terms), _CHAIN):
+        total = Named(name, Arithmetic("+", (total, *terms[start : start + _CHAIN])))
+    return total
+
+
+def first_largest(values: Sequence[Value], results: Sequence[Value]) -> Value:
+    """The result that goes with the first of the largest values."""
+    if len(values) > _GROUP:
+        most = largest(values)
+        tests: list[Test] = [Comparison(value, ">=", most) for value in values]
+    else:
+        tests = [
+            all_of(Comparison(value, ">=", later) for later in values[i + 1 :])
+            for i, value in enumerate(values)
+        ]
+    return choice(zip(tests[:-1], results, strict=False), results[-1])
+
+
+def largest(values: Sequence[Value]) -> Named:
+    """The databases have no common name for this function."""
+    while len(values) > _GROUP:
+        values = [largest(values[i : i + _GROUP]) for i in range(0, len(values), _GROUP)]
+    return Named("largest", first_largest(values, values))
+
+
+class Steps:
+    """The named values behind some results, in steps that each use only those of earlier steps."""
+
+    def __init__(self, results: Iterable[Value]) -> None:
+        self.tests: set[ColumnTest] = set()
+        self.step_of: dict[Named | int, int] = {}  # an int is a column's cell, which is there at step 0
+        self.names: dict[Named, str] = {}
+        self.steps: list[list[Named]] = []
+        inputs: dict[Named, list[Named | int]] = {}
+        wanted = [used for result in results for used in self._inputs(result)]
+        pending = wanted[::-1]
+        while pending:  # no recursion, since a long sum is a long chain of steps
+            top = pending.pop()
+            if isinstance(top, int):
+                self.step_of[top] = 0
+            elif top not in inputs:
+                inputs[top] = list(dict.fromkeys(self._inputs(top.value)))
+                pending += [top, *inputs[top][::-1]]
+            elif top not in self.step_of:
+                self._place(top, 1 + max(map(self.step_of.__getitem__, inputs[top]), default=0))
+        self.last_use = dict.fromkeys(wanted, len(self.steps) + 1)
+        for named, own in inputs.items():
+            for used in own:
+                self.last_use[used] = max(self.last_use.get(used, 0), self.step_of[named])
+
+    @property
+    def columns(self) -> list[int]:
+        return sorted({test.column for test in self.tests})
+
+    def _place(self, named: Named, step: int) -> None:
+        self.step_of[named], self.names[named] = step, f"{named.name}_{len(self.names) + 1}"
+        self.steps += [[] for _ in range(step - len(self.steps))]
+        self.steps[step - 1].append(named)
+
+    def _inputs(self, root: Value) -> Iterator[Named | int]:
+        pending: list[Value | Test] = [root]
+        while pending:
+            match pending.pop():
+                case Bound() | Missing() | Among() as test:
+                    self.tests.add(test)
+                    yield test.column
+                case Choice(branches, otherwise):
+                    pending += [otherwise, *(part for branch in branches[::-1] for part in branch[::-1])]
+                case Junction(_, parts) | Arithmetic(_, parts):
+                    pending += parts[::-1]
+                case Comparison(left, _, right):
+                    pending += right, left
+                case Call(_, argument):
+                    pending.append(argument)
+                case Named() as named:
+                    yield named

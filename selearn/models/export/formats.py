@@ -1,0 +1,30 @@
+"""A model as a card, a query or a module, each of which gives its predictions on its own."""
+
+from collections.abc import Sequence
+
+from selearn.data.reading.file_columns import as_trained
+from selearn.errors import InputError, suggest
+from selearn.models.export.code.formulas import answer_of
+from selearn.models.export.code.python import python_module
+from selearn.models.export.code.sql import sql_query
+from selearn.models.storage.card_file import card_text
+from selearn.models.storage.model_file import ModelFile
+
+FORMATS = ("text", "sql", "python")
+
+
+def exported(file: ModelFile, format: str, table: str | None = None, id: str | Sequence[str] = ()) -> str:
+    """`table` and `id` are for SQL: the table to read, `data` by default, and its columns to keep."""
+    if format not in FORMATS:
+        raise InputError(f"There is no format {format!r}. {suggest(format, FORMATS)}")
+    ids = [id] if isinstance(id, str) else list(id)
+    if format != "sql" and (table is not None or ids):
+        raise InputError("A table and its id columns belong to the format sql.")
+    if format == "text":
+        return card_text(file)
+    answer, schema = answer_of(file.model, file.operating_point), file.model.schema
+    if file.conventions.columns:  # it was learned from a file, whose reader merged spellings
+        schema = as_trained(schema, file.conventions)
+    if format == "python":
+        return python_module(schema, answer)
+    return sql_query(schema, answer, "data" if table is None else table, ids)

@@ -1,0 +1,193 @@
+"""A card as a file: the lines that people edit, and then lines of JSON on what training saw.
+
+The counts there are filed under fingerprints of the rules, so an edit drops those that it outdates.
+"""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from selearn.data.schema import Column, Schema
+from selearn.errors import InputError
+from selearn.limits import MAX_CARD_RULES, MAX_COLUMNS, check_limit
+from selearn.models.boosted_rules import BoostedRules
+from selearn.models.cards.lines import Line, at_line, card_statements, readings
+from selearn.models.cards.statements import Statements
+from selearn.models.cards.syntax import card_key, rule_key, shown_schema
+from selearn.models.cards.writer import card_lines
+from selearn.models.grammar import parse_conditions
+from selearn.models.rules import RuleSet
+from selearn.models.scorecard import UNOBSERVED, Points, Scorecard
+from selearn.models.storage.arrays import require
+from selearn.models.storage.contents import (
+    ModelFile,
+    checked_observed,
+    failure_reason,
+    learner_record,
+    point_record,
+    read_learner,
+    read_noise_matrix,
+    read_point,
+)
+from selearn.models.storage.schemas import read_column, read_conventions, read_schema, schema_record
+from selearn.models.voting import Softmax
+
+Part = TypeVar("Part")
+
+_RECORD = re.compile(r"(classes|column|training file|learner|counts):(.*)", re.IGNORECASE)
+_ON_EDITING = """
+# You may change points, conditions and the line that says what to predict, and add or delete rules.
+# What follows a # is a remark: it is never read, and an edit does not update it. To bring the
+# remarks up to date, run `selearn rules THIS_FILE --format text > NEW_FILE`.
+# The lines below record the training table, so that new rows are read as it was."""
+
+
+def card_text(file: ModelFile) -> str:
+    rules = _weighted_rules(file)
+    shown = rules.with_schema(shown_schema(rules.schema))
+    pairs = zip(shown.texts(ranges=True), rules.prediction.tolist(), strict=True)
+    keys = [rule_key(parse_conditions(text), label) for text, label in pairs]
+    supports = zip(rules.support.tolist(), rules.correct.tolist(), strict=True)
+    counts: dict[str, Any] = {
+        "classes": rules.class_counts.tolist(),
+        "rules": dict(zip(keys, supports, strict=True)),
+    }
+    if isinstance(rules, Scorecard):
+        observed = [each.tolist() for each in rules.voting.observed]
+        counts["totals"] = {card_key(keys, rules.weight.tolist(), rules.bias): observed}
+    schema = schema_record(rules.schema)
+    classes = {"classes": schema["classes"], "positive": getattr(rules, "positive", None)}
+    learner = learner_record(file.learner) | {
+        "feature_names": bool(file.feature_names),
+        "is_numbered": schema["is_numbered"],
+        "operating_point": point_record(file.operating_point),
+        "noise_matrix": None if rules.noise_matrix is None else rules.noise_matrix.tolist(),
+    }
+    records = [
+        ("Classes", classes),
+        *(("Column", column) for column in schema["columns"]),
+        ("Training file", asdict(file.conventions)),
+        ("Learner", learner),
+        ("Counts", counts),
+    ]
+    lines = [*card_lines(rules, file.operating_point, file.conventions.target), _ON_EDITING]
+    return "\n".join(lines + [f"{name}: {json.dumps(record)}" for name, record in records]) + "\n"
+
+
+def _weighted_rules(file: ModelFile) -> RuleSet:
+    model = file.model
+    if not isinstance(model, BoostedRules) and not (
+        isinstance(model, RuleSet) and isinstance(model.voting, Softmax)
+    ):
+        raise InputError(
+            "A card holds rules whose points add up, and this model is a tree, an ensemble or voting rules. "
+            "Fit a scorecard, with --max-conditions or --max-rules, or use the format sql, python or csv."
+        )
+    rules = model.as_rules()
+    check_limit("Rules in the card", len(rules), MAX_CARD_RULES, "Fit a scorecard, with --max-conditions.")
+    return rules
+
+
+def read_card(path: Path) -> ModelFile:
+    """Raises InputError, with the line, for any mistake."""
+    is_scorecard, lines = card_statements(path)
+    records = _Records(lines)
+    columns = [records.parsed(line, _column) for line in records.lines("column")]
+    with at_line(records.lines("column")[-1][0]):
+        check_limit("Columns", len(columns), MAX_COLUMNS)
+        require(
+            len({column["name"] for column in columns}) == len(columns), "two columns have the same name."
+        )
+    learner, has_names, is_numbered = records.one(
+        "learner", lambda own: (read_learner(own), own["feature_names"] is True, own["is_numbered"])
+    )
+    schema, positive = records.one("classes", lambda own: _schema(own, columns, is_numbered, is_scorecard))
+    n_classes = len(schema.classes)
+    saved_point = records.one("learner", lambda own: read_point(own["operating_point"], n_classes))
+    conventions = records.one("training file", lambda own: read_conventions(own, schema.names))
+    class_counts, rule_counts = records.one("counts", lambda own: _counts(own, n_classes))
+
+    statements = Statements(schema, is_scorecard, positive)
+    for line in records.others:
+        statements.read(*line)
+    rules, base = statements.rules(class_counts, rule_counts), statements.base()
+    rules.noise_matrix = records.one("learner", lambda own: read_noise_matrix(own["noise_matrix"], n_classes))
+    if is_scorecard:
+        key = card_key(statements.keys, statements.points, base)
+        observed = records.one(
+            "counts", lambda own: checked_observed(*own.get("totals", {}).get(key, UNOBSERVED))
+        )
+        rules = Scorecard.of(
+            rules, Points(base, scale=statements.scale(), positive=positive, observed=observed)
+        )
+    else:
+        rules = rules.with_bias(base)
+    learner = {name: learner[name] for name in ("class", "settings", "kind")}
+    return ModelFile(rules, learner, has_names, conventions, statements.operating_point(rules, saved_point))
+
+
+class _Records:
+    """The lines of JSON, by their names."""
+
+    def __init__(self, lines: Sequence[Line]) -> None:
+        self.others: list[Line] = []
+        self._named: dict[str, list[Line]] = {}
+        self._last = lines[-1][0] if lines else 1
+        for number, text in lines:
+            if found := _RECORD.fullmatch(text):
+                self._named.setdefault(found[1].lower(), []).append((number, found[2]))
+            else:
+                self.others.append((number, text))
+
+    def lines(self, name: str) -> list[Line]:
+        if name not in self._named:
+            raise InputError(
+                f"line {self._last}: the card ends without its line `{name.capitalize()}: ...`. "
+                "`selearn rules MODEL --format text` writes a whole card."
+            )
+        return self._named[name]
+
+    def one(self, name: str, read: Callable[[Any], Part]) -> Part:
+        first, *others = self.lines(name)
+        if others:
+            raise InputError(f"line {others[0][0]}: a card has only one line `{name.capitalize()}: ...`.")
+        return self.parsed(first, read)
+
+    def parsed(self, line: Line, read: Callable[[Any], Part]) -> Part:
+        """The JSON is written in ASCII, so any typographic mark in it is an editor's."""
+        try:
+            return read(json.loads(readings(line[1])[-1]))
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
+            raise InputError(
+                f"line {line[0]}: this record of the training table is not valid: {failure_reason(error)}."
+            ) from None
+
+
+def _column(record: dict[str, Any]) -> dict[str, Any]:
+    column: Column = read_column(record)
+    require(isinstance(column.name, str), "a column's name is not text")
+    return record
+
+
+def _schema(
+    record: dict[str, Any], columns: list[Any], is_numbered: Any, is_scorecard: bool
+) -> tuple[Schema, int | None]:
+    schema = read_schema({"columns": columns, "classes": record["classes"], "is_numbered": is_numbered})
+    positive = record["positive"]
+    has_one = is_scorecard and len(schema.classes) == 2
+    suits = (type(positive) is int and positive in (0, 1)) if has_one else positive is None
+    require(suits, "its positive class does not suit the card's heading and classes")
+    return schema, positive
+
+
+def _counts(record: dict[str, Any], n_classes: int) -> tuple[np.ndarray, dict[str, tuple[float, float]]]:
+    by_rule = {key: (support, correct) for key, (support, correct) in record["rules"].items()}
+    numbers = [*record["classes"], *(count for pair in by_rule.values() for count in pair)]
+    are_counts = all(type(count) in (int, float) and 0 <= count < 2**53 for count in numbers)
+    require(are_counts and len(record["classes"]) == n_classes, "it has a value that is no count")
+    return np.array(record["classes"]), by_rule

@@ -1,0 +1,78 @@
+"""What a model file or a card holds beside its model, and the checks that both readers make of it."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from selearn.data.reading import Conventions
+from selearn.errors import InputError
+from selearn.models.base import Model
+from selearn.models.operating_point import OperatingPoint
+from selearn.models.scorecard import Observed
+from selearn.models.storage.arrays import require
+from selearn.models.storage.settings import read_settings, settings_record
+
+
+class ModelFile(NamedTuple):
+    model: Model
+    learner: dict[str, Any]  # its `kind`, its `settings` and, if fitted in Python, its `class`
+    feature_names: bool  # false if the columns' names were made up
+    conventions: Conventions
+    operating_point: OperatingPoint | None = None
+
+
+def failure_reason(error: Exception) -> str:
+    """For an error that reading a record raised."""
+    if isinstance(error, InputError):
+        return str(error).rstrip(".")
+    return f"it lacks {error}" if isinstance(error, KeyError) else "a part of it has the wrong form"
+
+
+def learner_record(learner: Mapping[str, Any]) -> dict[str, Any]:
+    return settings_record({"class": None, "settings": {}, **learner})
+
+
+def read_learner(learner: dict[str, Any]) -> dict[str, Any]:
+    learner = read_settings(learner)
+    named = isinstance(learner["kind"], str) and isinstance(learner["class"], str | None)
+    require(named and isinstance(learner["settings"], dict), "its learner has the wrong form")
+    return learner
+
+
+def point_record(point: OperatingPoint | None) -> dict[str, Any] | None:
+    return None if point is None else {"positive": int(point.positive), "threshold": float(point.threshold)}
+
+
+def read_point(record: dict[str, Any] | None, n_classes: int) -> OperatingPoint | None:
+    if record is None:
+        return None
+    positive, threshold = record["positive"], record["threshold"]
+    require(
+        n_classes == 2 and type(positive) is int and positive in (0, 1),
+        "its positive class is not one of two",
+    )
+    require(type(threshold) is float and 0 <= threshold <= 1, "its threshold is not a probability")
+    return OperatingPoint(positive, threshold)
+
+
+def read_noise_matrix(rows: list[list[float]] | None, n_classes: int) -> np.ndarray | None:
+    if rows is None:
+        return None
+    matrix = np.array(rows, np.float64)
+    is_sound = matrix.shape == (n_classes, n_classes) and ((matrix >= 0) & (matrix <= 1)).all()
+    require(is_sound, "its noise matrix is not a square of probabilities")
+    return matrix
+
+
+def checked_observed(totals: Any, rows: Any, hits: Any) -> Observed:
+    observed = Observed(np.array(totals, np.int64), np.asarray(rows), np.asarray(hits))
+    is_sound = (
+        observed.totals.ndim == 1
+        and all(each.shape == observed.totals.shape and each.dtype.kind in "if" for each in observed)
+        and (observed.totals[1:] > observed.totals[:-1]).all()
+        and ((observed.rows > 0) & (observed.rows < np.inf) & (observed.hits >= 0)).all()
+        and (observed.hits <= observed.rows * (1 + 1e-9)).all()
+    )
+    require(is_sound, "its table of totals has the wrong form")
+    return observed
