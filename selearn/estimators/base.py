@@ -1,6 +1,7 @@
 """What all the scikit-learn classes share. Each one's parameters are its learner's settings."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags, check_random_state, estimator_html_repr
 
 from selearn.data.encoding import as_table, encode_rows, encode_table, has_names
 from selearn.data.groups import with_groups
@@ -19,6 +20,8 @@ from selearn.data.weights import check_weights
 from selearn.errors import InputError
 from selearn.learners.registry import NESTED_LEARNERS, fit_model, make_settings, plain_value, setting_names
 from selearn.models.base import Model
+from selearn.models.boosted_rules import BoostedRules
+from selearn.models.ensemble import Ensemble
 from selearn.models.explaining import explanation_frame
 from selearn.models.operating_point import OperatingPoint, decide
 from selearn.models.rules import RuleSet
@@ -53,14 +56,26 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self.model_.predict_proba(self._rows(X))
 
     def explain(self, row: Any) -> pd.DataFrame:
-        """The rules that match one row, with their votes; if none does, a line that says what decides."""
-        rules, frame = self.rules_, _as_one_row(row)
+        """The rules that match one row, with their votes; if none does, a line that says what decides.
+
+        Weighted rules and the base add up to the score. The full model's rules are summed by column.
+        """
+        model, frame = self.model_ if isinstance(self.model_, BoostedRules) else self.rules_, _as_one_row(row)
         if isinstance(row, dict | pd.Series) and set(self._schema.names) <= set(row.keys()):
             frame = frame[self._schema.names]  # also for a model that takes a table's columns by position
         cells = self._rows(frame)
         if len(cells) != 1:
             raise InputError(f"explain takes one row, but got {len(cells)}.")
-        return explanation_frame(rules, cells[0])
+        return explanation_frame(model, cells[0], self._operating_point)
+
+    def export(self, format: str = "text", *, table: str | None = None, id: str | Sequence[str] = ()) -> str:
+        """The model as a card ("text"), one SELECT ("sql"), or a module without dependencies ("python").
+
+        table, id: for SQL, the table to read, which is `data` by default, and its columns to keep.
+        """
+        from selearn.models.export.formats import exported
+
+        return exported(self._model_file(), format, table, id)
 
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write a JSON model file, which `selearn.load_model` and the command line read.
@@ -96,6 +111,19 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def complete_(self) -> bool:
         """False if a budget or Ctrl-C stopped an SE-tree's search."""
         return bool(self.model_.complete)
+
+    def _repr_html_(self) -> str:
+        """For a notebook: scikit-learn's diagram, and once fitted, the leading rules."""
+        if not self.__sklearn_is_fitted__():
+            return str(estimator_html_repr(self))
+        model = self.model_  # merging the rules of all of an ensemble's members would be slow
+        rules = model.members[0].as_rules() if isinstance(model, Ensemble) else self.rules_
+        title = f"<p>The first of {len(model.members):,} members:</p>" if isinstance(model, Ensemble) else ""
+        return f"{estimator_html_repr(self)}{title}{rules._repr_html_()}"
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        bundle = super()._repr_mimebundle_(**options)
+        return bundle | ({"text/html": self._repr_html_()} if "text/html" in bundle else {})
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")

@@ -5,7 +5,7 @@ With more, each rule adds or takes points for one class. The class with the high
 goes to the commonest in training.
 """
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -52,7 +52,7 @@ class Points(Softmax):
 class Scorecard(RuleSet):
     """Rules whose `weight` is their whole, signed points for the class `prediction`."""
 
-    voting: Points
+    voting: Points = field(kw_only=True)
 
     @classmethod
     def of(cls, rules: RuleSet, voting: Points) -> "Scorecard":

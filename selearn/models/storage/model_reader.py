@@ -160,7 +160,7 @@ class ModelReader:
         require(isinstance(voting, Softmax) or (weight >= 0).all(), "its votes are out of range")
         totals = {name: record[name] for name in ("nodes_explored", "rows_set_aside")}
         require(all(type(total) is int for total in totals.values()), "a count is not a whole number")
-        rules = RuleSet(
+        found = RuleSet(
             self._schema,
             conditions,
             starts,
@@ -175,7 +175,7 @@ class ModelReader:
             complete=bool(record["complete"]),
             **totals,
         )
-        return _checked_card(Scorecard.of(rules, voting)) if isinstance(voting, Points) else rules
+        return _checked_card(Scorecard.of(found, voting)) if isinstance(voting, Points) else found
 
 
 def _checked_card(card: Scorecard) -> Scorecard:

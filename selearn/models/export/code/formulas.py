@@ -177,7 +177,7 @@ def _plurality(rules: RuleSet) -> Answer:
     votes, fallback = _rule_votes(rules), getattr(rules.voting, "fallback", None)
     label = _winner(votes, rules.class_counts)
     if fallback is None:
-        commonest = rules.class_counts.argmax(keepdims=True)
+        commonest = rules.class_counts.argmax(axis=0, keepdims=True)
         spare = Answer(commonest.item(), shares(rules.class_counts[None] * 1.0, commonest)[0].tolist())
     else:
         spare = _answer(fallback)

@@ -29,11 +29,11 @@ def tested_codes(tests: Iterable[ColumnTest]) -> dict[int, set[int]]:
 def spellings_of(column: Column, codes: Iterable[int]) -> Spellings:
     """For these codes of a categorical column, or for every level of an ordered one."""
     if column.levels is not None:
-        column, codes = column.unordered, range(1, len(column.levels) + 1)
+        column, codes = column.unordered, range(1, column.unordered.unseen)
     values, is_from_file = dict(enumerate(column.categories or (), 1)), isinstance(column, FileColumn)
     texts = {code: tidy(str(value)) if is_from_file else str(value) for code, value in values.items()}
     taken, wanted = set(texts.values()), sorted(set(codes) - {MISSING})
-    exact, folded = {texts[code]: code for code in wanted}, {}
+    exact, folded = {texts[code]: code for code in wanted}, dict[str, int]()
     for code in wanted:
         for value, text in _other_forms(values[code]):
             if text not in taken and column.code(value) == code:

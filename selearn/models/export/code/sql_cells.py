@@ -80,10 +80,10 @@ def _moment(cell: str, day_first: bool | None, is_date: bool) -> list[Step]:
     """A date stays ISO text, which sorts as dates do. A datetime becomes seconds from 1970."""
     steps, unread = [], f"{cell}_unread"
     if day_first is not None:
-        day, month = (1, 4) if day_first else (4, 1)
+        day_at, month_at = (1, 4) if day_first else (4, 1)
         is_local = " OR ".join(f"{cell} LIKE '__{mark}__{mark}____%'" for mark in "/.-")
-        parts = (
-            f"SUBSTR({cell}, 7, 4) || '-' || SUBSTR({cell}, {month}, 2) || '-' || SUBSTR({cell}, {day}, 2)"
+        parts = " || '-' || ".join(
+            f"SUBSTR({cell}, {at}, {n})" for at, n in ((7, 4), (month_at, 2), (day_at, 2))
         )
         steps.append({cell: f"CASE WHEN {is_local} THEN {parts} || SUBSTR({cell}, 11) ELSE {cell} END"})
     is_iso = f"{cell} LIKE '____-__-__%' AND LTRIM({cell}, '0123456789-:.+ TZ') = ''"
@@ -106,7 +106,7 @@ def _moment(cell: str, day_first: bool | None, is_date: bool) -> list[Step]:
     offset += f" * CASE WHEN {zone} LIKE '-%' THEN -1 ELSE 1 END"
     clock = f"SUBSTR({cell}, 12, LENGTH({cell}) - 11 - LENGTH({zone}))"
     parted = {
-        cell: f"{cell} || CASE WHEN LENGTH({cell}) = 10 THEN ' ' ELSE '' END",
+        cell: f"{cell} || CASE WHEN LENGTH({cell}) = 10 THEN ' ' ELSE '' END",  # so the clock is empty
         year: f"{_whole(cell, 1, 4)} - CASE WHEN {month} <= 2 THEN 1 ELSE 0 END",
         zone: f"LTRIM(SUBSTR({cell}, 12), '0123456789:.')",
     }
@@ -121,7 +121,7 @@ def _duration(cell: str) -> list[Step]:
     """Seconds, from text such as `3 days 04:05:06.5`."""
     seconds, unread, rest = f"{cell}_seconds", f"{cell}_unread", f"LTRIM({cell}, '+-0123456789')"
     count = as_float(f"SUBSTR({cell}, 1, LENGTH({cell}) - LENGTH({rest}))")
-    steps = []
+    steps: list[Step] = []
     for unit, length in _UNIT_SECONDS.items():
         has_unit = f"{rest} LIKE ' {unit}%'"
         added = f"CASE WHEN {has_unit} THEN {count} * {length} ELSE 0 END"
