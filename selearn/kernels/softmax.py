@@ -37,26 +37,6 @@ def add_vote(odds: Odds, cover: np.ndarray, label: int, weight: float) -> None:
             word = without_lowest(word)
 
 
-@step
-def sum_common(first: np.ndarray, second: np.ndarray, slopes: np.ndarray) -> tuple[float, float]:
-    """The sums of the gradient slopes[:, 0] and the curvature slopes[:, 1] over the rows in both sets."""
-    gradient = curvature = 0.0
-    for w in range(len(first)):
-        word = first[w] & second[w]
-        while word:
-            row = row_at(w, word)
-            gradient += slopes[row, 0]
-            curvature += slopes[row, 1]
-            word = without_lowest(word)
-    return gradient, curvature
-
-
-@kernel
-def sum_within(cover: np.ndarray, masks: np.ndarray, slopes: np.ndarray, sums: np.ndarray) -> None:
-    for i in range(len(masks)):
-        sums[0, i], sums[1, i] = sum_common(cover, masks[i], slopes)
-
-
 @kernel
 def descend(
     masks: np.ndarray, starts: np.ndarray, members: np.ndarray, prediction: np.ndarray, weight: np.ndarray,

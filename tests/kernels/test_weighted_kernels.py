@@ -9,7 +9,6 @@ from scipy.special import log_softmax, softmax
 from scipy.stats import multivariate_normal
 
 from selearn.data.encoding import encode_table
-from selearn.kernels.softmax import sum_within
 from selearn.learners.registry import fit_model, make_settings
 from selearn.learners.self_tuning import additive
 from selearn.learners.self_tuning.bin_conditions import BinConditions
@@ -25,7 +24,6 @@ from selearn.learners.self_tuning.sampling import UnionSampler
 from selearn.learners.self_tuning.tree_grower import TreeGrower
 from selearn.learners.self_tuning.weights import _BIAS_RIDGE, Regression
 from selearn.models.boosted_rules import BoostedRules
-from selearn.models.conditions import bitset
 from selearn.models.score_trees import parents
 
 N_ROWS = 150
@@ -170,13 +168,6 @@ def test_chains_keep_their_covers_true():
         n_rules = chain.progress[0]
         expected = np.bitwise_and.reduce(sampler.evidence.masks[chain.rules[:n_rules]], axis=1)
         assert n_rules and (chain.covers[:n_rules] == expected).all()
-
-
-def test_sums_within_masks():
-    random = np.random.default_rng(0)
-    meets, values, sums = random.random((9, N_ROWS)) < 0.5, random.normal(size=(N_ROWS, 2)), np.empty((2, 8))
-    sum_within(bitset(meets[0]), np.array([bitset(each) for each in meets[1:]]), values, sums)
-    np.testing.assert_allclose(sums.T, (meets[1:] & meets[0]) @ values, atol=1e-12)
 
 
 def test_descent_reaches_the_least_loss():

@@ -10,7 +10,8 @@ from selearn import SETreeClassifierCV, load_model
 from selearn.data.encoding import encode_rows, encode_table
 from selearn.errors import InputError
 from selearn.learners.registry import fit_model, make_settings
-from selearn.learners.self_tuning.hyperparameters import DistillationSettings, StackingSettings
+from selearn.learners.scorecard.settings import SearchSettings
+from selearn.learners.self_tuning.hyperparameters import StackingSettings
 from selearn.learners.self_tuning.stacking import softmax, stack
 from selearn.learners.self_tuning.weights import fit_weights
 
@@ -75,9 +76,9 @@ def test_rules_are_distinct_counted_and_plain(problem, max_rules):
     table = problem(0.2)[0]
     rules = fit(table, max_rules=max_rules).as_rules()
     assert 0 < len(rules) == len({str(rule) for rule in rules})
-    assert (rules.weight > 0).all() and rules.lengths.min() > 0
+    assert (np.abs(rules.weight) if max_rules else rules.weight).min() > 0 and rules.lengths.min() > 0
     if max_rules:
-        assert len(rules) <= max_rules and rules.lengths.max() <= DistillationSettings.max_length
+        assert len(rules) <= max_rules and rules.lengths.max() <= SearchSettings.max_length
     support, correct = np.zeros((2, len(rules)), int)
     for label, met in zip(table.labels, rules.matching(table.matrix()), strict=True):
         support[met] += 1
@@ -251,7 +252,7 @@ def test_a_row_without_evidence_gets_about_the_class_shares(plans, max_rules):
         model = SETreeClassifierCV(max_rules=max_rules).fit(x, labels)
         shares = np.unique(labels, return_counts=True)[1] / 300
         assert "yse" not in model.predict(x.assign(plan="e"))
-        assert max_rules or np.abs(model.predict_proba(x.assign(plan="e")) - shares).max() < 0.15
+        assert np.abs(model.predict_proba(x.assign(plan="e")) - shares).max() < 0.15
 
 
 @pytest.mark.parametrize("grouped", [False, True])

@@ -11,8 +11,9 @@ from selearn.data.table import Table
 from selearn.errors import InputError, suggest
 from selearn.learners.fit_cache import FitCache
 from selearn.learners.registry import models_noise
+from selearn.learners.scorecard.fit import fit_scorecard
+from selearn.learners.scorecard.settings import ScorecardSettings
 from selearn.learners.self_tuning.blending import blend
-from selearn.learners.self_tuning.distillation import distil
 from selearn.learners.self_tuning.fit_context import FitContext
 from selearn.learners.self_tuning.hyperparameters import for_table
 from selearn.learners.self_tuning.label_noise.correction import blend_true_classes
@@ -25,17 +26,26 @@ def fit_se_tree_cv(table: Table, settings: SETreeCVSettings, cache: FitCache) ->
     schema = table.schema
     monotonic = _directions(settings.monotonic_cst, schema)
     given = given_matrix(settings.label_noise, table)
+    card = ScorecardSettings(
+        settings.max_rules,
+        settings.max_conditions,
+        settings.positive,
+        settings.min_support,
+        settings.start_rules,
+    )
+    if settings.min_support is not None and not card.is_wanted:
+        raise InputError("min_support: it applies to a scorecard, so give max_conditions or max_rules too.")
+    # People compare and sign off cards, so the same rows give the same card, whatever the seed.
+    seed = None if card.is_wanted else settings.random_state
     n_threads = effective_n_jobs(settings.n_jobs or 1)
     with ThreadPoolExecutor(n_threads) as pool:
         for_each = pool.map if n_threads > 1 else map
-        context = FitContext(
-            table, for_table, settings.random_state, monotonic, for_each=for_each, noise_matrix=given
-        )
+        context = FitContext(table, for_table, seed, monotonic, for_each=for_each, noise_matrix=given)
         if models_noise(settings, table):
             model = blend_true_classes(context, settings.class_weight)
         else:
             model = blend(context)
-    return model if settings.max_rules is None else distil(context, model, settings.max_rules)
+    return fit_scorecard(context, model, card) if card.is_wanted else model
 
 
 def _directions(constraints: Mapping[str | int, int] | Sequence[int] | None, schema: Schema) -> np.ndarray:

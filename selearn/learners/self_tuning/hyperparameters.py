@@ -90,23 +90,6 @@ class StackingSettings:
 
 
 @dataclass(frozen=True)
-class DistillationSettings:
-    """Tuned with `max_rules=10`, but for the bounds on time and memory."""
-
-    pool_size: int = 300  # of the full model's rules, which lend their conditions and are starting points
-    min_rows: int = 3_000  # made-up rows fill a smaller table up to this
-    max_rows: int = 20_000
-    max_cells: int = 10_000_000
-    swapped_share: float = 0.15  # of a made-up row's cells, which come from a second row
-    inverse_temperature: float = 4.0  # the full model's decisions matter more than its doubts
-    max_length: int = 6
-    ridge: float = 0.3
-    condition_cost: float = 3e-4  # in loss per row; a condition that gains less is not worth reading
-    max_weight: float = 4.0  # a Newton step promises too much beyond this
-    passes: int = 3
-
-
-@dataclass(frozen=True)
 class Hyperparameters:
     """A part whose settings are None is left out."""
 
@@ -127,7 +110,6 @@ class Hyperparameters:
     max_forest_classes: int = 48  # with more, its full-size trees would make millions of rules
     sampler: SamplerSettings | None = SamplerSettings()
     stacking: StackingSettings = StackingSettings()
-    distillation: DistillationSettings = DistillationSettings()
 
 
 def for_table(n_rows: int, n_columns: int, n_classes: int) -> Hyperparameters:

@@ -1,0 +1,95 @@
+"""Rules as the search handles them: small, hashable values."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from selearn.data.schema import Schema
+from selearn.kernels.best_conditions import MAX_SET
+from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IN, IS_MISSING, NOT_EQUAL, NOT_IN
+from selearn.models.category_sets import CategorySets, starts_of
+from selearn.models.conditions import canonical_conditions, make_conditions
+from selearn.models.rules import RuleSet
+
+
+class Test(NamedTuple):
+    """A condition. Every test of a categorical column is IN or NOT_IN."""
+
+    column: int
+    operator: int
+    threshold: float = math.inf
+    codes: tuple[int, ...] = ()
+
+    def holds(self, cells: np.ndarray) -> np.ndarray:
+        if self.operator in (IN, NOT_IN):
+            is_member = np.logical_or.reduce([cells == code for code in self.codes])
+            return is_member if self.operator == IN else ~is_member
+        if self.operator == IS_MISSING:
+            return np.isnan(cells)
+        return _COMPARISONS[self.operator](cells, self.threshold)
+
+
+_COMPARISONS = {AT_MOST: np.less_equal, ABOVE: np.greater, EQUAL: np.equal, NOT_EQUAL: np.not_equal}
+Tests = tuple[Test, ...]  # sorted
+
+
+class Draft(NamedTuple):
+    label: int
+    tests: Tests
+
+    @property
+    def cost(self) -> int:
+        """In conditions. A larger set, which only a starting card can bring, counts once for five values."""
+        return sum(max(1, math.ceil(len(test.codes) / MAX_SET)) for test in self.tests)
+
+
+def shortened(tests: Tests) -> list[Tests]:
+    """Without each test in turn."""
+    return [tests[:i] + tests[i + 1 :] for i in range(len(tests))]
+
+
+def required_signs(tests: Tests, directions: np.ndarray) -> set[int]:
+    """The signs of weight that keep a rule monotonic. If both are required, none does."""
+    signs: set[int] = set()
+    for test in tests:
+        if (direction := int(directions[test.column])) and test.threshold < math.inf:
+            signs |= {ABOVE: {direction}, AT_MOST: {-direction}}.get(test.operator, {1, -1})
+    return signs
+
+
+def drafts_of(rules: RuleSet, positive: int | None) -> list[Draft]:
+    """With two classes every rule is for the positive one, and may take points from it."""
+    tests = []
+    for column, operator, value in rules.conditions.tolist():
+        if rules.schema.is_numeric[column]:
+            tests.append(Test(column, operator, value))
+        else:
+            codes = rules.sets.codes_of(int(value)).tolist() if operator in (IN, NOT_IN) else [int(value)]
+            tests.append(Test(column, IN if operator in (IN, EQUAL) else NOT_IN, codes=tuple(codes)))
+    return [
+        Draft(
+            label if positive is None else positive,
+            tuple(sorted(tests[i] for i in rules.members[start:stop])),
+        )
+        for label, (start, stop) in zip(rules.prediction.tolist(), pairwise(rules.starts), strict=True)
+    ]
+
+
+def as_rule_set(drafts: Sequence[Draft], weights: np.ndarray, schema: Schema) -> RuleSet:
+    """With no rows counted yet."""
+    tests = [test for draft in drafts for test in draft.tests]
+    conditions, sets, members = canonical_conditions(
+        make_conditions(
+            [test.column for test in tests],
+            [test.operator for test in tests],
+            [i if test.codes else test.threshold for i, test in enumerate(tests)],
+        ),
+        CategorySets.of(test.codes for test in tests),
+    )
+    starts = starts_of(np.array([len(draft.tests) for draft in drafts], np.int64))
+    labels, none = np.array([draft.label for draft in drafts], np.int32), np.zeros(len(drafts), np.int64)
+    class_counts = np.zeros(len(schema.classes), np.int64)
+    return RuleSet(schema, conditions, starts, members, labels, none, none, weights, class_counts, sets)
