@@ -42,7 +42,7 @@ def encode_table(X: Any, y: Any, categorical_features: str | Sequence[str | int]
         has_gaps = np.isnan(X.max(axis=0)).tolist() if np.isnan(X.max(initial=0)) else [False] * len(names)
         columns = (Column(name, had_gaps=gaps) for name, gaps in zip(names, has_gaps, strict=True))
         return Table(Schema(tuple(columns), classes), X.T, labels)
-    encoded = [learn_column(names[i], cells, i in forced) for i, cells in enumerate(_columns(X))]
+    encoded = [learn_column(names[i], cells, i in forced) for i, cells in enumerate(_columns(X, _dtypes(X)))]
     is_numbered = isinstance(X, pd.DataFrame) and not has_names(X)
     schema = Schema(tuple(column for column, _ in encoded), classes, is_numbered)
     return Table(schema, [cells for _, cells in encoded], labels)
@@ -104,10 +104,10 @@ def encode_rows(schema: Schema, X: Any, by_name: bool = True, model: str = "the 
 
 
 def _encoded_rows(schema: Schema, X: pd.DataFrame | np.ndarray) -> np.ndarray:
-    dtypes = [X.dtype] if isinstance(X, np.ndarray) else X.dtypes.tolist()
-    dtypes = list({id(dtype): dtype for dtype in dtypes}.values())  # pandas' types are slow to hash
-    as_stored = isinstance(X, np.ndarray) or all(map(_is_as_stored, dtypes))
+    dtypes = _dtypes(X)
     are_numbers = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes)
+    may_go_whole = are_numbers or len(X) <= _FEW_ROWS
+    as_stored = may_go_whole and (isinstance(X, np.ndarray) or all(map(_is_as_stored, dtypes)))
     if as_stored and are_numbers and schema.takes_numbers_as_they_are:
         return X.to_numpy(np.float64) if isinstance(X, pd.DataFrame) else X.astype(np.float64, copy=False)
     if as_stored and len(X) <= _FEW_ROWS and not schema.has_times:
@@ -115,7 +115,7 @@ def _encoded_rows(schema: Schema, X: pd.DataFrame | np.ndarray) -> np.ndarray:
         rows = [list(map(known_cell, schema.columns, row)) for row in values.tolist()]
         return np.array(rows, dtype=np.float64).reshape(X.shape)
     matrix = np.empty(X.shape, order="F")
-    for into, column, cells in zip(matrix.T, schema.columns, _columns(X, schema.legacy), strict=True):
+    for into, column, cells in zip(matrix.T, schema.columns, _columns(X, dtypes, schema.legacy), strict=True):
         into[:] = known_cells(column, cells)
     return matrix
 
@@ -171,14 +171,21 @@ def _positions(chosen: str | Sequence[str | int] | None, names: list[str]) -> se
     return {position[column] for column in chosen or ()}
 
 
-def _columns(X: pd.DataFrame | np.ndarray, legacy: bool = False) -> list[Any]:
+def _dtypes(X: pd.DataFrame | np.ndarray) -> list[Any]:
+    dtypes = [X.dtype] if isinstance(X, np.ndarray) else X.dtypes.tolist()
+    return list({id(dtype): dtype for dtype in dtypes}.values())  # pandas' types are slow to hash
+
+
+def _columns(X: pd.DataFrame | np.ndarray, dtypes: list[Any], legacy: bool = False) -> list[Any]:
     if isinstance(X, np.ndarray):
         return [pd.array(cells) for cells in X.T] if X.dtype.kind in "mM" else list(X.T)
     # Making a Series of each column can cost more than encoding it.
-    if len(X) <= _SHORT_TABLE:
-        first, *others = X.dtypes.tolist()
-        if any(first is dtype for dtype in _WHOLE_ARRAY_DTYPES) and all(dtype is first for dtype in others):
-            return list(np.ascontiguousarray(X.to_numpy().T))
+    if (
+        len(X) <= _SHORT_TABLE
+        and len(dtypes) == 1
+        and any(dtypes[0] is dtype for dtype in _WHOLE_ARRAY_DTYPES)
+    ):
+        return list(np.ascontiguousarray(X.to_numpy().T))
     return [frame_column(series, legacy) for _, series in X.items()]
 
 

@@ -39,7 +39,9 @@ def frame_column(series: pd.Series, legacy: bool = False) -> Any:
 
 def learn_column(name: str, cells: Any, as_categories: bool) -> tuple[Column, np.ndarray]:
     """Decide what kind of column this is, and encode it."""
-    kind, is_declared = cells.dtype.kind, isinstance(cells, pd.Categorical)
+    kind, is_declared = cells.dtype.kind, type(cells) is pd.Categorical
+    if kind in "iuf" and isinstance(cells, np.ndarray) and not as_categories:
+        return _number_column(name, cells)
     holds = pd.api.types.infer_dtype(cells) if kind == "O" and not is_declared else ""
     if kind == "c":
         raise InputError(f"Complex data not supported: column {name!r}.")
@@ -60,7 +62,7 @@ def learn_column(name: str, cells: Any, as_categories: bool) -> tuple[Column, np
     may_be_dates = not (as_categories or is_declared) and may_be_times(categories)
     if may_be_dates and (times := training_times(frame_cells(cells), name)):
         return _time_column(name, times)
-    return Column(name, categories, had_gaps=not codes.all()), codes
+    return Column(name, categories, had_gaps=bool(np.count_nonzero(codes) < len(codes))), codes
 
 
 def _time_column(name: str, times: Times) -> tuple[Column, np.ndarray]:
@@ -90,8 +92,8 @@ def known_cells(column: Column, cells: Any) -> np.ndarray:
         is_plain = isinstance(cells, np.ndarray)
         return column.from_numbers(cells if is_plain else cells.to_numpy(dtype=np.float64, na_value=np.nan))
     codes, values = _listed(cells, plain_value)
-    found = [column.code_of.get(value) or known_cell(column, value) for value in (*values, None)]
-    return np.array(found, float).take(codes)
+    found = [column.code_of.get(value) or known_cell(column, value) for value in values]
+    return np.array([*found, np.nan if column.categories is None else MISSING], float).take(codes)
 
 
 def known_cell(column: Column, value: Any) -> float:
@@ -113,7 +115,7 @@ def factorize(cells: Any, convert: Callable[[Any], Any]) -> tuple[np.ndarray, tu
 
 def _listed(cells: Any, convert: Callable[[Any], Any]) -> tuple[np.ndarray, list[Any]]:
     """Each cell's position in a list of converted values. A missing one is at -1, or is None."""
-    if isinstance(cells, pd.Categorical):  # its own factorize takes five times as long
+    if type(cells) is pd.Categorical:  # its own factorize takes five times as long
         is_used = np.zeros(len(cells.categories) + 1, bool)
         is_used[cells.codes] = True
         pairs = zip(cells.categories.tolist(), is_used.tolist(), strict=False)
@@ -122,7 +124,7 @@ def _listed(cells: Any, convert: Callable[[Any], Any]) -> tuple[np.ndarray, list
         texts = cells.__arrow_array__()
         if len(texts) <= _SHORT_COLUMN:
             return np.arange(len(texts)), texts.to_pylist()
-        coded = texts.combine_chunks().dictionary_encode()
+        coded = (texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()).dictionary_encode()
         codes = coded.indices.fill_null(-1) if coded.null_count else coded.indices
         return codes.to_numpy(), coded.dictionary.to_pylist()
     try:

@@ -7,7 +7,6 @@ order, then one more for any value that training did not show.
 
 import math
 import re
-from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -67,7 +66,7 @@ class Column:
         scale = "" if (self.time or self.levels) is None else f", {self.time or self.levels!r}"
         return f"Column(name={self.name!r}, categories={self.categories!r}{scale})"
 
-    @property
+    @cached_property
     def kind(self) -> Literal["categorical", "number", "ordinal"] | TimeKind:
         if self.categories is not None:
             return "categorical"
@@ -97,6 +96,8 @@ class Column:
 
     def code_by_meaning(self, value: Any) -> int:
         """The code of the category that is the same time, the same percentage, or the same bytes as text."""
+        if isinstance(value, str) and not (value.endswith("%") or self._has_times):
+            return self.unseen
         if self.legacy or ((meaning := _meaning(value)) is value and isinstance(value, str)):
             return self.unseen
         return self.code_of.get(meaning) or self._code_of_meaning.get(meaning, self.unseen)
@@ -162,6 +163,10 @@ class Column:
         return self._codes_by([reading(category) for category in self.code_of])
 
     @cached_property
+    def _has_times(self) -> bool:
+        return any(isinstance(category, str) and parse_time(category) for category in self.code_of)
+
+    @cached_property
     def _code_of_meaning(self) -> dict[Any, int]:
         return self._codes_by([reading(_meaning(category)) for category in self.code_of])
 
@@ -181,8 +186,10 @@ def reading(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     for convert in (int, float):
-        with suppress(ValueError):
+        try:
             return convert(value)
+        except ValueError:  # contextlib.suppress would double the time for an unseen category
+            continue
     return {"true": True, "false": False}.get(value.lower(), value)
 
 

@@ -6,7 +6,7 @@ duration since midnight. Only the standard library is used here.
 
 import re
 from datetime import date, datetime, timedelta
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 SECOND = 1_000_000
@@ -14,7 +14,7 @@ DAY = 86_400 * SECOND
 
 _EPOCH = datetime(1970, 1, 1)
 _FIRST, _LAST = ((moment - _EPOCH) // timedelta(microseconds=1) for moment in (datetime.min, datetime.max))
-_TEXT_LENGTHS = range(4, 65)
+_TEXT_LENGTHS = range(4, 81)
 _MOST_DAYS = 10**8  # more would not fit 64 bits
 _CENTURY_PIVOT = 69  # as in POSIX: 69 is 1969, and 68 is 2068
 _MONTH_NAMES = "january february march april may june july august september october november december"
@@ -23,8 +23,14 @@ _MONTHS = {
     for number, name in enumerate(_MONTH_NAMES.split(), 1)
     for spelling in (name, name[:3], name[:4])
 }
+# Hours east of UTC. The American names are those of RFC 2822.
+_ZONES = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2}
+_ZONES |= {"eest": 3, "edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
 
-_WEEKDAY = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
+_WEEKDAYS = "mon|tue|wed|thu|fri|sat|sun"
+_WEEKDAY = re.compile(rf"({_WEEKDAYS})[a-z]*\.?,? ")
+# Most other text fails this at once.
+_OPENING = re.compile(rf"\s*(-?\d+\D|q\d|p\d+d|pt\d|({_WEEKDAYS}|{'|'.join(_MONTHS)})\D*\d)", re.IGNORECASE)
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})\.?"
 _DAY = r"(?P<day>\d\d?)(st|nd|rd|th|\.)?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
@@ -38,6 +44,8 @@ _DATES = [
     rf"{_MONTH}[-/ ]{_DAY}(, ?|[-/ ]){_YEAR}",
     rf"(?P<year>\d{{4}})[-/ ]{_MONTH}([-/ ]{_DAY})?",
     rf"{_MONTH},?[-/ ](?P<year>\d{{4}})",
+    rf"{_MONTH}(-| ?')(?P<year>\d\d)",  # as Excel shows a month
+    r"(?P<year>\d{4})[- ]?w(?P<week>\d\d?)(-?(?P<day>[1-7]))?",
     r"(?P<year>(19|20)\d\d)[-/](?P<month>\d\d)",
     r"(?P<month>\d\d)[-/](?P<year>(19|20)\d\d)",
     r"(?P<year>\d{4})[- ]?q(?P<quarter>[1-4])",
@@ -47,9 +55,11 @@ _DATES = [
 _CLOCK = re.compile(r"(\d{1,6})(?::([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)?)? ?(?:([ap])\.?m\.?)?", re.ASCII)
 _MOMENT = re.compile(
     r"(.*?\d)(?:,? (?:at )?|[t:])(\d\d?(?::[\d:.,]+)?(?: ?[ap]\.?m\.?)?)"
-    r" ?(z|utc|gmt)?(?:([+-])([01]\d):?([0-5]\d)?)?",
+    r" ?(z|utc|msk|[a-z]{1,4}t)?(?:([+-])([01]\d|(?<=[tc].)\d):?([0-5]\d)?)?"
+    r"(?: \([a-z ]+\)|(?<=\d{4}) [a-z]{3,4})?",  # the zone again, by name
     re.ASCII,
 )
+_YEAR_LAST = re.compile(r"(.*[a-z] \d\d?)( \d\d?:.*)( \d{4})")  # as C's ctime writes it
 _DURATION = re.compile(r"(-?)(?:(\d{1,9}) days?,? ?\+?)?(.*)", re.ASCII)
 _ISO_DURATION = re.compile(r"p(?:(\d+)d)?t(?=\d)(?:(\d+)h)?(?:(\d+)m)?(?:(\d+)(?:\.(\d+))?s)?", re.ASCII)
 
@@ -63,7 +73,7 @@ class Time(NamedTuple):
 
 def parse_time(text: str, day_first: bool | None = None) -> Time | None:
     """None if the text is no time, or if it takes `day_first` to tell which."""
-    if len(text) not in _TEXT_LENGTHS:
+    if len(text) not in _TEXT_LENGTHS or not _OPENING.match(text):
         return None
     if day_first is None:
         readings = {parse_time(text, True), parse_time(text, False)} - {None}
@@ -74,12 +84,21 @@ def parse_time(text: str, day_first: bool | None = None) -> Time | None:
     return _moment(text, day_first) or _duration(text)
 
 
+@cache
+def _date_patterns() -> list[re.Pattern[str]]:
+    return [re.compile(pattern, re.ASCII) for pattern in _DATES]
+
+
+@lru_cache(1)  # each text is tried with the day first, and then with the month
+def _match_date(text: str) -> re.Match[str] | None:
+    return next(filter(None, (pattern.fullmatch(text) for pattern in _date_patterns())), None)
+
+
 @lru_cache(2**15)
 def _date(text: str, day_first: bool) -> Time | None:
     if weekday := _WEEKDAY.match(text):
         text = text[weekday.end() :]
-    found = next(filter(None, (re.fullmatch(pattern, text, re.ASCII) for pattern in _DATES)), None)
-    if found is None:
+    if not (found := _match_date(text)):
         return None
     parts = found.groupdict()
     day, month, year = parts.get("day") or "1", parts.get("month", ""), int(parts["year"])
@@ -90,21 +109,27 @@ def _date(text: str, day_first: bool) -> Time | None:
     if len(parts["year"]) == 2:
         year += 1900 if year >= _CENTURY_PIVOT else 2000
     try:
-        days = date(year, _MONTHS.get(month) or int(month), int(day)).toordinal() - _EPOCH.toordinal()
+        if "week" in parts:
+            named = date.fromisocalendar(year, int(parts["week"]), int(day))
+        else:
+            named = date(year, _MONTHS.get(month) or int(month), int(day))
     except ValueError:
         return None
-    return Time(days * DAY, is_swappable="first" in parts)
+    return Time((named - _EPOCH.date()).days * DAY, is_swappable="first" in parts)
 
 
 def _moment(text: str, day_first: bool) -> Time | None:
+    if year_last := _YEAR_LAST.fullmatch(text):
+        text = "".join(year_last.group(1, 3, 2))
     if not (found := _MOMENT.fullmatch(text)):
         return None
-    date_text, clock_text, utc, sign, hours, minutes = found.groups()
+    date_text, clock_text, zone, sign, hours, minutes = found.groups()
     day, clock = _date(date_text, day_first), _clock(clock_text)
     if day is None or clock is None or clock > DAY:
         return None
     offset = int(f"{sign}1") * (int(hours) * 60 + int(minutes or 0)) * 60 * SECOND if sign else 0
-    return Time(day.microseconds + clock - offset, False, bool(utc or sign), day.is_swappable)
+    offset += _ZONES.get(zone, 0) * 3600 * SECOND
+    return Time(day.microseconds + clock - offset, False, bool(sign) or zone in _ZONES, day.is_swappable)
 
 
 @lru_cache(2**17)

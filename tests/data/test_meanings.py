@@ -33,10 +33,11 @@ def test_a_patients_visits_stay_together():
         return float(re.search(r"error.*?: ([\d.]+)%", printed)[1])
 
     printed = fit(visits()).stdout
-    assert "Left out 'patient_id'" in printed and "same 'patient_id' stay together" in printed
+    assert re.search("Left out 'patient_id': .*groups the rows.*stay together", printed)
     assert error(printed) > 35 and not any("patient_id" in row["rule"] for row in rules())
-    assert error(fit(visits("who"), options="--group who").stdout) == error(printed)
-    assert error(fit(visits(), options="--drop patient_id").stdout) == error(printed)
+    for name, option in [("who", "--group"), ("patient_id", "--drop")]:
+        other = fit(visits(name), options=f"{option} {name}").stdout
+        assert error(other) == error(printed) and re.search(f"Left out '{name}': .*stay together", other)
     assert error(fit(visits(), options="--keep patient_id").stdout) < 20
 
 
@@ -46,6 +47,13 @@ def test_a_patients_visits_stay_together():
         *(("PatientID", 8, True), ("subject no.", 8, True), ("id", 50, True), ("speaker", 50, True)),
         *(("animal_id", 100, True), ("ID_CUSTOMER", 100, True), ("clinic_id", 8, False)),
         *(("region_id", 5, False), ("country_id", 100, False), ("paid", 100, False), ("key", 25, False)),
+        *(("Patient #", 8, True), ("subject#", 8, True), ("MRN", 8, True), ("patient_name", 8, True)),
+        *(
+            ("username", 8, True),
+            ("visit #", 50, False),
+            ("# patients", 50, False),
+            ("product_name", 50, False),
+        ),
     ],
 )
 @pytest.mark.parametrize("spell", [int, "P{}".format])
@@ -54,6 +62,13 @@ def test_which_ids_group_the_rows(name, n_values, groups, spell):
     reading = read_frame(table.assign(**{name: table[name].map(spell)}), "y")
     assert (name not in reading.features) == (reading.group_column == name) == groups
     assert not groups or len(set(zip(reading.groups, table[name], strict=True))) == n_values
+
+
+@pytest.mark.parametrize("name", ["email", "E-mail address", "Name"])
+def test_names_and_addresses_group_the_rows_but_counts_do_not(name):
+    table = visits(name, 60, 5)
+    assert read_frame(table.assign(**{name: table[name].map("a{}@x.org".format)}), "y").group_column == name
+    assert name in read_frame(table, "y").features
 
 
 @pytest.mark.parametrize(("name", "first", "step"), [("customer_id", 5000, 7), ("n", 1, 1), ("n", 0, 1)])

@@ -6,13 +6,15 @@ import io
 import re
 import zipfile
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from made_up_tables import ARFF, CLEAN, HEADER, ROWS, assert_clean, remarks
+from made_up_tables import ARFF, CLEAN, HEADER, ROWS, assert_clean, one_column, remarks
 from openpyxl import Workbook
+from table_commands import command, fit, records
 
 from selearn import InputError, read_table
 
@@ -117,6 +119,22 @@ def test_every_row_of_a_merged_block_has_its_value(read):
     assert reading.features.assign(y=reading.labels).to_numpy().tolist() == rows
 
 
+def opendocument(body):
+    spaces = " ".join(
+        f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="S">{body}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    return stream.getvalue()
+
+
 def test_merged_cells_in_opendocument(read):
     def cell(text, more=""):
         return (
@@ -128,20 +146,8 @@ def test_merged_cells_in_opendocument(read):
         cell("a") + cell("north", 'table:number-rows-spanned="2"'),
         cell("b") + "<table:covered-table-cell/>",
     ]
-    spaces = " ".join(
-        f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text")
-    )
     body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
-    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
-        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        archive.writestr("META-INF/manifest.xml", "<manifest/>")
-        archive.writestr(
-            "content.xml",
-            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
-            f'<table:table table:name="S">{body}</table:table>'
-            "</office:spreadsheet></office:body></office:document-content>",
-        )
-    assert list(read(stream.getvalue()).features["site"]) == ["north", "north"]
+    assert list(read(opendocument(body)).features["site"]) == ["north", "north"]
 
 
 def test_a_hidden_sheet_is_read_only_by_name(read):
@@ -215,3 +221,56 @@ def test_other_programs_files_are_named(read, version):
     for program, content in {"Stata": stata.getvalue(), "SPSS": spss, "SAS": sas}.items():
         with pytest.raises(InputError, match=f"{program} file, which is not supported"):
             read(content)
+
+
+def formatted(code, values):
+    book = book_of([["x", "class"], *zip(values, "ab" * len(values), strict=False)])
+    for cell in book.active["A"]:
+        cell.number_format = code
+    return saved(book)
+
+
+@pytest.mark.parametrize(
+    ("code", "values", "shown"),
+    [
+        ("00000", [1056, 15105, None], ["01056", "15105", ""]),
+        ("[$-407]00000;@", [1056, "01080"], ["01056", "01080"]),
+        (r"000\-00", [1056, 15105], ["010-56", "151-05"]),
+        ("00000", [1056.5, -3], ["1056.5", "-3"]),
+        ("0%", [0.573, 1, 1e-7], ["57.3%", "100%", "0.00001%"]),
+        ("0.0 %;[Red]-0.0 %", [0.57, -0.07], ["57%", "-7%"]),
+        ('0"%"', [57, 7], ["57", "7"]),
+    ],
+)
+def test_number_formats_mean_what_their_text_does(read, code, values, shown):
+    book, text = read(formatted(code, values)), read(one_column(shown))
+    pd.testing.assert_frame_equal(book.features, text.features)
+    assert book.conventions.percentages == text.conventions.percentages
+
+
+def test_number_formats_in_opendocument(read):
+    def cell(kind, value, shown):
+        tag = f'table:table-cell office:value-type="{kind}" office:value="{value}"'
+        return f"<{tag}><text:p>{shown}</text:p></table:table-cell>"
+
+    header = "".join(cell("string", "", name) for name in ("zip", "share", "class")).replace(
+        ' office:value=""', ""
+    )
+    row = cell("float", 1056, "01056") + cell("percentage", 0.57, "57%") + cell("float", 1, "1")
+    reading = read(
+        opendocument(
+            f"<table:table-row>{header}</table:table-row>"
+            f'<table:table-row table:number-rows-repeated="2">{row}</table:table-row>'
+        )
+    )
+    assert list(reading.features["zip"]) == ["01056"] * 2 and reading.conventions.percentages == {
+        "share": 0.57
+    }
+
+
+def test_a_workbooks_percentages_are_refused_by_a_model_of_larger_numbers():
+    Path("new.xlsx").write_bytes(formatted("0%", [0.57]))
+    fit({"x": [20, 80] * 5, "y": ["low", "high"] * 5}, options="--folds 0")
+    assert "'57%' in 'x'" in command("predict m.json new.xlsx", 2).stderr
+    fit({"x": [0.2, 0.8] * 5, "y": ["low", "high"] * 5}, options="--folds 0")
+    assert records(command("predict m.json new.xlsx").stdout)[0]["prediction"] == "high"

@@ -17,7 +17,12 @@ _ID_NAME = re.compile(
     r"|.*[a-z](Id|ID)"
 )
 _PEOPLE = "subject|patient|participant|respondent|speaker|student|employee|customer|client|user|member|person"
-_SUBJECT = re.compile(rf"(.* )?({_PEOPLE}|subj|pat|household|account)|")
+_PERSONAL_TEXT = "(full |screen )?name|e ?mail( address)?"
+_PERSONAL_KEY = re.compile(
+    rf"(.* )?(mrn|ssn|usubjid|ptid|(nhs|passport|phone|social security) (no|number)"
+    rf"|({_PEOPLE}) ?(code|key|ref|{_PERSONAL_TEXT}))"
+)
+_SUBJECT = re.compile(rf"(.* )?({_PEOPLE}|subj|pat|household|account)|{_PERSONAL_TEXT}|")
 _ATTRIBUTE = re.compile(
     r"(.* )?(region|country|state|province|county|city|district|zone|type|kind|category|class|status|level"
     r"|grade|code|source|channel|method|reason|language|currency|colou?r|brand|genre|department|product)"
@@ -38,7 +43,7 @@ def is_index_name(name: str) -> bool:
 
 def numeric_identifier(values: np.ndarray, name: str, first: bool, header: bool) -> str | None:
     """Why this column of numbers is no feature, if it is none."""
-    labelled = _ID_NAME.fullmatch(name) is not None
+    labelled = _ID_NAME.fullmatch(name) or id_subject(name) not in (None, _words(name))
     may_count = labelled or _COUNTER_NAME.fullmatch(name) or len(values) >= _ENOUGH_ROWS
     places = np.flatnonzero(~np.isnan(values)) if np.isnan(values.max()) else None
     n_gaps = 0 if places is None else len(values) - len(places)
@@ -69,7 +74,7 @@ def _counts_up(values: np.ndarray, places: np.ndarray | None, n_gaps: int, in_an
     return bool(np.all((steps >= 1) & (steps == np.floor(steps))))
 
 
-def group_rank(name: str, n_distinct: int, n_present: int) -> tuple[bool, int] | None:
+def group_rank(name: str, n_distinct: int, n_present: int, is_text: bool = True) -> tuple[bool, int] | None:
     """None unless the column names subjects that recur. Of several such, the highest groups the rows.
 
     `patient_id` names subjects however few they are. `clinic_id` does if it has many values for the table's
@@ -77,6 +82,8 @@ def group_rank(name: str, n_distinct: int, n_present: int) -> tuple[bool, int] |
     """
     thing = id_subject(name)
     if thing is None or n_distinct == n_present or _ATTRIBUTE.fullmatch(thing):
+        return None
+    if not is_text and re.fullmatch(_PERSONAL_TEXT, thing):  # such as a count of emails
         return None
     is_subject = _SUBJECT.fullmatch(thing) is not None
     if is_subject and thing != _words(name):
@@ -91,11 +98,13 @@ def id_subject(name: str) -> str | None:
     words = _words(name)
     if found := _KEY_WORD.fullmatch(words) or _NUMBERED.fullmatch(words):
         return next(group for group in found.groups() if group is not None)
-    return words if re.fullmatch(_PEOPLE, words) else None
+    if _PERSONAL_KEY.fullmatch(words):
+        return "person"
+    return words if re.fullmatch(f"{_PEOPLE}|{_PERSONAL_TEXT}", words) else None
 
 
 def _words(name: str) -> str:
-    return re.sub(r"[ _.\-]+|(?<=[a-z])(?=[A-Z])", " ", name).strip().lower()
+    return re.sub(r"[ _.\-]+|(?<=[a-z])(?=[A-Z])", " ", name.replace("#", " no ")).strip().lower()
 
 
 def text_identifier(n_distinct: int, n_present: int, name: str, first: bool) -> str | None:

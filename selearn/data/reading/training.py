@@ -32,8 +32,10 @@ from selearn.limits import MAX_CELLS, MAX_CLASSES, MAX_TABLE_BYTES, check_limit
 
 _DROPPED = "as asked"
 _EMPTY = "no values"
+_GROUPS = "it groups the rows, and those that share a value stay together in every split"
+_DROPPED_GROUPS = f"{_DROPPED}, but {_GROUPS}"
 _ROLE_REASONS = {
-    "group": "the rows' groups",
+    "group": _GROUPS,
     "weight": "the rows' weights",
     "clean_target": "the clean labels",
     "trusted": "marks the verified labels",
@@ -137,7 +139,7 @@ def _report(
     target_notes: list[str],
 ) -> ReadReport:
     markers = sorted({marker for feature in kept.values() for marker in feature.markers})
-    final = (_DROPPED, _EMPTY, *_ROLE_REASONS.values())
+    final = (_DROPPED, _DROPPED_GROUPS, _EMPTY, *_ROLE_REASONS.values())
     return ReadReport(
         form=source.form + ("" if source.header else ", without a header"),
         rows_read=rows_read,
@@ -213,7 +215,9 @@ def _features(
         last = max(features, key=lambda position: (reasons[position] != _EMPTY, position))
         del reasons[last]
         group_ranks.pop(last, None)
-    found = max(group_ranks, key=group_ranks.__getitem__, default=None)
+    found = None if roles["group"] else max(group_ranks, key=group_ranks.__getitem__, default=None)
+    if found is not None:
+        reasons[found] = _DROPPED_GROUPS if found in roles["drop"] else f"an id, so {_GROUPS}"
     return features, reasons, min(roles["group"], default=found)
 
 
@@ -224,13 +228,13 @@ def _group_rank(name: str, cells: pa.ChunkedArray, feature: Feature | None) -> t
         present = (
             cells.filter(pc.not_equal(cells, "")) if pa.types.is_string(cells.type) else cells.drop_null()
         )
-        return group_rank(name, pc.count_distinct(present).as_py(), len(present))
+        return group_rank(name, pc.count_distinct(present).as_py(), len(present), is_text=False)
     if feature.kind == "categorical":
         return group_rank(name, len(feature.values.categories), int(np.sum(feature.values.codes >= 0)))
     if feature.kind != "numeric" or np.any(feature.values > np.floor(feature.values)):  # a measure
         return None
     steps = np.diff(np.sort(feature.values))  # NaN beside a gap
-    return group_rank(name, 1 + int(np.sum(steps > 0)), 1 + int(np.sum(steps >= 0)))
+    return group_rank(name, 1 + int(np.sum(steps > 0)), 1 + int(np.sum(steps >= 0)), is_text=False)
 
 
 def _options_for(position: int, source: Source, options: ReadOptions) -> ReadOptions:

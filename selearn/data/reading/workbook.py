@@ -1,6 +1,8 @@
 """Excel and OpenDocument workbooks."""
 
 import zipfile
+from collections.abc import Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -13,7 +15,7 @@ from selearn.data.reading.numbers import proven_mark
 from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.read_report import counted, examples
 from selearn.data.reading.source import Source, is_position, loosely, text_batches
-from selearn.data.reading.workbook_xml import Cell, Range, formulas_without_results, opendocument_merges
+from selearn.data.reading.workbook_xml import Extras, Range, opendocument_extras, xlsx_extras
 from selearn.errors import InputError, suggest
 from selearn.limits import MAX_SHEET_CELLS, MAX_WHOLE_FILE_BYTES, check_limit
 
@@ -26,7 +28,7 @@ def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> Sourc
         with path.open("rb") as stream:  # a stream, so that the content decides and not the file's name
             book = CalamineWorkbook.from_filelike(stream)
         name, *others = _sheets(book, options.sheet, expected)
-        sheet, merges, uncomputed = _load(path, book, name)
+        sheet, (merges, uncomputed, formats) = _load(path, book, name)
     except (CalamineError, zipfile.BadZipFile, ParseError, KeyError, StopIteration) as error:
         raise InputError(
             f"This is not a workbook that can be read: {error}. Is it cut, or an archive?"
@@ -37,8 +39,9 @@ def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> Sourc
     )
     # Rows count from the top of the sheet, and columns from the first that is used.
     top, margin = options.skip_rows or 0, sheet.start[1] if sheet.start else 0
-    cells = sheet.to_python(skip_empty_area=False)[top:]
-    columns = [_texts(column, options.decimal) for column in list(zip(*cells, strict=True))[margin:]]
+    cells = sheet.to_python(skip_empty_area=False)
+    _apply_formats(cells, () if expected.legacy else formats)
+    columns = [_texts(column, options.decimal) for column in list(zip(*cells[top:], strict=True))[margin:]]
     rows = [list(row) for row in zip(*columns, strict=True)]
     blank = next((number for number, row in enumerate(rows) if any(row)), 0)
     layout = find_layout(rows[blank : blank + SAMPLE_ROWS], expected, options)
@@ -55,20 +58,42 @@ def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> Sourc
     return source
 
 
-def _load(path: Path, book: CalamineWorkbook, name: str) -> tuple[CalamineSheet, list[Range], list[Cell]]:
-    """The sheet, its merged ranges, and its formulas without results."""
-    uncomputed = []
+def _load(path: Path, book: CalamineWorkbook, name: str) -> tuple[CalamineSheet, Extras]:
+    extras = Extras()
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             if "content.xml" in archive.namelist():
-                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-                return sheet, list(opendocument_merges(archive, name)), []
-            uncomputed = formulas_without_results(archive, name)
+                return book.get_sheet_by_name(name, load_merged_cells=False), opendocument_extras(
+                    archive, name
+                )
+            extras = xlsx_extras(archive, name)
     sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-    return sheet, sheet.merged_cell_ranges, uncomputed
+    return sheet, extras._replace(merges=sheet.merged_cell_ranges)
 
 
-def _fill_merges(rows: list[list[str]], merges: list[Range], top: int, margin: int) -> int:
+class _Percentage(float):
+    """A fraction that the sheet shows as a percentage."""
+
+
+def _apply_formats(cells: list[list[Any]], formats: Sequence[tuple[Range, str]]) -> None:
+    """Percentages and codes with leading zeros are read as they are shown, as from the sheet's CSV file."""
+    for ((top, left), (bottom, right)), template in formats:
+        for row in cells[top : bottom + 1]:
+            row[left : right + 1] = [_formatted(cell, template) for cell in row[left : right + 1]]
+
+
+def _formatted(cell: Any, template: str) -> Any:
+    if type(cell) not in (int, float):
+        return cell
+    if template == "%":
+        return _Percentage(cell)
+    digits = _text(cell).zfill(width := template.count("0"))
+    return (
+        template.replace("0", "{}").format(*digits) if digits.isdecimal() and len(digits) == width else cell
+    )
+
+
+def _fill_merges(rows: list[list[str]], merges: Sequence[Range], top: int, margin: int) -> int:
     """Only a range's first cell holds its value. `rows` start at row `top` and column `margin`."""
     n_filled, budget = 0, sum(map(len, rows[:1])) * len(rows)
     for (first_row, left), (last_row, right) in merges:
@@ -130,4 +155,6 @@ def _texts(column: tuple[Any, ...], decimal: str | None) -> list[str]:
 
 
 def _text(cell: Any) -> str:
+    if type(cell) is _Percentage:
+        return f"{Decimal(repr(cell)).scaleb(2):f}%"
     return number_text(cell) if isinstance(cell, float) else str(cell)
