@@ -71,19 +71,22 @@ def fit_and_validate(
     matrix = np.zeros((len(table), n_classes), np.float32) if with_probabilities else None
     validation = Validation(answers, np.full(len(table), "", object), matrix)
 
+    def answer(model: Model, explainer: Explainer | None, rows: np.ndarray) -> None:
+        cells = table.take(rows).matrix()
+        probabilities = model.predict_proba(cells)
+        answers.record(rows, probabilities)
+        if matrix is not None:
+            matrix[rows] = probabilities
+        if explainer is not None:
+            validation.objections[rows] = explainer.objections(cells, table.labels[rows])
+
     def validate(fold: int) -> None:
         train = table.take(training_rows(fold) if training_rows else np.flatnonzero(fold_of != fold))
         model = fit_showing_progress(train)
         answers.class_shares[fold] = class_shares(train.labels, train.weights, n_classes)
         explainer = Explainer(model) if with_objections else None
         for rows in blocks(np.flatnonzero(fold_of == fold), table.schema):
-            cells = table.take(rows).matrix()
-            probabilities = model.predict_proba(cells)
-            answers.record(rows, probabilities)
-            if matrix is not None:
-                matrix[rows] = probabilities
-            if explainer is not None:
-                validation.objections[rows] = explainer.objections(cells, table.labels[rows])
+            answer(model, explainer, rows)
         if with_rules:  # without their voting, which may hold the whole model
             validation.rules.append(leading_rules(model, _MOST_FOLD_RULES).with_voting(PLURALITY))
 
