@@ -18,7 +18,7 @@ Verdict = Literal["better", "ranks", "unclear", "no better", "trivial"]
 Method = Literal["folds", "time", "test"]
 
 TOP_SHARE = 0.1
-# Folds share their training rows, so their errors vary more than the formulas say. Two would be too few.
+# With two tests at two standard errors, random labels would pass too often.
 _STANDARD_ERRORS = 3.0
 
 

@@ -1,14 +1,13 @@
 """Scoring a model on labelled rows."""
 
 from dataclasses import replace
-from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from selearn.analysis.answers import Answers
 from selearn.analysis.performance import Performance
-from selearn.api.given_model import model_file_of, own_positive, rows_for
+from selearn.api.given_model import model_file_of, own_positive, rows_for, with_target
 from selearn.api.threshold import Decision
 from selearn.api.validation import blocks, class_shares
 from selearn.data.reading import Conventions, ReadOptions
@@ -23,8 +22,6 @@ from selearn.models.base import Model
 from selearn.models.operating_point import OperatingPoint
 from selearn.report.tables.performance_tables import performance_text
 from selearn.stages.problems.tables import label_positions
-
-_LABELS = "the given labels"  # the name of their column, when they come apart from the table
 
 
 class Scores(Performance):
@@ -64,10 +61,7 @@ def evaluate(
     """
     decision, file = Decision(positive, threshold, miss_cost), model_file_of(model)
     schema, data, read_options = file.model.schema, rows_for(file, data), ReadOptions(**options)
-    if np.ndim(target):
-        if isinstance(data, str | PathLike) or np.shape(target) != (len(data),):
-            raise InputError("`target`: give a column's name, or one label for each row of a data frame.")
-        data, target = data.assign(**{_LABELS: list(target)}), _LABELS
+    data, target = with_target(data, target)
     if (target := file.conventions.target if target is None else target) is None:
         raise InputError("The model does not know its class column. Name it with `target`.")
     rows = read_held_out(data, schema, replace(file.conventions, target=str(target)), read_options)

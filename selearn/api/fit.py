@@ -18,7 +18,7 @@ from selearn.api.fit_settings import (
 )
 from selearn.api.fitted import Fitted
 from selearn.api.folds import plan_folds
-from selearn.api.given_model import FilePath, model_file_of, own_positive, paths_among
+from selearn.api.given_model import FilePath, model_file_of, own_positive, paths_among, with_target
 from selearn.api.threshold import Decision
 from selearn.api.validation import class_shares, fit_and_validate
 from selearn.data.groups import group_remarks, row_groups
@@ -38,7 +38,7 @@ _KNOWN_GROUPS_NOTE = "In the split by time, however, a group's earlier rows may 
 
 def fit(
     data: Any,
-    target: str | int,
+    target: Any,
     out: FilePath | None = None,
     *,
     learner: str = "se_tree_cv",
@@ -66,6 +66,7 @@ def fit(
 ) -> Fitted:
     """Learn from a file or data frame, and save the model if `out` is given. See docs/tables.md.
 
+    target: the class column; or, beside a data frame, the labels themselves.
     set: the learner's settings, as {"max_depth": 3} or ["max_depth=3"].
     monotonic: by column, "up" or "down": how the positive class's probability may change as it grows.
     threshold, miss_cost: the operating point of a model of two classes.
@@ -91,6 +92,7 @@ def fit(
     folds = _fold_count(folds, by_time, known_groups, bool(suspects), test is not None and not report)
     files = FitFiles([out, suspects, report], paths_among(data, test, from_card), overwrite)
 
+    data, target = with_target(data, target)
     reading = (read_table if isinstance(data, str | PathLike) else read_frame)(data, target, **options)
     files.check_suspects(reading)
     table, groups = _encoded(reading, getattr(settings, "categorical_features", None))

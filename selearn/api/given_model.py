@@ -4,6 +4,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from selearn.errors import InputError
 from selearn.models.storage.model_file import ModelFile, read_model
 
@@ -41,6 +43,18 @@ def rows_for(file: ModelFile, data: Any) -> Any:
     if is_named or table.shape[1] != len(names):
         return pd.DataFrame(table)
     return pd.DataFrame(table).set_axis(names, axis=1)
+
+
+def with_target(data: Any, target: Any) -> tuple[Any, Any]:
+    """The table and its class column, to which labels that come apart from it are added."""
+    if not np.ndim(target):
+        return data, target
+    if not hasattr(data, "assign") or np.shape(target) != (len(data),):
+        raise InputError("`target`: give a column's name, or one label for each row of a data frame.")
+    name = str(getattr(target, "name", None) or "class")
+    while name in data:
+        name += "_"
+    return data.assign(**{name: list(target)}), name
 
 
 def paths_among(*inputs: Any) -> list[Path]:

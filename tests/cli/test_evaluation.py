@@ -167,7 +167,7 @@ def test_bad_options_are_refused_before_anything_is_written(options, cause):
 
 def test_python_returns_objects_and_prints_nothing(capfd):
     table, new = claims(), claims(300, seed=1).set_axis(range(900, 600, -1))
-    fitted = selearn.fit(table, "y", learner="tree", threshold=0.2, test=new, folds=3)
+    fitted = selearn.fit(table[["risk"]], table["y"], learner="tree", threshold=0.2, test=new, folds=3)
     answers = selearn.predict(fitted, new, id="risk", explain=True)
     assert list(answers) == ["risk", "prediction", "probability_claim", "probability_none", "explanation"]
     error = (answers["prediction"] != new["y"]).mean()
