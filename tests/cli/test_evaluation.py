@@ -251,3 +251,17 @@ def test_suspects_replace_an_earlier_list_that_flagged_nothing():
     write("s.csv", "row,label,prediction,doubt,rules_against\n1,hit,miss,0.9,\n")
     assert "Wrong labels" in fit(noisy_table(), options="--suspects s.csv").stdout
     assert pd.read_csv("s.csv")["flagged"].dtype == bool
+
+
+def test_a_card_is_shown_scored_and_taken_further():
+    table = claims().assign(age=np.random.default_rng(1).integers(18, 80, 1500))
+    fit(table, "se_tree_cv", "--max-conditions 1 --miss-cost 7 --folds 2 --report r.html")
+    page = Parsed(Path("r.html").read_text()).texts
+    assert any(text.startswith("Scorecard for 'claim'") for text in page)
+    assert "From total points to probability" in page
+    write("card.txt", command("rules m.json --format text").stdout)
+    of_card, of_model = (selearn.evaluate(model, "train.csv") for model in ("card.txt", "m.json"))
+    assert of_card.summary.equals(of_model.summary) and of_card.by_class.loc["claim", "recall"] > 0.6
+    write("card.txt", Path("card.txt").read_text().replace("\n\nPredict", "\n  +1  age > 70\n\nPredict"))
+    printed = fit(table, "se_tree_cv", "--from card.txt --folds 2").stdout
+    assert "age > 70" in printed and "scores flatter them" in printed
