@@ -185,6 +185,6 @@ def test_descent_reaches_the_least_loss():
         )
 
     least = minimize(loss, np.zeros(size + 3), bounds=[(0, None)] * size + [(None, None)] * 3).fun
-    fitted, _ = Regression(masks, targets).refit(rules, 1.0, 200)
+    fitted = Regression(masks, targets).refit(rules, 1.0, 200)
     assert least < loss(np.zeros(size + 3)) - 5
     assert loss(np.append(fitted.weight, fitted.bias)) == pytest.approx(least, abs=0.1)

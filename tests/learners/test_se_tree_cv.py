@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_wine
 
-from selearn import SETreeClassifierCV, load_model
+from selearn import SETreeClassifier, SETreeClassifierCV, load_model
 from selearn.data.encoding import encode_rows, encode_table
 from selearn.errors import InputError
 from selearn.learners.registry import fit_model, make_settings
@@ -253,6 +253,16 @@ def test_a_row_without_evidence_gets_about_the_class_shares(plans, max_rules):
         shares = np.unique(labels, return_counts=True)[1] / 300
         assert "yse" not in model.predict(x.assign(plan="e"))
         assert np.abs(model.predict_proba(x.assign(plan="e")) - shares).max() < 0.15
+
+
+def test_fitted_weights_give_a_row_that_meets_no_rule_the_class_shares():
+    random = np.random.default_rng(0)
+    x = pd.DataFrame({"plan": random.choice(list("abcd"), 300), "age": random.integers(18, 80, 300)})
+    y = np.append(np.where(x.plan.isin(["a", "b"]), "yes", "no")[:-1], "yse")
+    model = SETreeClassifier(resolution="fitted").fit(x, y)
+    shares = np.unique(y, return_counts=True)[1] / 300
+    assert model.predict_proba(x.assign(plan="e"))[0] == pytest.approx(shares, abs=0.02)
+    assert model.score(x, y) > 0.99
 
 
 @pytest.mark.parametrize("grouped", [False, True])

@@ -13,10 +13,14 @@ from selearn.models.rules import RuleSet
 _WORDS_PER_CALL = 1_000_000  # rules times words of rows; a fraction of a second, so that Ctrl-C is seen
 _RULES_PER_CALL = 256  # too few to overflow the odds
 _BIAS_RIDGE = 0.05
+_UNCOVERED_SHARE = 0.02  # of the rows; fewer say too little about a row that meets no rule
 
 
 def fit_weights(rules: RuleSet, table: Table) -> RuleSet:
-    """The same rules, with the bias and the non-negative weights of a ridge logistic regression."""
+    """The same rules, with the bias and the non-negative weights of a ridge logistic regression.
+
+    Where the rules cover nearly all rows, the bias is held, so a row that meets none gets the class shares.
+    """
     labels, n_classes = table.labels, len(table.schema.classes)
     targets = np.zeros((n_classes, len(table)))
     targets[labels, np.arange(len(table))] = 1
@@ -24,7 +28,8 @@ def fit_weights(rules: RuleSet, table: Table) -> RuleSet:
     # The more rules a row meets, the less each should weigh, or chance patterns would add up to certainty.
     ridge = 0.1 + 0.5 * rules.support.sum() / max(1, len(table))
     start = replace(rules, weight=np.zeros(len(rules))).with_bias(np.log(table.class_counts + 0.5))
-    return regression.refit(start, ridge, n_sweeps=100)[0]
+    is_covered = replace(start, weight=np.ones(len(rules))).votes(table.matrix()).any(axis=1)
+    return regression.refit(start, ridge, n_sweeps=100, fit_bias=1 - is_covered.mean() > _UNCOVERED_SHARE)
 
 
 class Regression:
@@ -39,8 +44,8 @@ class Regression:
             np.arange(n_classes, dtype=np.int32),
         )
 
-    def refit(self, rules: RuleSet, ridge: float, n_sweeps: int) -> tuple[RuleSet, np.ndarray]:
-        """Coordinate descent from the rules' own weights. Also returns P[class, row]."""
+    def refit(self, rules: RuleSet, ridge: float, n_sweeps: int, fit_bias: bool = True) -> RuleSet:
+        """Coordinate descent from the rules' own weights."""
         weight, bias, n_rows = rules.weight.copy(), rules.bias.copy(), self.targets.shape[1]
         scores = np.zeros((len(bias), 64 * len(self.cover)))
         add_rule_votes(self.masks, rules.starts, rules.members, rules.prediction, weight, scores, self.cover)
@@ -48,7 +53,7 @@ class Regression:
         state = self.targets, odds, self.cover
         at_once = max(1, min(_RULES_PER_CALL, _WORDS_PER_CALL // max(1, len(self.cover))))
         for _ in range(n_sweeps):
-            fall = descend(self.masks, *self.always, bias, -np.inf, _BIAS_RIDGE, *state)
+            fall = descend(self.masks, *self.always, bias, -np.inf, _BIAS_RIDGE, *state) if fit_bias else 0.0
             for start in range(0, len(rules), at_once):
                 some = slice(start, start + at_once)
                 given = rules.starts[start:], rules.members, rules.prediction[some], weight[some]
@@ -56,4 +61,4 @@ class Regression:
                 odds.of_class.sum(axis=0, out=odds.total)  # rounding errors would pile up in a running total
             if fall < 1e-5 * n_rows:
                 break
-        return replace(rules, weight=weight).with_bias(bias), odds.of_class / odds.total
+        return replace(rules, weight=weight).with_bias(bias)
