@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from selearn.analysis.bootstrap import blocks, interval, mean_draws
-from selearn.analysis.grid import Grid, count_present, present_mean, present_std
+from selearn.analysis.grid import Grid, count_present, over_seeds, present_mean, present_std
 from selearn.analysis.measures import Draws, Pair, improvement, metric_draws, rymon_draws
+from selearn.analysis.one_test_set import Spread, difference_variance, error_variance
 from selearn.analysis.paired import holm, paired_t_test, wins_ties_losses
 from selearn.analysis.ranks import mean_ranks
 from selearn.analysis.run_metrics import column_of, metrics_of
@@ -58,6 +59,8 @@ def analyse(run: Run) -> Analysis:
             summary |= _mean_with_interval(metric.name, by_seed)
             summary[f"{metric.name}_std"] = present_std(by_seed)
         comparison |= _against_baseline(metric, improvement(metric, *_sides(grid, by_fold)), overlap)
+    if (grid.units != "seeds").any():
+        _redo_where_seeds_share_test_rows(grid, metrics, summary, comparison)
     return Analysis(
         _frame(grid, list(range(len(run.learners))), summary),
         _frame(grid, grid.challengers, comparison),
@@ -107,6 +110,62 @@ def _against_baseline(metric: MetricColumn, by_fold: np.ndarray, overlap: np.nda
     tests = wins_ties_losses(by_seed) | {"p_value": p_values, "p_holm": holm(p_values.ravel())}
     named = {column_of(metric, name): values for name, values in tests.items()}
     return named | _mean_with_interval(metric.name + IMPROVEMENT, by_seed)
+
+
+def _redo_where_seeds_share_test_rows(
+    grid: Grid, metrics: list[MetricColumn], summary: Columns, comparison: Columns
+) -> None:
+    """With a test set or a split by time, more seeds are no more evidence about new rows."""
+    shared, periods, rows = grid.units != "seeds", grid.units == "periods", grid.units == "rows"
+    for columns in (summary, comparison):
+        for name in [name for name in columns if f"{name}_low" in columns]:
+            columns[f"{name}_low"][shared] = columns[f"{name}_high"][shared] = np.nan
+
+    def put_bounds(columns: Columns, found: Columns, name: str) -> None:
+        for bound in (f"{name}_low", f"{name}_high"):
+            columns[bound][periods] = found[bound]
+
+    def by_period(column: str) -> np.ndarray:
+        return over_seeds(grid.by_fold(column)[periods])
+
+    overlap = _overlap(grid)
+    for metric in metrics:
+        gains = over_seeds(improvement(metric, *_sides(grid, grid.by_fold(metric.name))))
+        for name, counts in wins_ties_losses(gains[shared]).items():
+            comparison[column_of(metric, name)][shared] = counts
+        # One test set is a single fold, which gets no p-value from this.
+        p_values = paired_t_test(gains, 0.0 if overlap is None else overlap)
+        comparison[column_of(metric, "p_value")][shared] = p_values[shared]
+        put_bounds(summary, _mean_with_interval(metric.name, by_period(metric.name)), metric.name)
+        name = metric.name + IMPROVEMENT
+        put_bounds(comparison, _mean_with_interval(name, gains[periods]), name)
+    error, size = by_period(ERROR.name), by_period("size")
+    put_bounds(summary, _mean_with_interval("size", size), "size")
+    rymon = _rymon_comparison(grid, error, size)
+    put_bounds(comparison, rymon, "error_reduction")
+    put_bounds(comparison, rymon, "size_ratio")
+    _count_test_rows(grid, rows, summary, comparison)
+    for metric in metrics:
+        comparison[column_of(metric, "p_holm")] = holm(comparison[column_of(metric, "p_value")].ravel())
+
+
+def _count_test_rows(grid: Grid, points: np.ndarray, summary: Columns, comparison: Columns) -> None:
+    """The error's intervals and test at points that have one test set of independent rows."""
+    error, rows = grid.by_seed(ERROR.name)[points], present_mean(grid.by_seed("n_test")[points])
+
+    def bound(columns: Columns, name: str, by_seed: np.ndarray, variance: np.ndarray, least: int) -> Spread:
+        spread = Spread.of(
+            variance, rows[:, [grid.baseline]], present_std(by_seed) ** 2, count_present(by_seed)
+        )
+        for suffix, side in (("_low", -1), ("_high", 1)):
+            columns[name + suffix][points] = np.clip(present_mean(by_seed) + side * spread.margin(), least, 1)
+        return spread
+
+    bound(summary, ERROR.name, error, error_variance(present_mean(error)), 0)
+    gains = improvement(ERROR, *_sides(grid, error))
+    variance = difference_variance(*_sides(grid, present_mean(error)))
+    spread = bound(comparison, ERROR.name + IMPROVEMENT, gains, variance, -1)
+    comparison["p_value"][points] = spread.p_value(present_mean(gains))
 
 
 def _overlap(grid: Grid) -> np.ndarray | None:

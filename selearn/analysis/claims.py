@@ -1,15 +1,16 @@
 """Judging a config's claims from its trials."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from selearn.analysis.bootstrap import BLOCK, LEVEL, blocks, interval, mean_draws
-from selearn.analysis.grid import Grid, count_present, present_mean
+from selearn.analysis.grid import Grid, count_present, over_seeds, present_mean
 from selearn.analysis.measures import Draws, improvement, metric_draws, rymon_draws
+from selearn.analysis.one_test_set import Spread, difference_variance, error_variance
 from selearn.analysis.run_metrics import metrics_of
 from selearn.errors import suggest
 from selearn.experiment.config.claims import MODEL_MEASURES, RYMON_MEASURES, Claim, Verdict
@@ -19,6 +20,8 @@ from selearn.stages.metrics.built_in import ERROR, IMPROVEMENT
 RESAMPLES = 4_000
 FEWEST_SEEDS = 5
 Selection = dict[str, list[Any]]
+_OF_MODELS = ("size", "nodes", "size_ratio", "std_reduction")  # which say nothing of how new rows fare
+_COUNTED = (ERROR.name, "accuracy", ERROR.name + IMPROVEMENT)
 
 
 class Case(NamedTuple):
@@ -67,18 +70,33 @@ def _judge(claim: Claim, quantities: "_Quantities") -> Judgement:
 
 def _judge_case(claim: Claim, values: dict[str, Any], cases: int, quantities: "_Quantities") -> Case:
     where = claim.where | {name: [value] for name, value in values.items()}
+    other = claim.minus or claim.divided_by
+    selections = [where, where | other] if other else [where]
+    unit = quantities.unit(claim, selections)
+    if unit == "periods":
+        quantities = quantities.of_periods
     draws, seeds = quantities.taken(claim, where)
-    if other := claim.minus or claim.divided_by:
+    if other:
         other_draws, other_seeds = quantities.taken(claim, where | other)
         with np.errstate(divide="ignore", invalid="ignore"):
             draws = draws - other_draws if claim.minus else draws / other_draws
         seeds = min(seeds, other_seeds)
     if seeds < FEWEST_SEEDS:
-        raise _Unanswerable(f"A verdict needs {FEWEST_SEEDS} seeds, and this run has {seeds}.")
+        what = "folds of a split by time" if unit == "periods" else "seeds"
+        raise _Unanswerable(f"A verdict needs {FEWEST_SEEDS} {what}, and this run has {seeds}.")
 
-    value, *plain = interval(draws, seeds).tolist()
+    def bounds(level: float) -> list[float]:
+        if unit != "rows":
+            return interval(draws, seeds, level).tolist()
+        scale = 100 if claim.measure == "accuracy" else 1
+        variances, rows = zip(*(quantities.between_rows(claim, each) for each in selections), strict=True)
+        seed_variance = np.nanvar(draws[1:] / scale) * seeds**2 / (seeds - 1)
+        spread = Spread.of(np.sqrt(variances).sum() ** 2, min(rows), seed_variance, seeds)
+        return (draws[0] + scale * spread.margin(level) * np.array([0, -1, 1])).tolist()
+
+    value, *plain = bounds(LEVEL)
     # One case can decide a claim, so it needs a wider interval, or many cases would decide it by chance.
-    _, *wide = interval(draws, seeds, 1 - (1 - LEVEL) / cases).tolist()
+    _, *wide = bounds(1 - (1 - LEVEL) / cases)
     to_hold, to_fail = (wide, plain) if claim.for_some else (plain, wide)
     above, below = claim.above, claim.below
     verdict: Verdict = "inconclusive"
@@ -92,12 +110,44 @@ def _judge_case(claim: Claim, values: dict[str, Any], cases: int, quantities: "_
 class _Quantities:
     """Bootstrap draws of a measure over a selection of points and learners."""
 
-    def __init__(self, grid: Grid) -> None:
-        self.grid = grid
-        self.by_seed = lru_cache(grid.by_seed)
+    def __init__(self, grid: Grid, to_units: Callable[[np.ndarray], np.ndarray] = present_mean) -> None:
+        """`to_units` turns seed x fold into what is resampled: by default, the seeds."""
+        self.grid, self.to_units = grid, to_units
+        self.by_unit = lru_cache(lambda column: to_units(grid.by_fold(column)))
         self.metrics = {metric.name: metric for metric in metrics_of(grid.run)}
         self.draws_at = lru_cache(maxsize=6)(self._draws_at)
         self.texts = lru_cache(self._texts)
+
+    @cached_property
+    def of_periods(self) -> "_Quantities":
+        return _Quantities(self.grid, over_seeds)
+
+    def unit(self, claim: Claim, selections: list[Selection]) -> str:
+        """What the claim's interval is taken over."""
+        if claim.measure in _OF_MODELS or claim.measure == f"{self._column(claim.measure)}_std":
+            return "seeds"
+        unit, *others = {str(u) for each in selections for u in self.grid.units[self._cells(claim, each)[0]]}
+        if others:
+            raise _Unanswerable("These points are split in different ways. Judge each with `for_each`.")
+        if unit == "none":
+            raise _Unanswerable(
+                "Every seed has the same test rows, and they are weighted, grouped or of one period, "
+                "so the run cannot tell what new rows would give. Use folds."
+            )
+        if unit == "rows" and (claim.measure not in _COUNTED or claim.take != "mean" or claim.divided_by):
+            raise _Unanswerable(
+                "Every seed has the same test rows, so the run can tell what new rows would give only for "
+                f"the mean of {', '.join(_COUNTED[:-1])} or {_COUNTED[-1]}."
+            )
+        return unit
+
+    def between_rows(self, claim: Claim, where: Selection) -> tuple[float, float]:
+        """The most that the claim's mean can vary from one test row to the next, and the fewest test rows."""
+        chosen, learners = self._cells(claim, where)
+        errors = present_mean(self.by_unit(ERROR.name))[chosen]
+        own, baseline = errors[:, learners].mean(), errors[:, self.grid.baseline].mean()
+        variance = difference_variance(own, baseline) if claim.compares else error_variance(own)
+        return variance, np.nanmin(self.by_unit("n_test")[chosen])
 
     def levels(self, name: str, compares: bool) -> list[Any]:
         run = self.grid.run
@@ -109,8 +159,8 @@ class _Quantities:
             raise _Unanswerable(f"This run does not sweep {name!r}. {suggest(name, [*run.axes, 'learner'])}")
         return run.levels[name]
 
-    def taken(self, claim: Claim, where: Selection) -> tuple[np.ndarray, int]:
-        """The claim's `take` over the selected cells, and the fewest seeds that any of them has."""
+    def _cells(self, claim: Claim, where: Selection) -> tuple[np.ndarray, list[int]]:
+        """Which points are selected, and which learners."""
         run = self.grid.run
         chosen = np.ones(len(self.grid.points), dtype=bool)
         for axis in (name for name in where if name != "learner"):
@@ -123,7 +173,11 @@ class _Quantities:
         ]
         if not chosen.any():
             raise _Unanswerable("No trial finished at these points.")
+        return chosen, learners
 
+    def taken(self, claim: Claim, where: Selection) -> tuple[np.ndarray, int]:
+        """The claim's `take` over the selected cells, and the fewest units that any of them has."""
+        chosen, learners = self._cells(claim, where)
         total, squares, positives = np.zeros((3, 1 + RESAMPLES))
         with np.errstate(invalid="ignore"):
             for draws in self._draws(claim.measure, chosen, learners):
@@ -136,7 +190,7 @@ class _Quantities:
             mean = total / cells
             std = np.sqrt(np.maximum(squares / cells - mean**2, 0))
         involved = [*learners, self.grid.baseline] if claim.compares else learners
-        seeds = count_present(self.by_seed(self._column(claim.measure)))[chosen][:, involved].min()
+        seeds = count_present(self.by_unit(self._column(claim.measure)))[chosen][:, involved].min()
         return {"mean": mean, "std": std, "share_positive": positives / cells}[claim.take], int(seeds)
 
     def _texts(self, name: str, compares: bool) -> dict[str, int]:
@@ -163,15 +217,15 @@ class _Quantities:
 
     def _draws_at(self, measure: str, points: tuple[int, ...]) -> Draws:
         column, baseline = self._column(measure), [self.grid.baseline]
-        values = self.by_seed(column)[list(points)]
+        values = self.by_unit(column)[list(points)]
         if measure in RYMON_MEASURES:
-            size = self.by_seed("size")[list(points)]
+            size = self.by_unit("size")[list(points)]
             return rymon_draws((values[:, baseline], values), (size[:, baseline], size), RESAMPLES)
         if measure == f"{column}_std":
             return metric_draws(column, values, RESAMPLES)
         if measure == column + IMPROVEMENT:
             by_fold = self.grid.by_fold(column)[list(points)]
-            values = present_mean(improvement(self.metrics[column], by_fold[:, baseline], by_fold))
+            values = self.to_units(improvement(self.metrics[column], by_fold[:, baseline], by_fold))
         draws = mean_draws(values, RESAMPLES)
         return {measure: 100 * (1 - draws) if (measure, column) == ("accuracy", ERROR.name) else draws}
 

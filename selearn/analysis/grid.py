@@ -1,6 +1,7 @@
 """A run's trial rows as arrays of point x learner x seed, so that statistics need no loop over groups."""
 
 from collections.abc import Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,9 @@ class Grid:
         learner = positions_in(run.learners, trials["learner"])
         self._cells = np.ravel_multi_index((point, learner, seed, fold), self.shape)
         self.baseline, *self.challengers = (run.learners.index(name) for name in run.config.compare)
+        sizes = [len(run.levels[axis]) for axis in run.axes]
+        numbers = self.points @ np.array([prod(sizes[at + 1 :]) for at in range(len(sizes))], dtype=np.int64)
+        self.units = np.array(run.units)[numbers * len(run.units) // prod(sizes)]  # of each point
 
     def by_fold(self, column: str) -> np.ndarray:
         """Point x learner x seed x fold, with NaN where there is no trial."""
@@ -56,6 +60,11 @@ class Grid:
         frame = pd.DataFrame(np.repeat(self.points, len(learners), axis=0), columns=self.run.axes)
         frame["learner"] = np.tile(np.array(learners, dtype=int), len(self.points))
         return with_levels(frame, self.run.levels | {"learner": self.run.learners})
+
+
+def over_seeds(by_fold: np.ndarray) -> np.ndarray:
+    """Each fold's mean over the seeds, for splits whose folds are the same in every seed."""
+    return present_mean(by_fold.swapaxes(-1, -2))
 
 
 def count_present(values: np.ndarray) -> np.ndarray:

@@ -25,6 +25,7 @@ LEARNERS = {
     "bagging": "bagging",
     "forest": "forest",
 }
+_LIBRARIES = ("xgboost.XGBClassifier", "lightgbm.LGBMClassifier", "catboost.CatBoostClassifier")
 _MARK = "# Written by `selearn compare`, which replaces this file only while it is unedited: "
 _SMALL_TABLE, _LARGE_TABLE = 5_000, 20_000  # rows
 _MOST_TRAINING_ROWS = 50_000
@@ -88,7 +89,7 @@ def compare(
         )
     if path.resolve().is_relative_to((out / name).resolve()):
         raise InputError(f"{path} lies in {out / name}, where the run would write. Pass --name or --out.")
-    experiment = prepare(parse_yaml(text), out, (), name)
+    experiment = prepare(parse_yaml(text), out, (), name, names_flags=True)
     out.mkdir(parents=True, exist_ok=True)
     check_outputs({"--out": config}, [path])
     with output_stream(config) as stream:
@@ -116,7 +117,13 @@ def _learner(reference: str) -> tuple[str, dict[str, str]]:
             "kind": reference
         }
     if "." not in reference:
-        raise InputError(f"--learner: there is no learner {reference!r}. {suggest(reference, KINDS)}")
+        word = reference.lower()
+        known = [name for name in _LIBRARIES if len(word) > 2 and word in name.lower()]
+        fix = f"Did you mean {known[0]!r}?" if len(known) == 1 else suggest(reference, KINDS)
+        raise InputError(
+            f"--learner: there is no learner {reference!r}. {fix} "
+            "Another library's classifier is named as package.Class, and your own as file.py:Class."
+        )
     return re.split("[.:]", reference)[-1], {"estimator": reference}
 
 

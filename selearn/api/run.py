@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike, fspath
 from pathlib import Path
 from time import perf_counter
@@ -23,10 +23,11 @@ from selearn.experiment.execution.runner import run_trials
 from selearn.experiment.execution.workers import LocalWorkers, count_jobs
 from selearn.experiment.planning.plan import Plan
 from selearn.experiment.planning.planner import make_plan
+from selearn.experiment.planning.problem_config import with_config_keys
 from selearn.experiment.planning.references import unknown_names
 from selearn.experiment.storage.publish import check_folder
 from selearn.experiment.storage.store import STORE_FILE, Store, open_store
-from selearn.stages.user_code import reload_user_files
+from selearn.stages.user_code import forgetting_local_imports, reload_user_files
 
 if TYPE_CHECKING:
     from selearn.api.results import Results
@@ -60,7 +61,8 @@ def run(
     scheduler: the address of a Dask scheduler whose workers run the trials.
     fresh: run every trial again, in place of those that are stored.
     """
-    return Session(jobs, scheduler, progress, fresh).run(prepare(config, out, set, name))
+    with forgetting_local_imports():
+        return Session(jobs, scheduler, progress, fresh).run(prepare(config, out, set, name))
 
 
 class Experiment(NamedTuple):
@@ -88,7 +90,9 @@ def prepare(
     overrides: Overrides,
     name: str | None = None,
     workers: LocalWorkers | None = None,
+    names_flags: bool = False,
 ) -> Experiment:
+    """`names_flags` leaves the reader's remarks as they are, for a command that has its flags."""
     changes = parse_overrides(overrides)
     reload_user_files()
     try:
@@ -99,7 +103,10 @@ def prepare(
         typed = [key for key in ("path", "test_path") if {"problem", f"problem.{key}"} & changes.keys()]
         plan = make_plan(checked, path.parent if path else Path(), typed)
     except InputError as error:
-        raise InputError(str(error) if isinstance(config, Mapping) else f"{config}: {error}") from None
+        reason = with_config_keys(str(error)) if str(error).startswith("problem") else str(error)
+        raise InputError(reason if isinstance(config, Mapping) else f"{config}: {reason}") from None
+    if not names_flags:
+        plan = replace(plan, remarks=list(map(with_config_keys, plan.remarks)))
     if name is None:
         name = path.stem if path else re.sub(r"\W+", "_", checked.title.lower()).strip("_")[:60] or "run"
     if name != Path(name).name or name in ("", ".."):
@@ -186,7 +193,12 @@ class Session:
             nullcontext(self.workers) if self.workers else LocalWorkers(self.jobs) as workers,
             progress_bar(name, int(ledger.done.sum()), len(ledger.done), self.progress) as advance,
         ):
-            return run_trials(ledger, store, self.scheduler or workers, advance, self._say)
+            try:
+                return run_trials(ledger, store, self.scheduler or workers, advance, self._say)
+            except KeyboardInterrupt:
+                again = "without `fresh` " * self.fresh
+                self._say(f"{name}: stopped. The finished trials are kept; run it again {again}to go on.")
+                raise
 
     def _say(self, text: str) -> None:
         if self.progress:

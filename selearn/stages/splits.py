@@ -50,6 +50,13 @@ class Split:
         assigned = self.assign(population, 0)
         return len(assigned) - int(np.bincount(assigned[assigned != _NEVER_TESTED], minlength=1).max())
 
+    def unit(self, population: Population | None) -> str:
+        """What counts as one more piece of evidence about new rows: "seeds", "periods", "rows" or "none"."""
+        return "seeds"
+
+    def remarks(self, population: Population) -> list[str]:
+        return []
+
     def groups_of(self, population: Population) -> np.ndarray | None:
         return population.groups if self.keep_groups else None
 
@@ -100,6 +107,24 @@ class TimeSplit(Split):
             )
         return fewest
 
+    def unit(self, population: Population | None) -> str:
+        return "periods" if self.folds > 1 else "none"  # the rows of one period are not independent
+
+    def remarks(self, population: Population) -> list[str]:
+        if self.groups_of(population) is None:
+            return []
+        assigned = self.assign(population, 0)
+        earlier = sum(np.count_nonzero(assigned < fold) for fold in range(self.folds))
+        kept = sum(len(self._sides(population, assigned, fold)[0]) for fold in range(self.folds))
+        if kept == earlier:
+            return []
+        share = f"{1 - kept / earlier:.0%}" if kept <= 0.99 * earlier else "under 1%"
+        return [
+            f"The split by time drops {share} of the training rows, "
+            "since their groups have rows in the test period too. To keep them, and predict the future of "
+            "known groups, set `keep_groups: false`."
+        ]
+
     def _sides(self, population: Population, assigned: np.ndarray, fold: int) -> tuple[np.ndarray, ...]:
         train, test = np.flatnonzero(assigned < fold), np.flatnonzero(assigned == fold)
         if (groups := self.groups_of(population)) is not None:
@@ -115,6 +140,12 @@ class FixedSplit(Split):
 
     def check(self, population: Population) -> int:
         return len(population.labels)
+
+    def unit(self, population: Population | None) -> str:
+        """Test rows can be counted only if they are independent and weigh the same."""
+        assert population is not None
+        ties = population.tested.weights, self.groups_of(population), population.times
+        return "rows" if all(each is None for each in ties) else "none"
 
     def _sides(self, population: Population, assigned: np.ndarray, fold: int) -> tuple[np.ndarray, ...]:
         return np.arange(len(assigned)), np.arange(len(population.tested.labels))

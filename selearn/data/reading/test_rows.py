@@ -47,6 +47,10 @@ def read_test_rows(data: Any, schema: Schema, conventions: Conventions, options:
     if not len(kept):
         raise InputError(f"No row to test on has a value in {conventions.target!r}.")
     notes, weights = new_rows.notes, None
+    if clean is not None and true is None:
+        notes.append(f"There is no column {clean!r}, so {conventions.target!r} is taken as the truth.")
+    if weight is not None and weighed is None:
+        notes.append(f"There is no column {weight!r}, so every row counts once.")
     if unlabelled := len(labels) - len(kept):
         notes.append(f"Set aside {counted(unlabelled, 'row')} without a label.")
     if weighed is not None:

@@ -49,6 +49,13 @@ class Plan:
     def n_trials(self) -> int:
         return self.starts[-1]
 
+    def units(self) -> list[str]:
+        """Each point's `Split.unit`, once for each of the longest equal stretches that share one."""
+        of_groups = np.array([group.split.unit(group.problem.fixed) for group in self.groups])
+        units = of_groups[self.cells["group"][self.cell_at[:, 0]]]
+        changes = np.flatnonzero(units[1:] != units[:-1]) + 1
+        return units[:: np.gcd.reduce([len(units), *changes])].tolist()
+
     def trials_of(self, cell: int) -> np.ndarray:
         first, stride, folds = (self.cells[name][cell] for name in ("first", "stride", "folds"))
         return first + np.arange(self.config.seeds * folds) * stride

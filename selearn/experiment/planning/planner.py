@@ -120,6 +120,7 @@ class _Builder:
         metrics.check_noise_free(any(noise.is_clean for noise in noises))
         self.remarks += [*problem.remarks, *metrics.remarks, *_unweighted_remarks(problem, learners)]
         for start, split in splits.items():
+            self.remarks += split.remarks(problem.fixed) if problem.fixed else []
             points = slice(start, start + stretch)
             group = Group(
                 problem, split, noises, learners, metrics, config.seeds, config.bias_variance, self.keep
@@ -138,6 +139,12 @@ class _Builder:
             f"selearn cannot tell when the {part.role} {part.name} changes, so its trials are never reused."
             for part in parts
             if part.identity is None
+        ]
+        self.remarks += [
+            f"{file} has changed since your program imported it. The run uses it as it was then; "
+            "for the edit to count, reload it with importlib.reload and make its objects anew."
+            for part in parts
+            for file in part.edited_files
         ]
         return Plan(
             config=self.config,

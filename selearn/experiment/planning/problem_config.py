@@ -1,5 +1,6 @@
 """From a config's `problem` and split keys to the things that they name."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from math import ceil
@@ -24,8 +25,28 @@ SPLIT_KEYS = ("train_fraction", "folds", "train_size", "keep_groups")
 _KINDS: dict[str, type[BaseModel]] = {**TARGETS, "table": UserTable, "dataset": Dataset}
 _KEYS = {kind: list(model.model_fields) for kind, model in _KINDS.items()}
 _KEYS["table"] = [*_KEYS["table"][:-1], *READ_OPTIONS]
+_SWITCHES = {
+    "header": "header: true",
+    "no_header": "header: false",
+    "day_first": "day_first: true",
+    "month_first": "day_first: false",
+}
+_FLAG = re.compile(r"(?:\b([Pp]ass) )?(?<![\w'\"-])--([a-z]+(?:-[a-z]+)*)(?: (\d+|NA|[.,](?= )))?")
 
 Source = Target | UserTable | Dataset | Generator
+
+
+def with_config_keys(message: str) -> str:
+    """The reader's messages name flags, such as --skip-rows, where a config has keys."""
+
+    def as_key(match: re.Match[str]) -> str:
+        verb, key, value = match[1], match[2].replace("-", "_"), match[3]
+        if key not in (*_SWITCHES, *_KEYS["table"]):
+            return match[0]
+        setting = f"{key}: {value if value.isalnum() else repr(value)}" if value else _SWITCHES.get(key, key)
+        return {"Pass": "Set ", "pass": "set "}.get(verb, "") + f"`{setting}`"
+
+    return _FLAG.sub(as_key, message)
 
 
 def check_problem(values: Mapping[str, Any]) -> Source:

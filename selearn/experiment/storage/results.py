@@ -2,8 +2,11 @@
 
 import hashlib
 import json
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +32,7 @@ FACT_COLUMNS = {
     "wrong_labels": "float64",
 }
 TIME_COLUMNS = ("fit_seconds", "predict_seconds")
+_FOLDER_OF_PART = re.compile(r"^(/|[A-Za-z]:\\)(.*[/\\])?(?=[^/\\]+\.py:[\w.]+$)")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,6 +59,25 @@ class Run:
     def dataset_axis(self) -> str | None:
         """The column that tells data sets apart, if several were swept."""
         return self.info.get("dataset_axis")
+
+    @property
+    def units(self) -> list[str]:
+        """What statistics are taken over (see `Split.unit`). Each stands for an equal stretch of points."""
+        return self.info.get("units", ["seeds"])
+
+    def shown(self, axis: str, value: Any) -> str:
+        """One of an axis's values, as tables and figures label it."""
+        if value is None and axis == "train_size":
+            return "all"
+        return self._short_names.get(value, value) if isinstance(value, str) else value_text(value)
+
+    @cached_property
+    def _short_names(self) -> dict[str, str]:
+        """Each `/folder/file.py:name` without its folder, unless only that tells two apart."""
+        texts = {value for values in self.levels.values() for value in values if isinstance(value, str)}
+        short = {text: _FOLDER_OF_PART.sub("", text) for text in texts}
+        uses = Counter(short.values())
+        return {text: name for text, name in short.items() if uses[name] == 1}
 
     def __repr__(self) -> str:
         return f"<Run {self.name!r}: {len(self.trials):,} trials in {self.folder}>"

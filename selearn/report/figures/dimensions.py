@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from selearn.analysis.grid import positions_in
-from selearn.experiment.storage.results import Run, value_text
+from selearn.experiment.storage.results import Run
 from selearn.report.figures.charts import Scale
 
 MOST_TICKS = 8
@@ -41,20 +41,37 @@ class Dimensions:
 
     def named(self, axis: str, value: Any) -> str:
         speaks_for_itself = axis in ("learner", self.run.dataset_axis)
-        return value_text(value) if speaks_for_itself else f"{self.label(axis)} = {value_text(value)}"
+        text = self.run.shown(axis, value)
+        return text if speaks_for_itself else f"{self.label(axis)} = {text}"
 
     def _choose_scale(self, axis: str) -> tuple[Scale, np.ndarray]:
         levels, label = self._levels, self.label(axis)
+        names = [self.run.shown(axis, level) for level in levels]
+        if axis == "train_size" and (sizes := _training_sizes(self.run, levels)):
+            levels = sizes
         if not (levels and all(map(_is_number, levels))):
             step = len(levels) // (2 * MOST_TICKS) + 1
-            ticks = {float(at): value_text(level) for at, level in enumerate(levels) if at % step == 0}
+            ticks = {float(at): name for at, name in enumerate(names) if at % step == 0}
             return Scale(label, ticks=ticks, joined=_is_ordered(levels)), np.arange(len(levels), dtype=float)
         places = np.array(levels, dtype=float)
         if axis == "noise" and label == axis:
             return Scale("noise (%)"), 100 * places
         log = bool(places.min() > 0 and places.max() >= 20 * places.min())
-        texts = dict(zip(places.tolist(), map(value_text, levels), strict=True))
+        texts = dict(zip(places.tolist(), names, strict=True))
         return Scale(label, log, texts if len(levels) <= MOST_TICKS else None), places
+
+
+def _training_sizes(run: Run, levels: list[Any]) -> list[Any]:
+    """Counts, shares and all the rows on one scale. Empty if they are so already, or if no one scale fits."""
+    if all(type(level) is int for level in levels):
+        return []
+    if all(level is None or type(level) is float for level in levels):
+        return [1.0 if level is None else level for level in levels]
+    trials = run.trials
+    by_point = trials["n_train"].groupby([positions_in(run.levels[axis], trials[axis]) for axis in run.axes])
+    sizes = by_point.mean().groupby(level=run.axes.index("train_size"))
+    is_one_scale = len(sizes) == len(levels) and (sizes.max() <= 1.05 * sizes.min()).all()
+    return sizes.mean().tolist() if is_one_scale else []
 
 
 def _default_x(run: Run) -> str | None:

@@ -6,10 +6,23 @@ from typing import NamedTuple
 import pandas as pd
 
 from selearn.analysis.analyse import on_real_tables
-from selearn.experiment.storage.results import Run, value_text
+from selearn.experiment.storage.results import Run
 from selearn.stages.metrics.built_in import BALANCED_ERROR, ERROR
 
 FEW_SEEDS = 10
+# By `Split.unit`.
+_UNITS = {"seeds": "seeds", "periods": "periods", "rows": "test sets", "none": "test sets"}
+_INTERVALS = {
+    "periods": "A split by time gives every seed the same test rows, so its 95% intervals are over periods.",
+    "rows": "A test set gives every seed the same rows, so only the error has a 95% interval and a test, "
+    "both over those rows and on the safe side.",
+    "none": "One test set of weighted, grouped or consecutive rows gives no intervals or tests, "
+    "however many seeds repeat it.",
+}
+_TESTS = {
+    "periods": "the corrected t-test by period",
+    "rows": "a conservative McNemar test",
+}
 
 
 class TextTable(NamedTuple):
@@ -70,10 +83,12 @@ def comparison_table(run: Run, comparison: pd.DataFrame) -> TextTable:
         ("W/T/L", record(comparison)),
         ("p (Holm)", p_values(comparison["p_holm"])),
     ]
+    units = " or ".join(dict.fromkeys(_UNITS[unit] for unit in run.units))
     note = (
         f"A reduction is 100 × ({baseline} - learner) / learner, and the size ratio is learner / {baseline}. "
-        f"{interval_note(run)} W/T/L counts the seeds that the learner wins, ties and loses. {test_note(run)}"
-    )
+        f"{interval_note(run)} W/T/L counts the {units} that the learner wins, ties and loses. "
+        f"{test_note(run)}"
+    ).strip()
     return TextTable(f"Against {baseline}", labels(run, comparison), numbers, note)
 
 
@@ -95,32 +110,47 @@ def bias_variance_table(run: Run, parts: pd.DataFrame) -> TextTable:
 
 
 def interval_note(run: Run) -> str:
-    seeds = run.config.seeds
+    notes = _INTERVALS | {"seeds": _seed_interval_note(run.config.seeds)}
+    return " ".join(notes[unit] for unit in dict.fromkeys(run.units))
+
+
+def _seed_interval_note(seeds: int) -> str:
     if seeds == 1:
         return "One seed gives no intervals."
     warning = f", too narrow to trust with only {seeds} seeds" if seeds < FEW_SEEDS else ""
     return f"Brackets are 95% intervals from a paired bootstrap over seeds{warning}."
 
 
-def test_name(run: Run) -> str:
-    return "the corrected resampled t-test" if on_real_tables(run) else "a paired t-test"
+def test_name(run: Run, of_error: bool = True) -> str:
+    """Empty if the run has no test."""
+    names = _TESTS | {"seeds": "the corrected resampled t-test" if on_real_tables(run) else "a paired t-test"}
+    units = [unit for unit in dict.fromkeys(run.units) if unit in names and (of_error or unit != "rows")]
+    return " or ".join(names[unit] for unit in units)
 
 
 def test_note(run: Run) -> str:
-    return f"p is from {test_name(run)} of the errors, with Holm's correction over the whole run."
+    name = test_name(run)
+    return name and f"p is from {name} of the errors, with Holm's correction over the whole run."
 
 
 def labels(run: Run, frame: pd.DataFrame) -> list[tuple[str, list[str]]]:
     names = [name for name in (*run.axes, "learner") if name in frame]
-    return [(name, [value_text(value) for value in frame[name].tolist()]) for name in names]
+    return [(name, [run.shown(name, value) for value in frame[name].tolist()]) for name in names]
 
 
 def places_for(values: pd.Series) -> int:
     """Three decimal places, unless a metric's values are too large or too small for that."""
-    largest = values.abs().max()
-    if not largest > 0 or 0.01 <= largest < 10:
+    sizes = values.abs()[values.abs() > 0]
+    if sizes.empty:
         return 3
-    return min(max(2 - math.floor(math.log10(largest)), 1), 12)
+
+    def for_digits(size: float, digits: int) -> int:
+        return digits - 1 - math.floor(math.log10(size))
+
+    largest = sizes.max()
+    usual = 3 if 0.01 <= largest < 10 else for_digits(largest, 3)
+    # One large value must not round the others to zero.
+    return min(max(usual, min(for_digits(sizes.min(), 3), 3), for_digits(sizes.median(), 1), 1), 12)
 
 
 def fixed(values: pd.Series, places: int) -> list[str]:

@@ -46,9 +46,11 @@ def improvement_tables(run: Run, analysis: Analysis, metrics: Sequence[MetricCol
     baseline = run.config.compare[0]
     note = (
         f"The difference from {baseline}, with the sign that makes it positive where the learner is better. "
-        f"{cells.interval_note(run)} * marks p < {SIGNIFICANCE} in {cells.test_name(run)}, with Holm's "
-        "correction over the whole run for each metric."
+        f"{cells.interval_note(run)}"
     )
+    if test := cells.test_name(run, of_error=False):
+        note += f" * marks p < {SIGNIFICANCE} in {test}, "
+        note += "with Holm's correction over the whole run for each metric."
     for stack in _stacks(analysis.comparison, metrics):
         yield from _tables(run, analysis.comparison, stack, texts, f": improvement on {baseline}", note)
 

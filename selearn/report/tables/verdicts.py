@@ -118,7 +118,9 @@ def _selection(selection: dict[str, list[Any]]) -> str:
 
 
 def _named(name: str, values: list[Any]) -> str:
-    listed = ", ".join(map(value_text, values))
+    listed = ", ".join(
+        "all" if (name, value) == ("train_size", None) else value_text(value) for value in values
+    )
     return listed if name == "learner" else f"{name} {listed}"
 
 

@@ -90,7 +90,7 @@ def _bound(part: Part, options: Mapping[str, Any], params: Part) -> _UserFunctio
     names = []
     with suppress(ValueError):  # a compiled function may have no signature
         names = list(inspect.signature(function).parameters)
-    is_sklearns = str(getattr(function, "__module__", "")).startswith("sklearn.")
+    is_sklearns = _is_sklearns(function)
 
     def probabilities_for(name: str) -> str:
         return "scores" if is_sklearns or name == "y_score" else "probabilities"
@@ -106,6 +106,10 @@ def _bound(part: Part, options: Mapping[str, Any], params: Part) -> _UserFunctio
     keywords |= {name: kind for name, kind in offered.items() if name in names[2:]}
     second = probabilities_for(second_name) if wants_probabilities else "prediction"
     return _UserFunction(part, second, tuple(keywords.items()), params)
+
+
+def _is_sklearns(function: Any) -> bool:
+    return str(getattr(function, "__module__", "")).startswith("sklearn.")
 
 
 def _argument(evaluation: Evaluation, kind: str) -> np.ndarray | None:
@@ -140,6 +144,13 @@ def _find_direction(function: _UserFunction, classes: Sequence[Any]) -> bool:
     try:
         best = score(truth)
     except PartError as error:
+        if _is_sklearns(loaded := function.part.load()):  # it would fail on real rows too
+            names = inspect.signature(loaded).parameters
+            fix = "{multi_class: ovr}" if "multi_class" in names else "{average: macro}"
+            fix = fix if "average" in names else "{...}"
+            raise InputError(
+                f"{error}. Give its arguments as in `metrics: [{{function: {name!r}, params: {fix}}}]`."
+            ) from None
         raise InputError(
             f"{error}. It was being tried on made-up rows, to see whether higher or lower is better. "
             f"If it works only on real rows, skip that try. {_SETTLE.format(name)}"

@@ -35,6 +35,7 @@ class Part:
     _recipe: Callable[[], Recipe] = field(repr=False)
     _value: Any = field(default=None, repr=False)
     _token: str = field(default_factory=lambda: uuid4().hex, repr=False)
+    edited_files: list[str] = field(default_factory=list)  # of modules that it uses as they were imported
 
     def __post_init__(self) -> None:
         _PARTS[self._token] = self
@@ -72,7 +73,15 @@ class Part:
 
     def needing(self, packages: dict[str, str]) -> "Part":
         """The same part, for which a worker must have these versions."""
-        return Part(self.name, self.role, self.identity, packages, self._recipe, self._value)
+        return Part(
+            self.name,
+            self.role,
+            self.identity,
+            packages,
+            self._recipe,
+            self._value,
+            edited_files=self.edited_files,
+        )
 
     def __reduce__(self) -> Recipe:
         try:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from selearn.errors import InputError, suggest
+from selearn.stages.user_code.loaded_modules import edited_files
 from selearn.stages.user_code.packages import versions_of
 from selearn.stages.user_code.part import Part, Recipe, describe_failure
 from selearn.stages.user_code.snapshot import PRIVATE_PREFIX, Snapshot, find_on_path
@@ -75,7 +76,10 @@ def _live_part(
         return by_value.load, (by_value.dump(value, found),)
 
     identity, packages = _identify(found, sources)
-    return Part(name, role, identity if found.is_complete else None, packages, recipe, value)
+    edited = edited_files(found.local_modules)
+    return Part(
+        name, role, identity if found.is_complete else None, packages, recipe, value, edited_files=edited
+    )
 
 
 def _snapshot_part(snapshot: Snapshot, module: str, attribute: str, name: str, role: str) -> Part:
