@@ -106,7 +106,7 @@ def write_results(
 ) -> Results:
     plan, config = ledger.plan, ledger.plan.config
     points, learners, trials = plan.rows()
-    info = describe_run(plan, folder.name, source, len(trials), timings) | {"units": plan.units()}
+    info = describe_run(plan, folder.name, source, len(trials), timings)
     levels = info["axes"] | {"learner": list(config.all_learners)}
     labels = {column: plan.sweep.positions(at)[points] for at, column in enumerate(plan.sweep.columns)}
     labels["seed"], labels["fold"] = plan.places(trials)[1:]

@@ -76,6 +76,7 @@ def describe_run(
         "source": source,
         "config": plan.config.model_dump(),
         "axes": plan.sweep.levels,
+        "units": plan.units(),
         "dataset_axis": plan.sweep.dataset_axis,
         "metrics": [column._asdict() for column in plan.metric_columns],
         "trials": n_rows,
