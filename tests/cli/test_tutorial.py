@@ -1,12 +1,16 @@
-"""The tutorial's commands, and the example of the page on model files, run as written."""
+"""The tutorial's commands, and the examples on model files and wrong labels, run as written."""
 
 import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from click.testing import CliRunner
+from sklearn.datasets import load_breast_cancer
+from sklearn.metrics import f1_score, log_loss
 
+import selearn
 from selearn.cli.main import main
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -25,10 +29,45 @@ def test_the_tutorial(tmp_path, monkeypatch):
         else:
             result = CliRunner().invoke(main, arguments, catch_exceptions=False)
             assert (program, result.exit_code) == ("selearn", 0), result.output
-    assert {10, 100, 150} <= set(pd.read_csv("suspects.csv")["row"][:10])
-    assert (pd.read_csv("predictions.csv")["prediction"] == pd.read_csv("wine.csv")["cultivar"]).mean() > 0.85
-    assert set(pd.read_csv("results/wine/trials.csv")["seed"]) == {0, 1, 2}
-    assert Path("results/wine/report.html").exists()
+    truth = load_breast_cancer().target[np.arange(569) % 3 > 0] == 0
+    missed = truth & (pd.read_csv("biopsies.csv")["diagnosis"] == "benign")
+    flagged = pd.read_csv("suspects.csv").sort_values("row")["flagged"].to_numpy()
+    assert f"In fact, {missed.sum()} labels" in (DOCS / "tutorial.md").read_text(encoding="utf-8")
+    assert f1_score(missed, flagged) > 0.7
+    checked = pd.read_csv("checked.csv")
+    diagnosis = checked.pop("diagnosis")
+    recorded, corrected = (selearn.load_model(f"{name}.json") for name in ("recorded", "corrected"))
+    assert (corrected.predict(checked) == "malignant").sum() > (
+        recorded.predict(checked) == "malignant"
+    ).sum()
+    losses = [log_loss(diagnosis, model.predict_proba(checked)) for model in (corrected, recorded)]
+    assert losses[0] < losses[1]
+    assert (pd.read_csv("predictions.csv")["prediction"] == diagnosis).mean() > 0.85
+    assert set(pd.read_csv("results/checked/trials.csv")["seed"]) == {0, 1, 2}
+    assert Path("results/checked/report.html").exists()
+
+
+def test_the_example_of_wrong_labels(capsys):
+    (example,), names = blocks("label-noise.md", "python"), {}
+    exec(example, names)
+    assert abs(names["model"].noise_matrix_[0, 1] - 0.3) < 0.08
+    assert "flagged" in capsys.readouterr().out
+
+
+def test_trusted_rows_on_the_command_line(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = np.arange(400)
+    is_verified = rows % 7 == 0
+    is_missed = (rows >= 250) & (rows % 10 < 3) & ~is_verified
+    x = rows + np.random.default_rng(0).normal(0, 5, 400)
+    labels = np.where((rows >= 250) & ~is_missed, "ill", "well")
+    pd.DataFrame({"x": x, "y": labels, "seen": np.where(is_verified, "Yes", "")}).to_csv("t.csv", index=False)
+    fit = lambda options: CliRunner().invoke(main, f"fit t.csv --target y --out m.json {options}".split())
+    assert "anchored by 58 trusted rows" in fit("--trusted seen --suspects s.csv").output
+    assert list(selearn.load_model("m.json").feature_names_in_) == ["x"]
+    assert not pd.read_csv("s.csv").sort_values("row")["doubt"][is_verified].any()
+    assert "upper bound" in fit("--label-noise auto --folds 0").output
+    assert "should hold yes or no" in fit("--trusted x").output
 
 
 def test_the_example_of_model_files(tmp_path, monkeypatch):
