@@ -116,21 +116,15 @@ class FitContext:
         transition = (1 - noise) * np.eye(self.n_classes, dtype=np.float32) + np.float32(
             noise / self.n_classes
         )
-        self.likelihood = self._likelihood(transition.astype(np.float32), len(table))
+        self.likelihood = self._likelihood(transition.astype(np.float32))
         self.start_odds = (shares - noise / self.n_classes).astype(np.float32)
 
-    def posterior(self, probabilities: np.ndarray) -> np.ndarray:
-        """From the true classes' probabilities[class, row] of the first rows, those given the labels too."""
-        joint = (probabilities + 1e-12) * self._likelihood(np.eye(self.n_classes), probabilities.shape[1])
-        return joint / joint.sum(axis=0)
-
-    def _likelihood(self, transition: np.ndarray, n_rows: int) -> np.ndarray:
-        """[class, row] for the first rows: `transition`, and then the noise unless the row is trusted."""
-        labels = self.labels[:n_rows]
+    def _likelihood(self, transition: np.ndarray) -> np.ndarray:
+        """[class, row]: `transition`, and then the noise matrix unless the row is trusted."""
         if self.noise_matrix is None:
-            return transition.take(labels, axis=1)
-        columns = np.hstack([transition @ self.noise_matrix, transition]).astype(transition.dtype)
-        return columns.take(labels + self.n_classes * self.trusted[:n_rows], axis=1)
+            return transition.take(self.labels, axis=1)
+        columns = np.hstack([transition @ self.noise_matrix, transition]).astype(np.float32)
+        return columns.take(self.labels + self.n_classes * self.trusted, axis=1)
 
     @property
     def members(self) -> range:

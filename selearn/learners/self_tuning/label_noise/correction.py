@@ -40,7 +40,6 @@ def blend_true_classes(context: FitContext, class_weight: ClassWeight) -> Booste
     shares = np.maximum(true_by_label @ context.prior, 1e-9)
     by_class = _class_weights(context.schema, class_weight, shares)
     by_class = by_class / (by_class @ shares)
-    context.noise_matrix = estimate.cautious_matrix
     context.prior = np.maximum(shares * by_class, 1e-9)
     context.weights = (context.weights * (by_class @ true_by_label)[context.labels]).astype(np.float32)
 

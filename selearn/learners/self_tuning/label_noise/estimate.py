@@ -34,12 +34,11 @@ _MAX_BELIEF = 0.98  # so that no class is ever taken as certain
 class NoiseEstimate:
     """`matrix`, `posterior` and the share of wrong labels take all that could be noise as noise.
 
-    The cautious ones allow that some of it is uncertainty by nature. Predictions are made from those.
+    `cautious_posterior` allows that some of it is uncertainty by nature. Predictions are made from that.
     """
 
     matrix: np.ndarray  # [true class, recorded class]
     posterior: np.ndarray  # [true class, row], given the row and its label
-    cautious_matrix: np.ndarray
     cautious_posterior: np.ndarray
     wrong_share: float
     interval: tuple[float, float]
@@ -70,13 +69,11 @@ def estimate_noise(
     is_judged = np.bincount(labels[weights > 0], minlength=n_classes) >= FEWEST_ROWS
     if given is not None or is_judged.sum() < 2:
         is_judged[:] = given is not None
-    matrices = np.tile(np.eye(n_classes), (2, 1, 1))
+    matrix = np.eye(n_classes)
     posteriors = np.zeros((2, n_classes, n_rows), np.float32)
     posteriors[:, labels, np.arange(n_rows)] = 1
     if not is_judged.any():
-        return NoiseEstimate(
-            matrices[0], posteriors[0], matrices[1], posteriors[1], 0, (0, 0), is_judged, False
-        )
+        return NoiseEstimate(matrix, posteriors[0], posteriors[1], 0, (0, 0), is_judged, False)
 
     classes, judged = np.flatnonzero(is_judged), np.flatnonzero(is_judged[labels])
     shares = probabilities if is_judged.all() else probabilities[np.ix_(classes, judged)]
@@ -98,7 +95,7 @@ def estimate_noise(
         if each.is_natural or not each.wrong_share:
             continue
         shares = chance * np.array([1, each.belief])[:, None, None]
-        matrices[:, classes[:, None], classes] += shares * (each.link.matrix - identity)
+        matrix[classes[:, None], classes] += chance * (each.link.matrix - identity)
         for start in range(0, len(judged), step):
             block = rows.take(slice(start, start + step))
             change = each.link.posterior(block) - identity.take(block.labels, axis=1)
@@ -106,7 +103,7 @@ def estimate_noise(
     np.clip(posteriors, 0, 1, out=posteriors)
     wrong_share = weights @ (1 - posteriors[0, labels, np.arange(n_rows)]) / weights.sum()
     return NoiseEstimate(
-        matrices[0].clip(0, 1), posteriors[0], matrices[1].clip(0, 1), posteriors[1], float(wrong_share),
+        matrix.clip(0, 1), posteriors[0], posteriors[1], float(wrong_share),
         _interval(explanations, chances, wrong_share), is_judged, is_anchored,
     )  # fmt: skip
 

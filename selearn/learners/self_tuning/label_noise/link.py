@@ -13,7 +13,7 @@ import numpy as np
 from selearn.learners.self_tuning.stacking import softmax
 
 # Tuned on the development tables that docs/label-noise.md lists.
-RATE_SHAPE, RATE_SCALE = 2.0, 0.1  # of a rate's gamma prior
+_RATE_SHAPE, _RATE_SCALE = 2.0, 0.1  # of a rate's gamma prior
 _SLOPE_PRECISION, _SLOPE_POOLING, _BIAS_PRECISION = 0.02, 15.0, 0.01  # of Gaussian priors
 _LEAST_RIGHT = 0.25  # of a class's labels
 _MAX_STEPS, _MAX_HALVINGS, _TOLERANCE = 25, 6, 0.03  # the last is in log likelihood
@@ -88,17 +88,17 @@ def fit_link(rows: Rows, fixed: np.ndarray, patterns: np.ndarray, start: np.ndar
         joint = shares * (base + np.einsum("p,pkn->kn", rates, effects))
         chance = joint.sum(axis=0) + _TINY
         residuals = joint / chance - shares
-        prior = (RATE_SHAPE * np.log(rates / RATE_SCALE) - rates / RATE_SCALE).sum()
+        prior = (_RATE_SHAPE * np.log(rates / _RATE_SCALE) - rates / _RATE_SCALE).sum()
         value = rows.weights @ np.log(chance) + prior - point @ precision @ point / 2
         return value, np.vstack([residuals * rows.features, residuals, by_pattern / chance]), matrix
 
     point = start
     value, by_row, matrix = evaluate(point)
     for _ in range(_MAX_STEPS):
-        weighted, pull = by_row * rows.weights, np.exp(point[n_link:]) / RATE_SCALE
+        weighted, pull = by_row * rows.weights, np.exp(point[n_link:]) / _RATE_SCALE
         gradient, hessian = weighted.sum(axis=1) - precision @ point, weighted @ by_row.T + precision
-        gradient[n_link:] += RATE_SHAPE - pull
-        hessian[on_rates, on_rates] += np.maximum(pull, RATE_SHAPE)
+        gradient[n_link:] += _RATE_SHAPE - pull
+        hessian[on_rates, on_rates] += np.maximum(pull, _RATE_SHAPE)
         change = np.linalg.solve(hessian, gradient)
         if change @ gradient < _TOLERANCE:
             break

@@ -39,7 +39,7 @@ def hypotheses(rows: Rows) -> list[Hypothesis]:
     found.append(Hypothesis((identity[next_commoner] - identity)[None], _OTHER))
     counts = _labels_of_surest(rows, totals)
     if n_classes >= _MANY_CLASSES and counts.any():  # each class is mistaken for one other
-        to_partner = (identity[counts.argmax(axis=1)] - identity) * counts.any(axis=1)[:, None]
+        to_partner = (identity[counts.argmax(axis=1)] - identity) * counts.any(axis=1, keepdims=True)
         found.append(Hypothesis(to_partner[None], _OTHER - counts.any(axis=1).sum() * np.log(n_classes)))
     found += _with_confusions([], counts, np.zeros(n_classes))
     return found + _with_confusions([uniform], counts, np.median(counts, axis=1))
