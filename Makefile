@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 OUT ?= results
+ACCURACY_OUT ?= build/accuracy
 # Extra arguments for `selearn run`, such as ARGS="--set seeds=2".
 ARGS ?=
 # A folder of CSV files with a last column `class`, for the benchmarks to use beside their own tables.
@@ -12,6 +13,7 @@ RYMON := vary_conj vary_lits vary_criterion vary_train_size vary_pruning
 ALL := $(basename $(notdir $(wildcard configs/*.yaml)))
 PAPERS := $(RYMON) $(sort $(filter george_%,$(ALL)))
 STUDIES := $(sort $(filter-out $(PAPERS),$(ALL)))
+ACCURACY := small large puzzles dnf ablation
 WITH_DATA := $(if $(DATA),--data $(DATA))
 
 .PHONY: reproduce studies test test-bounds lint bench accuracy
@@ -41,15 +43,22 @@ lint: $(VENV)/.lint
 bench: $(VENV)/.bench
 	$(BIN)/python experiments/bench_paper.py
 	$(BIN)/python experiments/bench_trees.py
+	$(BIN)/python experiments/bench_forest.py
+	$(BIN)/python experiments/bench_j48.py $(DATA)
+	$(BIN)/python experiments/bench_self_tuning.py
+	$(BIN)/python experiments/bench_label_noise.py
+	$(BIN)/python experiments/bench_noise.py
 	$(BIN)/python experiments/bench_se_tree.py $(WITH_DATA)
 	$(BIN)/python experiments/bench_harness.py
 	$(BIN)/python experiments/bench_commands.py
 	$(BIN)/python experiments/bench_extremes.py
 
 accuracy: $(VENV)/.bench
-	$(BIN)/python experiments/bench_accuracy.py tables --half held-out --repeats 2 $(WITH_DATA)
-	for suite in dnf rules; do $(BIN)/python experiments/bench_accuracy.py $$suite --half held-out $(WITH_DATA) || exit; done
-	$(if $(DATA),$(BIN)/python experiments/suspects.py $(DATA))
+	$(BIN)/selearn run $(ACCURACY:%=experiments/accuracy/%.yaml) experiments/accuracy/label_noise.yaml --out $(ACCURACY_OUT) --jobs 1
+	$(BIN)/python experiments/accuracy/ratios.py $(ACCURACY:%=$(ACCURACY_OUT)/%)
+	$(BIN)/python experiments/accuracy/label_noise_report.py $(ACCURACY_OUT)/label_noise
+	$(BIN)/python -m pip install --quiet --no-deps fasterrisk sirus
+	$(BIN)/python experiments/bench_scorecards.py --out $(ACCURACY_OUT)/scorecards
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

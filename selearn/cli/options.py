@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +10,17 @@ import click
 from selearn.data.text import printable
 from selearn.errors import InputError
 
-Decorator = Callable[[Any], Any]
+Decorator = Callable[..., Any]
 
 PATH = click.Path(path_type=Path, readable=False)
+_UNGROUPED = "Options"
 _ARGUMENT = re.compile(r"`(\w+)(?:=(\w+))?`")
 
 
 class _Option(click.Option):
-    group = "Options"
+    def __init__(self, *names: Any, group: str, **settings: Any) -> None:
+        super().__init__(*names, **settings)
+        self.group = group
 
 
 class TableCommand(click.Command):
@@ -26,7 +28,7 @@ class TableCommand(click.Command):
         groups: dict[str, list[tuple[str, str]]] = {}
         for parameter in self.get_params(ctx):
             if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
-                groups.setdefault(getattr(parameter, "group", _Option.group), []).append(record)
+                groups.setdefault(getattr(parameter, "group", _UNGROUPED), []).append(record)
         for title, records in groups.items():
             with formatter.section(title):
                 formatter.write_dl(records)
@@ -47,7 +49,11 @@ class TableCommand(click.Command):
             raise InputError(_ARGUMENT.sub(as_flag, str(error))) from error
 
 
-option = partial(click.option, cls=_Option)
+def option(*names: str, **settings: Any) -> Decorator:
+    """Like `click.option`, but `group` can give it a heading."""
+    return lambda command, title=_UNGROUPED: click.option(*names, cls=_Option, group=title, **settings)(
+        command
+    )
 
 
 def group(title: str, *options: Decorator) -> Decorator:
@@ -55,8 +61,7 @@ def group(title: str, *options: Decorator) -> Decorator:
 
     def decorate(command: Any) -> Any:
         for each in reversed(options):
-            command = each(command)
-            command.__click_params__[-1].group = title
+            command = each(command, title)
         return command
 
     return decorate
