@@ -1,5 +1,7 @@
 """A table with every kind of column and awkward names, and scorecards made by hand."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,7 @@ from selearn.data.encoding import encode_table
 from selearn.data.reading import Conventions
 from selearn.models.grammar import parse_rule
 from selearn.models.rule_encoder import RuleEncoder
+from selearn.models.score_trees import joined, one_tree
 from selearn.models.scorecard import Points, Scorecard
 from selearn.models.storage.model_file import ModelFile
 
@@ -68,3 +71,13 @@ def awkward_card(n_classes=2, point=None):
     labels = ['"it\'s ""yes"""', "no", "a"][: 1 if n_classes == 2 else 3]
     rules = {f"{text} -> {labels[i % len(labels)]}": own for i, (text, own) in enumerate(conditions.items())}
     return scorecard_file(X, y, rules, [-2, 0, 1][:n_classes], point)
+
+
+def thinned(file, n_trees):
+    """The full model with only some of its trees, of every kind, since tests of thousands would be slow."""
+    trees, parts = file.model.trees, []
+    for i in np.unique(np.linspace(0, len(trees.depths) - 1, n_trees).astype(int)):
+        nodes, branches = slice(*trees.node_starts[i : i + 2]), slice(*trees.branch_starts[i : i + 2])
+        arrays = trees.tests[nodes], trees.branches[branches], trees.scores[nodes], trees.counts[nodes]
+        parts.append(one_tree(trees.depths[i], trees.classes[i], *arrays))
+    return file._replace(model=replace(file.model, trees=joined(parts, trees.classes.shape[1])))

@@ -12,7 +12,15 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/python.md", "docs/evaluation.md", "docs/self-tuning.md", "docs/j48.md"]
+    "page",
+    [
+        "README.md",
+        "docs/python.md",
+        "docs/evaluation.md",
+        "docs/self-tuning.md",
+        "docs/j48.md",
+        "docs/export.md",
+    ],
 )
 def test_python_examples_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from selearn.data.table import Table
+from selearn.models.grammar import quoted
 from selearn.models.rules import RuleSet
 from selearn.models.votes import shares, winners
 from selearn.models.voting import Softmax, Votes
@@ -87,6 +88,12 @@ class Scorecard(RuleSet):
     @property
     def bases(self) -> dict[str, float]:
         return super().bases if self.positive is None else {"base": self.bias[self.positive].item()}
+
+    @property
+    def base_text(self) -> str:
+        labels = range(len(self.schema.classes)) if self.positive is None else [self.positive]
+        bases = (f"{self.base_points[label]:+} for {quoted(self.schema.classes[label])}" for label in labels)
+        return f"Base points: {', '.join(bases)}"
 
     def _html_note(self) -> str:
         table = self.totals_frame().to_html(index=False) if len(self.voting.observed.totals) else ""

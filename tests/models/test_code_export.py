@@ -10,7 +10,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
-from awkward_models import NUMBER, awkward_card, awkward_table
+from awkward_models import NUMBER, awkward_card, awkward_table, thinned
 from table_commands import command, fit, predict
 
 import selearn
@@ -44,7 +44,8 @@ ESTIMATORS = {
 
 @cache
 def fitted(name, n_classes=2):
-    return ESTIMATORS[name].fit(*awkward_table(150, n_classes=n_classes))._model_file()
+    file = ESTIMATORS[name].fit(*awkward_table(150, n_classes=n_classes))._model_file()
+    return thinned(file, 50) if name == "full" else file
 
 
 def in_sqlite(query, rows, table="data"):

@@ -13,11 +13,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from awkward_models import awkward_card, thinned
 
 import selearn
 from selearn import InputError, load_model
+from selearn.models.explaining import Explainer
+from selearn.models.operating_point import OperatingPoint
 from selearn.models.storage.arrays import pack
-from selearn.models.storage.model_file import read_model
+from selearn.models.storage.model_file import read_model, save_model
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "models_v1"
 VERSION_1 = json.loads((FIXTURES.parent / "models_v1_answers.json").read_text())
@@ -38,6 +41,7 @@ ESTIMATORS = {
         max_length=2, knowledge=["colour not in {red, blue} and größe > 1 -> 3"], time_limit=float("inf")
     ),
     "tuned": lambda: selearn.SETreeClassifierCV(max_rules=5),
+    "full": selearn.SETreeClassifierCV,
 }
 
 
@@ -249,10 +253,71 @@ def test_the_parts_new_in_version_2_are_checked(path, name, place, value, reason
         read_model(path)
 
 
-@pytest.mark.parametrize("name", ["tree", "forest", "se_tree", "se_tree_cv", "sets", "known sets", "j48"])
+def save_with_extras(path, name):
+    """A scorecard, or the full model, with a threshold and a noise matrix."""
+    file = awkward_card() if name == "card" else full_model()
+    model = dataclasses.replace(file.model, noise_matrix=np.array([[0.9, 0.1], [0.2, 0.8]]))
+    save_model(path=path, **file._replace(model=model, operating_point=OperatingPoint(1, 0.25))._asdict())
+
+
+@functools.cache
+def full_model():
+    X, y = made_up(0, 200)
+    return thinned(selearn.SETreeClassifierCV().fit(X, y == 3)._model_file(), 10)
+
+
+@pytest.mark.parametrize("name", ["card", "full"])
+def test_the_threshold_and_the_noise_matrix_are_kept(path, name):
+    save_with_extras(path, name)
+    file = read_model(path)
+    assert file.operating_point == OperatingPoint(1, 0.25) and file.model.noise_matrix[1, 0] == 0.2
+
+
+@pytest.mark.parametrize(
+    ("name", "place", "value", "reason"),
+    [
+        ("full", "model column", 3, "column has a value outside"),
+        ("full", "model first", 10**6, "no room for its branches"),
+        ("full", "model branches", 60_000, "leaves its tree"),
+        ("full", "model threshold", 250, "no room|does not suit its column"),
+        ("full", "model depths", 0, "depth"),
+        ("full", "model classes", 2, "classes has a value outside"),
+        ("full", "model n_nodes", 0, "n_nodes has a value outside"),
+        ("full", "model edges", 0.5, "bins do not suit"),
+        ("full", "model score_bits", 0x7FC00000, "not a finite number"),
+        ("full", "model score_bits", 1, "do not form trees"),
+        ("full", "model bias", np.inf, "not a finite number"),
+        ("card", "model weight", 0.5, "not whole"),
+        ("card", "model prediction", 1, "another class"),
+        ("card", "model voting bias", np.nan, "not whole"),
+        ("card", "model voting totals", 0, "table of totals"),
+        ("card", "model voting rows", 0, "table of totals"),
+        ("card", "model voting scale", -1.0, "out of range"),
+        ("card", "model voting positive", 2, "positive class"),
+        ("card", "operating_point positive", -1, "positive class"),
+        ("card", "operating_point threshold", 1.5, "not a probability"),
+        ("card", "noise_matrix", [[1.0]], "noise matrix"),
+        ("card", "noise_matrix", [[2, -1], [0, 1]], "noise matrix"),
+    ],
+)
+def test_the_records_of_weighted_models_are_checked(path, name, place, value, reason):
+    save_with_extras(path, name)
+    file, (*keys, last) = json.loads(path.read_text()), place.split()
+    holder = functools.reduce(dict.get, keys, file["content"])
+    holder[last] = pack(np.full(holder[last]["shape"], value)) if isinstance(holder[last], dict) else value
+    write_with_checksum(path, file)
+    with pytest.raises(InputError, match=reason):
+        read_model(path)
+
+
+@pytest.mark.parametrize(
+    "name", ["tree", "forest", "se_tree", "se_tree_cv", "sets", "known sets", "j48", "card", "full"]
+)
 def test_fuzzed_files_are_refused_or_work(path, name):
     source = FIXTURES / f"{name}.json"
-    if not source.exists():
+    if name in ("card", "full"):
+        save_with_extras(source := path, name)
+    elif not source.exists():
         ESTIMATORS[name]().fit(*made_up(0, 200)).save(source := path)
     original, draw, loaded = json.loads(source.read_text()), random.Random(0), 0
     for _ in range(300):
@@ -276,4 +341,5 @@ def test_fuzzed_files_are_refused_or_work(path, name):
         assert set(model.predict(rows)) <= set(range(len(model.schema.classes)))
         assert np.isfinite(model.predict_proba(rows)).all()
         assert all(model.as_rules().texts())
+        assert name != "full" or all(Explainer(model).explain(rows, model.predict(rows)))
     assert 0 < loaded < 200

@@ -4,6 +4,7 @@ import numpy as np
 
 from selearn.data.text import printable
 from selearn.models.cards.syntax import SCORECARD, VERSION, WEIGHTED, least_total, shown_schema
+from selearn.models.conditions import condition_masks
 from selearn.models.export.numbers import count_text, percent_text, signed_text
 from selearn.models.grammar import quoted
 from selearn.models.operating_point import OperatingPoint
@@ -12,6 +13,8 @@ from selearn.models.scorecard import Scorecard
 
 _WIDEST_RULE = 70  # a longer rule does not push the other rules' remarks to the right
 _MOST_TOTALS = 60
+_MOST_OUTCOMES = 5_000
+_MOST_RULES = 100  # beyond these, working out the possible totals would be slow
 
 
 def card_lines(
@@ -100,14 +103,35 @@ def _probabilities(card: Scorecard, classes: list[str]) -> list[str]:
 
 
 def _possible_totals(card: Scorecard) -> list[int]:
-    """Every sum of points, if there are few. Otherwise the observed totals serve, or evenly spaced ones."""
-    base = int(card.base_points[card.positive])
-    totals = {base}
-    for points in card.points.tolist():
-        totals |= {total + points for total in totals}
-        if len(totals) > _MOST_TOTALS:
-            if len(card.voting.observed.totals):
-                return []
-            ends = base + card.points.clip(max=0).sum(), base + card.points.clip(min=0).sum()
-            return np.linspace(*ends, _MOST_TOTALS // 2).round().astype(int).tolist()
-    return list(totals)
+    """Every total that a row can have, if few. Otherwise the observed ones serve, or evenly spaced ones."""
+    base, points = int(card.base_points[card.positive]), card.points
+    outcomes = {frozenset(range(len(card)))}  # the sets of rules that one row can meet
+    for column in np.unique(card.conditions["column"]).tolist():
+        if len(outcomes) > _MOST_OUTCOMES or len(card) > _MOST_RULES:
+            break
+        outcomes = {met - failed for failed in _ways_to_fail(card, column) for met in outcomes}
+    else:
+        if len(totals := {base + int(points[list(met)].sum()) for met in outcomes}) <= _MOST_TOTALS:
+            return list(totals)
+    if len(card.voting.observed.totals):
+        return []
+    ends = base + points.clip(max=0).sum(), base + points.clip(min=0).sum()
+    return np.linspace(*ends, _MOST_TOTALS // 2).round().astype(int).tolist()
+
+
+def _ways_to_fail(card: Scorecard, column: int) -> set[frozenset[int]]:
+    """For each kind of value in the column, the rules that it rules out."""
+    is_own = card.conditions["column"] == column
+    own, thresholds = card.conditions[is_own], np.unique(card.conditions["value"][is_own])
+    cells = np.arange(card.schema.n_codes[column] + 1.0)
+    if card.schema.is_numeric[column]:
+        cells = np.concatenate([thresholds, np.nextafter(thresholds, np.inf), [np.nan]])
+    own["column"] = 0
+    masks = condition_masks(own, cells[:, None], sets=card.sets)[:-1]
+    holds = np.unpackbits(masks.view(np.uint8), axis=1, count=len(cells), bitorder="little")
+    rule_of, fails = np.arange(len(card)).repeat(card.lengths), np.zeros(len(is_own), bool)
+    ways = set()
+    for outcome in np.unique(holds.T, axis=0):
+        fails[is_own] = outcome == 0
+        ways.add(frozenset(rule_of[fails[card.members]].tolist()))
+    return ways

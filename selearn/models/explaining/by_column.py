@@ -69,7 +69,7 @@ class ColumnReasons:
         )
         for label, rival, base, (raising, lowering, moved) in pairs:
             subject = classes[label] + (f" over {classes[rival]}" if len(classes) > 2 else "")
-            text = sum_text(subject, raising, lowering, "the rest", base, base + moved, _DIGITS)
+            text = sum_text(subject, raising, lowering, base, base + moved, _DIGITS)
             texts.append(f"{text} -> {classes[label]}")
         return texts
 

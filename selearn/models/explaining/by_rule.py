@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 NOT_MET = "not met"
 _MOST_RULES, _MOST_RULES_OF_A_CARD = 3, 12  # on each side, in one cell of a spreadsheet
+_FEW_RULES = 200  # up to here many rows meet the same rules, and share their text
 
 
 class RuleReasons:
@@ -28,7 +29,9 @@ class RuleReasons:
         )
         self._is_common = rules.support > rules.class_counts.sum() / 2
         self._text = cache(self._spelled)
-        self._sum = lru_cache(2**12 if isinstance(rules, Scorecard) else 0)(self._sum_text)
+        n_kept = 2**12 if len(rules) <= _FEW_RULES else 0
+        self._sum = lru_cache(n_kept)(self._sum_text)
+        self._objection = lru_cache(n_kept)(self._objection_text)
 
     def frame(self, row: np.ndarray) -> "pd.DataFrame":
         """A class's votes, with its base, add up to its score."""
@@ -58,24 +61,21 @@ class RuleReasons:
             self._rules.matching(rows),
             favoured.tolist(),
             self._rivals(rows, favoured),
-            predicted,
+            predicted.tolist(),
             strict=True,
         )
         return [self._sum(met.tobytes(), *classes) for met, *classes in each]
 
     def objections(self, rows: np.ndarray, labels: np.ndarray) -> list[str]:
-        texts = []
-        for met, label, rival in zip(
-            self._rules.matching(rows), labels, self._rivals(rows, labels), strict=True
-        ):
-            amounts = self._amounts(rival, label)
-            unmet = self._terms(self._unmet(met, np.minimum(amounts, 0)), -amounts, 1)
-            terms = self._terms(met, amounts, 1) + [(f"{NOT_MET}: {text}", amount) for text, amount in unmet]
-            terms = sorted(terms, key=lambda term: -term[1])[:_MOST_RULES]
-            texts.append(
-                f"{listed(terms, self._digits)} -> {self._classes[rival]}" if terms and rival >= 0 else ""
-            )
-        return texts
+        each = zip(self._rules.matching(rows), labels.tolist(), self._rivals(rows, labels), strict=True)
+        return [self._objection(met.tobytes(), *classes) for met, *classes in each]
+
+    def _objection_text(self, packed: bytes, label: int, rival: int) -> str:
+        met, amounts = np.frombuffer(packed, np.intp), self._amounts(rival, label)
+        unmet = self._terms(self._unmet(met, np.minimum(amounts, 0)), -amounts, 1)
+        terms = self._terms(met, amounts, 1) + [(f"{NOT_MET}: {text}", amount) for text, amount in unmet]
+        terms = sorted(terms, key=lambda term: -term[1])[:_MOST_RULES]
+        return f"{listed(terms, self._digits)} -> {self._classes[rival]}" if terms and rival >= 0 else ""
 
     def _rivals(self, rows: np.ndarray, favoured: np.ndarray) -> list[int]:
         return rivals_of(self._rules.votes(rows) + self._rules.bias, favoured).tolist()
@@ -90,7 +90,7 @@ class RuleReasons:
         base = float(self._rules.bias[favoured]) - (float(self._rules.bias[rival]) if rival >= 0 else 0)
         subject = classes[favoured] + (f" over {classes[rival]}" if len(classes) > 2 else "")
         sides = self._terms(met, amounts, 1), self._terms(met, amounts, -1)
-        text = sum_text(subject, *sides, "other rules", base, base + amounts[met].sum().item(), self._digits)
+        text = sum_text(subject, *sides, base, base + amounts[met].sum().item(), self._digits)
         unmet = [(self._text(i), amounts[i].item()) for i in self._unmet(met, amounts).tolist()]
         return f"{text} -> {classes[predicted]}" + f"; {NOT_MET}: {listed(unmet, self._digits)}" * bool(unmet)
 

@@ -23,15 +23,14 @@ def listed(terms: Sequence[Term], digits: int) -> str:
 
 
 def sum_text(
-    subject: str, raising: Sequence[Term], lowering: Sequence[Term], others: str, base: float, total: float,
-    digits: int,
-) -> str:  # fmt: skip
-    """The printed numbers add up exactly, because the amount of the `others` takes up their rounding."""
+    subject: str, raising: Sequence[Term], lowering: Sequence[Term], base: float, total: float, digits: int
+) -> str:
+    """The printed numbers add up exactly, because `the rest` also takes up their rounding."""
     parts = [f"for {subject}: {listed(raising, digits) or 'nothing'}"]
     if lowering:
         parts.append(f"against: {listed(lowering, digits)}")
     shown = sum([round(amount, digits) for _, amount in (*raising, *lowering)])
     rest = round(round(total, digits) - round(base, digits) - shown, digits)
     if rest and rest == rest:  # it is NaN beside a class that training lacked
-        parts.append(f"{others} {rest:+.{digits}f}")
+        parts.append(f"the rest {rest:+.{digits}f}")
     return "; ".join([*parts, f"{BASE} {base:+.{digits}f}", f"total {total:+.{digits}f}"])

@@ -104,6 +104,10 @@ def _check_links(trees: ScoreTrees, binning: Binning) -> None:
         (parent == np.arange(len(parent))) == is_root
     ).all()
     require(is_tree and not trees.scores[is_root].any(), "its nodes do not form trees")
+    level, n_levels = np.zeros(len(parent), np.int64), 0
+    while n_levels <= trees.depths.max(initial=0) and (level[~is_root] <= level[parent[~is_root]]).any():
+        level, n_levels = np.where(is_root, 0, level[parent] + 1), n_levels + 1
+    require((level <= trees.depths[tree]).all(), "a tree has nodes below its depth")
     splits = tests[np.unique(parent[~is_root])]
     suits = np.where(
         binning.schema.is_numeric[splits["column"]],

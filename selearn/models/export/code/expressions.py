@@ -8,7 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-_CHAIN = 200  # operands in one sum; SQLite and DuckDB refuse an expression that is 1,000 deep
+# Operands in one sum. DuckDB plans it in time that grows as their square, and refuses 1,000, as SQLite does.
+_SHORT_CHAIN, _LONGEST_CHAIN = 16, 200
+_STEPS_OF_A_SUM = 100  # a longer sum takes longer chains
 _GROUP = 6  # values that are compared with each other in one step
 
 
@@ -107,13 +109,19 @@ def summed(name: str, terms: Sequence[Value], are_whole: bool = False) -> Named:
     """Whole numbers may be grouped freely. Fractions keep their order, and a long sum takes several steps."""
     terms = [term for term in terms if term != 0]
     if are_whole:
-        while len(terms) > _CHAIN:
-            terms = [Arithmetic("+", tuple(terms[i : i + _CHAIN])) for i in range(0, len(terms), _CHAIN)]
+        while len(terms) > _SHORT_CHAIN:
+            terms = [Arithmetic("+", chain) for chain in _chains(terms, _SHORT_CHAIN)]
         return Named(name, Arithmetic("+", tuple(terms)) if terms else 0)
-    total = Named(name, Arithmetic("+", (Call("float", 0), *terms[:_CHAIN])))
-    for start in range(_CHAIN, len(terms), _CHAIN):
-        total = Named(name, Arithmetic("+", (total, *terms[start : start + _CHAIN])))
+    length = min(max(_SHORT_CHAIN, len(terms) // _STEPS_OF_A_SUM), _LONGEST_CHAIN)
+    first, *others = _chains(terms, length) or [()]
+    total = Named(name, Arithmetic("+", (Call("float", 0), *first)))
+    for chain in others:
+        total = Named(name, Arithmetic("+", (total, *chain)))
     return total
+
+
+def _chains(values: Sequence[Value], length: int) -> list[tuple[Value, ...]]:
+    return [tuple(values[start : start + length]) for start in range(0, len(values), length)]
 
 
 def first_largest(values: Sequence[Value], results: Sequence[Value]) -> Value:
@@ -132,7 +140,7 @@ def first_largest(values: Sequence[Value], results: Sequence[Value]) -> Value:
 def largest(values: Sequence[Value]) -> Named:
     """The databases have no common name for this function."""
     while len(values) > _GROUP:
-        values = [largest(values[i : i + _GROUP]) for i in range(0, len(values), _GROUP)]
+        values = list(map(largest, _chains(values, _GROUP)))
     return Named("largest", first_largest(values, values))
 
 

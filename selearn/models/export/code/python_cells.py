@@ -46,7 +46,7 @@ def read_category(value: Any, exact: dict[str, Any], folded: dict[str, Any], tid
     if is_missing(value):
         return None
     if isinstance(value, datetime) and value.tzinfo is not None:
-        value = value.astimezone(timezone.utc)  # noqa: UP017 (an exported module also runs on Python 3.10)
+        value = value.astimezone(timezone.utc)  # noqa: UP017 (an exported module may meet an older Python)
     text = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
     text = tidied(text) if tidy else text
     return exact[text] if text in exact else folded.get(text.lower().rstrip("."), UNSEEN)
