@@ -34,7 +34,7 @@ from selearn.problems.datasets import load_dataset
 
 # None of these had a part in choosing the method or a constant. Those that had are mlc_churn, attrition,
 # stackoverflow, Caravan, College, HealthInsurance, Arrests, Benefits, nassCDS, pima_diabetes and australian,
-# and for `max_rules` also nine tables of UCI and four generated logical targets.
+# and for `max_rules` also sixteen tables of UCI and four generated logical targets.
 APPLIED = ["lending_club", "Default", "SwissLabor", "monica", "HI", "MplsStops"]
 KEEL = ["winequality-red-4", "abalone9-18"]
 BUDGETS = (5, 10, 20, 40)

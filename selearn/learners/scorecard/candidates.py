@@ -37,6 +37,7 @@ class Candidates:
         self.training_bits = cache(
             lambda test: int.from_bytes(np.packbits(test.holds(table.columns[test.column])).data)
         )
+        set_cost = settings.set_cost * settings.row_share(len(table))
         self.edges: list[np.ndarray] = []  # thresholds, or the codes of bins 1, 2, ...
         bins = np.zeros((len(self.columns), self.n_rows), np.uint8)
         costs = np.zeros((len(self.columns), MAX_BINS))
@@ -55,7 +56,7 @@ class Candidates:
                 lookup[edges] = np.arange(1, len(edges) + 1)
                 bins[i] = lookup[cells.astype(np.intp)]
                 for size in range(1, min(MAX_SET, len(edges)) + 1):
-                    costs[i, size] = settings.set_cost * math.log(math.comb(len(edges), size)) / len(table)
+                    costs[i, size] = set_cost * math.log(math.comb(len(edges), size))
             self.edges.append(edges)
         is_numeric = table.schema.is_numeric[self.columns]
         n_bins = np.array([len(edges) + 1 for edges in self.edges]) + is_numeric

@@ -55,7 +55,8 @@ class Objective:
         self.explained = float(-shares @ np.log(shares) - entropy.sum())
         # However little the teacher explains, a condition must be worth a fraction of one training row.
         self.condition_cost = max(
-            settings.condition_cost * self.explained, settings.least_condition_cost / len(table)
+            settings.condition_cost * self.explained,
+            settings.least_condition_cost * settings.row_share(len(table)),
         )
         fine_cut_cost = settings.fine_cut_cost * self.explained
         self.candidates = Candidates(table, examples, directions, min_support, fine_cut_cost, settings)

@@ -7,7 +7,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class SearchSettings:
-    """Tuned means compared with a few other values on the development tables of bench_scorecards.py.
+    """Tuned: compared with other values on the development tables named in bench_scorecards.py.
 
     Losses are per row. Costs are shares of the loss that the teacher explains.
     """
@@ -27,8 +27,9 @@ class SearchSettings:
     n_fine_cuts: int = 200
     fine_cut_cost: float = 1e-3  # so a less round threshold has to earn its digits
     condition_cost: float = 1e-3  # a condition that gains less is not worth reading. Tuned
-    least_condition_cost: float = 0.3  # over the number of training rows. Tuned
-    set_cost: float = 0.3  # over that number, times the log of the number of such sets. Tuned
+    least_condition_cost: float = 0.3  # times one row's share of the table. Tuned
+    set_cost: float = 0.3  # the same, times the log of the number of such sets. Tuned
+    small_table_rows: int = 400  # with fewer, those two costs would leave too little of a card. Tuned
     pool_size: int = 100  # of the teacher's rules, from which the second start is thinned out
     ridge: float = 2e-5
     max_step: float = 6.0  # in log odds; a Newton step promises too much beyond this
@@ -41,6 +42,9 @@ class SearchSettings:
     max_exchanges: int = 100  # over all sweeps, so that a long card gets fewer
     max_points: int = 30
     rounding_cost: float = 1e-3  # that smaller points may add to the loss
+
+    def row_share(self, n_rows: int) -> float:
+        return 1 / max(n_rows, self.small_table_rows)
 
 
 @dataclass(frozen=True)
