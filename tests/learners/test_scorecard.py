@@ -134,6 +134,7 @@ def test_a_starting_card_keeps_its_rules_and_gains_more():
     kept = ["age >= 30 and age <= 45", "region in {a, b, c}"]
     refitted = SETreeClassifierCV(start_rules=start).fit(X, Y).rules_
     assert refitted.texts() == kept and refitted.points.min() > 0
+    assert not len(SETreeClassifierCV(start_rules=[]).fit(X, Y).rules_)
     grown = SETreeClassifierCV(start_rules=start, max_conditions=5).fit(X, Y).rules_
     assert grown.texts()[:2] == kept and grown.lengths.sum() == 5 and "debt" in grown.texts()[2]
 

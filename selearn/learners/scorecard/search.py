@@ -31,6 +31,8 @@ class Search:
 
     def best(self, pool: Sequence[Draft]) -> Card:
         """Start once from the kept rules alone and once from the pool, and go on with the better."""
+        if len(self.kept) == self.budget.rules:
+            return self.objective.fitted(self.kept)
         starts = [self.objective.fitted(self.kept), self._thinned(pool)]
         cards = [self._swept(card) for card in starts if card.value < FORBIDDEN or card is starts[0]]
         card, n_idle = min(cards, key=lambda each: each.value), 0
