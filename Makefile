@@ -56,7 +56,9 @@ bench: $(VENV)/.bench
 accuracy: $(VENV)/.bench
 	$(BIN)/selearn run $(ACCURACY:%=experiments/accuracy/%.yaml) experiments/accuracy/label_noise.yaml --out $(ACCURACY_OUT) --jobs 1
 	$(BIN)/python experiments/accuracy/ratios.py $(ACCURACY:%=$(ACCURACY_OUT)/%)
-	$(BIN)/python experiments/accuracy/label_noise_report.py $(ACCURACY_OUT)/label_noise
+	$(BIN)/selearn run experiments/accuracy/label_noise.yaml --out $(ACCURACY_OUT)/missed \
+		--set "noise_kind=[to_majority]" --set "noise=[0.35]"
+	$(BIN)/python experiments/accuracy/label_noise_report.py $(ACCURACY_OUT)/label_noise $(ACCURACY_OUT)/missed/label_noise
 	$(BIN)/python -m pip install --quiet --no-deps fasterrisk sirus
 	$(BIN)/python experiments/bench_scorecards.py --out $(ACCURACY_OUT)/scorecards
 
