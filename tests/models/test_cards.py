@@ -239,6 +239,13 @@ def test_the_full_model_has_a_long_card():
     )
 
 
+def test_a_threshold_of_minus_infinity_reads_back():
+    file = scorecard_file(ROWS, list("nnnyy"), {"age <= 30 -> y": 2}, [0, -1])
+    file.model.conditions["value"] = -np.inf
+    rows = ROWS.assign(age=[-np.inf, -1e300, 0, np.inf, np.nan])
+    assert answers(read(exported(file, "text")), rows)[1] == [1, 0, 0, 0, 0]
+
+
 def test_a_tree_has_no_card_and_says_what_it_has():
     fit(noisy_table(), options="--folds 0")
     assert "use the format sql, python or csv" in command("rules m.json --format text", 2).stderr

@@ -219,6 +219,8 @@ def test_refusals_give_the_reason(monkeypatch):
         export_model(selearn.C45Classifier().fit(X, y), "sql")
     with pytest.raises(InputError, match="your function cannot be exported"):
         export_model(selearn.SETreeClassifier(resolution=lambda rules: 0).fit(X, y), "python")
+    with pytest.raises(InputError, match="both written '1'"):
+        export_model(selearn.C45Classifier().fit(X.assign(x=[1, "1"]), y), "sql")
     monkeypatch.setattr("selearn.models.export.code.formulas.MAX_EXPORT_TERMS", 10)
     with pytest.raises(InputError, match=r"past the limit of 10\. Fit a smaller model"):
         exported(fitted("soft forest"), "sql")

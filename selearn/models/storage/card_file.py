@@ -6,7 +6,7 @@ The counts there are filed under fingerprints of the rules, so an edit drops tho
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -40,6 +40,7 @@ from selearn.models.voting import Softmax
 Part = TypeVar("Part")
 
 _RECORD = re.compile(r"(classes|column|training file|learner|counts):(.*)", re.IGNORECASE)
+_LOWEST_THRESHOLD = -9e307  # stands for minus infinity, which a rule cannot name
 _ON_EDITING = """
 # You may change points, conditions and the line that says what to predict, and add or delete rules.
 # What follows a # is a remark: it is never read, and an edit does not update it. To bring the
@@ -90,7 +91,9 @@ def _weighted_rules(file: ModelFile) -> RuleSet:
         )
     rules = model.as_rules()
     check_limit("Rules in the card", len(rules), MAX_CARD_RULES, "Fit a scorecard, with --max-conditions.")
-    return rules
+    conditions = rules.conditions.copy()
+    conditions["value"] = np.maximum(conditions["value"], _LOWEST_THRESHOLD)
+    return replace(rules, conditions=conditions)
 
 
 def read_card(path: Path) -> ModelFile:

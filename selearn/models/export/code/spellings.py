@@ -1,5 +1,6 @@
 """The ways in which a database or a dict may spell a category, such as 1 for True, or 7.0 for 07."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from selearn.data.cells import tidy
 from selearn.data.reading.file_columns import FileColumn
 from selearn.data.schema import MISSING, Column, reading
 from selearn.data.times import Time, duration_text, moment_text, parse_time
+from selearn.errors import InputError
 from selearn.models.export.code.expressions import Among, ColumnTest
 
 
@@ -32,7 +34,12 @@ def spellings_of(column: Column, codes: Iterable[int]) -> Spellings:
         column, codes = column.unordered, range(1, column.unordered.unseen)
     values, is_from_file = dict(enumerate(column.categories or (), 1)), isinstance(column, FileColumn)
     texts = {code: tidy(str(value)) if is_from_file else str(value) for code, value in values.items()}
-    taken, wanted = set(texts.values()), sorted(set(codes) - {MISSING})
+    taken, wanted = Counter(texts.values()), sorted(set(codes) - {MISSING})
+    if twins := [texts[code] for code in wanted if taken[texts[code]] > 1]:
+        raise InputError(
+            f"{column.name!r} has two categories that are both written {twins[0]!r}, such as a number and "
+            "its text, and an export cannot tell them apart. Convert the column to one type, and fit again."
+        )
     exact, folded = {texts[code]: code for code in wanted}, dict[str, int]()
     for code in wanted:
         for value, text in _other_forms(values[code]):
