@@ -116,7 +116,7 @@ def test_a_row_is_also_explained_by_a_common_rule_that_it_fails():
     explainer, rows = Explainer(file.model), X.to_numpy(float)[2:]
     assert explainer.explain(rows, np.arange(2)) == [
         "for Yes: nothing; against: balance <= 1500 (-6); base +2; total -4 -> No",
-        "for Yes: nothing; base +2; total +2 -> Yes; not met: balance <= 1500 (-6)",
+        "no rule matches; for Yes: nothing; base +2; total +2 -> Yes; not met: balance <= 1500 (-6)",
     ]
     assert explainer.objections(rows, np.zeros(2, int)) == ["", "not met: balance <= 1500 (+6) -> Yes"]
 

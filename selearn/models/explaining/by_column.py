@@ -11,6 +11,7 @@ from selearn.data.times import SECOND, duration_text, moment_text
 from selearn.kernels.contributions import add_contributions
 from selearn.kernels.score_trees import BLOCK_ROWS
 from selearn.models.boosted_rules import BoostedRules
+from selearn.models.explaining.reasons import NO_RULE
 from selearn.models.explaining.sums import BASE, Term, listed, rivals_of, sum_text
 from selearn.models.grammar import quoted
 from selearn.models.score_trees import parents
@@ -70,6 +71,7 @@ class ColumnReasons:
         for label, rival, base, (raising, lowering, moved) in pairs:
             subject = classes[label] + (f" over {classes[rival]}" if len(classes) > 2 else "")
             text = sum_text(subject, raising, lowering, base, base + moved, _DIGITS)
+            text = text if moved or raising else f"{NO_RULE}; {text}"
             texts.append(f"{text} -> {classes[label]}")
         return texts
 

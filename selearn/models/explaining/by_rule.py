@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from selearn.models.explaining.reasons import NO_RULE
 from selearn.models.explaining.sums import BASE, Term, listed, rivals_of, sum_text
 from selearn.models.grammar import ALWAYS, AND, quoted
 from selearn.models.rules import RuleSet
@@ -91,6 +92,7 @@ class RuleReasons:
         subject = classes[favoured] + (f" over {classes[rival]}" if len(classes) > 2 else "")
         sides = self._terms(met, amounts, 1), self._terms(met, amounts, -1)
         text = sum_text(subject, *sides, base, base + amounts[met].sum().item(), self._digits)
+        text = text if len(met) else f"{NO_RULE}; {text}"
         unmet = [(self._text(i), amounts[i].item()) for i in self._unmet(met, amounts).tolist()]
         return f"{text} -> {classes[predicted]}" + f"; {NOT_MET}: {listed(unmet, self._digits)}" * bool(unmet)
 

@@ -8,9 +8,9 @@ from selearn.models.base import Model
 from selearn.models.boosted_rules import BoostedRules
 from selearn.models.explaining.by_column import ColumnReasons
 from selearn.models.explaining.by_rule import RuleReasons
-from selearn.models.explaining.reasons import VotingReasons, voting_frame
+from selearn.models.explaining.reasons import NO_RULE, VotingReasons, voting_frame
 from selearn.models.grammar import quoted
-from selearn.models.operating_point import OperatingPoint
+from selearn.models.operating_point import OperatingPoint, decide
 from selearn.models.rules import RuleSet
 from selearn.models.voting import Softmax
 
@@ -19,11 +19,21 @@ if TYPE_CHECKING:
 
 
 def explanation_frame(model: Model, row: np.ndarray, point: OperatingPoint | None = None) -> "pd.DataFrame":
-    """The reasons for one encoded row, each with its vote."""
+    """The reasons for one encoded row, each with its vote. If none votes, the last line says what decides."""
+    import pandas as pd
+
     if isinstance(model, BoostedRules):
-        return ColumnReasons(model).frame(row, None if point is None else point.positive)
-    rules = model.as_rules()
-    return RuleReasons(rules).frame(row) if isinstance(rules.voting, Softmax) else voting_frame(rules, row)
+        frame = ColumnReasons(model).frame(row, None if point is None else point.positive)
+        has_reasons = frame["column"].notna().any()
+    elif isinstance((rules := model.as_rules()).voting, Softmax):
+        frame, has_reasons = RuleReasons(rules).frame(row), len(next(rules.matching(row[None]))) > 0
+    else:
+        return voting_frame(rules, row)
+    if has_reasons:
+        return frame
+    label = model.schema.classes[decide(model.predict_proba(row[None]), point)[0]]
+    last = {"rule": f"{NO_RULE}; the base decides", "prediction": label, "vote": 0.0, "length": 0}
+    return pd.DataFrame([*frame.to_dict("records"), last], columns=frame.columns)
 
 
 class Explainer:
