@@ -109,11 +109,12 @@ def test_a_row_gets_one_answer_alone_or_in_any_batch(learner, monkeypatch):
     assert predict(table, "--explain") == together
 
 
-@every_learner
+@pytest.mark.parametrize("learner", ["tree", "se_tree", "j48", "bagging", "forest"])
 def test_explanations_are_the_matching_rules(learner):
+    """For rules that each cast one whole vote. Shared votes and sums have tests of their own."""
     table = noisy_table(60)
     table.loc[::4, "y"] = "hit"
-    fit(table, learner, "--folds 0")
+    fit(table, learner, "--folds 0" + " --set voting=hard" * (learner in ("bagging", "forest")))
     model = selearn.load_model("m.json")
     for number, row in enumerate(predict(table[:15], "--explain")):
         matching = model.explain(table.iloc[number]).query("vote > 0")
