@@ -104,9 +104,6 @@ def test_an_unseen_category_gets_a_class_and_an_explanation(model):
     green = pd.DataFrame({"colour": ["green"]})
     assert model.predict(green)[0] in (["stop"] if model.kind != "se_tree_cv" else ["stop", "go"])
     line = model.explain({"colour": "green"}).iloc[-1]
-    if model.kind == "se_tree_cv":  # a sum of scores, whose last line is its base
-        assert line["rule"] == "base"
-        return
     splits_two_ways = (
         getattr(model, "category_split", "") == "binary" and getattr(model, "estimator", None) is None
     )
