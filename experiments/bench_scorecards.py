@@ -32,7 +32,7 @@ from selearn.learners.self_tuning.fit_context import FitContext
 from selearn.learners.self_tuning.hyperparameters import for_table
 from selearn.problems.datasets import load_dataset
 
-# None of these had a part in choosing the method or a constant. Those that had are mlc_churn, attrition,
+# These were set aside before the method was built. Its constants were chosen on mlc_churn, attrition,
 # stackoverflow, Caravan, College, HealthInsurance, Arrests, Benefits, nassCDS, pima_diabetes and australian,
 # and for `max_rules` also sixteen tables of UCI and four generated logical targets.
 APPLIED = ["lending_club", "Default", "SwissLabor", "monica", "HI", "MplsStops"]

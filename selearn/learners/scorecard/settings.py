@@ -27,7 +27,7 @@ class SearchSettings:
     n_fine_cuts: int = 200
     fine_cut_cost: float = 1e-3  # so a less round threshold has to earn its digits
     condition_cost: float = 1e-3  # a condition that gains less is not worth reading. Tuned
-    least_condition_cost: float = 0.3  # times one row's share of the table. Tuned
+    least_condition_cost: float = 0.03  # times one row's share of the table. Tuned
     set_cost: float = 0.3  # the same, times the log of the number of such sets. Tuned
     small_table_rows: int = 400  # with fewer, those two costs would leave too little of a card. Tuned
     pool_size: int = 100  # of the teacher's rules, from which the second start is thinned out
