@@ -60,7 +60,7 @@ accuracy: $(VENV)/.bench
 		--set "noise_kind=[to_majority]" --set "noise=[0.35]"
 	$(BIN)/python experiments/accuracy/label_noise_report.py $(ACCURACY_OUT)/label_noise $(ACCURACY_OUT)/missed/label_noise
 	$(BIN)/python -m pip install --quiet --no-deps fasterrisk sirus
-	$(BIN)/python experiments/bench_scorecards.py --out $(ACCURACY_OUT)/scorecards
+	$(BIN)/python experiments/bench_scorecards.py --out $(ACCURACY_OUT)/scorecards --max-fasterrisk 10
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

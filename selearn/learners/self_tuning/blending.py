@@ -75,7 +75,9 @@ def _fit_parts(context: FitContext, weigh: Weigher) -> tuple[np.ndarray, list[Pa
         effects = fit_additive(context, settings.additive, rows)
         parts.append(Part(None, context.held_out_scores(each.odds for each in rows)))
         predicted = (parts[0].scores + np.log(context.start_odds)[:, None]).argmax(axis=0)
-        if (predicted == context.labels[context.validated]).all():  # so more work could show no gain
+        mistaken = context.labels[context.validated][predicted != context.labels[context.validated]]
+        # No part can be right about a class's only row, so without other errors more work could show no gain.
+        if (np.bincount(context.labels)[mistaken] == 1).all():
             return effects, parts
     if settings.boosting is not None:
         parts.append(boosted_part(context, settings.boosting, rows))
