@@ -6,14 +6,13 @@ step promises from adding that rule and refitting all the other weights: the sco
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
 
-from selearn.kernels.bits import intrinsic, unsigned
+from selearn.kernels.bits import unsigned
 from selearn.kernels.compiler import kernel, step
+from selearn.kernels.lanes import lane_adder
 
 GRADIENT, HESSIAN, REAL, CROSS = range(4)
 LANES = 8  # a row of derivatives is padded to a multiple of this
@@ -40,21 +39,7 @@ class Bounds(NamedTuple):
     sign: int  # that the weight must have, or 0
 
 
-@intrinsic
-def _add_lanes(context: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
-    """Add LANES float32 by flat position. Numba leaves so short a loop scalar, at several times the cost."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def address(i: int) -> Any:
-            data = context.make_array(signature.args[i])(context, builder, args[i]).data
-            vector = ir.VectorType(ir.FloatType(), LANES)
-            return builder.bitcast(builder.gep(data, [args[i + 1]]), vector.as_pointer())
-
-        total = builder.fadd(builder.load(address(0), align=4), builder.load(address(2), align=4))
-        builder.store(total, address(0), align=4)
-        return context.get_dummy_value()
-
-    return types.void(target, at, source, start), generate
+_add_lanes = lane_adder(LANES)
 
 
 @step

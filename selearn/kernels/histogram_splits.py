@@ -4,14 +4,13 @@ A row's statistics, like a histogram's entry, are its gradients, then its Hessia
 multiple of four floats. A split's gain is twice the fall in the second-order approximation of the loss.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
 
-from selearn.kernels.bits import intrinsic, unsigned
+from selearn.kernels.bits import unsigned
 from selearn.kernels.compiler import step
+from selearn.kernels.lanes import lane_adder
 
 LOW, HIGH, MISSING_SIDE = range(3)
 N_CODES = 256
@@ -45,25 +44,7 @@ class Search(NamedTuple):
     keys: np.ndarray  # float32 (N_CODES)
 
 
-@intrinsic
-def add_four(context: Any, into: Any, at: Any, values: Any, start: Any) -> Any:
-    """into[at:at + 4] += values[start:start + 4] in one instruction, on float32 arrays read as flat."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointers = [
-            builder.bitcast(
-                builder.gep(
-                    context.make_array(signature.args[i])(context, builder, args[i]).data, [args[i + 1]]
-                ),
-                ir.VectorType(ir.FloatType(), 4).as_pointer(),
-            )
-            for i in (0, 2)
-        ]
-        builder.store(
-            builder.fadd(*(builder.load(pointer, align=4) for pointer in pointers)), pointers[0], align=4
-        )
-
-    return types.void(into, types.uint64, values, types.uint64), generate
+add_four = lane_adder(4)
 
 
 @step
