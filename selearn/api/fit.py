@@ -28,6 +28,7 @@ from selearn.data.table import Table
 from selearn.errors import InputError
 from selearn.experiment.execution.progress import progress_bar
 from selearn.learners.registry import make_settings, models_noise
+from selearn.models.operating_point import OperatingPoint
 from selearn.models.storage.model_file import ModelFile
 from selearn.stages.problems.tables import count_copied
 
@@ -69,7 +70,7 @@ def fit(
     target: the class column; or, beside a data frame, the labels themselves.
     set: the learner's settings, as {"max_depth": 3} or ["max_depth=3"].
     monotonic: by column, "up" or "down": how the positive class's probability may change as it grows.
-    threshold, miss_cost: the operating point of a model of two classes.
+    threshold, miss_cost: the operating point of a model of two classes; by default that of `from_card`.
     folds: of the validation, or 0 for none. By default 5, unless `test` makes them needless.
     test: a labelled file or data frame to score the model on.
     suspects, report: a CSV file of the rows with doubtful labels, and an HTML page.
@@ -106,7 +107,7 @@ def fit(
     if positive is None and (inherited := values.get("positive", _positive_of(card))) is not None:
         decision = Decision(inherited, threshold, miss_cost)
     label = decision.positive_class(classes, shares)
-    point = decision.operating_point(label)
+    point = decision.operating_point(label, _point_of(card, classes, shares, label))
     if label is not None and asks_for_card(values):  # so that every fold takes the same
         values["positive"] = classes[label]
     if monotonic:
@@ -183,6 +184,17 @@ def _encoded(reading: Reading, categorical_features: Any) -> tuple[Table, np.nda
 def _positive_of(card: ModelFile | None) -> Any:
     position = None if card is None else own_positive(card)
     return None if card is None or position is None else card.model.schema.classes[position]
+
+
+def _point_of(
+    card: ModelFile | None, classes: tuple[Any, ...], shares: np.ndarray, positive: int | None
+) -> OperatingPoint | None:
+    """A card's cut-off is kept as a probability, since its totals change when the points are refitted."""
+    if card is None or card.operating_point is None or positive is None:
+        return None
+    threshold = card.operating_point.threshold
+    is_same = Decision(_positive_of(card)).positive_class(classes, shares) == positive
+    return OperatingPoint(positive, threshold if is_same else 1 - threshold)
 
 
 def _read_test(test: Any, reading: Reading, table: Table, options: ReadOptions) -> HeldOut:

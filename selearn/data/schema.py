@@ -21,6 +21,7 @@ MISSING = 0
 TimeKind = Literal["date", "datetime", "duration"]
 
 _PERCENTAGE = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)) ?%", re.ASCII)
+_ANSWERS = {"yes": True, "y": True, "t": True, "no": False, "n": False, "f": False}
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,9 @@ class Column:
         return self.code_by_meaning(value) if both_text or code == self.unseen else code
 
     def code_by_meaning(self, value: Any) -> int:
-        """The code of the category that is the same time, the same percentage, or the same bytes as text."""
+        """The code of the category that is the same time, percentage or answer, or the same bytes as text."""
+        if self.code_of_answer and (word := str(value).lower()) in ("true", "false"):
+            return self.code_of_answer.get(word == "true", self.unseen)
         if isinstance(value, str) and not (value.endswith("%") or self._has_times):
             return self.unseen
         if self.legacy or ((meaning := _meaning(value)) is value and isinstance(value, str)):
@@ -161,6 +164,12 @@ class Column:
     @cached_property
     def _code_of_reading(self) -> dict[Any, int]:
         return self._codes_by([reading(category) for category in self.code_of])
+
+    @cached_property
+    def code_of_answer(self) -> dict[bool, int]:
+        """For True and False, the category such as `yes` or `N` that a CSV reader may have made it from."""
+        codes = self._codes_by([_ANSWERS.get(str(category).lower()) for category in self.code_of])
+        return {} if self.legacy else {answer: code for answer, code in codes.items() if answer is not None}
 
     @cached_property
     def _has_times(self) -> bool:

@@ -78,10 +78,23 @@ def make_settings(kind: str, values: Mapping[str, Any]) -> Settings:
             for problem in error.errors()
             if problem["loc"][0] == name
         )
-        raise InputError(f"{name}: got {values[name]!r}, but it should be {', or '.join(reasons)}.") from None
+        wanted = _as_fraction(kind, name, plain[name]) or f"it should be {', or '.join(reasons)}"
+        raise InputError(f"{name}: got {values[name]!r}, but {wanted}.") from None
     if conflict := settings._conflict():
         raise InputError(conflict)
     return settings
+
+
+def _as_fraction(kind: str, name: str, value: Any) -> str | None:
+    """Advice for a percentage, if the setting would take it as a fraction."""
+    if not (isinstance(value, str) and value.endswith("%")):
+        return None
+    try:
+        share = float(f"{value[:-1].strip()}e-2")
+        _validator(kind).validate_python({name: share})
+    except ValueError:
+        return None
+    return f"a share is a fraction: write {share}"
 
 
 def models_noise(settings: Settings, table: Table) -> bool:

@@ -131,9 +131,17 @@ def _spelled_member(value: Any) -> str:
 def parse_rule(text: str) -> tuple[list[Condition], str]:
     """The conditions and the class, with every name and value still as text. A range is two conditions."""
     tokens = list(_tokens(text))
+    if "=>" in text:
+        _refuse_arrow_as_comparison(tokens)
     if tokens[-2:-1] != [("syntax", "->")] or tokens[-1][0] != "text":
         raise InputError("it should end with `-> class`, as in `outlook = sunny and humidity > 75 -> no`.")
     return _conjunction(tokens[:-2]), tokens[-1][1]
+
+
+def _refuse_arrow_as_comparison(tokens: list[Token]) -> None:
+    for before, (kind, name), after in zip([("syntax", "and"), *tokens], tokens, tokens[1:], strict=False):
+        if (before, kind, after) == (("syntax", "and"), "text", ("syntax", "->")) and name != ALWAYS:
+            raise InputError(f"`=>` after {name!r} is no comparison. Write `>=` for at least.")
 
 
 def parse_conditions(text: str) -> list[Condition]:
@@ -226,6 +234,8 @@ def _conditions(tokens: list[Token]) -> list[Condition]:
             first in _MIRRORED and second in _MIRRORED and first[0] == second[0]
         ):
             return [Condition(column, _MIRRORED[first], left), Condition(column, second, right)]
+        case [("text", column), ("syntax", "="), ("syntax", "<"), *_]:
+            raise InputError(f"`=<` after {column!r} is no comparison. Write `<=` for at most.")
     text = " ".join("{...}" if kind == "set" else part for kind, part in tokens)
     raise InputError(
         f"{text!r} is not a condition. Write a column and then =, !=, <=, >, < or >= with a value, "

@@ -19,6 +19,11 @@ from selearn.models.rules import RuleSet
 
 Test = tuple[int, int, float]  # a CONDITION's column, operator and value
 ORDER_OPERATORS = tuple(sign + ending for sign in ("<=", "<", ">=", ">") for ending in ("", OR_MISSING))
+_FORMS = {
+    "date": "Write year-month-day, as in 2024-01-31.",
+    "datetime": "Write year-month-day and the time, as in 2024-01-31 09:30:00.",
+    "duration": "Write it as in 09:30:00 or 3 days 04:05:06.",
+}
 _NEGATIONS = ("!=", "not in", "is present")
 
 
@@ -39,12 +44,13 @@ class RuleEncoder:
     """`add` each rule, then take `rules`. A category that the schema lacks is added to its column.
 
     A rule that no conjunction of bounds can express, such as one with `x != 3` on a numeric column, becomes
-    several that share no row.
+    several that share no row. With `as_written`, a bound on a date keeps its spelling, and does not move to
+    the midpoint between two days.
     """
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, as_written: bool = False) -> None:
         self.sources: list[int] = []  # for each of `rules`, the number of the added rule that it comes from
-        self._schema = schema
+        self._schema, self._as_written = schema, as_written
         self._columns, self._classes = list(schema.columns), Column("class", schema.classes)
         self._position = {name: i for i, name in enumerate(schema.names)}
         self._conjunctions: list[list[Test]] = []
@@ -94,8 +100,11 @@ class RuleEncoder:
         allowed = NumberSet([(-math.inf, math.inf)], True)
         for condition in conditions:
             allowed = allowed.intersection(self._numbers(index, condition))
-        column = self._columns[index]
-        intervals = _whole_intervals(column, allowed.intervals) if _is_discrete(column) else allowed.intervals
+        column, intervals = self._columns[index], allowed.intervals
+        if self._as_written and column.kind == "date":
+            intervals = [each for each in intervals if _whole_intervals(column, [each])]
+        elif _is_discrete(column):
+            intervals = _whole_intervals(column, intervals)
         present = [_interval_tests(index, low, high) for low, high in intervals]
         return present + [[(index, IS_MISSING, math.inf)]] * allowed.has_missing
 
@@ -186,7 +195,9 @@ def _number(column: Column, text: str) -> float:
     if column.levels is not None:
         raise InputError(f"{column.name!r} has no value {text!r}. {suggest(text, column.levels)}")
     if column.time is not None:
-        raise InputError(f"{column.name!r} holds {column.kind}s, but {text!r} is not one.")
+        raise InputError(
+            f"{column.name!r} holds {column.kind}s, but {text!r} is not one. {_FORMS[column.kind]}"
+        )
     raise InputError(f"{column.name!r} is numeric, but {text!r} is not a finite number.")
 
 

@@ -224,3 +224,17 @@ def test_refusals_give_the_reason(monkeypatch):
     monkeypatch.setattr("selearn.models.export.code.formulas.MAX_EXPORT_TERMS", 10)
     with pytest.raises(InputError, match=r"past the limit of 10\. Fit a smaller model"):
         exported(fitted("soft forest"), "sql")
+
+
+@pytest.mark.parametrize("words", [("yes", "no"), ("Y", "N"), ("t", "f"), ("TRUE", "FALSE")])
+def test_a_boolean_finds_the_category_that_it_was_read_from(words, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = pd.DataFrame({"plan": words * 10, "y": ["a", "b"] * 10})
+    rows.to_csv("t.csv", index=False)
+    booleans = pd.DataFrame({"plan": [True, False]})
+    from_file = selearn.fit("t.csv", "y", learner="tree", folds=0)
+    for model in (from_file, selearn.C45Classifier().fit(rows[["plan"]], rows.y)):
+        query, source = (selearn.export_model(model, each) for each in ("sql", "python"))
+        exports = in_duckdb(query, booleans), in_sqlite(query, booleans), in_python(source, booleans)
+        for answers in (selearn.predict(model, booleans), *exports):
+            assert answers.prediction.tolist() == ["a", "b"]

@@ -37,7 +37,10 @@ class Statements:
         self._schema, self._is_scorecard, self._positive = schema, is_scorecard, positive
         self._shown = shown_schema(schema)
         self._columns = {column.name: column for column in self._shown.columns}
-        self._classes, self._encoder = Column("class", self._shown.classes), RuleEncoder(self._shown)
+        self._classes, self._encoder = (
+            Column("class", self._shown.classes),
+            RuleEncoder(self._shown, as_written=True),
+        )
         self._base: dict[int, float] = {} if positive is None else {1 - positive: 0.0}
         self._scale: float | None = None
         self._decision: tuple[int, int, str, float] | None = None  # line, class, kind and value

@@ -40,10 +40,9 @@ def _review_lines(review: "LabelReview", names: Sequence[str]) -> list[str]:
     if not review.is_judged.any():
         return ["Wrong labels: no estimate, since there are too few rows in the classes."]
     count, (low, high), n_rows = review.confusions.sum(), review.interval, len(review.labels)
-    n_flagged = review.flagged.sum()
     lines = [
         f"Wrong labels: an estimated {count:,.0f} of {n_rows:,} ({count / n_rows:.1%}), with a 90% interval "
-        f"of {low:,.0f} to {high:,.0f}. {n_flagged:,} {'row is' if n_flagged == 1 else 'rows are'} flagged."
+        f"of {low:,.0f} to {high:,.0f}. {_flagged_text(review)}"
     ]
     lines += [
         f"  About {review.confusions[true, recorded]:,.0f} labelled {names[recorded]} "
@@ -60,6 +59,16 @@ def _review_lines(review: "LabelReview", names: Sequence[str]) -> list[str]:
     if review.n_trusted:
         lines.append("The trusted rows are too few, or too uneven among the classes, to anchor the estimate.")
     return [*lines, _UPPER_BOUND]
+
+
+def _flagged_text(review: "LabelReview") -> str:
+    count, wrong = review.flagged.sum(), review.doubt[review.flagged].sum()
+    if count == 0:
+        return "No row is flagged."
+    if count == 1:
+        return f"1 row is flagged, with a chance of {wrong:.0%} that its label is wrong."
+    expected = "fewer than 1" if wrong < 1 else f"about {wrong:,.0f}"
+    return f"{count:,} rows are flagged; expect {expected} of them to be wrong."
 
 
 def _matrix_lines(matrix: np.ndarray, names: Sequence[str]) -> list[str]:

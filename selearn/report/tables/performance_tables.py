@@ -46,8 +46,12 @@ def headline(scores: Performance) -> str:
 def remarks(scores: Performance) -> list[str]:
     found = []
     if scores.verdict == "ranks":
+        error, guess = scores.summary.loc["error"]
+        ranks = f"The model ranks the rows better than chance (AUC {scores.auc:.2f})"
         found.append(
-            f"The model ranks the rows better than chance (AUC {scores.auc:.2f}), which error hides."
+            f"{ranks}. Its error is lower than the guess's, but not significantly so on these rows."
+            if error < guess
+            else f"{ranks}, which error hides."
         )
     if (point := scores.answers.point) is not None:
         cost = "" if scores.miss_cost is None else f", since a miss costs {scores.miss_cost:g} false alarms"

@@ -28,7 +28,7 @@ def tested_codes(tests: Iterable[ColumnTest]) -> dict[int, set[int]]:
     return codes
 
 
-def spellings_of(column: Column, codes: Iterable[int]) -> Spellings:
+def spellings_of(column: Column, codes: Iterable[int], booleans_as_digits: bool = False) -> Spellings:
     """For these codes of a categorical column, or for every level of an ordered one."""
     if column.levels is not None:
         column, codes = column.unordered, range(1, column.unordered.unseen)
@@ -42,7 +42,11 @@ def spellings_of(column: Column, codes: Iterable[int]) -> Spellings:
         )
     exact, folded = {texts[code]: code for code in wanted}, dict[str, int]()
     for code in wanted:
-        for value, text in _other_forms(values[code]):
+        forms = list(_other_forms(values[code]))
+        for answer in (each for each, own in column.code_of_answer.items() if own == code):
+            with_digits = booleans_as_digits and len(column.code_of_answer) == 2
+            forms += [form for form in _other_forms(answer) if with_digits or form[1].isalpha()]
+        for value, text in forms:
             if text not in taken and column.code(value) == code:
                 exact.setdefault(text, code)
         cased = (texts[code].lower(), texts[code].upper(), texts[code].title())

@@ -55,7 +55,7 @@ def _number(column: Column, source: str, text: str, gaps: str) -> str:
 
 def _category(column: Column, cell: str, codes: Iterable[int]) -> str:
     """A category as the model spells it, or a level's position."""
-    exact, folded = spellings_of(column, codes)
+    exact, folded = spellings_of(column, codes, booleans_as_digits=True)  # as SQLite stores them
 
     def result(code: int) -> str:
         if code == MISSING:
