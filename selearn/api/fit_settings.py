@@ -46,7 +46,7 @@ def asks_for_card(values: Mapping[str, Any]) -> bool:
 
 
 def card_rules(card: ModelFile) -> list[str]:
-    return [str(rule) for rule in card.model.as_rules()]
+    return [rule.spelled() for rule in card.model.as_rules()]
 
 
 def monotonic_constraints(

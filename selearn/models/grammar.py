@@ -41,6 +41,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _MEMBER = re.compile(rf"""\s*(?:{_QUOTED}\s*|(?P<bare>[^\s,{{}}"'][^,{{}}"]*))(?P<end>[,}}])""")
+_QUOTED_OR_POINTS = re.compile(r'(?P<quoted>"[^"]*")|-> [+-]\d+ points? for ')
 _EMPTY_SET = re.compile(r"\s*\}")
 _SPELLINGS = {"==": "=", "≤": "<=", "≥": ">=", "=>": "->", "→": "->", "≠": "!=", "&": "and", "&&": "and"}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -96,6 +97,28 @@ class Rule(NamedTuple):
 
     def __str__(self) -> str:
         return self.spelled()
+
+
+class CardRule(Rule):
+    """A scorecard's rule. Its points may speak against its class, so it never prints without them."""
+
+    __slots__ = ()
+
+    @property
+    def points(self) -> int:
+        return int(self.weight)
+
+    @property
+    def outcome(self) -> str:
+        return f"{self.points:+} point{'s' * (abs(self.points) != 1)} for {quoted(self.prediction)}"
+
+    def __str__(self) -> str:
+        return f"{self.text} -> {self.outcome}"
+
+
+def without_points(text: str) -> str:
+    """A `CardRule`'s text as that of a plain rule."""
+    return _QUOTED_OR_POINTS.sub(lambda found: found["quoted"] or "-> ", text)
 
 
 def quoted(value: Any) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -49,6 +49,7 @@ class RuleSet:
     nodes_explored: int = 0
     rows_set_aside: int = 0  # training rows that contradicted prior knowledge
     noise_matrix: np.ndarray | None = None
+    _rule_type: ClassVar[type[Rule]] = Rule
 
     def __len__(self) -> int:
         return len(self.prediction)
@@ -60,7 +61,7 @@ class RuleSet:
             return [self[each] for each in i]
         members = sorted(self.members[self.starts[i] : self.starts[i + 1]].tolist())
         support = self.support[i].item()
-        return Rule(
+        return self._rule_type(
             tuple(map(self._condition, members)),
             self.schema.classes[self.prediction[i]],
             support,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from selearn.data.table import Table
-from selearn.models.grammar import quoted
+from selearn.models.grammar import CardRule, quoted
 from selearn.models.rules import RuleSet
 from selearn.models.votes import shares, winners
 from selearn.models.voting import Softmax, Votes
@@ -54,6 +54,7 @@ class Scorecard(RuleSet):
     """Rules whose `weight` is their whole, signed points for the class `prediction`."""
 
     voting: Points = field(kw_only=True)
+    _rule_type = CardRule
 
     @classmethod
     def of(cls, rules: RuleSet, voting: Points) -> "Scorecard":
@@ -96,7 +97,11 @@ class Scorecard(RuleSet):
         return f"Base points: {', '.join(bases)}"
 
     def _html_note(self) -> str:
-        table = self.totals_frame().to_html(index=False) if len(self.voting.observed.totals) else ""
+        import pandas as pd
+
+        from selearn.models.cards.totals import totals_columns
+
+        table = pd.DataFrame(columns).to_html(index=False) if (columns := totals_columns(self, None)) else ""
         return f"{super()._html_note()}<p>Log odds per point: {self.scale}</p>{table}"
 
     def leading(self) -> np.ndarray:

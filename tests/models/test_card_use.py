@@ -1,5 +1,7 @@
 """A card in use: other types of column, refitting, listings and mistakes in an edit."""
 
+import io
+import re
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,9 +12,11 @@ from awkward_models import scorecard_file
 
 import selearn
 from selearn import InputError
+from selearn.api.rules import write_rules
 from selearn.learners.registry import make_settings
 from selearn.models.export.formats import exported
 from selearn.models.storage.model_file import read_model
+from selearn.report.tables.model_tables import model_tables
 from selearn.report.tables.noise_summary import noise_lines
 
 ROWS = pd.DataFrame({"age": range(20, 80), "day": pd.date_range("2022-05-01", periods=60)})
@@ -83,3 +87,31 @@ def test_a_lower_error_that_is_not_significant_is_called_so():
 
     assert "lower than the guess's, but not significantly so" in verdict(3)
     assert "which error hides" in verdict(9)
+
+
+@pytest.mark.parametrize("n_rules", [6, 15])
+def test_the_table_of_totals_is_short_and_covers_every_total(n_rules):
+    rows = pd.DataFrame(np.random.default_rng(0).random((12, n_rules))).add_prefix("x")
+    rules = {f"x{i} > 0.5 -> yes": 2 ** (i % 6) for i in range(n_rules)}
+    file = scorecard_file(rows, ["no", "no", "yes"] * 4, rules, [0, -30])
+    lines = re.findall(r"^# +(-?\d+)(?: to (-?\d+))?  +(\S+)", exported(file, "text"), re.MULTILINE)
+    covered = [total for low, high, _ in lines for total in range(int(low), int(high or low) + 1)]
+    assert covered == list(range(-30, sum(rules.values()) - 29))
+    assert len(lines) <= 20
+    assert {low: probability for low, _, probability in lines}["1"] == "66.8%"  # at the cut-off
+    assert "exact probability is 1 / (1 + exp(-0.7 * total))" in exported(file, "text")
+    in_report = dict(model_tables(file)[1].numbers)
+    assert len(in_report["total"]) <= 12
+    assert sum(map(int, in_report["training rows"])) == 12
+
+
+def test_a_negative_rule_never_reads_as_a_prediction():
+    texts = list(map(str, selearn.load_model(card_with()).rules_))
+    assert texts == ["age > 60 -> +5 points for yes", "age <= 30 -> -11 points for yes"]
+    refitted = selearn.SETreeClassifierCV(start_rules=texts).fit(ROWS, LABELS)
+    assert refitted.rules_.texts() == ["age > 60", "age <= 30"]
+    for style, top in [("markdown", None), ("table", 1), ("dot", None)]:
+        write_rules("card.txt", stream := io.BytesIO(), style, top)
+        listing = stream.getvalue().decode()
+        assert "points for" in listing and "+5" in listing
+        assert "prediction" not in listing and "confidence" not in listing

@@ -8,7 +8,7 @@ from selearn.data.schema import Schema
 from selearn.errors import InputError
 from selearn.kernels.cover import IN
 from selearn.learners.scorecard.drafts import Draft, Test, drafts_of, required_signs
-from selearn.models.grammar import parse_rule
+from selearn.models.grammar import parse_rule, without_points
 from selearn.models.rule_encoder import RuleEncoder
 
 
@@ -19,8 +19,8 @@ def read_start_rules(
     drafts: list[Draft] = []
     for text in texts:
         try:
-            encoder = RuleEncoder(schema)
-            encoder.add(*parse_rule(text))
+            encoder = RuleEncoder(schema, as_written=True)
+            encoder.add(*parse_rule(without_points(text)))
             for label, named in drafts_of(encoder.rules(np.zeros(len(schema.classes), np.int64)), positive):
                 tests = tuple(filter(None, (_known(test, schema) for test in named)))
                 if len(required_signs(tests, directions)) > 1:

@@ -4,17 +4,14 @@ import numpy as np
 
 from selearn.data.text import printable
 from selearn.models.cards.syntax import SCORECARD, VERSION, WEIGHTED, least_total, shown_schema
-from selearn.models.conditions import condition_masks
-from selearn.models.export.numbers import count_text, percent_text, signed_text
+from selearn.models.cards.totals import totals_columns, totals_note
+from selearn.models.export.numbers import count_text, signed_text
 from selearn.models.grammar import quoted
 from selearn.models.operating_point import OperatingPoint
 from selearn.models.rules import RuleSet
 from selearn.models.scorecard import Scorecard
 
 _WIDEST_RULE = 70  # a longer rule does not push the other rules' remarks to the right
-_MOST_TOTALS = 60
-_MOST_OUTCOMES = 5_000
-_MOST_RULES = 100  # beyond these, working out the possible totals would be slow
 
 
 def card_lines(
@@ -41,7 +38,7 @@ def card_lines(
         ]
         lines.append(f"Base points: {signed_text(rules.bias[positive].item())}")
     lines += [*_rule_lines(rules, classes, positive is None, brief), "", *_decision(rules, classes, point)]
-    return lines if card is None else [*lines, *_probabilities(card, classes)]
+    return lines if card is None else [*lines, *_probabilities(card, classes, point)]
 
 
 def _rule_lines(rules: RuleSet, classes: list[str], with_class: bool, brief: bool) -> list[str]:
@@ -77,61 +74,20 @@ def _decision(rules: RuleSet, classes: list[str], point: OperatingPoint | None) 
     return [f"# The class with the highest total is predicted. A tie goes to the first of: {order}."]
 
 
-def _probabilities(card: Scorecard, classes: list[str]) -> list[str]:
-    totals, rows, hits = (each.tolist() for each in card.voting.observed)
-    counted = {
-        total: [count_text(size), percent_text(hit / size)]
-        for total, size, hit in zip(totals, rows, hits, strict=True)
-    }
-    lines = ["", f"Log odds per point: {float(card.scale)!r}"]
+def _probabilities(card: Scorecard, classes: list[str], point: OperatingPoint | None) -> list[str]:
+    columns, lines = totals_columns(card, point), ["", f"Log odds per point: {float(card.scale)!r}"]
     if card.positive is None:
         lines.append("# Each class's probability is in proportion to exp(log odds per point * its total).")
-        table = [["lead over the next class", "training rows", "predicted right"]] * bool(counted)
-        table += [[str(total), *cells] for total, cells in counted.items()]
+        names = {"lead": "lead over the next class", "observed": "predicted right"}
     else:
-        listed, absent = sorted({*totals, *_possible_totals(card)}), ["0", ""] * bool(counted)
-        table = [
-            ["total", "probability", *["training rows", f"share {classes[card.positive]}"] * bool(counted)]
-        ]
-        table += [
-            [str(total), percent_text(probability), *counted.get(total, absent)]
-            for total, probability in zip(listed, card.probability(np.array(listed)).tolist(), strict=True)
-        ]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines += [("# " + "  ".join(map(str.rjust, cells, widths))).rstrip() for cells in table]
-    return lines if counted else [*lines, "# No training rows have been counted for these rules and points."]
-
-
-def _possible_totals(card: Scorecard) -> list[int]:
-    """Every total that a row can have, if few. Otherwise the observed ones serve, or evenly spaced ones."""
-    base, points = int(card.base_points[card.positive]), card.points
-    outcomes = {frozenset(range(len(card)))}  # the sets of rules that one row can meet
-    for column in np.unique(card.conditions["column"]).tolist():
-        if len(outcomes) > _MOST_OUTCOMES or len(card) > _MOST_RULES:
-            break
-        outcomes = {met - failed for failed in _ways_to_fail(card, column) for met in outcomes}
-    else:
-        if len(totals := {base + int(points[list(met)].sum()) for met in outcomes}) <= _MOST_TOTALS:
-            return list(totals)
-    if len(card.voting.observed.totals):
-        return []
-    ends = base + points.clip(max=0).sum(), base + points.clip(min=0).sum()
-    return np.linspace(*ends, _MOST_TOTALS // 2).round().astype(int).tolist()
-
-
-def _ways_to_fail(card: Scorecard, column: int) -> set[frozenset[int]]:
-    """For each kind of value in the column, the rules that it rules out."""
-    is_own = card.conditions["column"] == column
-    own, thresholds = card.conditions[is_own], np.unique(card.conditions["value"][is_own])
-    cells = np.arange(card.schema.n_codes[column] + 1.0)
-    if card.schema.is_numeric[column]:
-        cells = np.concatenate([thresholds, np.nextafter(thresholds, np.inf), [np.nan]])
-    own["column"] = 0
-    masks = condition_masks(own, cells[:, None], sets=card.sets)[:-1]
-    holds = np.unpackbits(masks.view(np.uint8), axis=1, count=len(cells), bitorder="little")
-    rule_of, fails = np.arange(len(card)).repeat(card.lengths), np.zeros(len(is_own), bool)
-    ways = set()
-    for outcome in np.unique(holds.T, axis=0):
-        fails[is_own] = outcome == 0
-        ways.add(frozenset(rule_of[fails[card.members]].tolist()))
-    return ways
+        names = {"observed": f"share {classes[card.positive]}"}
+    table = [[names.get(name, name), *cells] for name, cells in columns.items()]
+    widths = [max(map(len, column)) for column in table]
+    lines += [
+        ("# " + "  ".join(map(str.rjust, cells, widths))).rstrip() for cells in zip(*table, strict=True)
+    ]
+    if note := totals_note(card, columns):
+        lines.append(f"# {note}")
+    if "observed" not in columns:
+        lines.append("# No training rows have been counted for these rules and points.")
+    return lines

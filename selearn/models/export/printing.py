@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from selearn.data.text import printable
 from selearn.models.condition_coding import describe
 from selearn.models.export.numbers import fraction_text
-from selearn.models.grammar import ALWAYS, SET_OPERATORS, Condition, quoted
+from selearn.models.grammar import ALWAYS, SET_OPERATORS, CardRule, Condition, quoted
 from selearn.models.rules import RuleSet
 from selearn.models.tree import Tree
 
@@ -58,8 +58,10 @@ def rules_dot(rules: RuleSet) -> str:
                 new = nodes[at, condition] = len(nodes) + 1
                 lines += [_node(new, _drawn(condition, condition.spelled(brief=True)), False), _edge(at, new)]
             at = nodes[at, condition]
-        outcome = f"{quoted(rule.prediction)} ({fraction_text(rules.correct[number], rule.support)})"
-        weight = "" if rule.weight == 1 and not rules.bases else f", weight {rule.weight:.3g}"
+        outcome = rule.outcome if isinstance(rule, CardRule) else quoted(rule.prediction)
+        outcome += f" ({fraction_text(rules.correct[number], rule.support)})"
+        is_plain = isinstance(rule, CardRule) or (rule.weight == 1 and not rules.bases)
+        weight = "" if is_plain else f", weight {rule.weight:.3g}"
         lines += [_node(f"rule{number}", outcome + weight, True), _edge(at, f"rule{number}")]
     return _graph(["rankdir=LR", *lines])
 

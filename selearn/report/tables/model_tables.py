@@ -6,7 +6,9 @@ import numpy as np
 
 from selearn.analysis.recurrence import LEAST_OVERLAP, listed_model, recurrence
 from selearn.data.table import Table
-from selearn.models.export.numbers import count_text, percent_text, signed_text
+from selearn.models.cards.totals import totals_columns, totals_note
+from selearn.models.export.numbers import signed_text
+from selearn.models.operating_point import OperatingPoint
 from selearn.models.rules import RuleSet
 from selearn.models.scorecard import Scorecard
 from selearn.models.storage.model_file import ModelFile
@@ -15,37 +17,40 @@ from selearn.report.tables.fit_summary import PARTIAL, shown_rules
 from selearn.report.tables.rule_table import rule_table
 
 _MOST_RULES = 15
+_MOST_TOTALS = 12
 
 
 def model_tables(file: ModelFile) -> list[TextTable]:
     rules, title = shown_rules(file, _MOST_RULES)
     table = rule_table(rules, listed_model(file.model), file.operating_point)
     table = table._replace(title=title, note=table.note + f" {PARTIAL}" * (not file.model.complete))
-    return [_as_card(table, rules), _totals(rules)] if isinstance(rules, Scorecard) else [table]
+    return (
+        [_as_card(table, rules), *_totals(rules, file.operating_point)]
+        if isinstance(rules, Scorecard)
+        else [table]
+    )
 
 
 def _as_card(table: TextTable, card: Scorecard) -> TextTable:
-    """The points come first. With two classes they are all for one, which the title names."""
-    table = table._replace(numbers=sorted(table.numbers, key=lambda column: column[0] != "points"))
+    """With two classes the points are all for one, which the title names."""
     if card.positive is None:
         return table._replace(title="Scorecard")
     label, base = card.schema.classes[card.positive], signed_text(int(card.base_points[card.positive]))
     return table._replace(title=f"Scorecard for '{label}'. Base points: {base}", labels=table.labels[:1])
 
 
-def _totals(card: Scorecard) -> TextTable:
-    frame = card.totals_frame()
-    rows, observed = list(map(count_text, frame["rows"])), list(map(percent_text, frame["observed"]))
-    if card.positive is None:
-        numbers = [("lead", list(map(str, frame["lead"]))), ("training rows", rows), ("right", observed)]
-        return TextTable("By the winner's lead over the next class", [], numbers, "")
+def _totals(card: Scorecard, point: OperatingPoint | None) -> list[TextTable]:
+    columns = totals_columns(card, point, _MOST_TOTALS)
     numbers = [
-        ("total", list(map(str, frame["total"]))),
-        ("probability", list(map(percent_text, frame["probability"]))),
-        ("training rows", rows),
-        ("observed", observed),
+        ("right" if "lead" in columns and name == "observed" else name, cells)
+        for name, cells in columns.items()
     ]
-    return TextTable("From total points to probability", [], numbers, "")
+    title = (
+        "By the winner's lead over the next class"
+        if card.positive is None
+        else "From total points to probability"
+    )
+    return [TextTable(title, [], numbers, totals_note(card, columns))] if columns else []
 
 
 def recurrence_table(file: ModelFile, of_folds: Sequence[RuleSet], table: Table) -> TextTable:

@@ -28,7 +28,7 @@ _HIGHEST_IMPURE = 0.999999  # a CSV cell has six decimals, and only a pure rule 
 
 
 def rule_table(rules: RuleSet, model: Model, point: OperatingPoint | None = None) -> TextTable:
-    labels = [("rule", rules.texts(brief=True, ranges=True)), ("prediction", _predictions(rules))]
+    labels = [("rule", rules.texts(brief=True, ranges=True)), _classes(rules)]
     return TextTable("", labels, _numbers(rules), how_rules_decide(rules, model, point))
 
 
@@ -41,7 +41,7 @@ def rule_lines(
     """
     if isinstance(model, Scorecard) and len(rules) == len(model):
         return "\n".join([printable(title), *card_lines(model, point, target, brief=True)[1:]])
-    table = TextTable(title, [("prediction", _predictions(rules))], _numbers(rules), "")
+    table = TextTable(title, [_classes(rules)], _numbers(rules), "")
     heading, *lines = aligned(table).rstrip("\n").split("\n")
     texts = ["rule", "----", *map(printable, rules.texts(brief=True, ranges=True))]
     body = (f"{line}  {text}" for line, text in zip(lines, texts, strict=True))
@@ -81,7 +81,12 @@ def how_rules_decide(rules: RuleSet, model: Model, point: OperatingPoint | None 
         notes.append("Long sets are cut short; `selearn rules --format csv` lists them whole.")
     is_weighted = rules.support.dtype.kind == "f" and (rules.support % 1).any()
     counted = "the weight of the training rows" if is_weighted else "the training rows"
-    return " ".join([*notes, f"Support is {counted} that match, and confidence their share in that class."])
+    share = _share_name(rules)
+    return " ".join([*notes, f"Support is {counted} that match, and {share} their share in that class."])
+
+
+def _share_name(rules: RuleSet) -> str:
+    return "rate" if isinstance(rules, Scorecard) else "confidence"
 
 
 def _how_votes_count(rules: RuleSet, model: Model) -> str:
@@ -102,19 +107,21 @@ def _how_votes_count(rules: RuleSet, model: Model) -> str:
     return f"Matching rules vote. With none, the default is {quoted(classes[rules.class_counts.argmax()])}."
 
 
-def _predictions(rules: RuleSet) -> list[str]:
+def _classes(rules: RuleSet) -> tuple[str, list[str]]:
+    """A scorecard's rule predicts nothing, and its points may speak against its class."""
     classes = [str(label) for label in rules.schema.classes]
-    return [classes[label] for label in rules.prediction.tolist()]
+    heading = "points for" if isinstance(rules, Scorecard) else "prediction"
+    return heading, [classes[label] for label in rules.prediction.tolist()]
 
 
 def _numbers(rules: RuleSet) -> list[tuple[str, list[str]]]:
     numbers = [
         ("support", list(map(count_text, rules.support.tolist()))),
-        ("confidence", list(map(confidence_text, rules.confidence.tolist()))),
+        (_share_name(rules), list(map(confidence_text, rules.confidence.tolist()))),
     ]
     if isinstance(rules, Scorecard):
         numbers.append(("lift", [f"{lift:.2f}" if lift == lift else "" for lift in rules.lift.tolist()]))
-        numbers.append(("points", list(map(signed_text, rules.weight.tolist()))))
+        numbers.insert(0, ("points", list(map(signed_text, rules.weight.tolist()))))
     elif rules.bases or (rules.weight != 1).any():
         numbers.append(("weight", [f"{weight:.3g}" for weight in rules.weight.tolist()]))
     return numbers
