@@ -14,11 +14,11 @@ class Without:
 
     takes_frame = True
 
-    def __init__(self, part: str) -> None:
+    def __init__(self, part: str | None = None) -> None:
         self.part = part
 
     def fit(self, X: Any, y: Any) -> Self:
-        change: Any = {self.part: 0.0 if self.part == "label_noise" else None}
+        change: Any = {self.part: 0.0 if self.part == "label_noise" else None} if self.part else {}
         with patch.object(fit, "for_table", lambda *shape: replace(for_table(*shape), **change)):
             self.model = SETreeClassifierCV().fit(X, y)
         return self

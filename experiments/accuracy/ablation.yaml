@@ -9,7 +9,7 @@ noise_kind: flip
 noise: [0, 0.2]
 metrics: [error, log_loss]
 learners:
-  selearn: {kind: se_tree_cv, random_state: 0}
+  selearn: {estimator: "ablated.py:Without"}
   no additive model: {estimator: "ablated.py:Without", params: {part: additive}}
   no boosting: {estimator: "ablated.py:Without", params: {part: boosting}}
   no forest: {estimator: "ablated.py:Without", params: {part: forest}}
