@@ -53,11 +53,6 @@ def _use_folder(dispatcher: Any, folder: Path) -> None:
             dispatcher.enable_caching()
     finally:
         _config.CACHE_DIR = users_folder
-    # Before it reads its cache, numba imports its whole compiler and scipy, for a third of a second. Code
-    # that allocates nothing needs neither. Should these private names change, only that time is lost.
-    if not _config.BOUNDSCHECK:
-        with suppress(AttributeError):
-            dispatcher._cache.load_overload = dispatcher._cache._load_overload
 
 
 def _matches(folder: Path, checksum_file: Path) -> bool:

@@ -32,16 +32,6 @@ def test_a_change_in_a_callee_reaches_a_cached_caller(tmp_path):
     assert said == ["1 False", "1 True", "22 False"]
 
 
-@pytest.mark.skipif(numba.config.BOUNDSCHECK, reason="checked kernels need numba's allocator")
-def test_a_cached_kernel_loads_without_the_compiler():
-    script = """if True:
-        import sys
-        from selearn.learners.trees.grower import midpoints
-        print(midpoints([1], [2])[0], "numba.np.arraymath" in sys.modules)"""
-    said = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2)]
-    assert said[1].split() == ["1.5", "False"]
-
-
 @pytest.fixture
 def doubler(tmp_path, monkeypatch):
     """Makes the kernel anew, as another process would, with its cache in an empty folder."""
