@@ -28,7 +28,7 @@ MAX_JOBS = 1_024
 MAX_ATTRIBUTES = 24  # of a generated problem, whose every row is listed
 MAX_CONJUNCTIONS = 100_000
 MAX_FORMULA_LENGTH = 100_000
-MAX_KEPT_PREDICTIONS = 2_000_000_000  # rows times trials, for bias and variance
+MAX_KEPT_PREDICTIONS = 2_000_000_000  # rows times trials
 
 
 def check_limit(what: str, found: int, limit: int, fix: str = "") -> None:

@@ -4,7 +4,7 @@ problem:
   - {kind: "../applied_tables.py:table", name: [HI, MplsStops, sylva, diamonds, flights, nassCDS, movielens]}
   - {kind: dataset, name: fars}
 train_fraction: 0.8
-seeds: 3
+seeds: 2
 noise_kind: flip
 noise: [0, 0.2]
 metrics: [error, log_loss]
