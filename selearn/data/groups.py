@@ -95,7 +95,8 @@ def held_out_groups(groups: np.ndarray, share: float, order: np.ndarray) -> np.n
 
     With two groups or more, each side gets at least one.
     """
-    _, place, sizes = np.unique(groups[order], return_index=True, return_counts=True)
-    drawn = place.argsort()
+    # One fixed row stands for each group. Its earliest row in the order would favour large groups.
+    _, first_row, sizes = np.unique(groups, return_index=True, return_counts=True)
+    drawn = order.argsort()[first_row].argsort()
     n_held = np.abs(sizes[drawn].cumsum()[:-1] - share * len(groups)).argmin() + 1 if len(sizes) > 1 else 0
     return np.isin(groups, drawn[:n_held])

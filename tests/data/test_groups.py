@@ -84,6 +84,13 @@ def test_splits_keep_groups_whole_and_no_fold_is_empty(seed):
     assert abs(held.sum() - 0.3 * len(groups)) <= sizes.max()
 
 
+def test_large_and_small_groups_are_equally_likely_to_be_held_out():
+    groups = np.repeat(np.arange(220), [20] * 20 + [1] * 200)
+    orders = (np.random.default_rng(seed).permutation(600) for seed in range(200))
+    held = np.mean([held_out_groups(groups, 0.3, order) for order in orders], axis=0)
+    assert (held[:400].mean(), held[400:].mean()) == pytest.approx((0.3, 0.3), abs=0.03)
+
+
 @pytest.mark.parametrize(
     "leak",
     [
