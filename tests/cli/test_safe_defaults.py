@@ -123,3 +123,13 @@ def test_comparisons_of_two_files_of_one_name_are_both_kept():
     ]
     assert "2023/data.csv" in Path("results/data.yaml").read_text()
     assert all(Path("results", name, "report.html").exists() for name in ("data", "2024_data"))
+
+
+def test_a_large_table_is_compared_on_one_split_with_a_bounded_se_tree():
+    write("large.csv", random_table(np.random.default_rng(0), 21_000, "numbers")[["x0", "x1", "y"]])
+    command(
+        "compare large.csv --target y --noise 0.1 --noise-kind pair --metric auc --learner j48 --seeds 1 -j 1"
+    )
+    trials = pd.read_csv("results/large/trials.csv").set_index("learner")
+    assert trials.index.is_unique and "j48" in trials.index and trials["auc"].between(0.45, 0.55).all()
+    assert trials["n_test"].between(4_100, 4_300).all() and trials.loc["SE-tree", "nodes"] <= 100_000
