@@ -1,7 +1,8 @@
-"""Every constant of the self-tuning learner, and how it was chosen.
+"""The main constants of the self-tuning learner, and how they were chosen.
 
 "Tuned" means compared with a few other values on the development tables and problems that
 docs/self-tuning.md lists, by the geometric means of error, log loss and time.
+The others were set by judgement.
 """
 
 import math
@@ -13,19 +14,21 @@ LARGE_TABLE_ROWS = 10_000
 @dataclass(frozen=True)
 class AdditiveSettings:
     sweeps: int = 10  # over all columns. Tuned: more gain nothing
-    damping: float = 0.5  # the share of a Newton step, which lets correlated columns share an effect. Tuned
+    damping: float = 0.5  # the share of a Newton step, which lets correlated columns share an effect
     max_step: float = 2.0  # in log odds; beyond it a Newton step leaves the region that it describes
     # The prior variances to choose among, in steps of 4 and 10, from no effect to one that decides the class.
     variances: tuple[float, ...] = (0, 0.01, 0.04, 0.16, 0.6, 2.5, 10, 40)
     slope_variances: tuple[float, ...] = (0, 0.01, 0.1, 1, 10)
     prior_columns: float = 20.0  # the weight of a flat prior over those, in columns. Tuned
     missing_precision: float = 1.0  # a missing number may shift the log odds by about 1
-    min_gain: float = 0.05  # a finer step must explain this much squared score. Tuned for fewer rules
+    min_gain: float = 0.05  # a finer step must explain this much squared score, which keeps rules few
 
 
 @dataclass(frozen=True)
 class TreeSettings:
-    """All tuned, but for `max_step` and `max_columns`."""
+    """For boosting, these are tuned: `learning_rate`, `max_leaves`, `min_leaf_rows`, `ridge`,
+    `category_penalty`, `row_share`, `column_share` and `n_thresholds`.
+    """
 
     learning_rate: float = 0.06
     max_leaves: int = 12
@@ -47,7 +50,10 @@ class TreeSettings:
 
 @dataclass(frozen=True)
 class Schedule:
-    """Where boosting goes on for long, the signal is strong, so the learning rate rises. All tuned."""
+    """Where boosting goes on for long, the signal is strong, so the learning rate rises.
+
+    `doubling_rounds`, `patience` and `relative_tolerance` are tuned.
+    """
 
     doubling_rounds: int = 100
     max_learning_rate: float = 0.4
@@ -61,7 +67,7 @@ class Schedule:
 
 @dataclass(frozen=True)
 class SamplerSettings:
-    """Tuned on the DNF problems, but for the bounds on time and memory."""
+    """Checked as a whole on the DNF problems, and not tuned one by one."""
 
     trial_sweeps: int = 60
     validated_sweeps: int = 160
@@ -81,7 +87,7 @@ class SamplerSettings:
 
 @dataclass(frozen=True)
 class StackingSettings:
-    """Precisions of Gaussian priors, on parts scaled to unit variance. All tuned."""
+    """Precisions of Gaussian priors, on parts scaled to unit variance. The priors are tuned."""
 
     to_equal: float = 10.0
     to_zero: float = 0.1
