@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selearn.data.groups import find_copies, joined_groups, stratified_folds
+from selearn.data.copies import find_copies
+from selearn.data.groups import joined_groups, stratified_folds
 from selearn.data.table import Table
 from selearn.kernels.logistic import BLOCK_ROWS, Logistic
 from selearn.kernels.score_trees import ScoreTrees

@@ -9,8 +9,9 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, StrictInt, model_validator
 
+from selearn.data.copies import find_copies
 from selearn.data.encoding import encode_table
-from selearn.data.groups import find_copies, group_remarks, row_groups, with_groups
+from selearn.data.groups import group_remarks, row_groups, with_groups
 from selearn.data.leakage import leakage_remarks
 from selearn.data.reading import Reading, ReadOptions, read_frame, read_table
 from selearn.data.reading.test_rows import read_test_rows

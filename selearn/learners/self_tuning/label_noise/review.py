@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from joblib import effective_n_jobs
 
-from selearn.data.groups import find_copies
+from selearn.data.copies import find_copies
 from selearn.data.table import Table
 from selearn.learners.self_tuning.blending import fit_blend
 from selearn.learners.self_tuning.fit_context import FitContext
