@@ -8,15 +8,17 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from html.parser import HTMLParser
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
-BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 MARKUP = "</title></pre><b>x</b>\"><img src=/leak><script>fetch('/leak')</script>"
-needs_browser = pytest.mark.skipif(BROWSER is None, reason="the report's browser test needs chromium on PATH")
+needs_browser = pytest.mark.browser
 
 
 class Parsed(HTMLParser):
@@ -33,17 +35,30 @@ class Parsed(HTMLParser):
         self.texts.append(data)
 
 
-def _command(tmp_path):
+@cache
+def working_browser():
+    """The first that starts, or None. Some systems install a Chromium that lacks a usable sandbox."""
+    for browser in filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))):
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder, suppress(subprocess.SubprocessError):
+            command = [*_command(Path(folder), browser), "--dump-dom", "about:blank"]
+            subprocess.run(command, capture_output=True, timeout=120, check=True)
+            return browser
+    return None
+
+
+def _command(tmp_path, browser=None):
+    if not (browser := browser or working_browser()):
+        pytest.skip("this test needs a Chromium or Chrome on PATH that starts")
     flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
     flags += " --disable-component-update --disable-sync"
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         flags += " --no-sandbox"
-    return [BROWSER, *flags.split(), f"--user-data-dir={tmp_path / 'profile'}"]
+    return [browser, *flags.split(), f"--user-data-dir={tmp_path / 'profile'}"]
 
 
 def opened_safely(page, tmp_path):
     """The page as the browser holds it, once it has proved to request nothing and to gain no tag."""
-    requested = []
+    requested, browser = [], _command(tmp_path)
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -56,7 +71,7 @@ def opened_safely(page, tmp_path):
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         address = f"http://127.0.0.1:{server.server_port}/report.html"
-        command = [*_command(tmp_path), "--dump-dom", "--enable-logging=stderr", address]
+        command = [*browser, "--dump-dom", "--enable-logging=stderr", address]
         try:
             done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True)
         finally:

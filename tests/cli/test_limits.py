@@ -1,9 +1,13 @@
 """Input past a limit is refused by name, under caps on memory and time that reading it would break."""
 
 import json
+import math
 import os
 import resource
+import subprocess
+import sys
 import zipfile
+from functools import cache, partial
 
 import numpy as np
 import pyarrow as pa
@@ -18,14 +22,24 @@ CLAIM = {"says": "So.", "measure": "size_ratio", "above": 0, "for_each": list(WI
 FOREST = {"kind": "forest", "n_estimators": [*MANY, 100_001], "max_depth": MANY}
 
 
-def cap():
+ONE_THREAD = environment(OMP_NUM_THREADS="1")  # or address space grows with the machine's cores
+
+
+@cache
+def start_up_seconds():
+    """The processor time that this machine needs to import what a command does."""
+    code = "import time, selearn.api.fit, selearn.api.run, pandas; print(time.process_time())"
+    return float(subprocess.check_output([sys.executable, "-c", code], env=ONE_THREAD))
+
+
+def cap(seconds):
     resource.setrlimit(resource.RLIMIT_AS, (4 * 2**30,) * 2)
-    resource.setrlimit(resource.RLIMIT_CPU, (6, 6))  # with room for a slow, busy machine
+    resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
 
 
 def refusal(folder, *arguments):
-    one_thread = environment(OMP_NUM_THREADS="1")  # or address space grows with the machine's cores
-    status, errors = finish(start(folder, *arguments, env=one_thread, preexec_fn=cap))
+    capped = partial(cap, math.ceil(8 * start_up_seconds()))
+    status, errors = finish(start(folder, *arguments, env=ONE_THREAD, preexec_fn=capped))
     assert status == 2, errors
     return errors
 

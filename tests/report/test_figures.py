@@ -126,4 +126,5 @@ def test_a_logarithmic_axis_has_ticks_at_any_range(values):
     figure = draw(charts_of(made_up_run({"C": values}, seeds=2))["comparison"], "Title")
     figure.draw_without_rendering()
     assert figure.axes[0].get_xscale() == "log"
-    assert sum(values[0] <= tick <= values[-1] for tick in figure.axes[0].get_xticks()) >= 3
+    ticks = [float(f"{tick:.12g}") for tick in figure.axes[0].get_xticks()]  # processors round powers apart
+    assert sum(values[0] <= tick <= values[-1] for tick in ticks) >= 3
