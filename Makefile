@@ -11,6 +11,9 @@ MORE_SEEDS ?= 1000
 DATA ?=
 
 BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# These run with the pinned libraries, although they ask for others.
+UNRESOLVED_PEERS := fasterrisk sirus
 RYMON := vary_conj vary_lits vary_criterion vary_train_size vary_pruning
 ALL := $(basename $(notdir $(wildcard configs/*.yaml)))
 # George's other open claims are comparisons on small tables, which no number of seeds can settle.
@@ -20,7 +23,7 @@ STUDIES := $(sort $(filter-out $(PAPERS_TWICE) $(GEORGE) bias_variance noise_lea
 ACCURACY := small large puzzles dnf ablation
 WITH_DATA := $(if $(DATA),--data $(DATA))
 
-.PHONY: reproduce studies leaderboard calibration test test-bounds lint bench accuracy
+.PHONY: reproduce studies leaderboard calibration test test-bounds lint bench accuracy constraints
 
 reproduce: $(VENV)/.datasets
 	$(BIN)/selearn run $(PAPERS_TWICE) --more-seeds $(MORE_SEEDS) --out $(OUT) $(ARGS)
@@ -73,14 +76,24 @@ accuracy: $(VENV)/.bench
 	$(BIN)/selearn run experiments/accuracy/label_noise.yaml --out $(ACCURACY_OUT)/missed \
 		--set "noise_kind=[to_majority]" --set "noise=[0.35]"
 	$(BIN)/python experiments/accuracy/label_noise_report.py $(ACCURACY_OUT)/label_noise $(ACCURACY_OUT)/missed/label_noise
-	$(BIN)/python -m pip install --quiet --no-deps fasterrisk sirus
+	$(INSTALL) --no-deps $(UNRESOLVED_PEERS)
 	$(BIN)/python experiments/bench_scorecards.py --out $(ACCURACY_OUT)/scorecards --max-fasterrisk 10
+
+# Pins today's releases, for every system and supported Python. Run `make test reproduce` afterwards.
+PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+constraints: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --upgrade uv
+	mkdir -p build
+	echo '# The versions that the make targets install. `make constraints` writes this file.' > build/$@.txt
+	$(PIN) --all-extras pyproject.toml >> build/$@.txt
+	printf '%s\n' $(UNRESOLVED_PEERS) | $(PIN) --no-deps - >> build/$@.txt
+	mv build/$@.txt $@.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 # One stamp for each extra. pyfim is built from source, and would be slow without the flag.
-$(VENV)/.%: pyproject.toml | $(BIN)/python
-	CFLAGS=-O3 $(BIN)/python -m pip install --quiet --editable ".[$*]"
+$(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/python
+	CFLAGS=-O3 $(INSTALL) --editable ".[$*]"
 	$(BIN)/python -m compileall -q selearn
 	touch $@

@@ -5,12 +5,16 @@ import runpy
 import shutil
 import subprocess
 import tarfile
+import tomllib
 import zipfile
+from itertools import chain
 from pathlib import Path
 
 import pytest
 from hatchling.build import build_sdist, build_wheel
 from markdown_it import MarkdownIt
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[1]
 HOOK = runpy.run_path(str(ROOT / "hatch_build.py"))
@@ -125,3 +129,16 @@ def test_a_wheel_keeps_the_description_of_its_source_distribution(tmp_path, monk
     commit = git(project, "rev-parse", "HEAD")
     assert metadata.get_payload().strip() == f"![Plot]({URL}/raw/{commit}/results/p.png)"
     assert metadata["Description-Content-Type"] == "text/markdown"
+
+
+def test_every_requirement_is_pinned_for_make_and_none_for_pip():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    lines = (ROOT / "constraints.txt").read_text(encoding="utf-8").splitlines()
+    pins = [Requirement(line) for line in lines if not line.startswith("#")]
+    for wanted in map(
+        Requirement, chain(project["dependencies"], *project["optional-dependencies"].values())
+    ):
+        assert all(bound.operator == ">=" for bound in wanted.specifier)
+        own = [bound for pin in pins if pin.name == canonicalize_name(wanted.name) for bound in pin.specifier]
+        assert own or wanted.name == "selearn", f"run `make constraints` for {wanted}"
+        assert all(bound.operator == "==" and bound.version in wanted.specifier for bound in own)
