@@ -5,6 +5,7 @@ import io
 import random
 import zipfile
 
+import pandas as pd
 import pytest
 from made_up_tables import ARFF, CLEAN, HEADER, ROWS, assert_clean, one_column, remarks, text_of
 from pandas.testing import assert_frame_equal
@@ -250,3 +251,55 @@ def test_a_header_over_new_rows_for_a_model_without_one(tmp_path):
     with pytest.raises(InputError, match="--skip-rows 1"):
         write_predictions(model, new, tmp_path / "out.csv")
     assert write_predictions(model, new, tmp_path / "out.csv", skip_rows=1).rows == 30
+
+
+def turk_results(keywords, n_full=0):
+    """Mechanical Turk leaves out the last two cells of a row until someone fills them."""
+    lines = ['"Keywords","WorkTime","class","Approve","Reject"']
+    lines += [f'{keywords},"{i * i % 17}","{"ab"[i % 2]}"' + ',"x",""' * (i < n_full) for i in range(30)]
+    return "\n".join(lines) + "\n"
+
+
+@pytest.mark.parametrize("keywords", ['"photo; tag"', '"a|b;c\td"', "photo;tag", "photo"])
+@pytest.mark.parametrize("n_full", [0, 4])
+def test_rows_that_end_before_the_header_are_read_as_by_pandas(read, keywords, n_full):
+    text = turk_results(keywords, n_full)
+    reading, expected = read(text), pd.read_csv(io.StringIO(text))
+    assert list(reading.labels) == list(expected.pop("class"))
+    assert_frame_equal(
+        reading.features.astype(object).reset_index(drop=True),
+        expected.dropna(axis=1, how="all").astype(object),
+    )
+    assert "Most rows end before 'Approve', 'Reject'" in remarks(reading)
+
+
+def test_a_long_first_row_must_be_known_for_the_header(read):
+    with pytest.raises(InputError, match="pass --header"):
+        read(turk_results("photo"), 3)
+    assert len(read(turk_results("photo"), 3, header=True).labels) == 30
+    with pytest.raises(InputError, match="put quotes around it"):
+        read("class body weight\n" + "a 1\nb 2\n" * 5)
+
+
+@pytest.mark.parametrize("cell", [r'"5\" pipe"', r'"pipe of 5\""', r'"a \"b\", c"'])
+@pytest.mark.parametrize("row", [2, 400])
+def test_a_backslash_before_a_quote_is_named(read, cell, row):
+    lines = ["item,class", *['"tap",a', '"hose",b'] * 250]
+    lines[row] = f"{cell},a"
+    with pytest.raises(InputError, match=f"Line {row + 1} has a backslash before a quote"):
+        read("\n".join(lines))
+
+
+def test_backslashes_in_valid_csv_are_kept(read):
+    cells, stream = ["C:\\data\\", 'say \\"hi\\"', '{"a": "\\\\", "b": 1}'] * 2, io.StringIO()
+    csv.writer(stream, quoting=csv.QUOTE_ALL).writerows([["x", "class"], *zip(cells, "ababab", strict=True)])
+    assert list(read(stream.getvalue()).features["x"]) == cells
+
+
+@pytest.mark.parametrize(
+    "lines", ["-1 1:3.7 2:1\n+1 1:0.5 2:12\n", "# made by hand\n1 qid:3 7:1e-3 # one\n0\n2,3 4:1 9:1\n"]
+)
+def test_libsvm_is_named(read, lines):
+    with pytest.raises(InputError, match="LIBSVM"):
+        read(lines * 10, 1)
+    assert read("1 9:30\n0 14:05\n" * 10, 1, header=False).report.kinds == {"column2": "time"}

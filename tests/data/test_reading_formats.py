@@ -5,14 +5,16 @@ import gzip
 import io
 import re
 import zipfile
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-from made_up_tables import ARFF, CLEAN, HEADER, ROWS, assert_clean, one_column, remarks
+from made_up_tables import ARFF, CLEAN, HEADER, ROWS, assert_clean, one_column, remarks, text_of
 from openpyxl import Workbook
 from table_commands import command, fit, records
 
@@ -274,3 +276,61 @@ def test_a_workbooks_percentages_are_refused_by_a_model_of_larger_numbers():
     assert "'57%' in 'x'" in command("predict m.json new.xlsx", 2).stderr
     fit({"x": [0.2, 0.8] * 5, "y": ["low", "high"] * 5}, options="--folds 0")
     assert records(command("predict m.json new.xlsx").stdout)[0]["prediction"] == "high"
+
+
+@pytest.mark.parametrize("path", ["spark", "spark/0.parquet"])
+@pytest.mark.parametrize("store_schema", [False, True])
+def test_sparks_timestamps_keep_far_dates(path, store_schema):
+    days = [datetime(9999, 12, 31), datetime(1500, 1, 1), datetime(2020, 5, 17)]
+    table = pa.table({"until": days, "class": list("aba")})
+    Path("spark").mkdir()
+    pq.write_table(table, "spark/0.parquet", use_deprecated_int96_timestamps=True, store_schema=store_schema)
+    assert read_table(path, "class").features["until"].tolist() == days
+
+
+@pytest.mark.parametrize(
+    ("log", "name"),
+    [
+        ("_delta_log/00000000000000000000.json", "Delta Lake"),
+        ("metadata/v1.metadata.json", "Iceberg"),
+        (".hoodie/hoodie.properties", "Hudi"),
+    ],
+)
+@pytest.mark.parametrize("folder", ["lake", "lake/sales", "lake/sales/data"])
+def test_a_table_with_a_log_of_changes_is_named(log, name, folder):
+    for file in (Path("lake/sales", log), Path("lake/sales/data/0.parquet")):
+        file.parent.mkdir(parents=True)
+        pd.DataFrame({"x": [1, 2], "class": ["a", "b"]}).to_parquet(file)
+    with pytest.raises(InputError, match=f"{name} table, which is not supported"):
+        read_table(folder, "class")
+
+
+@pytest.mark.parametrize("numbers", [[1, 2, 3, 4], [0, 1, 2, 3], [10, 25, 30, 45]])
+@pytest.mark.parametrize("n_blank", [0, 2])
+def test_numbers_above_the_header_get_advice_that_works(read, numbers, n_blank):
+    rows = [*[[]] * n_blank, numbers, HEADER, *ROWS]
+    for content in (saved(book_of(rows)), text_of([list(map(str, row)) for row in rows])):
+        asked = [("class", {}), ("class", {"header": True})] + [(4, {})] * (numbers[0] > 0)
+        for target, options in asked:
+            with pytest.raises(InputError, match=f"Pass --skip-rows {n_blank + 1} if"):
+                read(content, target, **options)
+            assert_clean(read(content, target, skip_rows=n_blank + 1))
+
+
+def without_references(content, pattern):
+    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(stream := io.BytesIO(), "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(f' r="{pattern}"', "", old.read(name).decode()))
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize("pattern", [r"[A-Z]+\d+", r"[A-Z]*\d+", r"A[A-Z]\d+"])
+def test_cells_need_not_say_where_they_are(read, pattern):
+    filler = [f"x{i}" for i in range(27)]
+    book = book_of([[*filler, "zip", "twice", "class"], *([*range(27), 1056, "=A2*2", y] for y in "ab")])
+    for cell in book.active["AB"]:
+        cell.number_format = "00000"
+    content = without_references(saved(book), pattern)
+    with pytest.raises(InputError, match="'twice' has formulas whose results are not stored"):
+        read(content)
+    assert list(read(content, drop=["twice"]).features["zip"]) == ["01056"] * 2

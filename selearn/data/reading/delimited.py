@@ -2,13 +2,13 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
 import pyarrow as pa
 import pyarrow.csv
 
-from selearn.data.reading.layout import SAMPLE_ROWS, Expected, common_width, find_layout
+from selearn.data.reading.layout import SAMPLE_ROWS, Expected, Layout, common_width, find_layout
 from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.read_report import counted, examples
 from selearn.data.reading.source import Source, loosely, text_batches
@@ -24,6 +24,9 @@ _BLOCK_BYTES, _BLOCK_COLUMNS = 2**22, 512  # wider tables get more: each column 
 _NO_DATA = re.compile(r"\s*(#(\s|#|$)|```|\x1a|$)")  # a comment, a code fence, an end mark, or nothing
 _PADDED_NUMBERS = re.compile(r"\d  +-?\d")
 _DECIMAL_COMMA_HALVES = re.compile(r"\d,\d")
+_QUOTED_CELL = re.compile(r'(?<![^\n\t;,| ])"(?:[^"]|"")*"(?![^\n\t;,| ])')
+_LIBSVM_LINE = re.compile(r"[-+\d.,eE]*(\s+(qid|\d+):[-+\d.eE]+)*")
+_CLOCK_TIME = re.compile(r"[012]?\d:[0-5]\d")
 
 
 def open_delimited(file: TextFile, options: ReadOptions, expected: Expected) -> Source:
@@ -32,21 +35,44 @@ def open_delimited(file: TextFile, options: ReadOptions, expected: Expected) -> 
     lines = _first_lines(file, skipped)
     # In a lone column, a space or a comma is part of the value.
     alone = expected.alone and loosely(lines[0].strip().strip('"')) in map(loosely, expected.names)
-    separator = options.separator or (_NO_SEPARATOR if alone else _separator(lines))
+    if options.separator is None and _is_libsvm(lines):
+        raise InputError(
+            "This is a LIBSVM (svmlight) file, which is not supported. "
+            "Open it with sklearn.datasets.load_svmlight_file, and save it as CSV."
+        )
+    separator = options.separator or (_NO_SEPARATOR if alone else _separator(lines, expected.names))
+    if any('\\"' in line for line in lines):
+        _check_no_escaped_quote(file, separator, skipped)
     ends, sample = zip(*_records(lines, separator), strict=True)
-    layout = find_layout(list(sample), expected, options)
-    skipped += ends[layout.first_data_row - 1] if layout.first_data_row else 0
+    lines_above = [skipped + end for end in (0, *ends)]
+    layout = find_layout(list(sample), lines_above, expected, options)
+    skipped = lines_above[layout.first_data_row]
+    if layout.absent_cells:
+        layout.notes.append(_absent_cells_note(layout, separator))
 
     form = f"{_SEPARATORS.get(separator, repr(separator))}-separated text"
     if not file.encoding.startswith("utf"):
         layout.notes.append(f"The text was read as {file.encoding}; if letters look wrong, pass --encoding.")
     source = Source(form, layout.names, iter(()), layout.header, separator=separator, notes=layout.notes)
     source.is_compressed = file.compression is not None
-    # pyarrow is many times faster, but knows neither runs of spaces nor a space before a quote.
-    spaced = separator == " " or any(f'{separator} "' in line for line in lines)
-    read = _spaced_batches if spaced else _plain_batches
-    source.batches = _unswallowed(read(file, separator, skipped, source), separator)
+    # pyarrow is many times faster, but knows no runs of spaces, no space before a quote and no short rows.
+    if separator == " " or layout.absent_cells or any(f'{separator} "' in line for line in lines):
+        rows = _whole_rows(file, separator, skipped, source, layout.absent_cells)
+        batches = text_batches(rows, len(source.names))
+    else:
+        batches = _plain_batches(file, separator, skipped, source)
+    source.batches = _rightly_quoted(batches, file, separator, skipped)
     return source
+
+
+def _absent_cells_note(layout: Layout, separator: str) -> str:
+    absent = examples(layout.names[-layout.absent_cells :])
+    note = (
+        f"Most rows end before {absent} in the header. If a name holds the separator, put quotes around it."
+    )
+    if separator == " ":  # more likely a name of two words than an empty column
+        raise InputError(note)
+    return note
 
 
 def _lines(file: TextFile, skipped: int) -> Iterator[str]:
@@ -73,6 +99,14 @@ def _first_lines(file: TextFile, skipped: int) -> list[str]:
     return lines
 
 
+def _is_libsvm(lines: list[str]) -> bool:
+    """Whether the lines are a class and then index:value pairs, which are not all times of day."""
+    lines = [line.partition("#")[0].rstrip() for line in lines]
+    return all(map(_LIBSVM_LINE.fullmatch, lines)) and any(
+        ":" in word and not _CLOCK_TIME.fullmatch(word) for line in lines for word in line.split()
+    )
+
+
 def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
     """Each row's last line number, and its cells."""
     if separator == " ":  # R's write.table puts a backslash before a quote
@@ -81,19 +115,23 @@ def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[s
     return ((reader.line_num, row) for row in reader)
 
 
-def _separator(lines: list[str]) -> str:
-    """The separator that cuts the most rows into the same number of cells."""
+def _separator(lines: list[str], names: Collection[str]) -> str:
+    """The separator that sets an expected name apart, and cuts the most rows into equally many cells."""
     if declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0]):
         return declared[1] if declared[1].isascii() else ","
-    scores = {}
+    scores, shows_name, wanted = {}, {}, set(map(loosely, names))
+    unquoted = _QUOTED_CELL.sub('""', "".join(lines)).split("\n")
     for separator in _SEPARATORS:
-        if any(separator in line.strip() for line in lines):
+        if any(separator in line.strip() for line in unquoted):
             rows = [row for _, row in _records(lines, separator)]
             width, share = common_width(rows)
             # Spaces also stand inside values, so they must do clearly better than any real separator.
             if width > 1 and (separator != " " or share > 0.5):
                 scores[separator] = share - 0.3 * (separator == " ")
-    best = max(scores, key=scores.__getitem__, default=",")
+                shows_name[separator] = separator != " " and any(
+                    len(row) >= width and wanted.intersection(map(loosely, row)) for row in rows
+                )
+    best = max(scores, key=lambda separator: (shows_name[separator], scores[separator]), default=",")
     if best == "," and scores.get(" ", 0) + 0.3 >= scores.get(",", 2) and _commas_are_decimal(lines):
         return " "
     return " " if best == "\t" and _tabs_only_align(lines) else best
@@ -154,18 +192,19 @@ def _plain_batches(file: TextFile, separator: str, skipped: int, source: Source)
     _note_comments(comments, separator, source)
 
 
-def _spaced_batches(file: TextFile, separator: str, skipped: int, source: Source) -> Iterator[list[pa.Array]]:
-    return text_batches(_whole_rows(file, separator, skipped, source), len(source.names))
-
-
-def _whole_rows(file: TextFile, separator: str, skipped: int, source: Source) -> Iterator[list[str]]:
+def _whole_rows(
+    file: TextFile, separator: str, skipped: int, source: Source, absent_cells: int = 0
+) -> Iterator[list[str]]:
     width, comments, previous = len(source.names), [], 0
     for line, row in _records(_lines(file, skipped), separator):
         if len(row) == width:
             yield row
         elif _holds_no_data(text := separator.join(row), separator):
             comments.append(text)
+        elif width - absent_cells <= len(row) < width:
+            yield row + [""] * (width - len(row))
         else:
+            _check_no_escaped_quote(file, separator, skipped)
             raise InputError(
                 f"Line {skipped + previous + 1:,} ({text[:60]!r}) has {counted(len(row), 'cell')}, but the "
                 f"table has {counted(width, 'column')}. Mend or delete the line, or pass --separator "
@@ -184,11 +223,45 @@ def _note_comments(lines: list[str], separator: str, source: Source) -> None:
         source.notes.append(f"Skipped {counted(len(lines), 'comment line')}: {examples(lines, 2)}.")
 
 
-def _unswallowed(batches: Iterator[list[pa.Array]], separator: str) -> Iterator[list[pa.Array]]:
-    """Refuse a cell that holds whole rows, as a stray quote would otherwise lose them unseen."""
+def _check_no_escaped_quote(file: TextFile, separator: str, skipped: int) -> None:
+    """Refuse a row with a backslash before a quote, unless it is valid CSV, as a path may be."""
+    if separator == " ":  # see _records
+        return
+    record: list[str] = []
+
+    def remembered() -> Iterator[str]:
+        for line in _lines(file, skipped):
+            record.append(line)
+            yield line
+
+    reader = csv.reader(remembered(), delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        record.clear()
+        try:
+            if next(reader, None) is None:
+                return
+        except csv.Error:
+            for number, line in enumerate(record, skipped + reader.line_num - len(record) + 1):
+                if '\\"' in line:
+                    raise InputError(
+                        f"Line {number:,} has a backslash before a quote ({line.strip()[:60]!r}), but CSV "
+                        'doubles a quote inside a cell. Replace each \\" with "", or open the file with '
+                        "pandas.read_csv and its escapechar, and save it again."
+                    ) from None
+
+
+def _rightly_quoted(
+    batches: Iterator[list[pa.Array]], file: TextFile, separator: str, skipped: int
+) -> Iterator[list[pa.Array]]:
+    """Refuse quotes that would change a cell unseen, or make it take in whole rows."""
+    are_escapes_checked = False
     for batch in batches:
         for cells in batch:
-            if (text := cells.buffers()[2]) is not None and b"\n" in text.to_pybytes():
+            text = b"" if (stored := cells.buffers()[2]) is None else stored.to_pybytes()
+            if not are_escapes_checked and b"\\" in text and b'"' in text:
+                _check_no_escaped_quote(file, separator, skipped)
+                are_escapes_checked = True
+            if b"\n" in text:
                 for cell in cells.to_pylist():
                     if cell and "\n" in cell and _holds_a_row(cell, separator, len(batch)):
                         raise InputError(

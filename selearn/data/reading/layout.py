@@ -1,7 +1,7 @@
 """Finding the table in the first rows of a file: what lies above it, and whether it has a header."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from selearn.data.cells import MISSING_NUMBERS, looks_numeric, tidy
@@ -19,6 +19,7 @@ from selearn.errors import InputError
 
 SAMPLE_ROWS = 200
 _MOST_ROWS_ABOVE = 60
+_MOST_NUMBER_ROWS_ABOVE = 3
 
 Rows = list[list[str]]
 
@@ -37,6 +38,7 @@ class Layout(NamedTuple):
     header: bool
     first_data_row: int
     notes: list[str]
+    absent_cells: int = 0  # how many of the last columns most rows stop short of
 
 
 def common_width(rows: Rows) -> tuple[int, float]:
@@ -47,7 +49,8 @@ def common_width(rows: Rows) -> tuple[int, float]:
     return width, widths[width] / widths.total()
 
 
-def find_layout(sample: Rows, expected: Expected, options: ReadOptions) -> Layout:
+def find_layout(sample: Rows, lines_above: Sequence[int], expected: Expected, options: ReadOptions) -> Layout:
+    """`lines_above`: for each row, the value of --skip-rows that would make it the first."""
     header, may_skip = options.header, options.skip_rows is None
     rows = [[tidy(cell) for cell in row] for row in sample]
     if not any(map(any, rows)):
@@ -57,8 +60,9 @@ def find_layout(sample: Rows, expected: Expected, options: ReadOptions) -> Layou
     candidates = filled[: _MOST_ROWS_ABOVE if may_skip else 1]
     start = None if header is False else _row_with_names(rows, candidates, width, expected.names)
     if start is not None and (header or not _is_like_the_rest(rows, start, width, expected.names)):
-        header = True
+        header = is_surely_header = True
     else:
+        is_surely_header = bool(header)
         start = next((number for number in candidates if not _is_title(rows, number, width)), filled[0])
         if header is not False:
             start = _fuller_header(rows, [number for number in candidates if number > start], start, width)
@@ -67,16 +71,26 @@ def find_layout(sample: Rows, expected: Expected, options: ReadOptions) -> Layou
         if header is None:
             others = [row for row in rows[start:] if row != rows[start]]  # joined files repeat their header
             header = len(rows[start]) == width - 1 or _is_header(rows[start], _body(others, 0, width))
+        if options.header is not False and expected.header is not False:
+            below = [number for number in filled[:_MOST_ROWS_ABOVE] if number > start]
+            if (later := _later_header(rows, below, width, expected.names, header)) is not None:
+                raise InputError(
+                    f"Row {lines_above[later] + 1} ({examples(rows[later])}) looks like the header, but "
+                    f"there are other rows above it. Pass --skip-rows {lines_above[later]} if it is the "
+                    "header, or --no-header if it is data."
+                )
     above = [" ".join(filter(None, row)) for row in rows[:start] if any(row)]
     notes = [f"Skipped {counted(len(above), 'line')} above the table: {examples(above, 2)}."] if above else []
     if not header:
         return Layout([""] * width, False, start, notes)
-    names = _aligned(rows[start], _body(rows, start + 1, width), width)
+    names = _aligned(rows[start], _body(rows, start + 1, width), width, is_surely_header)
     if options.header_rows is None:
-        return Layout(names, True, _data_start(rows, start + 1, width, expected.header is None, notes), notes)
-    if options.header_rows > 1:
-        notes.append(f"Skipped {counted(options.header_rows - 1, 'row')} below the column names.")
-    return Layout(names, True, min(start + options.header_rows, len(rows)), notes)
+        first_data_row = _data_start(rows, start + 1, width, expected.header is None, notes)
+    else:
+        first_data_row = min(start + options.header_rows, len(rows))
+        if options.header_rows > 1:
+            notes.append(f"Skipped {counted(options.header_rows - 1, 'row')} below the column names.")
+    return Layout(names, True, first_data_row, notes, len(names) - width)
 
 
 def _body(rows: Rows, start: int, width: int) -> list[list[str]]:
@@ -88,10 +102,10 @@ def _body(rows: Rows, start: int, width: int) -> list[list[str]]:
 
 def _row_with_names(rows: Rows, candidates: list[int], width: int, names: Collection[str]) -> int | None:
     wanted = {loosely(name) for name in names}
-    best, most = None, (0, 0)
+    best, most = None, (0, False, 0)
     for number in candidates if wanted else ():
         row = rows[number]
-        found = (len(wanted.intersection(map(loosely, row))), sum(map(bool, row)))
+        found = (len(wanted.intersection(map(loosely, row))), not any(row[width:]), sum(map(bool, row)))
         if found[0] and len(row) >= width - 1 and found > most:
             best, most = number, found
         if not _is_title(rows, number, width) and (best is not None or sum(map(looks_numeric, row)) > 1):
@@ -107,6 +121,22 @@ def _is_like_the_rest(rows: Rows, number: int, width: int, names: Collection[str
         cell in values or (loosely(cell) not in wanted and (looks_numeric(cell) or cell in MISSING_NUMBERS))
         for cell, values in zip(row, body, strict=False)
     )
+
+
+def _later_header(
+    rows: Rows, below: list[int], width: int, names: Collection[str], has_header: bool
+) -> int | None:
+    """A header under rows that pass for a part of the table, such as a row of column numbers."""
+    wanted = set(map(loosely, names))
+    whole = [number for number in below if len(rows[number]) == width]
+    for number in whole if wanted else ():
+        if wanted.intersection(map(loosely, rows[number])):
+            return None if _is_like_the_rest(rows, number, width, names) else number
+    for number in () if has_header else whole[:_MOST_NUMBER_ROWS_ABOVE]:
+        row, body = rows[number], _body(rows, number + 1, width)
+        if may_be_header(row, body) or is_units(row, body):
+            return number
+    return None
 
 
 def _fuller_header(rows: Rows, below: list[int], start: int, width: int) -> int:
@@ -171,17 +201,20 @@ def _fractions(row: list[str]) -> bool:
     return any(looks_numeric(cell) and not cell.isdecimal() for cell in row)
 
 
-def _aligned(names: list[str], body: list[list[str]], width: int) -> list[str]:
+def _aligned(names: list[str], body: list[list[str]], width: int, is_surely_header: bool) -> list[str]:
     if names[0] == "#" and len(names) == width + 1:  # numpy writes its header as a comment
         return names[1:]
     if len(names) == width - 1 and not body[-1]:  # every row ends in a separator
         return [*names, ""]
     if len(names) == width - 1 and len(set(body[0])) == len(body[0]):  # R has no name over its row names
         return ["", *names]
+    if is_surely_header and any(names[width:]):  # Mechanical Turk's rows stop before Approve and Reject
+        width = len(names)
     if len(names) < width or any(names[width:]):
         raise InputError(
             f"The header has {counted(len(names), 'name')}, but most rows have {counted(width, 'cell')}. "
             "Put quotes around cells that hold the separator, or pass --separator or --skip-rows."
+            + (" If the last columns are just empty, pass --header." if len(names) > width else "")
         )
     return [names[0].removeprefix("# "), *names[1:width]]
 

@@ -14,10 +14,21 @@ from selearn.errors import InputError
 
 Stored = tuple[pa.Schema, int, Iterable[pa.RecordBatch]]  # with the number of rows
 
+# Folders whose files also hold deleted rows, by the log that says which rows count.
+_LOGGED_TABLES = {
+    "_delta_log": "a Delta Lake table",
+    "metadata/*.metadata.json*": "an Apache Iceberg table",
+    ".hoodie/hoodie.properties": "an Apache Hudi table",
+    "snapshot/snapshot-[0-9]*": "an Apache Paimon table",
+    "_spark_metadata": "the output of a Spark stream",
+}
+
 
 def open_parquet(path: Path, legacy: bool) -> Source:
+    # Spark's INT96 timestamps overflow in Arrow's default unit, which ends in the year 2262.
+    int96_unit = "ns" if legacy else "us"
     with _refusing():
-        schema, n_rows, batches = _folder(path) if path.is_dir() else _file(path)
+        schema, n_rows, batches = (_folder if path.is_dir() else _file)(path, int96_unit)
     pandas = schema.pandas_metadata or {}
     described = {column.get("field_name"): column for column in pandas.get("columns", [])}
     source = Source("Parquet", schema.names, iter(()), declared_rows=n_rows)
@@ -45,17 +56,19 @@ def _refusing() -> Iterator[None]:
         raise InputError(f"This Parquet file cannot be read: {error}") from None
 
 
-def _file(path: Path) -> Stored:
-    file = pq.ParquetFile(pa.OSFile(str(path)))
+def _file(path: Path, int96_unit: str) -> Stored:
+    file = pq.ParquetFile(pa.OSFile(str(path)), coerce_int96_timestamp_unit=int96_unit)
     return file.schema_arrow, file.metadata.num_rows, file.iter_batches(_batch_rows(file.schema_arrow))
 
 
-def _folder(path: Path) -> Stored:
+def _folder(path: Path, int96_unit: str) -> Stored:
     """The files' rows in the order of their paths. A subfolder such as year=2024 adds a column."""
     import pyarrow.dataset as ds
 
+    _check_no_log(path.resolve())
+    parquet = ds.ParquetFileFormat(coerce_int96_timestamp_unit=int96_unit)
     try:
-        dataset = ds.dataset(path, format="parquet", partitioning="hive")
+        dataset = ds.dataset(path, format=parquet, partitioning="hive")
         stored = [fragment.physical_schema for fragment in dataset.get_fragments()]
     except pa.ArrowInvalid as error:
         raise InputError(f"A folder is read only if it holds nothing but Parquet files. {error}") from None
@@ -66,9 +79,19 @@ def _folder(path: Path) -> Stored:
         if name not in schema.names:  # as text, which keeps the zeros of postcode=01056
             schema = schema.append(pa.field(name, pa.string()))
     keys = pa.schema([schema.field(name) for name in dataset.partitioning.schema.names])
-    dataset = ds.dataset(path, schema, format="parquet", partitioning=ds.partitioning(keys, flavor="hive"))
+    dataset = ds.dataset(path, schema, format=parquet, partitioning=ds.partitioning(keys, flavor="hive"))
     batches = dataset.to_batches(batch_size=_batch_rows(schema), batch_readahead=1, fragment_readahead=1)
     return schema, dataset.count_rows(), batches
+
+
+def _check_no_log(folder: Path) -> None:
+    """The folder may be such a table, hold one, or be a part of one."""
+    for log, what in _LOGGED_TABLES.items():
+        if any(folder.rglob(log)) or any(any(parent.glob(log)) for parent in folder.parents):
+            raise InputError(
+                f"These files belong to {what}, which is not supported: they may hold rows that were deleted "
+                "or replaced. Open the table with its own tools, and save it as plain Parquet."
+            )
 
 
 def _batch_rows(schema: pa.Schema) -> int:

@@ -44,7 +44,8 @@ def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> Sourc
     columns = [_texts(column, options.decimal) for column in list(zip(*cells[top:], strict=True))[margin:]]
     rows = [list(row) for row in zip(*columns, strict=True)]
     blank = next((number for number, row in enumerate(rows) if any(row)), 0)
-    layout = find_layout(rows[blank : blank + SAMPLE_ROWS], expected, options)
+    lines_above = range(top + blank, top + len(rows))
+    layout = find_layout(rows[blank : blank + SAMPLE_ROWS], lines_above, expected, options)
     rows, top = rows[blank + layout.first_data_row :], top + blank + layout.first_data_row
     if not expected.legacy and (n_filled := _fill_merges(rows, merges, top, margin)):
         layout.notes.append(f"Gave each cell of {counted(n_filled, 'merged range')} the range's value.")

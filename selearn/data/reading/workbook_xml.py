@@ -15,6 +15,7 @@ _FORMULA_CELL = re.compile(
     rb"(?:<(?:\w+:)?(v|is)\b[^>]*>([^<]*))?"
 )
 _STYLED_CELL = rb'<(?:\w+:)?c (?=[^>]*\bs="(%b)")[^>]*\br="([A-Z]+)(\d+)"[^>]*(?<!/)>'
+_CELL_WITHOUT_REFERENCE = re.compile(rb'<(?:\w+:)?c(?=[\s/>])(?! [^>]*\br=")')
 _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
 _VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
@@ -35,7 +36,21 @@ def xlsx_extras(archive: ZipFile, sheet: str) -> Extras:
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     target = next(item.attrib["Target"] for item in links if item.get("Id") == link)
     text = archive.read(str(PurePosixPath("/xl", target)).lstrip("/"))
+    if _CELL_WITHOUT_REFERENCE.search(text):
+        text = _with_references(text)
     return Extras((), _formulas_without_results(book, text), list(_formatted_cells(archive, text)))
+
+
+def _with_references(text: bytes) -> bytes:
+    """A row or a cell need not say where it is, and then follows the one before it."""
+    sheet, row_number = ElementTree.fromstring(text), 0
+    for row in sheet.iterfind("{*}sheetData/{*}row"):
+        row_number, column = int(row.get("r", row_number + 1)), -1
+        for cell in row.iterfind("{*}c"):
+            reference = cell.attrib.setdefault("r", f"{_column_letters(column + 1)}{row_number}")
+            column = _column_number(reference.rstrip("0123456789").encode())
+    written: bytes = ElementTree.tostring(sheet)
+    return written
 
 
 def _formatted_cells(archive: ZipFile, text: bytes) -> Iterator[tuple[Range, str]]:
@@ -80,6 +95,10 @@ def _formulas_without_results(book: ElementTree.Element, text: bytes) -> list[Ce
 
 def _column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters))) - 1
+
+
+def _column_letters(number: int) -> str:
+    return "" if number < 0 else _column_letters(number // 26 - 1) + chr(ord("A") + number % 26)
 
 
 def opendocument_extras(archive: ZipFile, sheet: str) -> Extras:
