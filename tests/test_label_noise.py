@@ -1,7 +1,10 @@
 """Estimating label noise, learning through it, and finding the wrong labels."""
 
+import re
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, log_loss
@@ -95,7 +98,70 @@ def test_suspects_are_the_missed_cases(n_rows):
     assert (found["flagged"] != wrong).sum() < 0.15 * wrong.sum()
     assert set(found["prediction"][found["flagged"] & wrong]) == {"ill"}
     low, high = found.attrs["interval"]
-    assert wrong.sum() - 0.03 * n_rows < low <= wrong.sum() <= high < wrong.sum() + 0.03 * n_rows
+    assert wrong.sum() - 0.03 * n_rows < low <= wrong.sum() <= high
+    assert found["doubt"].sum() == pytest.approx(wrong.sum(), abs=0.03 * n_rows)
+    # A model that knew each row's true class would disagree with this many labels.
+    assert high == pytest.approx(2 * 0.3 * 0.7 * truth.sum(), abs=0.03 * n_rows)
+
+
+def labelled_by_a_wrong_column(spread):
+    """The labels follow another column than the truth does, so that many are wrong and none looks it."""
+    draw = np.random.default_rng(0)
+    table = pd.DataFrame({"real": draw.normal(size=600), "proxy": draw.choice([-1, 1], 600)})
+    table["y"] = table["proxy"] + spread * draw.normal(size=600) * 2 > 0
+    table["proxy"] = table["proxy"] + spread * draw.normal(size=600)
+    return table, int((table["y"] != (table["real"] > 0)).sum())
+
+
+@pytest.mark.parametrize(("spread", "learner"), [(0, "tree"), (1, "se_tree_cv")])
+def test_mistakes_that_follow_the_columns_do_not_make_a_table_clean(tmp_path, spread, learner):
+    table, n_wrong = labelled_by_a_wrong_column(spread)
+    page = tmp_path / "r.html"
+    fitted = selearn.fit(table, "y", learner=learner, folds=2, suspects=tmp_path / "s.csv", report=page)
+    assert fitted.review.interval[1] > 0.7 * n_wrong > 150
+    for text in repr(fitted), page.read_text(), fitted._repr_html_():
+        assert "Mistakes that follow the columns look right" in text
+        assert not re.search(r"upper bound|% interval|\b0 to 0|estimated 0", text)
+
+
+def test_a_model_that_corrects_nothing_does_not_call_the_labels_right():
+    table, _ = labelled_by_a_wrong_column(0)
+    remarks = selearn.fit(table, "y", label_noise="auto", folds=0).remarks
+    assert "does not show that there are none" in remarks[0]
+    noisy, _ = labelled_by_a_wrong_column(1)
+    assert find_suspects(noisy[["real", "proxy"]], noisy["y"]).attrs["wrong_labels"] > 100
+    assert find_suspects(None, [0, 1, 1], [0.0, 1.0, 1.0]).attrs["interval"] == (0, 3)
+
+
+def test_trusted_rows_do_not_talk_the_count_down():
+    X, _, y = noisy_rows(MISSED)
+    shares = cross_val_predict(LogisticRegression(), X, y, method="predict_proba")
+    plain = find_suspects(None, y, shares)["doubt"].sum()
+    rubber_stamped = find_suspects(None, y, shares, trusted=np.arange(len(y)) % 10 == 0)
+    assert rubber_stamped["doubt"].sum() == pytest.approx(0.9 * plain, rel=0.1)
+
+
+def test_columns_of_probabilities_are_matched_by_name_or_refused():
+    X, _, codes = noisy_rows(MATRICES["uniform"], 600)
+    y = np.array(["high", "low", "mid"])[codes]
+    shares = cross_val_predict(LogisticRegression(), X, y, method="predict_proba")
+    expected = find_suspects(None, y, shares)
+    named = lambda *names: pd.DataFrame(shares[:, [1, 2, 0]], columns=list(names))
+    for frame in named("Low", "mid", "high"), named("low", "mid", "high").add_prefix("probability_"):
+        for same in frame, pa.table(frame):
+            assert find_suspects(None, y, same)["flagged"].equals(expected["flagged"])
+    for frame in named("lo", "mid", "high"), named("low", "Low", "high"), named(1, 2, 0):
+        with pytest.raises(InputError, match="no column is named after the class"):
+            find_suspects(None, y, frame)
+
+
+def test_a_single_column_of_probabilities_is_for_the_class_that_names_it():
+    X, _, codes = noisy_rows(MISSED, 600)
+    y = np.array(["ill", "well"])[codes]
+    shares = cross_val_predict(LogisticRegression(), X, y, method="predict_proba")
+    expected = find_suspects(None, y, shares)["flagged"]
+    for same in pd.Series(shares[:, 0], name="ill"), pd.DataFrame({"ill": shares[:, 0]}):
+        assert find_suspects(None, y, same)["flagged"].equals(expected)
 
 
 def test_probabilities_of_another_model():

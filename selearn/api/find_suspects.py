@@ -7,13 +7,16 @@ import pandas as pd
 
 from selearn.data.encoding import as_table, encode_labels, encode_table
 from selearn.data.groups import with_groups
-from selearn.data.schema import Schema
+from selearn.data.reading import Conventions
+from selearn.data.reading.file_columns import file_column
+from selearn.data.schema import Column, Schema
 from selearn.data.table import Table
 from selearn.data.trusted import with_trusted
 from selearn.errors import InputError
 from selearn.learners.registry import make_settings
 from selearn.learners.self_tuning.label_noise.review import out_of_fold_probabilities, review_labels
 from selearn.learners.settings import SETreeCVSettings
+from selearn.report.tables.noise_summary import BLIND_SPOTS
 
 _ROUNDING = 0.02  # by which a row of probabilities may miss 1
 
@@ -32,11 +35,14 @@ def find_suspects(
 ) -> pd.DataFrame:
     """A frame in the rows' order: `label`, `prediction`, `doubt` and `flagged`.
 
-    `doubt` is the probability that the label is wrong, and `flagged` marks the rows to check. The frame's
-    `attrs` hold `wrong_labels`, its 90% `interval`, `classes` and `noise_matrix`.
+    `doubt` is the probability that the label is wrong if mistakes depend only on the true class, and
+    `flagged` marks the rows to check first. The frame's `attrs` hold `classes`, `noise_matrix`, a range for
+    the number of wrong labels as `interval`, its middle as `wrong_labels`, and `notes`. Labels alone cannot
+    tell that number, so low doubts do not show that the labels are right.
 
-    probabilities: out of fold from any model, in place of selearn's own; `X` may then be None. It has a
-        column for each class, sorted or by name. A single column stands for the second of two.
+    probabilities: out of fold from any model, in place of selearn's own; `X` may then be None. A frame's
+        columns are named after the classes, and an array's are in sorted order. A single column stands for
+        the class that it is named after, or else for the second of two.
     label_noise: "auto", or a known share of wrong labels, or a known matrix[true class, recorded class].
     trusted: True for each row whose label was verified.
     groups: a value for each row, such as its patient. A group's rows do not vouch for each other.
@@ -62,10 +68,11 @@ def find_suspects(
     )
     # Lists, since pandas compares the attrs of frames that it joins.
     frame.attrs = {
-        "wrong_labels": float(review.doubt.sum()),
+        "wrong_labels": sum(review.interval) / 2,
         "interval": review.interval,
         "classes": list(table.schema.classes),
         "noise_matrix": review.noise_matrix.tolist(),
+        "notes": [BLIND_SPOTS],
     }
     return frame
 
@@ -86,15 +93,16 @@ def _encoded(X: Any, y: Any, needs_features: bool, settings: SETreeCVSettings) -
 
 
 def _checked(probabilities: Any, table: Table) -> np.ndarray:
-    classes = list(table.schema.classes)
-    if isinstance(probabilities, pd.DataFrame) and set(probabilities.columns) == set(classes):
-        probabilities = probabilities[classes]
+    classes, names = table.schema.classes, _column_names(probabilities)
     try:
         shares = np.asarray(probabilities, float)
     except (TypeError, ValueError):
         raise InputError("probabilities: they should be a table of numbers.") from None
     if len(classes) == 2 and shares.shape in ((len(table),), (len(table), 1)):
-        shares = np.column_stack([1 - shares, shares])
+        is_first = names is not None and _class_named(names[0], classes) == 0
+        shares = np.column_stack([shares, 1 - shares] if is_first else [1 - shares, shares])
+    elif names is not None and shares.shape == (len(table), len(classes)):
+        shares = shares[:, _columns_of(classes, names)]
     if shares.shape != (len(table), len(classes)):
         raise InputError(
             f"probabilities: got the shape {shares.shape}, but there are {len(table):,} rows and "
@@ -103,3 +111,30 @@ def _checked(probabilities: Any, table: Table) -> np.ndarray:
     if not ((shares >= 0).all() and (np.abs(shares.sum(axis=1) - 1) <= _ROUNDING).all()):
         raise InputError("probabilities: each row should hold shares from 0 to 1 that sum to 1.")
     return shares
+
+
+def _column_names(probabilities: Any) -> list[Any] | None:
+    """Of a series, an Arrow table or a data frame. An array has none."""
+    if isinstance(probabilities, pd.Series):
+        return [probabilities.name] if isinstance(probabilities.name, str) else None
+    names = getattr(probabilities, "column_names", getattr(probabilities, "columns", None))
+    # pandas numbers the columns of a frame that was given no names.
+    is_unnamed = isinstance(names, pd.RangeIndex) and names.equals(pd.RangeIndex(len(names)))
+    return None if names is None or is_unnamed else list(names)
+
+
+def _class_named(name: Any, classes: tuple[Any, ...]) -> int | None:
+    """As `positive` names a class, or as `predict` names its column."""
+    column = file_column(Column("class", classes), Conventions())
+    codes = column.code(name), column.code(str(name).removeprefix("probability_"))
+    return next((code - 1 for code in codes if 1 <= code <= len(classes)), None)
+
+
+def _columns_of(classes: tuple[Any, ...], names: list[Any]) -> list[int]:
+    named = [_class_named(name, classes) for name in names]
+    if absent := [label for at, label in enumerate(classes) if at not in named]:
+        raise InputError(
+            f"probabilities: no column is named after the class {absent[0]!r}. The columns are {names[:10]}. "
+            "Rename them, or pass an array with the classes in sorted order."
+        )
+    return [named.index(at) for at in range(len(classes))]

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 
 class Classifier(ClassifierMixin, BaseEstimator):
     kind: ClassVar[str]  # the learner's name in configs
+    # Under scikit-learn's metadata routing, the groups that reach the outer splits reach the inner ones too.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
     _model: Any
     _schema: Schema  # what encodes new rows
     _conventions: Any  # of the training file, for a model from `selearn fit`

@@ -55,10 +55,10 @@ def test_trusted_rows_on_the_command_line(tmp_path, monkeypatch):
     labels = np.where((rows >= 250) & ~is_missed, "ill", "well")
     pd.DataFrame({"x": x, "y": labels, "seen": np.where(is_verified, "Yes", "")}).to_csv("t.csv", index=False)
     fit = lambda options: CliRunner().invoke(main, f"fit t.csv --target y --out m.json {options}".split())
-    assert "anchored by 58 trusted rows" in fit("--trusted seen --suspects s.csv").output
+    assert "Trusted rows (58) are taken as right" in fit("--trusted seen --suspects s.csv").output
     assert list(selearn.load_model("m.json").feature_names_in_) == ["x"]
     assert not pd.read_csv("s.csv").sort_values("row")["doubt"][is_verified].any()
-    assert "upper bound" in fit("--label-noise auto --folds 0").output
+    assert "Labels alone cannot tell" in fit("--label-noise auto --folds 0").output
     assert "should hold yes or no" in fit("--trusted x").output
 
 

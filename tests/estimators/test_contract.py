@@ -6,8 +6,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import check_estimator
@@ -97,6 +98,15 @@ def test_model_selection(model):
     assert cross_val_score(make_pipeline(FunctionTransformer(), model), X, y, cv=3).mean() > 0.9
     search = GridSearchCV(model, {"random_state": np.arange(2)}, cv=2, error_score="raise").fit(X, y)
     assert search.best_score_ > 0.85
+
+
+def test_metadata_routing_hands_groups_to_the_splits_and_to_fit(model):
+    (X, y), groups = mixed(), np.arange(120) // 4
+    with config_context(enable_metadata_routing=True):
+        done = cross_validate(model, X, y, cv=GroupKFold(2), params={"groups": groups}, return_estimator=True)
+    train, _ = next(GroupKFold(2).split(X, y, groups))
+    by_hand = model.fit(X.iloc[train], y[train], groups=groups[train])
+    assert done["estimator"][0].predict_proba(X) == pytest.approx(by_hand.predict_proba(X))
 
 
 def test_an_unseen_category_gets_a_class_and_an_explanation(model):

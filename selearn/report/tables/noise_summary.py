@@ -13,9 +13,10 @@ if TYPE_CHECKING:
 _MOST_CONFUSIONS = 3
 _MOST_CLASSES = 5
 _LEAST_RATE = 0.005
-_UPPER_BOUND = (
-    "This estimate is an upper bound, since labels alone cannot tell a wrong label from an outcome that is "
-    "uncertain by nature."
+BLIND_SPOTS = (
+    "Labels alone cannot tell how many are wrong, so there may be far more, or fewer. Mistakes that follow "
+    "the columns look right to any model, and outcomes that are uncertain by nature look wrong. To find "
+    "out, check a random sample of the rows."
 )
 
 
@@ -25,7 +26,7 @@ def noise_lines(model: Model, review: "LabelReview | None", is_estimated: bool =
     if review is not None:
         lines = _review_lines(review, names)
     elif model.noise_matrix is not None:
-        lines = _matrix_lines(model.noise_matrix, names) + [_UPPER_BOUND] * is_estimated
+        lines = _matrix_lines(model.noise_matrix, names) + [BLIND_SPOTS] * is_estimated
     else:
         return []
     if model.noise_matrix is not None:
@@ -39,11 +40,8 @@ def noise_lines(model: Model, review: "LabelReview | None", is_estimated: bool =
 def _review_lines(review: "LabelReview", names: Sequence[str]) -> list[str]:
     if not review.is_judged.any():
         return ["Wrong labels: no estimate, since there are too few rows in the classes."]
-    count, (low, high), n_rows = review.confusions.sum(), review.interval, len(review.labels)
-    lines = [
-        f"Wrong labels: an estimated {count:,.0f} of {n_rows:,} ({count / n_rows:.1%}), with a 90% interval "
-        f"of {low:,.0f} to {high:,.0f}. {_flagged_text(review)}"
-    ]
+    (low, high), n_rows = review.interval, len(review.labels)
+    lines = [f"Wrong labels: perhaps {low:,.0f} to {high:,.0f} of {n_rows:,}. {_flagged_text(review)}"]
     lines += [
         f"  About {review.confusions[true, recorded]:,.0f} labelled {names[recorded]} "
         f"but truly {names[true]} ({review.noise_matrix[true, recorded]:.0%} of that class)"
@@ -51,20 +49,20 @@ def _review_lines(review: "LabelReview", names: Sequence[str]) -> list[str]:
     ]
     if rare := [name for name, is_judged in zip(names, review.is_judged, strict=True) if not is_judged]:
         listed = ", ".join(rare[:_MOST_CLASSES]) + (", ..." if len(rare) > _MOST_CLASSES else "")
-        lines.append(f"Too few rows for an estimate, so taken as recorded: {listed}.")
+        lines.append(f"Too few rows to judge the labels of: {listed}.")
     if review.is_given:
         return [*lines, "These figures follow from the noise that you gave."]
-    if review.is_anchored:
-        return [*lines, f"The estimate is anchored by {review.n_trusted:,} trusted rows."]
     if review.n_trusted:
-        lines.append("The trusted rows are too few, or too uneven among the classes, to anchor the estimate.")
-    return [*lines, _UPPER_BOUND]
+        lines.append(
+            f"Trusted rows ({review.n_trusted:,}) are taken as right, and give no count for the others."
+        )
+    return [*lines, BLIND_SPOTS]
 
 
 def _flagged_text(review: "LabelReview") -> str:
     count, wrong = review.flagged.sum(), review.doubt[review.flagged].sum()
     if count == 0:
-        return "No row is flagged."
+        return "No row stands out enough to be flagged, which does not show that the labels are right."
     if count == 1:
         return f"1 row is flagged, with a chance of {wrong:.0%} that its label is wrong."
     expected = "fewer than 1" if wrong < 1 else f"about {wrong:,.0f}"
@@ -76,7 +74,11 @@ def _matrix_lines(matrix: np.ndarray, names: Sequence[str]) -> list[str]:
         f"  {matrix[true, recorded]:.0%} of those truly {names[true]} are labelled {names[recorded]}"
         for true, recorded in _largest(matrix - np.diag(matrix.diagonal()), _LEAST_RATE)
     ]
-    return ["Wrong labels:", *lines] if lines else ["Wrong labels: next to none."]
+    if not lines:
+        return [
+            "Wrong labels: the model makes next to no correction, which does not show that there are none."
+        ]
+    return ["Wrong labels: the model assumes that", *lines]
 
 
 def _largest(cells: np.ndarray, least: float) -> list[tuple[int, int]]:

@@ -43,7 +43,6 @@ class NoiseEstimate:
     wrong_share: float
     interval: tuple[float, float]
     is_judged: np.ndarray  # by class: whether it has enough rows
-    is_anchored: bool  # by trusted rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +61,12 @@ def estimate_noise(
     weights: np.ndarray,
     trusted: np.ndarray | None = None,
     given: np.ndarray | None = None,
+    may_anchor: bool = True,
 ) -> NoiseEstimate:
-    """From out-of-fold probabilities[class, row]. `weights` should sum to the number of independent rows."""
+    """From out-of-fold probabilities[class, row]. `weights` should sum to the number of independent rows.
+
+    may_anchor: let trusted rows that look like a fair sample decide between noise and nature.
+    """
     n_classes, n_rows = probabilities.shape
     trusted = np.zeros(n_rows, bool) if trusted is None else trusted
     is_judged = np.bincount(labels[weights > 0], minlength=n_classes) >= FEWEST_ROWS
@@ -73,14 +76,14 @@ def estimate_noise(
     posteriors = np.zeros((2, n_classes, n_rows), np.float32)
     posteriors[:, labels, np.arange(n_rows)] = 1
     if not is_judged.any():
-        return NoiseEstimate(matrix, posteriors[0], posteriors[1], 0, (0, 0), is_judged, False)
+        return NoiseEstimate(matrix, posteriors[0], posteriors[1], 0, (0, 0), is_judged)
 
     classes, judged = np.flatnonzero(is_judged), np.flatnonzero(is_judged[labels])
     shares = probabilities if is_judged.all() else probabilities[np.ix_(classes, judged)]
     rows = Rows(
         normal_scores(shares), (is_judged.cumsum() - 1)[labels[judged]], weights[judged], trusted[judged]
     )
-    is_anchored = given is None and _is_fair_sample(rows)
+    is_anchored = may_anchor and given is None and _is_fair_sample(rows)
     if given is None:
         rows, explanations = _estimated(rows, shares, is_anchored)
     else:
@@ -104,7 +107,7 @@ def estimate_noise(
     wrong_share = weights @ (1 - posteriors[0, labels, np.arange(n_rows)]) / weights.sum()
     return NoiseEstimate(
         matrix.clip(0, 1), posteriors[0], posteriors[1], float(wrong_share),
-        _interval(explanations, chances, wrong_share), is_judged, is_anchored,
+        _interval(explanations, chances, wrong_share), is_judged,
     )  # fmt: skip
 
 

@@ -1,4 +1,4 @@
-"""Which labels of a table are wrong, and how many."""
+"""Which labels of a table are doubtful, and how many may be wrong."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -30,10 +30,9 @@ class LabelReview:
     flagged: np.ndarray
     noise_matrix: np.ndarray
     confusions: np.ndarray  # [true class, recorded class]: the expected number of wrong labels
-    interval: tuple[float, float]  # for their sum
+    interval: tuple[float, float]  # a range for the number of wrong labels, which may lie outside it
     is_judged: np.ndarray  # by class: whether it has enough rows for an estimate
     is_given: bool  # the matrix was not estimated
-    is_anchored: bool  # by trusted rows
     n_trusted: int
 
 
@@ -59,13 +58,18 @@ def _holding_out_all(n_rows: int, n_columns: int, n_classes: int) -> Hyperparame
 def review_labels(table: Table, probabilities: np.ndarray, label_noise: Any = None) -> LabelReview:
     """From out-of-fold probabilities of shape (rows, classes). `label_noise` is a checked setting."""
     labels, n_classes, given = table.labels, len(table.schema.classes), given_matrix(label_noise, table)
-    estimate = estimate_noise(probabilities.T, labels, _evidence(table), table.trusted, given)
+    # Trusted rows were chosen by an unknown rule, so they do not say how many of the others are wrong.
+    estimate = estimate_noise(
+        probabilities.T, labels, _evidence(table), table.trusted, given, may_anchor=False
+    )
     others = estimate.posterior
     others[labels, np.arange(len(labels))] = 0
     doubt = others.sum(axis=0, dtype=np.float64).clip(0, 1)
     flagged = _flagged(doubt, estimate, labels)
     confusions = np.array([np.bincount(labels, own, n_classes) for own in others])
     low, high = np.array(estimate.interval) * doubt.sum() / (estimate.wrong_share or 1)
+    if given is None:
+        high = _upper_end(high, table, probabilities, estimate.is_judged)
     return LabelReview(
         labels,
         np.where(flagged, others.argmax(axis=0), probabilities.argmax(axis=1)),
@@ -76,9 +80,20 @@ def review_labels(table: Table, probabilities: np.ndarray, label_noise: Any = No
         (float(low), float(min(high, len(labels)))),
         estimate.is_judged,
         given is not None,
-        estimate.is_anchored,
         0 if table.trusted is None else int(table.trusted.sum()),
     )
+
+
+def _upper_end(high: float, table: Table, probabilities: np.ndarray, is_judged: np.ndarray) -> float:
+    """A noise matrix misses mistakes that follow the columns, so the range goes on to all disagreement.
+
+    Where the model finds nothing to disagree with, or cannot judge, any label may be wrong.
+    """
+    rows = np.arange(len(table)) if table.trusted is None else np.flatnonzero(~table.trusted)
+    labels = table.labels[rows]
+    disagreement = np.where(is_judged[labels], 1 - probabilities[rows, labels], 1).sum(dtype=np.float64)
+    high = max(high, float(disagreement))
+    return high if high >= 1 else len(rows)
 
 
 def _evidence(table: Table) -> np.ndarray:
@@ -91,7 +106,7 @@ def _evidence(table: Table) -> np.ndarray:
 def _flagged(doubt: np.ndarray, estimate: NoiseEstimate, labels: np.ndarray) -> np.ndarray:
     """The most doubted rows, about as many as are wrong. Rows of equal doubt are flagged alike.
 
-    The number lies midway between the upper bound and the cautious estimate.
+    The number lies midway between the full estimate and the cautious one.
     """
     cautious = 1 - estimate.cautious_posterior[labels, np.arange(len(labels))].astype(np.float64)
     wanted = np.sqrt(doubt.sum() * cautious.sum())
