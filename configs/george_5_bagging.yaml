@@ -17,6 +17,7 @@ learners:
   sklearn tree: {estimator: sklearn.tree.DecisionTreeClassifier, params: {criterion: entropy}}
   sklearn bagging:
     estimator: sklearn.ensemble.BaggingClassifier
+    shuffle: false  # it draws its samples from the rows in the table's order, as selearn's ensembles do
     params:
       estimator: {estimator: sklearn.tree.DecisionTreeClassifier, params: {criterion: entropy}}
       n_estimators: 5

@@ -18,12 +18,14 @@ learners:
   sklearn tree: {estimator: sklearn.tree.DecisionTreeClassifier, params: {criterion: entropy}}
   sklearn bagging:
     estimator: sklearn.ensemble.BaggingClassifier
+    shuffle: false  # it draws its samples from the rows in the table's order, as selearn's ensembles do
     params:
       estimator: {estimator: sklearn.tree.DecisionTreeClassifier, params: {criterion: entropy}}
       n_estimators: 10
       max_samples: 0.7
   sklearn forest:
     estimator: sklearn.ensemble.RandomForestClassifier
+    shuffle: false  # it draws its samples from the rows in the table's order, as selearn's ensembles do
     params: {criterion: entropy, n_estimators: 10, max_samples: 0.7, max_features: 7}
 settings:  # each goes to the built-in learners that have it
   n_estimators: 10

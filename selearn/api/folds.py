@@ -1,13 +1,14 @@
 """The folds of `fit`: stratified, or periods of time. Groups and copies stay on one side."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from selearn.data.table import Table
 from selearn.errors import InputError
-from selearn.stages.problems.population import TablePopulation
+from selearn.stages.problems.population import Population
 from selearn.stages.splits import Split, TimeSplit
 
 
@@ -33,7 +34,7 @@ def plan_folds(
         raise InputError(
             "`folds`: all rows are in one group, which is too few to hold any out. Pass `folds=0`."
         )
-    population = TablePopulation.of(table, groups=groups, times=times)
+    population = Population.of(replace(table, groups=groups, times=times))
     fold_of = split.assign(population, seed)
     folds = Folds(fold_of, lambda fold: split.rows(population, fold_of, seed, fold)[0])
     if times is not None and not all(len(folds.training_rows(fold)) for fold in range(split.folds)):

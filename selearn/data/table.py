@@ -1,8 +1,9 @@
 """The encoded table that every learner takes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,15 +12,17 @@ from selearn.data.schema import Schema
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Derive one table from another with `take` or `dataclasses.replace`, which keep weights and groups."""
+    """Derive one table from another with `take` or `dataclasses.replace`, which keep every per-row field."""
 
     schema: Schema
     # One array per column, so that the user's numbers are not copied. A (columns, rows) array also serves.
     columns: Sequence[np.ndarray] | np.ndarray
+    # Every field from here on has one value for each row, or is None.
     labels: np.ndarray  # int32
     weights: np.ndarray | None = None  # float64; None gives every row the weight 1
     groups: np.ndarray | None = None  # whole numbers; rows of one group stay on one side of every split
     trusted: np.ndarray | None = None  # bool; whether the row's label was verified
+    times: np.ndarray | None = None  # numbers that put the rows in order, in a study that is split by time
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -35,10 +38,11 @@ class Table:
             columns: Sequence[np.ndarray] | np.ndarray = self.columns.take(rows, axis=1)
         else:
             columns = [column[rows] for column in self.columns]
-        weights = None if self.weights is None else self.weights[rows]
-        groups = None if self.groups is None else self.groups[rows]
-        trusted = None if self.trusted is None else self.trusted[rows]
-        return Table(self.schema, columns, self.labels[rows], weights, groups, trusted)
+        return Table(self.schema, columns, **self.row_fields(rows))
+
+    def row_fields(self, rows: np.ndarray | slice = slice(None)) -> dict[str, Any]:
+        """All that these rows have beside their cells, by the field's name."""
+        return {name: values[rows] for name in _ROW_FIELDS if (values := getattr(self, name)) is not None}
 
     def with_labels(self, labels: np.ndarray) -> "Table":
         return replace(self, labels=labels.astype(np.int32, copy=False))
@@ -59,3 +63,6 @@ class Table:
     def matrix(self) -> np.ndarray:
         """The cells as models predict from them: float64, (rows, columns), perhaps not a copy."""
         return np.asarray(self.columns, np.float64).T
+
+
+_ROW_FIELDS = tuple(field.name for field in fields(Table) if field.name not in ("schema", "columns"))

@@ -58,7 +58,7 @@ class Split:
         return []
 
     def groups_of(self, population: Population) -> np.ndarray | None:
-        return population.groups if self.keep_groups else None
+        return population.table.groups if self.keep_groups else None
 
     def test_folds(self, labels: np.ndarray, seed: int, groups: np.ndarray | None = None) -> np.ndarray:
         order = Stream.SPLIT.of(seed).permutation(len(labels))
@@ -83,7 +83,9 @@ class TimeSplit(Split):
     """
 
     def assign(self, population: Population, seed: int) -> np.ndarray:
-        _, moment, sizes = np.unique(np.asarray(population.times), return_inverse=True, return_counts=True)
+        _, moment, sizes = np.unique(
+            np.asarray(population.table.times), return_inverse=True, return_counts=True
+        )
         if len(sizes) <= self.folds:
             raise InputError(
                 f"problem.time: {self.folds + 1:,} periods need as many different times, "
@@ -144,7 +146,7 @@ class FixedSplit(Split):
     def unit(self, population: Population | None) -> str:
         """Test rows can be counted only if they are independent and weigh the same."""
         assert population is not None
-        ties = population.tested.weights, self.groups_of(population), population.times
+        ties = population.tested.weights, self.groups_of(population), population.table.times
         return "rows" if all(each is None for each in ties) else "none"
 
     def _sides(self, population: Population, assigned: np.ndarray, fold: int) -> tuple[np.ndarray, ...]:

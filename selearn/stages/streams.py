@@ -16,6 +16,8 @@ class Stream(IntEnum):
     TEST_NOISE = 5
     SUBSET = 6
     FILTER = 7
+    ORDER = 8
+    TEST_ORDER = 9
 
     def of(self, seed: int, *place: int) -> np.random.Generator:
         return np.random.default_rng([seed, self.value, *place])

@@ -1,5 +1,7 @@
 """Splits of real tables, as the kept predictions show them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,7 @@ from run_helpers import counts, write_config
 import selearn
 from selearn.cli.main import main
 from selearn.data.encoding import encode_table
-from selearn.stages.problems.population import TablePopulation
+from selearn.stages.problems.population import Population
 from selearn.stages.splits import Split, TimeSplit
 
 
@@ -31,7 +33,7 @@ def of_tree(frame):
 
 def population(n_rows, **more):
     frame = table(n_rows)
-    return TablePopulation.of(encode_table(frame[["a", "b"]], frame.y), **more)
+    return Population.of(replace(encode_table(frame[["a", "b"]], frame.y), **more))
 
 
 @pytest.mark.parametrize("split", [{"folds": 5}, {"train_fraction": 0.7}])

@@ -96,7 +96,8 @@ def test_boosters_get_native_categories_and_leave_no_trace(name, tuned, tmp_path
     assert error(model, WITHOUT_LIME) == 0
     frame = model._features.of(TABLE.matrix())
     assert (list(frame)[1], frame.shape[1]) == ("colour", 3)
-    assert {"blue", "grey", "red"} <= set(frame.colour.cat.categories) and "green" not in set(frame.colour)
+    codes = frame.colour.cat.codes.groupby(FRAME.colour).unique().map(list).to_dict()
+    assert codes == {"blue": [0], "grey": [1], "red": [2], "green": [3 if name == "catboost" else -1]}
 
     probabilities = model.predict_proba(TABLE.matrix())
     assert (probabilities[:, 1] == 0).all() and np.allclose(probabilities.sum(axis=1), 1)
@@ -105,6 +106,15 @@ def test_boosters_get_native_categories_and_leave_no_trace(name, tuned, tmp_path
     assert settings.get("n_jobs", settings.get("thread_count", 1)) == 1
     assert settings.get("random_state", settings.get("random_seed")) == 3
     assert (capfd.readouterr(), list(tmp_path.iterdir())) == (("", ""), [])
+
+
+@pytest.mark.parametrize("name", ["lightgbm", "xgboost", "catboost", "sklearn"])
+@pytest.mark.parametrize("columns", [("北京", "北海"), ("é", "e\u0301"), ("a\0b", "a\0c"), ("a b", "a_b")])
+def test_boosters_tell_all_categories_and_columns_apart_whatever_their_names(name, columns):
+    cities = np.random.default_rng(0).choice(["北京", "北海", "南京", "南宁"], (2, 1000))
+    labels = np.isin(cities[0], ["北京", "南宁"]) & np.isin(cities[1], ["北京", "北海", "南京"])
+    table = encode_table(pd.DataFrame(dict(zip(columns, cities, strict=True))), labels)
+    assert error(fit(booster(name), table), table) == 0
 
 
 def test_nested_estimators_get_encoded_labels_the_seed_and_one_thread(fits, capsys):

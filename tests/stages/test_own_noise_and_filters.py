@@ -40,8 +40,10 @@ def scribble(X, y, *_):
 def test_a_noise_model_gets_the_original_values_and_cannot_change_the_shared_rows():
     seen = []
     table = noisy(lambda X, y, rate, rng: seen.append((X.copy(), y.tolist(), rate)) or scribble(X, y))
-    pd.testing.assert_frame_equal(seen[0][0], FRAME)
-    assert seen[0][1:] == (LABELS, 0.25)
+    rows = seen[0][0].age.astype(int)
+    assert sorted(rows) == list(range(40))
+    pd.testing.assert_frame_equal(seen[0][0], FRAME.iloc[rows].reset_index(drop=True))
+    assert seen[0][1:] == ([LABELS[row] for row in rows], 0.25)
     assert not table.labels.any() and TABLE.labels.sum() == 20
     assert table.columns[0].tolist() == list(range(40))
     assert table.weights is TABLE.weights and table.groups is TABLE.groups
@@ -128,7 +130,7 @@ class EveryNth:
         self.step, self.by_indices = step, by_indices
 
     def fit_resample(self, X, y):
-        rows = np.arange(len(y))[:: -self.step]
+        rows = np.flatnonzero(X.age % self.step == 0)[::-1]
         if not self.by_indices:
             return X.iloc[rows], y.iloc[rows]
         self.sample_indices_ = rows
@@ -164,7 +166,7 @@ def test_a_sampler_that_adds_rows_or_loses_track_of_them_is_named(answer):
         (lambda y: y, "should return True or False for each row"),
         (lambda y: [True] * 3, "returned 3 values of `keep` for 40 rows"),
         (lambda y: y == "maybe", "removed all 40 training rows"),
-        (lambda y: ([True] * 40, y + "!"), "returned the unknown class 'no!'"),
+        (lambda y: ([True] * 40, y + "!"), "returned the unknown class '(no|yes)!'"),
     ],
 )
 def test_a_failing_filter_is_named(answer, message):
@@ -199,5 +201,7 @@ def test_dates_durations_and_ordered_categories_go_out_and_come_back_as_they_are
     )
     table, seen = encode_table(frame, ["no", "yes", "no"]), []
     returned = noisy(lambda X, y, *_: seen.append(X) or (X, y), table=table)
-    pd.testing.assert_frame_equal(seen[0], frame, check_dtype=False)
+    pd.testing.assert_frame_equal(
+        *(each.sort_values("day", ignore_index=True) for each in (seen[0], frame)), check_dtype=False
+    )
     np.testing.assert_array_equal(returned.matrix(), table.matrix())

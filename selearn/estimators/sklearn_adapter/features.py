@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from selearn.data.frames import rows_to_frame
-from selearn.data.schema import MISSING, Column, Schema
+from selearn.data.schema import MISSING, Schema
 from selearn.data.table import Table
 from selearn.estimators.sklearn_adapter.forms import Form
 
 _ONE_HOT_COLUMNS = 256  # for one attribute; its rarer values share the all-zero code
-_REFUSED_IN_NAMES = re.compile(r'[\[\]{}<>":,\s]')  # by LightGBM or XGBoost
+_REFUSED_IN_NAMES = re.compile(r'[\[\]{}<>":,\s\x00-\x1f]')  # by LightGBM or XGBoost
 
 
 def learn_features(form: Form, table: Table) -> "OneHotFeatures | CategoryFeatures | OriginalFeatures":
@@ -70,7 +70,10 @@ class OriginalFeatures:
 
 @dataclass(frozen=True)
 class CategoryFeatures:
-    """A data frame with pandas categories, under names and values that the boosting libraries accept."""
+    """A data frame with pandas categories, under names that the boosting libraries accept.
+
+    The categories are numbered from 0, since XGBoost merges some whose names are not ASCII.
+    """
 
     names: list[str]
     categories: dict[
@@ -83,12 +86,10 @@ class CategoryFeatures:
         for at, (column, cells) in enumerate(zip(table.schema.columns, table.columns, strict=True)):
             if column.categories is not None:
                 codes = _commonest(cells[cells != MISSING], most)
-                texts = _texts(column, codes)
                 positions = np.full(column.unseen + 1, len(codes) if missing_is_category else -1)
                 positions[codes] = np.arange(len(codes))
-                if missing_is_category or not texts:
-                    texts.append("?" * (1 + max(map(len, texts), default=0)))
-                categories[at] = positions, pd.CategoricalDtype(texts)
+                count = max(1, len(codes) + missing_is_category)
+                categories[at] = positions, pd.CategoricalDtype(np.arange(count))
         names = [_REFUSED_IN_NAMES.sub("_", name) for name in table.schema.names]
         if len(set(names)) < len(names) or not all(names):
             names = [f"{name}_{at}" for at, name in enumerate(names)]
@@ -107,9 +108,3 @@ def _commonest(cells: np.ndarray, most: int | None) -> np.ndarray:
     counts = np.bincount(cells.astype(np.intp))
     codes = np.argsort(-counts, kind="stable")[:most]
     return np.sort(codes[counts[codes] > 0])
-
-
-def _texts(column: Column, codes: np.ndarray) -> list[str]:
-    values = [(column.categories or ())[code - 1] for code in codes.tolist()]
-    texts = list(map(str, values))
-    return texts if len(set(texts)) == len(texts) else list(map(repr, values))

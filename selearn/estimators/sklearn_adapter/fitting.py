@@ -9,7 +9,7 @@ import pandas as pd
 from selearn.data.table import Table
 from selearn.estimators.sklearn_adapter.features import CategoryFeatures, learn_features
 from selearn.estimators.sklearn_adapter.forms import Form, form_for
-from selearn.estimators.sklearn_adapter.members import final_estimator, libraries_of
+from selearn.estimators.sklearn_adapter.members import final_estimator, libraries_of, members
 from selearn.estimators.sklearn_adapter.recipe import Recipe
 from selearn.estimators.sklearn_adapter.row_routing import fit_keywords, split_by_groups
 from selearn.estimators.sklearn_adapter.trial_settings import configure, isolated
@@ -24,17 +24,20 @@ class AdaptedEstimator:
     transform_output: str  # scikit-learn's global setting, when the run was planned
     form: Form
     takes_class_names: bool
+    is_built_in: bool  # one of selearn's own classes, with no other estimator in it
     weight_keywords: list[str]
     group_keywords: list[str]
+    trusted_keywords: list[str]
 
     @classmethod
     def of(
         cls, recipe: Recipe, example: Any, identity: str | None, transform_output: str
     ) -> "AdaptedEstimator":
-        keywords = (fit_keywords(example, name) for name in ("sample_weight", "groups"))
+        keywords = (fit_keywords(example, name) for name in ("sample_weight", "groups", "trusted"))
         form = form_for(example)
         is_ours = form == "selearn" and "selearn" in libraries_of(final_estimator(example))
-        return cls(recipe, identity, transform_output, form, is_ours, *keywords)
+        is_built_in = all(type(each).__module__.startswith("selearn.") for each in members(example))
+        return cls(recipe, identity, transform_output, form, is_ours, is_built_in, *keywords)
 
     @property
     def name(self) -> str:
@@ -87,6 +90,8 @@ class FittedEstimator:
             if table.weights is not None
             else {}
         )
+        if table.trusted is not None:
+            keywords |= {name: table.trusted.copy() for name in adapted.trusted_keywords}
         with self._part.running(), isolated(seed, self._output):
             self._estimator = adapted.recipe.build(seed)
             configure(self._estimator, seed, label_of, categorical)
@@ -99,9 +104,9 @@ class FittedEstimator:
     def size(self) -> float:
         """The leaves of a tree, or of all the trees in an ensemble. NaN for any other estimator."""
         last = final_estimator(self._estimator)
-        members = getattr(last, "estimators_", None)
-        members = members.ravel() if isinstance(members, np.ndarray) else members
-        return sum(map(_size, members if isinstance(members, list | np.ndarray) else [last]))
+        trees = getattr(last, "estimators_", None)
+        trees = trees.ravel() if isinstance(trees, np.ndarray) else trees
+        return sum(map(_size, trees if isinstance(trees, list | np.ndarray) else [last]))
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         if self._estimator is None:

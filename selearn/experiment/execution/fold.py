@@ -15,6 +15,8 @@ from selearn.stages.filters.spec import Filter
 from selearn.stages.noise.source import NoiseSource
 from selearn.stages.noise.spec import Noise
 from selearn.stages.problems.population import Encoding, Population
+from selearn.stages.row_order import shuffled
+from selearn.stages.streams import Stream
 
 _BLOCK_ROWS = 2**17  # test rows predicted at once, which bounds the memory that a large domain takes
 
@@ -45,6 +47,11 @@ class Training(NamedTuple):
     cache: FitCache
 
 
+class BlockToPredict(NamedTuple):
+    cells: np.ndarray  # (rows, columns)
+    places: np.ndarray | slice  # `answers[places]` is in the order of the fold's test rows
+
+
 class Fold:
     def __init__(
         self,
@@ -63,13 +70,13 @@ class Fold:
             classes=population.classes,
             train_truth=population.truth[train_rows],
             test_truth=tested.truth[test_rows],
-            test_weights=None if tested.weights is None else tested.weights[test_rows],
+            test_weights=None if tested.weights is None else tested.table.weights[test_rows],
         )
         train = population.take(train_rows)
         self._source = NoiseSource(train if keep_groups else replace(train, groups=None), seed, number)
         self._noise: Noise | None = None
         self._trainings: dict[tuple[object, Encoding], Training] = {}  # of that noise, by filter and encoding
-        self._clean_tests: dict[Encoding, np.ndarray] = {}
+        self._clean_tests: dict[tuple[Encoding, bool], BlockToPredict] = {}
 
     def training(self, noise: Noise, row_filter: Filter | None, encoding: Encoding) -> Training:
         if noise is not self._noise:
@@ -79,14 +86,14 @@ class Fold:
             self._trainings[key] = self._make_training(noise, row_filter, encoding)
         return self._trainings[key]
 
-    def test_blocks(self, noise: Noise, encoding: Encoding) -> Iterator[np.ndarray]:
+    def test_blocks(self, noise: Noise, encoding: Encoding, shuffle: bool) -> Iterator[BlockToPredict]:
         if len(self.rows.test) <= _BLOCK_ROWS and not noise.in_test:
-            if encoding not in self._clean_tests:
-                self._clean_tests[encoding] = self._test_block(noise, encoding, 0)
-            yield self._clean_tests[encoding]
+            if (encoding, shuffle) not in self._clean_tests:
+                self._clean_tests[encoding, shuffle] = self._test_block(noise, encoding, shuffle, 0)
+            yield self._clean_tests[encoding, shuffle]
         else:
             for block, _ in enumerate(self.rows.test[::_BLOCK_ROWS]):
-                yield self._test_block(noise, encoding, block)
+                yield self._test_block(noise, encoding, shuffle, block)
 
     def _make_training(self, noise: Noise, row_filter: Filter | None, encoding: Encoding) -> Training:
         if encoding is not None:
@@ -101,8 +108,12 @@ class Fold:
         share = int(np.count_nonzero(is_wrong)) / len(is_wrong)
         return Training(table, TrainingLabels(table.labels, is_wrong, share), FitCache())
 
-    def _test_block(self, noise: Noise, encoding: Encoding, block: int) -> np.ndarray:
+    def _test_block(self, noise: Noise, encoding: Encoding, shuffle: bool, block: int) -> BlockToPredict:
         test = self.population.tested.take(self.rows.test[block * _BLOCK_ROWS : (block + 1) * _BLOCK_ROWS])
         if noise.in_test:
             test = self._source.noisy_test(test, noise, block)
-        return self.population.recode(test, encoding, nearest=noise.in_test).matrix()
+        test = self.population.recode(test, encoding, nearest=noise.in_test)
+        if not shuffle:
+            return BlockToPredict(test.matrix(), slice(None))
+        shown, places = shuffled(test, Stream.TEST_ORDER.of(self.seed, self.number, block))
+        return BlockToPredict(shown.matrix(), places)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -153,12 +153,12 @@ def _answer(trial: int, group: Group, fold: Fold, noise: Noise, learner: Learner
     fit_seconds = perf_counter() - started
 
     classes, probabilities, predict_seconds = [], [], 0.0
-    for rows in fold.test_blocks(noise, learner.encoding):
+    for rows, places in fold.test_blocks(noise, learner.encoding, learner.shuffle):
         started = perf_counter()
-        classes.append(model.predict(rows))
+        classes.append(model.predict(rows)[places])
         predict_seconds += perf_counter() - started
-        if group.needs_probabilities:
-            probabilities.append(model.predict_proba(rows))
+        if group.needs_probabilities and (given := model.predict_proba(rows)) is not None:
+            probabilities.append(given[places])
 
     facts = Facts(
         size=model.size,
@@ -199,9 +199,9 @@ def _score(group: Group, unscored: list[Answers], outcome: Outcome) -> None:
                 outcome.predictions.append(_kept(group.keep, answers).to_bytes())
 
 
-def _joined_probabilities(blocks: list[Any], n_classes: int) -> np.ndarray | None:
+def _joined_probabilities(blocks: list[np.ndarray], n_classes: int) -> np.ndarray | None:
     """A class that only test rows have gets the probability 0."""
-    if not blocks or blocks[0] is None:
+    if not blocks:
         return None
     joined = np.concatenate(blocks)
     return (

@@ -25,9 +25,11 @@ from selearn.learners.row_weights import class_totals
 from selearn.learners.settings import MajoritySettings, Settings
 from selearn.stages.filters.spec import Filter, make_filter
 from selearn.stages.problems.population import Encoding
+from selearn.stages.row_order import shuffled
+from selearn.stages.streams import Stream
 from selearn.stages.user_code import Part, resolve_part
 
-_ESTIMATOR_KEYS = ("estimator", "params", "categorical_features")
+_ESTIMATOR_KEYS = ("estimator", "params", "categorical_features", "shuffle")
 # These shared settings concern a learner as a whole, and do not go to one that is nested in it.
 _OUTER = ("categorical_features", "random_state")
 
@@ -41,6 +43,7 @@ class LearnerSpec:
     settings: Settings | None = None
     estimator: Any = None
     filter: Filter | None = None
+    shuffle: bool = False  # whether it gets its training and test rows in a random order
 
     @property
     def kind(self) -> str:
@@ -49,7 +52,8 @@ class LearnerSpec:
     def fit(self, table: Table, seed: int, cache: FitCache) -> Any:
         settings: Any = self.settings
         if settings is None:
-            return self.estimator.fit(table, seed)
+            shown = shuffled(table, Stream.ORDER.of(seed))[0] if self.shuffle else table
+            return self.estimator.fit(shown, seed)
         if isinstance(settings, MajoritySettings):
             return MajorityGuess(class_totals(table))
         if getattr(settings, "random_state", 0) is None:
@@ -196,6 +200,9 @@ def _estimator(own: Mapping[str, Any], generated: bool, folder: Path) -> Learner
     estimator = make_estimator(own["estimator"], own.get("params") or {}, folder)
     columns = make_settings("tree", {"categorical_features": own.get("categorical_features")})
     encoding = _encoding(columns, generated)
-    return LearnerSpec(
-        estimator.identity and f"{estimator.identity} {encoding}", encoding, estimator=estimator
-    )
+    # selearn's own classifiers get the rows as the built-in learners do, and so give the same results.
+    shuffle = not estimator.is_built_in if own.get("shuffle") is None else own["shuffle"]
+    if not isinstance(shuffle, bool):
+        raise InputError(f"shuffle: got {shuffle!r}, but it should be true or false.")
+    identity = estimator.identity and f"{estimator.identity} {encoding} {shuffle}"
+    return LearnerSpec(identity, encoding, estimator=estimator, shuffle=shuffle)

@@ -26,6 +26,7 @@ from selearn.experiment.planning.problem_config import (
     fit_split,
     make_split,
     split_kind,
+    without_other_labels,
 )
 from selearn.experiment.planning.references import check_cases
 from selearn.experiment.planning.sweep import Key, Sweep
@@ -56,7 +57,10 @@ def make_plan(config: Config, folder: Path, typed: Collection[str] = ()) -> Plan
     check_cases(config, sweep)
     _check_point(sweep.largest(), folder)  # where a value past its limit would be
     _check_noise_keys(config)
-    sources = [check_problem(values["problem"]) for values in sweep.part(("problem",))[0]]
+    sources = [
+        check_problem(without_other_labels(values["problem"], written))
+        for values, written in zip(sweep.part(("problem",))[0], sweep.written_problems(), strict=True)
+    ]
     split_values, split_at = sweep.part(*zip(SPLIT_KEYS))
     kinds = Counter(map(split_kind, sources))
     if config.folds is not None and all(kind is FixedSplit for kind, _ in kinds):

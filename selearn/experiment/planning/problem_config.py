@@ -25,6 +25,7 @@ SPLIT_KEYS = ("train_fraction", "folds", "train_size", "keep_groups")
 _KINDS: dict[str, type[BaseModel]] = {**TARGETS, "table": UserTable, "dataset": Dataset}
 _KEYS = {kind: list(model.model_fields) for kind, model in _KINDS.items()}
 _KEYS["table"] = [*_KEYS["table"][:-1], *READ_OPTIONS]
+_LABEL_KEYS = ("target", "clean_target", "trusted")
 _SWITCHES = {
     "header": "header: true",
     "no_header": "header: false",
@@ -47,6 +48,24 @@ def with_config_keys(message: str) -> str:
         return {"Pass": "Set ", "pass": "set "}.get(verb, "") + f"`{setting}`"
 
     return _FLAG.sub(as_key, message)
+
+
+def without_other_labels(values: Mapping[str, Any], written: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A table that sweeps its label columns drops those of the other points, which would give a class away.
+
+    `written` is the problem with its lists. Its `drop` may name every target, and its `keep` spares one.
+    """
+    swept = [key for key in _LABEL_KEYS if isinstance(written.get(key), list)]
+    if values.get("kind") != "table" or not swept:
+        return values
+    drop, keep = (_as_list(values.get(key)) for key in ("drop", "keep"))
+    in_use = {str(values.get(key)) for key in _LABEL_KEYS}
+    others = [column for key in swept for column in written[key] if column not in (None, *keep)]
+    return {**values, "drop": [column for column in (*drop, *others) if str(column) not in in_use]}
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
 
 
 def check_problem(values: Mapping[str, Any]) -> Source:
@@ -114,7 +133,7 @@ def fit_split(split: Split, problem: Problem, learners: list[LearnerSpec]) -> Sp
             raise InputError(f"max_samples: {wanted} is more than the {fewest:,} training rows. Lower it.")
     return (
         split
-        if population is not None and population.groups is not None
+        if population is not None and population.table.groups is not None
         else replace(split, keep_groups=True)
     )
 

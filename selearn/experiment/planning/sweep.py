@@ -93,6 +93,12 @@ class Sweep:
             choice = choice * len(self.axes[at].values) + self.positions(at)
         return list(_combinations(self._sections, [self.axes[at] for at in own])), choice
 
+    def written_problems(self) -> list[dict[str, Any]]:
+        """For each problem of `part(("problem",))`, the mapping that it comes from, with its lists."""
+        problem = self._sections["problem"]
+        listed = problem if isinstance(problem, list) else [problem]
+        return [each for each in listed for _ in range(_count_points(list(_axes_in(each, ("problem",)))))]
+
     def largest(self) -> dict[str, Any]:
         """The config at the point where each axis has its largest number or its longest text."""
         axes = [replace(axis, values=[max(axis.values, key=_size)]) for axis in self.axes]

@@ -51,6 +51,8 @@ class Filter:
     def apply(self, table: Table, seed: int) -> Filtered:
         """The result depends on nothing else, so learners with the same filter can share it."""
         labels = self.method(table, Stream.FILTER.of(seed))
+        if table.trusted is not None:
+            labels = np.where(table.trusted, table.labels, labels)
         labels = np.where(_lost_classes(table, labels)[table.labels], table.labels, labels)
         removed = labels == REMOVED
         kept = table.with_labels(labels).take(np.flatnonzero(~removed))
@@ -115,6 +117,8 @@ def _user_filter(part: Part, settings: dict[str, Any], folder: Path) -> Filter:
 
 
 def _check_arguments(part: Part, params: dict[str, Any]) -> None:
+    from selearn.stages.filters.user import trusted_keyword
+
     given = part.load()
     is_sampler = hasattr(given, "fit_resample")
     if is_sampler and not isinstance(given, type):
@@ -124,7 +128,10 @@ def _check_arguments(part: Part, params: dict[str, Any]) -> None:
     if not callable(given):
         raise InputError(f"kind: got {given!r:.60}, but a filter should be a name, a function or a sampler.")
     try:
-        inspect.signature(given).bind(*(() if is_sampler else ("X", "y", "rng")), **params)
+        if is_sampler:
+            inspect.signature(given).bind(**params)
+        else:
+            inspect.signature(given).bind("X", "y", "rng", **trusted_keyword(given, None) | params)
     except TypeError as error:
         call = "(**params)" if is_sampler else "(X, y, rng, **params)"
         raise InputError(f"kind: {part.name} cannot be called with {call}: {error}.") from None

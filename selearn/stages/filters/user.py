@@ -1,5 +1,7 @@
 """A user's function, or a sampler in the style of imbalanced-learn, as a filter."""
 
+import inspect
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +13,7 @@ from selearn.data.frames import label_series, to_frame
 from selearn.data.table import Table
 from selearn.stages.filters.protocol import REMOVED
 from selearn.stages.returned import one_per_row, returned_labels
+from selearn.stages.row_order import shuffled
 from selearn.stages.user_code import Part
 
 
@@ -26,13 +29,15 @@ class UserFilter:
 
     def __call__(self, table: Table, random: np.random.Generator) -> np.ndarray:
         is_sampler = hasattr(self.part.load(), "fit_resample")
-        labels = self._resample(table, random) if is_sampler else self._call(table, random)
+        shown, places = shuffled(table, random)
+        labels = self._resample(shown, random) if is_sampler else self._call(shown, random)
         if (labels == REMOVED).all():
             raise self.part.error(f"removed all {len(table):,} training rows")
-        return labels
+        return labels[places]
 
     def _call(self, table: Table, random: np.random.Generator) -> np.ndarray:
-        keep = self.part.call(to_frame(table), label_series(table), random, **deepcopy(self.params.load()))
+        keywords = trusted_keyword(self.part.load(), table.trusted) | deepcopy(self.params.load())
+        keep = self.part.call(to_frame(table), label_series(table), random, **keywords)
         labels = table.labels
         if isinstance(keep, tuple) and len(keep) == 2:
             keep, labels = keep[0], returned_labels(keep[1], table.schema.classes, len(table), self.part)
@@ -47,7 +52,8 @@ class UserFilter:
             sampler = given(**params) if isinstance(given, type) else deepcopy(given)
             if getattr(sampler, "random_state", 0) is None:
                 sampler.random_state = int(random.integers(2**31))
-            features, classes = sampler.fit_resample(to_frame(table), label_series(table))
+            keywords = trusted_keyword(sampler.fit_resample, table.trusted)
+            features, classes = sampler.fit_resample(to_frame(table), label_series(table), **keywords)
         rows = self._sampled_rows(sampler, features, table)
         labels = np.full(len(table), REMOVED)
         labels[rows] = returned_labels(list(classes), table.schema.classes, len(rows), self.part)
@@ -67,6 +73,14 @@ class UserFilter:
         if rows.min(initial=0) < 0 or len(np.unique(rows)) < len(rows):
             raise self.part.error("added or repeated rows, but a filter only removes or relabels them")
         return rows
+
+
+def trusted_keyword(function: Callable[..., Any], trusted: np.ndarray | None) -> dict[str, Any]:
+    """The marks of the trusted rows, for a function that has a parameter for them."""
+    parameter = inspect.signature(function).parameters.get("trusted")
+    if parameter is None or (trusted is None and parameter.default is not parameter.empty):
+        return {}
+    return {"trusted": None if trusted is None else trusted.copy()}
 
 
 def _holds_rows_of(frame: pd.DataFrame, features: pd.DataFrame) -> bool:

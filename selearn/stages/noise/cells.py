@@ -22,7 +22,7 @@ class CellNoise(ABC):
         noisy, random = np.array(table.columns, dtype=np.float64), stream()
         for column, cells in enumerate(noisy):
             order, draws = random.permutation(len(table)), self._draws(random, len(table))
-            rows = rates.rows_hit(self._eligible(column, cells, order), table.labels)
+            rows = rates.rows_hit(self._eligible(column, cells, order), table)
             self._change(column, cells, rows, draws)
         return replace(table, columns=noisy)
 

@@ -23,11 +23,16 @@ class Rates:
     rate: float = 0.0
     class_rates: tuple[tuple[int, float], ...] = ()  # true classes with a rate of their own
 
-    def rows_hit(self, order: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """The first rows in `order`: round(rate x rows) of each class with its own rate, and of the rest."""
+    def rows_hit(self, order: np.ndarray, table: Table) -> np.ndarray:
+        """The first rows in `order`: round(rate x rows) of each class with its own rate, and of the rest.
+
+        Trusted rows are not eligible.
+        """
+        if table.trusted is not None:
+            order = order[~table.trusted[order]]
         chosen = []
         for label, rate in self.class_rates:
-            is_own = labels[order] == label
+            is_own = table.labels[order] == label
             chosen.append(order[is_own][: round(rate * int(is_own.sum()))])
             order = order[~is_own]
         rest = order[: round(self.rate * len(order))]
@@ -56,7 +61,7 @@ class Relabelling:
 
     def apply(self, table: Table, rates: Rates, stream: RandomStream) -> Table:
         labels = table.labels.copy()
-        rows = rates.rows_hit(self.order, labels)
+        rows = rates.rows_hit(self.order, table)
         labels[rows] = self.labels[rows]
         return table.with_labels(labels)
 

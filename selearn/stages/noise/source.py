@@ -25,9 +25,10 @@ class NoiseSource:
         return self._corruption(noise.model).apply(self.train, noise.rates, stream)
 
     def noisy_test(self, test: Table, noise: Noise, block: int) -> Table:
-        """A block of test rows with noise in its cells. Its labels stay true."""
+        """A block of test rows with noise in its cells. Its labels stay true. No row is spared."""
         stream = partial(Stream.TEST_NOISE.of, self.seed, self.fold, block)
-        return replace(test, columns=self._corruption(noise.model).apply(test, noise.rates, stream).columns)
+        noisy = self._corruption(noise.model).apply(replace(test, trusted=None), noise.rates, stream)
+        return replace(test, columns=noisy.columns)
 
     def _corruption(self, model: NoiseModel) -> Corruption:
         if model not in self._corruptions:

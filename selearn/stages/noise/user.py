@@ -6,6 +6,7 @@ import numpy as np
 
 from selearn.data.table import Table
 from selearn.stages.noise.protocol import Corruption, RandomStream, Rates
+from selearn.stages.row_order import shuffled
 from selearn.stages.user_code import Part
 
 
@@ -19,15 +20,18 @@ class UserNoise:
         return self
 
     def apply(self, table: Table, rates: Rates, stream: RandomStream) -> Table:
-        if not rates.class_rates:
+        if not rates.class_rates and table.trusted is None:
             return self._at_rate(table, rates.rate, stream())
-        # The function knows one rate, so each row is taken from a call with its own class's rate.
-        rate_of = np.full(len(table.schema.classes), rates.rate)
+        # The function knows one rate, so each row is taken from a call with its own rate.
+        class_rates = np.full(len(table.schema.classes), rates.rate)
         for label, rate in rates.class_rates:
-            rate_of[label] = rate
+            class_rates[label] = rate
+        rate_of = class_rates[table.labels]
+        if table.trusted is not None:
+            rate_of[table.trusted] = 0
         columns, labels = np.array(table.columns, np.float64), table.labels.copy()
         for rate in np.unique(rate_of[rate_of > 0]).tolist():
-            noisy, rows = self._at_rate(table, rate, stream()), np.flatnonzero(rate_of[table.labels] == rate)
+            noisy, rows = self._at_rate(table, rate, stream()), np.flatnonzero(rate_of == rate)
             columns[:, rows], labels[rows] = noisy.take(rows).columns, noisy.labels[rows]
         return replace(table, columns=columns, labels=labels)
 
@@ -36,8 +40,9 @@ class UserNoise:
         from selearn.data.frames import label_series, to_frame
         from selearn.stages.returned import returned_columns, returned_labels
 
-        labels = self.part.call(to_frame(table), label_series(table), rate, random)
+        shown, places = shuffled(table, random)
+        labels = self.part.call(to_frame(shown), label_series(shown), rate, random)
         if isinstance(labels, tuple) and len(labels) == 2:
             features, labels = labels
-            table = replace(table, columns=returned_columns(features, table, self.part))
-        return table.with_labels(returned_labels(labels, table.schema.classes, len(table), self.part))
+            table = replace(table, columns=returned_columns(features, shown, self.part).take(places, axis=1))
+        return table.with_labels(returned_labels(labels, table.schema.classes, len(table), self.part)[places])

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from selearn.data.encoding import encode_table
 from selearn.data.schema import Schema
 from selearn.errors import InputError
-from selearn.stages.problems.population import Encoding, TablePopulation
+from selearn.stages.problems.population import Encoding, Population
 from selearn.stages.problems.tables import Needs, label_positions, learn_recodings
 from selearn.stages.streams import Stream
 from selearn.stages.user_code import Part, PartError, resolve_part
@@ -70,7 +70,7 @@ class DrawnProblem:
     def classes(self) -> tuple[Any, ...]:
         return self.table_schema.classes
 
-    def population(self, seed: int) -> TablePopulation:
+    def population(self, seed: int) -> Population:
         arguments, keywords = _arguments(self.part, self.params.load(), seed)
         drawn = self.part.call(*arguments, **keywords)
         if not (isinstance(drawn, tuple | list) and len(drawn) == 2):
@@ -88,7 +88,7 @@ class DrawnProblem:
             return replace(encoded, schema=replace(encoded.schema, classes=classes))
 
         plain = encode(None).with_labels(positions[table.labels])
-        return TablePopulation.of(plain, recodings=learn_recodings(plain, encode, self.encodings))
+        return Population.of(plain, recodings=learn_recodings(plain, encode, self.encodings))
 
 
 def _arguments(part: Part, params: Mapping[str, Any], seed: int) -> tuple[list[Any], dict[str, Any]]:

@@ -1,11 +1,10 @@
 """All the rows of a problem, from which a trial takes its training and test rows."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from math import prod
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -19,25 +18,40 @@ _LISTED_ROWS = 2**16
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Population(ABC):
-    schema: Schema
-    labels: np.ndarray  # as training rows are given them, before any noise
+class Population:
+    # Its labels are as training rows are given them, before any noise.
+    # Its groups are numbered from 0, and joined with copied rows.
+    table: Table
     truth: np.ndarray  # what predictions are scored against, as positions in `classes`
     classes: tuple[Any, ...]  # the schema's, and then those that no training row can have
-    weights: np.ndarray | None = None
-    groups: np.ndarray | None = None  # numbered from 0, and joined with copied rows
-    times: np.ndarray | None = None
     test: "Population | None" = None  # a fixed test set
     row_numbers: np.ndarray | None = None  # each row's position in its file, if the reader set some aside
     recodings: Mapping[Encoding, Recoding] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, table: Table, **more: Any) -> Self:
+        """The table's labels are the truth, unless `more` says otherwise."""
+        return cls(table=table, **{"truth": table.labels, "classes": table.schema.classes, **more})
+
+    @property
+    def schema(self) -> Schema:
+        return self.table.schema
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.table.labels
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        return self.table.weights
 
     @property
     def tested(self) -> "Population":
         """Where test rows come from."""
         return self.test or self
 
-    @abstractmethod
-    def take(self, rows: np.ndarray) -> Table: ...
+    def take(self, rows: np.ndarray) -> Table:
+        return self.table.take(rows)
 
     def recode(self, table: Table, encoding: Encoding, nearest: bool = True) -> Table:
         """Some of these rows, as a learner with `categorical_features` takes them."""
@@ -69,30 +83,11 @@ class Problem(Protocol):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TablePopulation(Population):
-    columns: Sequence[np.ndarray] | np.ndarray
-
-    @classmethod
-    def of(cls, table: Table, **more: Any) -> "TablePopulation":
-        own: dict[str, Any] = {
-            "truth": table.labels,
-            "classes": table.schema.classes,
-            "weights": table.weights,
-        }
-        own |= {"schema": table.schema, "labels": table.labels, "groups": table.groups}
-        return cls(columns=table.columns, **own | more)
-
-    @property
-    def table(self) -> Table:
-        return Table(self.schema, self.columns, self.labels, weights=self.weights, groups=self.groups)
-
-    def take(self, rows: np.ndarray) -> Table:
-        return self.table.take(rows)
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
 class Domain(Population):
-    """Every combination of the columns' values. A row's number is its codes, read as digits."""
+    """Every combination of the columns' values. A row's number is its codes, read as digits.
+
+    The cells are therefore worked out when rows are taken, and `table` holds none.
+    """
 
     sizes: tuple[int, ...]  # of each column
     strides: tuple[int, ...]  # each column's place value in a row's number
@@ -102,7 +97,7 @@ class Domain(Population):
             cells = _all_cells(self.sizes, self.strides).take(rows, axis=1)
         else:
             cells = _cells(self.sizes, self.strides, rows)
-        return Table(self.schema, cells, self.labels[rows])
+        return Table(self.schema, cells, **self.table.row_fields(rows))
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +105,7 @@ class TableProblem:
     """A real table, which every seed splits anew."""
 
     identity: str
-    fixed: TablePopulation
+    fixed: Population
     remarks: Sequence[str]
 
     @property

@@ -20,7 +20,7 @@ from selearn.data.table import Table
 from selearn.errors import InputError, suggest
 from selearn.limits import MAX_CLASSES, check_limit
 from selearn.problems.datasets import dataset_credit, dataset_options, load_dataset
-from selearn.stages.problems.population import Encoding, TablePopulation, TableProblem
+from selearn.stages.problems.population import Encoding, Population, TableProblem
 
 READ_OPTIONS = tuple(field.name for field in fields(ReadOptions))
 # One value of these is a list, so only a list of lists sweeps them.
@@ -69,7 +69,7 @@ class Dataset(BaseModel):
         recodings = learn_recodings(
             table, lambda names: encode_table(features, labels, names), needs.encodings
         )
-        return _problem(TablePopulation.of(table, groups=groups, recodings=recodings), self.name, remarks)
+        return _problem(Population.of(replace(table, groups=groups), recodings=recodings), self.name, remarks)
 
 
 class UserTable(BaseModel):
@@ -101,25 +101,25 @@ class UserTable(BaseModel):
             raise InputError(f"problem: {error}") from None
         table = reading.table()
         groups = row_groups(table) if needs.groups else None
+        remarks = [*reading.report.remarks(), *group_remarks(table, groups), *leakage_remarks(table, groups)]
         clean = reading.clean_labels
-        population = TablePopulation.of(
-            table,
-            truth=table.labels if clean is None else label_positions(clean, table.schema.classes)[0],
-            groups=groups,
-            times=reading.times,
+        truth = table.labels if clean is None else label_positions(clean, table.schema.classes)[0]
+        if table.trusted is not None and (count := np.count_nonzero(table.trusted & (table.labels != truth))):
+            remarks.append(f"Trusted rows are trained on their clean label, which changes {count:,} of them.")
+            table = table.with_labels(np.where(table.trusted, truth, table.labels))
+        population = Population.of(
+            replace(table, groups=groups, times=reading.times),
+            truth=truth,
             row_numbers=reading.features.index.to_numpy() - 1,
             recodings=learn_recodings(table, reading.table, needs.encodings),
         )
-        remarks = [*reading.report.remarks(), *group_remarks(table, groups), *leakage_remarks(table, groups)]
         if self.has_test_set:
             test, notes = self._read_test_set(files.get("test_path", self.test_data), reading, table)
             population = replace(population, test=test, classes=test.classes)
             remarks += [f"In the test set: {note}" for note in notes]
         return _problem(population, "data" if self.path is None else Path(self.path).name, remarks)
 
-    def _read_test_set(
-        self, source: Any, reading: Reading, train: Table
-    ) -> tuple[TablePopulation, list[str]]:
+    def _read_test_set(self, source: Any, reading: Reading, train: Table) -> tuple[Population, list[str]]:
         """By the training table's schema, which the test rows therefore cannot change."""
         try:
             rows = read_test_rows(source, train.schema, reading.conventions, self.options)
@@ -135,7 +135,7 @@ class UserTable(BaseModel):
             notes.append(
                 f"{count:,} of {len(test):,} rows are copies of training rows, which lowers the error."
             )
-        return TablePopulation.of(test, classes=classes, row_numbers=np.asarray(rows.positions)), notes
+        return Population.of(test, classes=classes, row_numbers=np.asarray(rows.positions)), notes
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -173,13 +173,15 @@ def count_copied(test: Table, train: Table, classes: tuple[Any, ...]) -> int:
     return 0 if copies is None else int(np.isin(copies[len(train) :], copies[: len(train)]).sum())
 
 
-def _problem(population: TablePopulation, name: str, remarks: list[str]) -> TableProblem:
+def _problem(population: Population, name: str, remarks: list[str]) -> TableProblem:
     return TableProblem(_digest(population), population, [f"{name}: {remark}" for remark in remarks])
 
 
-def _digest(rows: TablePopulation) -> str:
+def _digest(rows: Population) -> str:
     """Of all that a trial can depend on, but the groups: those are part of the split's identity."""
-    digest = hashlib.sha256(repr((rows.schema, rows.classes, len(rows.labels))).encode())
-    for cells in (*rows.columns, rows.labels, rows.truth, rows.weights, rows.times):
-        digest.update(b"none" if cells is None else np.ascontiguousarray(cells, dtype=np.float64).data)
-    return digest.hexdigest() + (_digest(rows.test) if isinstance(rows.test, TablePopulation) else "")
+    table = replace(rows.table, groups=None)
+    per_row = table.row_fields()
+    digest = hashlib.sha256(repr((table.schema, rows.classes, len(table), list(per_row))).encode())
+    for cells in (*table.columns, *per_row.values(), rows.truth):
+        digest.update(np.ascontiguousarray(cells, dtype=np.float64).data)
+    return digest.hexdigest() + (_digest(rows.test) if rows.test else "")

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from selearn.data.schema import Column, Schema
+from selearn.data.table import Table
 from selearn.limits import MAX_ATTRIBUTES, MAX_CONJUNCTIONS, check_limit
 from selearn.stages.problems.formula import evaluate, names_in, parse_formula
 from selearn.stages.problems.population import Domain
@@ -63,11 +64,9 @@ class Target(BaseModel):
         if self.irrelevant:  # ties go to the first column, which must not give the relevant ones away
             order = Stream.COLUMNS.of(seed).permutation(len(sizes)).tolist()
         labels = np.repeat(self.truth(seed).ravel().astype(np.int32), 2**self.irrelevant)
-        return Domain(
-            schema=_schema(tuple(attributes[column] for column in order), self.first_value),
-            labels=labels,
-            truth=labels,
-            classes=self.classes,
+        schema = _schema(tuple(attributes[column] for column in order), self.first_value)
+        return Domain.of(
+            Table(schema, (), labels),
             sizes=tuple(sizes[column] for column in order),
             strides=tuple(prod(sizes[column + 1 :]) for column in order),
         )
