@@ -79,7 +79,7 @@ def test_reads_as_the_clean_file(read, variant, target):
         ("a title", "Skipped 1 line above the table: 'Pets by owner'"),
         ("comments", "Skipped 1 comment line: '# end'"),
         ("SurveyMonkey", "Skipped a second header"),
-        ("Orange", "Skipped Orange's rows"),
+        ("Orange", "from Orange's rows"),
         ("cp1252", "read as cp1252"),
         ("Yes, yes and YES", "read 'Yes' as 'yes', 'YES' as 'yes'"),
         ("totals", "Set aside 1 row: totals"),
@@ -303,3 +303,25 @@ def test_libsvm_is_named(read, lines):
     with pytest.raises(InputError, match="LIBSVM"):
         read(lines * 10, 1)
     assert read("1 9:30\n0 14:05\n" * 10, 1, header=False).report.kinds == {"column2": "time"}
+
+
+def test_oranges_types_and_roles_are_applied(read):
+    head = [
+        ["code", "outcome", "n", "x", "class"],
+        ["d", "d", "c", "c", "d"],
+        ["", "meta", "weight", "", "class"],
+    ]
+    text = text_of(
+        [*head, *([str(i % 3), "uv"[i % 2], "2", f"{i % 7}", "ab"[i % 2]] for i in range(20))], "\t"
+    )
+    reading = read(text)
+    assert reading.report.kinds == {"code": "categorical", "x": "numeric"}
+    assert reading.weights.tolist() == [2] * 20
+    reading = read(text, keep=["outcome", "n"], numeric=["code"])
+    assert reading.report.kinds == {
+        "code": "numeric",
+        "outcome": "categorical",
+        "n": "numeric",
+        "x": "numeric",
+    }
+    assert reading.weights is None

@@ -334,3 +334,18 @@ def test_cells_need_not_say_where_they_are(read, pattern):
     with pytest.raises(InputError, match="'twice' has formulas whose results are not stored"):
         read(content)
     assert list(read(content, drop=["twice"]).features["zip"]) == ["01056"] * 2
+
+
+def test_formulas_in_opendocument(read):
+    def table(formula_cell):
+        cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
+        rows = [cell("x") + cell("class"), cell("1.5") + cell("a"), formula_cell + cell("b")]
+        return opendocument("".join(f"<table:table-row>{row}</table:table-row>" for row in rows))
+
+    with pytest.raises(InputError, match="'x' has formulas whose results are not stored"):
+        read(table('<table:table-cell table:formula="of:=1+1"/>'))
+    stored_as_zero = (
+        '<table:table-cell table:formula="of:=1/0" office:value-type="float" office:value="0">'
+        "<text:p>#DIV/0!</text:p></table:table-cell>"
+    )
+    np.testing.assert_array_equal(read(table(stored_as_zero)).features["x"], [1.5, np.nan])

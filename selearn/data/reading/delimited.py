@@ -54,6 +54,7 @@ def open_delimited(file: TextFile, options: ReadOptions, expected: Expected) -> 
     if not file.encoding.startswith("utf"):
         layout.notes.append(f"The text was read as {file.encoding}; if letters look wrong, pass --encoding.")
     source = Source(form, layout.names, iter(()), layout.header, separator=separator, notes=layout.notes)
+    source.roles = layout.roles
     source.is_compressed = file.compression is not None
     # pyarrow is many times faster, but knows no runs of spaces, no space before a quote and no short rows.
     if separator == " " or layout.absent_cells or any(f'{separator} "' in line for line in lines):

@@ -1,7 +1,7 @@
 """Finding the table in the first rows of a file: what lies above it, and whether it has a header."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from selearn.data.cells import MISSING_NUMBERS, looks_numeric, tidy
@@ -13,6 +13,7 @@ from selearn.data.reading.second_header import (
     is_survey_header,
     is_units,
     may_be_header,
+    orange_roles,
 )
 from selearn.data.reading.source import loosely
 from selearn.errors import InputError
@@ -39,6 +40,7 @@ class Layout(NamedTuple):
     first_data_row: int
     notes: list[str]
     absent_cells: int = 0  # how many of the last columns most rows stop short of
+    roles: Mapping[str, set[int]] = {}  # as in Source
 
 
 def common_width(rows: Rows) -> tuple[int, float]:
@@ -84,13 +86,21 @@ def find_layout(sample: Rows, lines_above: Sequence[int], expected: Expected, op
     if not header:
         return Layout([""] * width, False, start, notes)
     names = _aligned(rows[start], _body(rows, start + 1, width), width, is_surely_header)
-    if options.header_rows is None:
+    roles, second = {}, rows[start + 1 : start + 3]
+    if (
+        options.header_rows is None
+        and len(second) == 2
+        and is_orange_header(second[0], second[1], _body(rows, start + 3, width))
+    ):
+        first_data_row, roles = start + 3, orange_roles(second[0][:width], second[1][:width])
+        notes.append("Took the columns' types and roles from Orange's rows below the header.")
+    elif options.header_rows is None:
         first_data_row = _data_start(rows, start + 1, width, expected.header is None, notes)
     else:
         first_data_row = min(start + options.header_rows, len(rows))
         if options.header_rows > 1:
             notes.append(f"Skipped {counted(options.header_rows - 1, 'row')} below the column names.")
-    return Layout(names, True, first_data_row, notes, len(names) - width)
+    return Layout(names, True, first_data_row, notes, len(names) - width, roles)
 
 
 def _body(rows: Rows, start: int, width: int) -> list[list[str]]:
@@ -221,11 +231,6 @@ def _aligned(names: list[str], body: list[list[str]], width: int, is_surely_head
 
 def _data_start(rows: Rows, start: int, width: int, is_training: bool, notes: list[str]) -> int:
     """The first row of data, from the row below the header on."""
-    if start + 1 < len(rows) and is_orange_header(
-        rows[start], rows[start + 1], _body(rows, start + 2, width)
-    ):
-        notes.append("Skipped Orange's rows of types and roles; --categorical and --drop can say the same.")
-        return start + 2
     if start + 1 < len(rows) and any(cell.startswith('{"ImportId"') for cell in rows[start + 1]):
         notes.append("Skipped Qualtrics' rows of questions and import ids below the header.")
         return start + 2

@@ -35,6 +35,10 @@ def find_roles(source: Source, target: str | int, options: ReadOptions) -> Roles
         option: {source.find(column, _flag(option)) for column in columns}
         for option, columns in {"target": [target], **named}.items()
     }
+    asked = set().union(*roles.values())  # the user's word counts more than the file's
+    for option, positions in source.roles.items():
+        if option != "weight" or not roles["weight"]:
+            roles[option] |= positions - asked
     for one, other in _CONFLICTS:
         if both := roles[one] & roles[other]:
             name = source.names[min(both)]

@@ -54,6 +54,18 @@ def is_orange_header(types: Row, roles: Row, body: Body) -> bool:
     return are_letters and not any(cell in values for cell, values in pairs)
 
 
+def orange_roles(types: Row, roles: Row) -> dict[str, set[int]]:
+    """What Orange's two rows say of the columns, by the option that would say the same."""
+    marked = [(position, word) for position, cell in enumerate(roles) for word in cell.split()]
+    return {
+        "drop": {position for position, word in marked if word in ("meta", "m", "ignore", "i")},
+        "weight": {position for position, word in marked if word in ("weight", "w")},
+        "categorical": {
+            position for position, cell in enumerate(types) if cell in ("discrete", "d") or " " in cell
+        },
+    }
+
+
 def may_be_header(row: Row, body: Body) -> bool:
     """Whether the row has a new word in every column, and two columns are numbers or keep recurring."""
     telling = sum(

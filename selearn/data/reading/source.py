@@ -1,7 +1,7 @@
 """An opened file of any format: its column names, and its rows in batches."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -24,6 +24,8 @@ class Source:
     categorical: frozenset[int] = frozenset()  # columns that the format declares so
     index: frozenset[int] = frozenset()  # columns that the format declares to be row names
     declares_values: bool = False  # the categorical columns' spellings are all meant
+    roles: Mapping[str, set[int]] = field(default_factory=dict)  # by option: columns that the file gives it
+    hides_percentages: bool = False  # 57% arrives as 0.57, with no sign of how it was shown
     separator: str | None = None  # of delimited text
     is_compressed: bool = False
     declared_rows: int = 0  # where the format says so before they are read
@@ -39,6 +41,7 @@ class Source:
         written = [tidy(name) for name in self.names]
         if self.header and written[:1] == [""]:  # as R and pandas write row names
             self.index |= {0}
+        self.written_names = written
         self.repeated = {name for name, count in Counter(written).items() if name and count > 1}
         taken, self.names = set(written), []
         for position, name in enumerate(written, 1):

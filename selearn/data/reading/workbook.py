@@ -1,7 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,7 @@ def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> Sourc
         with path.open("rb") as stream:  # a stream, so that the content decides and not the file's name
             book = CalamineWorkbook.from_filelike(stream)
         name, *others = _sheets(book, options.sheet, expected)
-        sheet, (merges, uncomputed, formats) = _load(path, book, name)
+        sheet, extras = _load(path, book, name)
     except (CalamineError, zipfile.BadZipFile, ParseError, KeyError, StopIteration) as error:
         raise InputError(
             f"This is not a workbook that can be read: {error}. Is it cut, or an archive?"
@@ -39,28 +39,31 @@ def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> Sourc
     )
     # Rows count from the top of the sheet, and columns from the first that is used.
     top, margin = options.skip_rows or 0, sheet.start[1] if sheet.start else 0
-    cells = sheet.to_python(skip_empty_area=False)
-    _apply_formats(cells, () if expected.legacy else formats)
+    cells = sheet.to_python(skip_empty_area=False, preserve_errors=not expected.legacy)
+    if not expected.legacy:
+        _apply(cells, extras.formats, _formatted)
+        _apply(cells, extras.errors, lambda _, error: error)
     columns = [_texts(column, options.decimal) for column in list(zip(*cells[top:], strict=True))[margin:]]
     rows = [list(row) for row in zip(*columns, strict=True)]
     blank = next((number for number, row in enumerate(rows) if any(row)), 0)
     lines_above = range(top + blank, top + len(rows))
     layout = find_layout(rows[blank : blank + SAMPLE_ROWS], lines_above, expected, options)
     rows, top = rows[blank + layout.first_data_row :], top + blank + layout.first_data_row
-    if not expected.legacy and (n_filled := _fill_merges(rows, merges, top, margin)):
+    if not expected.legacy and (n_filled := _fill_merges(rows, extras.merges, top, margin)):
         layout.notes.append(f"Gave each cell of {counted(n_filled, 'merged range')} the range's value.")
     if others:
         layout.notes.append(f"Other sheets were not read (see --sheet): {examples(others)}.")
     batches = text_batches(rows, len(layout.names))
     source = Source(f"sheet {name!r}", layout.names, batches, layout.header, notes=layout.notes)
-    for row, column in uncomputed:
+    source.roles, source.hides_percentages = layout.roles, not extras.knows_formats
+    for row, column in extras.uncomputed:
         if row >= top:
             source.uncomputed.setdefault(column - margin, []).append(row - top)
     return source
 
 
 def _load(path: Path, book: CalamineWorkbook, name: str) -> tuple[CalamineSheet, Extras]:
-    extras = Extras()
+    extras = Extras(knows_formats=False)  # xls
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             if "content.xml" in archive.namelist():
@@ -76,14 +79,16 @@ class _Percentage(float):
     """A fraction that the sheet shows as a percentage."""
 
 
-def _apply_formats(cells: list[list[Any]], formats: Sequence[tuple[Range, str]]) -> None:
-    """Percentages and codes with leading zeros are read as they are shown, as from the sheet's CSV file."""
-    for ((top, left), (bottom, right)), template in formats:
+def _apply(
+    cells: list[list[Any]], ranges: Sequence[tuple[Range, str]], change: Callable[[Any, str], Any]
+) -> None:
+    for ((top, left), (bottom, right)), text in ranges:
         for row in cells[top : bottom + 1]:
-            row[left : right + 1] = [_formatted(cell, template) for cell in row[left : right + 1]]
+            row[left : right + 1] = [change(cell, text) for cell in row[left : right + 1]]
 
 
 def _formatted(cell: Any, template: str) -> Any:
+    """Percentages and codes with leading zeros are read as they are shown, as from the sheet's CSV file."""
     if type(cell) not in (int, float):
         return cell
     if template == "%":

@@ -25,11 +25,13 @@ class Extras(NamedTuple):
     merges: Sequence[Range] = ()
     uncomputed: Sequence[Cell] = ()  # formulas without results
     formats: Sequence[tuple[Range, str]] = ()  # "%", or a code's template such as "00000"
+    errors: Sequence[tuple[Range, str]] = ()  # that are stored as the number 0
+    knows_formats: bool = True
 
 
 def xlsx_extras(archive: ZipFile, sheet: str) -> Extras:
     if not {"xl/workbook.xml", "xl/_rels/workbook.xml.rels"} <= set(archive.namelist()):
-        return Extras()
+        return Extras(knows_formats=False)  # xlsb
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
     entry = next(entry for entry in book.iterfind("{*}sheets/{*}sheet") if entry.get("name") == sheet)
     link = next(value for key, value in entry.items() if key.endswith("}id"))
@@ -102,8 +104,8 @@ def _column_letters(number: int) -> str:
 
 
 def opendocument_extras(archive: ZipFile, sheet: str) -> Extras:
-    text, merges, formats = archive.read("content.xml"), [], []
-    if not re.search(rb'-spanned|"percentage"|p>0[\d -]', text):
+    text, merges, uncomputed, formats, errors = archive.read("content.xml"), [], [], [], []
+    if not re.search(rb'-spanned|:formula=|"percentage"|p>0[\d -]', text):
         return Extras()
     tables = ElementTree.fromstring(text).iter(f"{_TABLE}table")
     top = 0
@@ -116,13 +118,18 @@ def opendocument_extras(archive: ZipFile, sheet: str) -> Extras:
             if height * width > 1:
                 merges.append(((top, left), (top + height - 1, left + width - 1)))
             last = top + _count(row, "rows-repeated") - 1, left + _count(cell, "columns-repeated") - 1
-            if cell.get(_VALUE_TYPE) == "percentage":
+            shown, is_formula = cell.findtext("{*}p", ""), f"{_TABLE}formula" in cell.attrib
+            if is_formula and _VALUE_TYPE not in cell.attrib and not len(cell):
+                uncomputed.append((top, left))
+            elif is_formula and re.fullmatch(r"#N/A|#\S+[!?]|Err:\d+", shown):
+                errors.append((((top, left), last), shown))
+            elif cell.get(_VALUE_TYPE) == "percentage":
                 formats.append((((top, left), last), "%"))
-            elif re.fullmatch(r"0[\d -]*\d", shown := cell.findtext("{*}p", "")):
+            elif re.fullmatch(r"0[\d -]*\d", shown):
                 formats.append((((top, left), last), re.sub(r"\d", "0", shown)))
             left = last[1] + 1
         top += _count(row, "rows-repeated")
-    return Extras(merges, (), formats)
+    return Extras(merges, uncomputed, formats, errors)
 
 
 def _count(element: ElementTree.Element, what: str) -> int:
