@@ -111,6 +111,9 @@ file_options = group(
     option("--header/--no-header", default=None, help="Whether the first row holds column names."),
     option("--skip-rows", type=click.IntRange(0, 10**9), metavar="N", help="Lines above the table."),
     option("--day-first/--month-first", default=None, help="How to read a date such as 01/02/2024."),
+    option(
+        "--earliest-year", type=int, metavar="YEAR", help="The first that a two-digit year can stand for."
+    ),
     option("--header-rows", type=click.IntRange(1, 10), metavar="N", help="Rows that the header takes."),
     option("--sheet", metavar="NAME", help="Of a workbook: its name, or its position from 1."),
     option("--missing", multiple=True, metavar="TEXT", help="Marks a gap, in place of ?, NA and the like."),

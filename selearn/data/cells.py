@@ -21,6 +21,7 @@ MISSING_NUMBERS = MISSING_WORDS | {
     *("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
 }
 _NUMBER = re.compile(r"[+\-−]?[$€£¥]? ?(\d[\d., ']*|[.,]\d+)([eE][+-]?\d+)? ?[%$€£]?|[+-]?(?i:inf|infinity)")
+_AMOUNT = re.compile(r"\d|^[<>≤≥][^>]*$|\b(above|below|over|under|more|less|high|low|trace)\b", re.IGNORECASE)
 _REGION_CODE = re.compile("[A-Z]{2}")
 _FEW_NUMBERS = 10  # as in 2, 3, 4, 5more: among so few, a word is one more category
 _FEW_WORDS = 3  # as "unknown" and "not done": however often they stand, they mark gaps
@@ -36,6 +37,11 @@ def tidy(text: str) -> str:
 
 def looks_numeric(text: str) -> bool:
     return _NUMBER.fullmatch(text) is not None
+
+
+def states_amount(text: str) -> bool:
+    """Whether text among numbers or times tells how much, as <8 and 110+ do, so that it is no gap."""
+    return _AMOUNT.search(text) is not None
 
 
 def number_text(number: float) -> str:

@@ -100,6 +100,9 @@ def encode_rows(schema: Schema, X: Any, by_name: bool = True, model: str = "the 
     rows = _encoded_rows(schema, X)
     if len(rows) > 1 and (empty := schema.empty_columns(rows)):  # in a lone row, a gap is just a gap
         warnings.warn(schema.empty_warning(empty), stacklevel=4)
+    for column, warning in schema.lost_category_warnings(rows).items():
+        if not schema.columns[column].had_gaps:  # or else any small batch with a gap would warn
+            warnings.warn(warning, stacklevel=4)
     return rows
 
 

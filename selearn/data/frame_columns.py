@@ -61,6 +61,8 @@ def learn_column(name: str, cells: Any, as_categories: bool) -> tuple[Column, np
     codes, categories = factorize(cells, stored_category)
     may_be_dates = not (as_categories or is_declared) and may_be_times(categories)
     if may_be_dates and (times := training_times(frame_cells(cells), name)):
+        if word := next(iter(times.words), None):
+            warnings.warn(f"{name!r} has text such as {word[:40]!r}, which counts as missing.", stacklevel=5)
         return _time_column(name, times)
     return Column(name, categories, had_gaps=bool(np.count_nonzero(codes) < len(codes))), codes
 

@@ -21,6 +21,7 @@ MISSING = 0
 TimeKind = Literal["date", "datetime", "duration"]
 
 _PERCENTAGE = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)) ?%", re.ASCII)
+_GAPS_TO_PANDAS = frozenset({"None", "NA", "N/A", "n/a", "null", "NULL", "NaN", "nan", "#N/A", "<NA>"})
 _ANSWERS = {"yes": True, "y": True, "t": True, "no": False, "n": False, "f": False}
 
 
@@ -32,6 +33,8 @@ class TimeScale:
     has_zone: bool = False  # the cells are in UTC
     day_first: bool | None = field(default=None, compare=False, repr=False)  # of the training text
     gaps: tuple[str, ...] = field(default=(), compare=False, repr=False)  # text that training read as missing
+    earliest_year: int | None = field(default=None, compare=False, repr=False)  # for two-digit years
+    guesses: bool = field(default=False, compare=False, repr=False)  # learned by selearn 0.2.0, and read so
 
     def cells(self, microseconds: Any) -> Any:
         """For a whole number or an array of them. A date stands for its whole day."""
@@ -76,6 +79,11 @@ class Column:
     @cached_property
     def code_of(self) -> dict[Any, int]:
         return {category: code for code, category in enumerate(self.categories or (), 1)}
+
+    @cached_property
+    def lost_by_pandas(self) -> dict[str, int]:
+        """The categories that `pandas.read_csv` turns into missing values, and their codes."""
+        return {word: self.code_of[word] for word in sorted(_GAPS_TO_PANDAS.intersection(self.code_of))}
 
     @property
     def unseen(self) -> int:
@@ -141,8 +149,8 @@ class Column:
                 raise ValueError(f"{text!r} is not a level of {self.name!r}")
             return float(position)
         if self.time is not None:
-            time = parse_time(text, self.time.day_first)
-            if time is None or time.is_duration != (self.time.kind == "duration"):
+            time = parse_time(text, self.time.day_first, self.time.earliest_year, self.time.guesses)
+            if time is None or time.doubt or time.is_duration != (self.time.kind == "duration"):
                 raise ValueError(f"{text!r} is not a {self.time.kind}")
             return self.time.cells(time.microseconds)
         is_percentage = self.fractions and isinstance(text, str) and _PERCENTAGE.fullmatch(text)
@@ -210,7 +218,8 @@ def _meaning(value: Any) -> Any:
         return value
     if percentage := _PERCENTAGE.fullmatch(value):
         return float(f"{percentage[1]}e-2")
-    return (time.microseconds, time.is_duration) if (time := parse_time(value)) else value
+    time = parse_time(value)
+    return (time.microseconds, time.is_duration) if time and not time.doubt else value
 
 
 @dataclass(frozen=True)
@@ -260,6 +269,26 @@ class Schema:
             if not self.columns[i].had_gaps
             and (np.isnan(rows[:, i]) if self.is_numeric[i] else rows[:, i] == MISSING).all()
         }
+
+    @cached_property
+    def _columns_at_risk(self) -> list[int]:
+        return [i for i, column in enumerate(self.columns) if column.lost_by_pandas]
+
+    def lost_category_warnings(self, rows: np.ndarray) -> dict[int, str]:
+        """By column, where these encoded rows have gaps that may have been a category such as None."""
+        found = {}
+        for i in self._columns_at_risk:
+            column, cells = self.columns[i], rows[:, i]
+            absent = [word for word, code in column.lost_by_pandas.items() if code not in cells]
+            if absent and MISSING in cells:
+                training = (
+                    "" if column.had_gaps or column.legacy else ", but had no missing values in training"
+                )
+                found[i] = (
+                    f"{column.name!r} has missing values{training}. They may be its category {absent[0]!r}, "
+                    "which pandas reads as missing unless it is given keep_default_na=False."
+                )
+        return found
 
     def empty_warning(self, columns: set[int]) -> str:
         names = ", ".join(repr(self.names[i]) for i in sorted(columns)[:10]) + ", ..." * (len(columns) > 10)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -19,20 +18,34 @@ from selearn.data.cells import (
     distinct,
     is_time,
     looks_numeric,
+    states_amount,
     words_are_gaps,
 )
 from selearn.data.schema import Column, TimeKind, TimeScale
-from selearn.data.times import DAY, Time, parse_time
+from selearn.data.times import DAY, Time, is_impossible_date, parse_time
 from selearn.errors import InputError
 
 _DIGIT = re.compile(r"\d")
 _SAMPLE = 1000
 _DATE_AND_CLOCK = r"^(?P<date>[^:]*\d)[ T](?P<clock>\d\d?:.*)$"
 _NOT_A_TIME = np.iinfo(np.int64).min  # numpy's NaT
-_SAY_THE_ORDER = (
-    "Pass --day-first or --month-first (`day_first` in a config or `read_table`). "
-    "In a data frame, convert the column with pandas.to_datetime."
-)
+_TWO_PARTS, _THREE_PARTS = re.compile(r"(2[5-9]|[3-5]\d):\d\d"), re.compile(r"\d+:\d\d:[\d.,]+")
+_IN_A_FRAME = "In a data frame, convert the column with pandas.to_datetime."
+_SAY_THE_ORDER = f"Pass --day-first or --month-first (`day_first` in a config or `read_table`). {_IN_A_FRAME}"
+_DOUBTS = {
+    "century": "has a two-digit year that could be in the 1900s or the 2000s. Pass --earliest-year 1930, or "
+    f"whichever year the dates start from (`earliest_year` in a config or `read_table`). {_IN_A_FRAME}",
+    "zone": "has a time zone that is unknown, has several meanings, or disagrees with its offset. "
+    "Write the offset alone, as in +05:30, or pass --categorical.",
+}
+
+
+class Spelling(NamedTuple):
+    """What is known of how a column's times are written. The fields are those of `parse_time`."""
+
+    day_first: bool | None = None
+    earliest_year: int | None = None
+    guesses: bool = False
 
 
 class Times(NamedTuple):
@@ -40,15 +53,15 @@ class Times(NamedTuple):
     has_zone: bool
     words: dict[str, int]  # the text that is neither a time nor a gap, and how often it stands
     markers: tuple[str, ...] = ()  # the spellings of a gap that occur, other than an empty cell
-    day_first: bool | None = None  # as given, or as the text shows
-    doubt: str = ""  # why the order of day and month is not settled
+    spelling: Spelling = Spelling()  # as given, or as the text shows
+    doubt: str = ""  # why the values are not settled, and what settles them
 
     def scale(self) -> TimeScale:
         kind: TimeKind = "duration"
         if self.values.dtype.kind == "M":
             has_clock = np.any(self.values[~np.isnat(self.values)].view(np.int64) % DAY)
             kind = "datetime" if has_clock else "date"
-        return TimeScale(kind, self.has_zone, self.day_first, tuple(self.words))
+        return TimeScale(kind, self.has_zone, gaps=tuple(self.words), **self.spelling._asdict())
 
     def cells(self, scale: TimeScale) -> np.ndarray:
         return np.where(np.isnat(self.values), np.nan, scale.cells(self.values.view(np.int64)))
@@ -69,7 +82,11 @@ def _sample(cells: Cells) -> list[str]:
 
 
 def training_times(
-    cells: Cells, name: str, day_first: bool | None = None, missing: Collection[str] | None = None
+    cells: Cells,
+    name: str,
+    day_first: bool | None = None,
+    earliest_year: int | None = None,
+    missing: Collection[str] | None = None,
 ) -> Times | None:
     """The column's times, or None if it holds something else."""
     if pa.types.is_string(cells.type):
@@ -77,29 +94,46 @@ def training_times(
             return None
     elif not is_time(cells):
         return None
-    times = _read(cells, day_first, MISSING_NUMBERS if missing is None else missing)
+    times = _read(cells, Spelling(day_first, earliest_year), MISSING_NUMBERS if missing is None else missing)
     if times.words:
         has_bare_numbers = times.values.dtype.kind == "m" and any(map(looks_numeric, times.words))
         if has_bare_numbers or not words_are_gaps(times.values[~np.isnat(times.values)], times.words):
             return None
+    if unread := [word for word in times.words if states_amount(word) and not is_impossible_date(word)]:
+        raise InputError(
+            f"Column {name!r} holds dates or times, but {unread[0][:40]!r} is not in a form that can be read "
+            "like the others. Mend such cells, name their text with --missing, or pass --categorical. "
+            "In a data frame, convert the column, or name it in `categorical_features`."
+        )
     return _settled(times, name)
 
 
 class TimeEncoder:
     """Encodes new values of one of a model's time columns, a batch at a time."""
 
-    def __init__(self, column: Column, missing: Collection[str], day_first: bool | None = None) -> None:
+    def __init__(
+        self,
+        column: Column,
+        missing: Collection[str],
+        day_first: bool | None = None,
+        earliest_year: int | None = None,
+    ) -> None:
+        """`day_first` and `earliest_year` take the place of what the model remembers."""
         assert column.time is not None
-        self._name, self._missing = column.name, {*missing, *column.time.gaps}
-        self._scale = column.time if day_first is None else replace(column.time, day_first=day_first)
+        self._name, self._missing, self._scale = column.name, {*missing, *column.time.gaps}, column.time
+        self._spelling = Spelling(
+            column.time.day_first if day_first is None else day_first,
+            earliest_year or column.time.earliest_year,
+            column.time.guesses,
+        )
         self.warnings: dict[str, str] = {}  # by cause
 
     def encode(self, cells: Cells) -> np.ndarray:
         name, scale = self._name, self._scale
-        times = _read(cells, scale.day_first, self._missing, is_duration=scale.kind == "duration")
-        self._scale = replace(scale, day_first=_settled(times, name).day_first)
+        times = _read(cells, self._spelling, self._missing, is_duration=scale.kind == "duration")
+        self._spelling = _settled(times, name).spelling
         for word in times.words:
-            if _DIGIT.search(word):
+            if _DIGIT.search(word) or (states_amount(word) and not scale.guesses):
                 raise InputError(
                     f"{name!r} is a {scale.kind} in the model, but holds {word[:40]!r}. "
                     "Mend the cell, or name the text with --missing."
@@ -109,9 +143,18 @@ class TimeEncoder:
             )
         if times.has_zone != scale.has_zone and not np.isnat(times.values).all():
             now, then = ("a", "none") if times.has_zone else ("no", "one")
-            self.warnings["zone"] = (
-                f"{name!r} has {now} time zone, but had {then} in training. Times without one count as UTC."
-            )
+            mismatch = f"{name!r} has {now} time zone, but had {then} in training."
+            if not scale.guesses and (times.has_zone or times.scale().kind == "datetime"):
+                raise InputError(
+                    f"{mismatch} Write the times as in training: "
+                    + (
+                        "with their offset, such as +02:00."
+                        if scale.has_zone
+                        else "in its local time, without an offset."
+                    )
+                    + " In a data frame, use Series.dt.tz_localize."
+                )
+            self.warnings["zone"] = f"{mismatch} Times without one count as UTC."
         return times.cells(scale)
 
 
@@ -122,29 +165,29 @@ def _is_time(text: str) -> bool:
 
 def _settled(times: Times, name: str) -> Times:
     if times.doubt:
-        raise InputError(f"In column {name!r}, {times.doubt}. {_SAY_THE_ORDER}")
+        raise InputError(f"In column {name!r}, {times.doubt}")
     return times
 
 
 def _read(
-    cells: Cells, day_first: bool | None, missing: Collection[str], is_duration: bool | None = None
+    cells: Cells, spelling: Spelling, missing: Collection[str], is_duration: bool | None = None
 ) -> Times:
     """With `is_duration` None, the commoner of moments and durations is read, and the other is words."""
     if pa.types.is_string(cells.type) and not is_duration and not any(map(_is_time, missing)):
         cells = _cast_if_iso(cells)
-        if not is_time(cells) and (times := _read_in_parts(cells, day_first, missing)):
+        if not is_time(cells) and (times := _read_in_parts(cells, spelling, missing)):
             return times
     if is_time(cells) and is_duration in (None, pa.types.is_duration(cells.type)):
         has_zone = getattr(cells.type, "tz", None) is not None
-        return Times(cells.to_numpy(zero_copy_only=False), has_zone, {}, (), day_first)
-    return _read_texts(cells, day_first, missing, is_duration)
+        return Times(cells.to_numpy(zero_copy_only=False), has_zone, {}, (), spelling)
+    return _read_texts(cells, spelling, missing, is_duration)
 
 
 def _read_texts(
-    cells: Cells, day_first: bool | None, missing: Collection[str], is_duration: bool | None
+    cells: Cells, spelling: Spelling, missing: Collection[str], is_duration: bool | None
 ) -> Times:
     texts, codes = distinct(cells)
-    parsed, day_first, doubt = _parsed(["" if text in missing else text for text in texts], day_first)
+    parsed, day_first, doubt = _parsed(["" if text in missing else text for text in texts], spelling)
     if is_duration is None:
         is_duration = sum(1 if time.is_duration else -1 for time in parsed if time) > 0
     parsed = [time if time and time.is_duration == is_duration else None for time in parsed]
@@ -156,9 +199,30 @@ def _read_texts(
         any(time.has_zone for time in parsed if time),
         {text: count for text, count in others.items() if text not in missing},
         tuple(text for text in others if text in missing),
-        day_first,
-        doubt,
+        spelling._replace(day_first=day_first),
+        f"{doubt}. {_SAY_THE_ORDER}" if doubt else "" if spelling.guesses else _other_doubt(texts, parsed),
     )
+
+
+def _other_doubt(texts: list[str], parsed: list[Time | None]) -> str:
+    """What is open in these times, apart from the order of day and month."""
+    times = {text: time for text, time in zip(texts, parsed, strict=True) if time}
+    for text, time in times.items():
+        if time.doubt:
+            return f"{text!r} {_DOUBTS[time.doubt]}"
+    zoned = next((text for text, time in times.items() if time.has_zone), None)
+    if zoned and (
+        local := next(
+            (text for text, time in times.items() if time.microseconds % DAY and not time.has_zone), None
+        )
+    ):
+        return (
+            f"{zoned!r} has a time zone and {local!r} has none. Give every time its offset, such as +02:00."
+        )
+    short = next(filter(_TWO_PARTS.fullmatch, times), None)
+    if short and (full := next(filter(_THREE_PARTS.fullmatch, times), None)):
+        return f"{short!r} could be hours or minutes, beside {full!r}. Write all as hours:minutes:seconds."
+    return ""
 
 
 def _cast_if_iso(cells: Cells) -> Cells:
@@ -170,29 +234,30 @@ def _cast_if_iso(cells: Cells) -> Cells:
     return cells
 
 
-def _read_in_parts(cells: Cells, day_first: bool | None, missing: Collection[str]) -> Times | None:
+def _read_in_parts(cells: Cells, spelling: Spelling, missing: Collection[str]) -> Times | None:
     """Moments seldom repeat, but their dates and their clock times do. None if that is no help here."""
     if len(cells) <= _SAMPLE or pc.extract_regex(cells[:_SAMPLE], _DATE_AND_CLOCK).null_count > _SAMPLE / 2:
         return None
     parts = pc.extract_regex(cells, _DATE_AND_CLOCK)
-    dates = _read_texts(pc.coalesce(pc.struct_field(parts, "date"), cells), day_first, missing, False)
+    dates = _read_texts(pc.coalesce(pc.struct_field(parts, "date"), cells), spelling, missing, False)
     if dates.doubt or any(map(_DIGIT.search, dates.words)):
         return None
     on_first_day = pc.utf8_replace_slice(
         pc.struct_field(parts, "clock").fill_null("00:00"), 0, 0, "1970-01-01 "
     )
-    clocks = _read_texts(on_first_day, None, (), False)
-    if clocks.words:
+    clocks = _read_texts(on_first_day, spelling, (), False)
+    if clocks.words or clocks.doubt or dates.has_zone:
         return None
     values = dates.values + clocks.values.view("m8[us]")
     return dates._replace(values=values, has_zone=dates.has_zone or clocks.has_zone)
 
 
-def _parsed(texts: list[str], given: bool | None) -> tuple[list[Time | None], bool | None, str]:
+def _parsed(texts: list[str], spelling: Spelling) -> tuple[list[Time | None], bool | None, str]:
     """Each text's time, whether the day comes first, and any doubt about that."""
-    by_day = [parse_time(text, True) for text in texts]
+    given, earliest_year, guesses = spelling
+    by_day = [parse_time(text, True, earliest_year, guesses) for text in texts]
     by_month = [
-        time if time and not time.is_swappable else parse_time(text, False)
+        time if time and not time.is_swappable else parse_time(text, False, earliest_year, guesses)
         for text, time in zip(texts, by_day, strict=True)
     ]
     proof: dict[bool | None, str] = {}  # a text that needs the day first, the month first, or is open to both

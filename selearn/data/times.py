@@ -6,17 +6,20 @@ duration since midnight. Only the standard library is used here.
 
 import re
 from datetime import date, datetime, timedelta
+from fractions import Fraction
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
 
 _EPOCH = datetime(1970, 1, 1)
 _FIRST, _LAST = ((moment - _EPOCH) // timedelta(microseconds=1) for moment in (datetime.min, datetime.max))
-_TEXT_LENGTHS = range(4, 81)
+_TEXT_LENGTHS = range(3, 81)
 _MOST_DAYS = 10**8  # more would not fit 64 bits
-_CENTURY_PIVOT = 69  # as in POSIX: 69 is 1969, and 68 is 2068
+EARLIEST_YEARS = range(1000, 9901)
+POSIX_EARLIEST_YEAR = 1969  # 69 is 1969, and 68 is 2068
+_DISPUTED_YEARS = range(30, 69)  # Excel puts these in the 1900s, and POSIX in the 2000s
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {
     spelling: number
@@ -24,13 +27,17 @@ _MONTHS = {
     for spelling in (name, name[:3], name[:4])
 }
 # Hours east of UTC. The American names are those of RFC 2822.
-_ZONES = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2}
-_ZONES |= {"eest": 3, "edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
+_WESTERN_ZONES = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2}
+_WESTERN_ZONES |= {"eet": 2, "eest": 3, "edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7}
+_WESTERN_ZONES |= {"pdt": -7, "pst": -8}
+_ZONES = _WESTERN_ZONES | {"hst": -10, "akst": -9, "akdt": -8, "wat": 1, "cat": 2, "sast": 2, "eat": 3}
+_ZONES |= {"msk": 3, "hkt": 8, "sgt": 8, "awst": 8, "jst": 9, "kst": 9, "aest": 10, "aedt": 11}
+_ZONES |= {"nzst": 12, "nzdt": 13}
 
 _WEEKDAYS = "mon|tue|wed|thu|fri|sat|sun"
 _WEEKDAY = re.compile(rf"({_WEEKDAYS})[a-z]*\.?,? ")
 # Most other text fails this at once.
-_OPENING = re.compile(rf"\s*(-?\d+\D|q\d|p\d+d|pt\d|({_WEEKDAYS}|{'|'.join(_MONTHS)})\D*\d)", re.IGNORECASE)
+_OPENING = re.compile(rf"\s*(-?\d+\D|q\d|-?pt?-?\d|({_WEEKDAYS}|{'|'.join(_MONTHS)})\D*\d)", re.IGNORECASE)
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})\.?"
 _DAY = r"(?P<day>\d\d?)(st|nd|rd|th|\.)?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
@@ -56,12 +63,19 @@ _CLOCK = re.compile(r"(\d{1,6})(?::([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)?)? ?(?:
 _MOMENT = re.compile(
     r"(.*?\d)(?:,? (?:at )?|[t:])(\d\d?(?::[\d:.,]+)?(?: ?[ap]\.?m\.?)?)"
     r" ?(z|utc|msk|[a-z]{1,4}t)?(?:([+-])([01]\d|(?<=[tc].)\d):?([0-5]\d)?)?"
-    r"(?: \([a-z ]+\)|(?<=\d{4}) [a-z]{3,4})?",  # the zone again, by name
+    r"( \([a-z ]+\)|(?<=\d{4}) [a-z]{3,4})?",  # the zone, perhaps again, by name
     re.ASCII,
 )
 _YEAR_LAST = re.compile(r"(.*[a-z] \d\d?)( \d\d?:.*)( \d{4})")  # as C's ctime writes it
 _DURATION = re.compile(r"(-?)(?:(\d{1,9}) days?,? ?\+?)?(.*)", re.ASCII)
-_ISO_DURATION = re.compile(r"p(?:(\d+)d)?t(?=\d)(?:(\d+)h)?(?:(\d+)m)?(?:(\d+)(?:\.(\d+))?s)?", re.ASCII)
+_AMOUNT = r"(-?\d+(?:[.,]\d+)?)"
+_ISO_DURATION = re.compile(  # years and months have no fixed length
+    rf"(-?)p(?=.)(?:0y)?(?:0m)?(?:{_AMOUNT}w)?(?:{_AMOUNT}d)?(?:t(?=.)(?:{_AMOUNT}h)?(?:{_AMOUNT}m)?(?:{_AMOUNT}s)?)?",
+    re.ASCII,
+)
+_ISO_UNITS = (7 * DAY, DAY, 3600 * SECOND, 60 * SECOND, SECOND)
+
+Doubt = Literal["", "century", "zone"]
 
 
 class Time(NamedTuple):
@@ -69,19 +83,32 @@ class Time(NamedTuple):
     is_duration: bool = False
     has_zone: bool = False
     is_swappable: bool = False  # it is spelt like 01/02/2024, where the day or the month may come first
+    doubt: Doubt = ""  # what the text leaves open, so that `microseconds` is only a guess
 
 
-def parse_time(text: str, day_first: bool | None = None) -> Time | None:
-    """None if the text is no time, or if it takes `day_first` to tell which."""
+def parse_time(
+    text: str, day_first: bool | None = None, earliest_year: int | None = None, guesses: bool = False
+) -> Time | None:
+    """None if the text is no time, or if it takes `day_first` to tell which.
+
+    A two-digit year is one of the hundred from `earliest_year` on.
+    `guesses`: read zones as selearn 0.2.0 did, which its models' thresholds rely on.
+    """
     if len(text) not in _TEXT_LENGTHS or not _OPENING.match(text):
         return None
     if day_first is None:
-        readings = {parse_time(text, True), parse_time(text, False)} - {None}
+        readings = {parse_time(text, order, earliest_year, guesses) for order in (True, False)} - {None}
         return readings.pop() if len(readings) == 1 else None
     text = " ".join(text.lower().split())
-    if ":" not in text and (found := _date(text, day_first)):
+    if ":" not in text and (found := _date(text, day_first, earliest_year)):
         return found
-    return _moment(text, day_first) or _duration(text)
+    return _moment(text, day_first, earliest_year, guesses) or _duration(text)
+
+
+def is_impossible_date(text: str) -> bool:
+    """Whether the text opens with a date that no calendar has, such as 2023-02-30 or 0000-00-00."""
+    opening = re.split(r" |(?<=\d)t", text.lower())[0]
+    return bool(_match_date(opening)) and not (parse_time(opening, True) or parse_time(opening, False))
 
 
 @cache
@@ -95,7 +122,7 @@ def _match_date(text: str) -> re.Match[str] | None:
 
 
 @lru_cache(2**15)
-def _date(text: str, day_first: bool) -> Time | None:
+def _date(text: str, day_first: bool, earliest_year: int | None) -> Time | None:
     if weekday := _WEEKDAY.match(text):
         text = text[weekday.end() :]
     if not (found := _match_date(text)):
@@ -106,8 +133,11 @@ def _date(text: str, day_first: bool) -> Time | None:
         day, month = found.group("first", "second") if day_first else found.group("second", "first")
     if "quarter" in parts:
         month = str(3 * int(parts["quarter"]) - 2)
+    doubt: Doubt = ""
     if len(parts["year"]) == 2:
-        year += 1900 if year >= _CENTURY_PIVOT else 2000
+        doubt = "century" if earliest_year is None and year in _DISPUTED_YEARS else ""
+        earliest_year = earliest_year or POSIX_EARLIEST_YEAR
+        year = earliest_year + (year - earliest_year) % 100
     try:
         if "week" in parts:
             named = date.fromisocalendar(year, int(parts["week"]), int(day))
@@ -115,21 +145,29 @@ def _date(text: str, day_first: bool) -> Time | None:
             named = date(year, _MONTHS.get(month) or int(month), int(day))
     except ValueError:
         return None
-    return Time((named - _EPOCH.date()).days * DAY, is_swappable="first" in parts)
+    return Time((named - _EPOCH.date()).days * DAY, is_swappable="first" in parts, doubt=doubt)
 
 
-def _moment(text: str, day_first: bool) -> Time | None:
+def _moment(text: str, day_first: bool, earliest_year: int | None, guesses: bool) -> Time | None:
     if year_last := _YEAR_LAST.fullmatch(text):
         text = "".join(year_last.group(1, 3, 2))
     if not (found := _MOMENT.fullmatch(text)):
         return None
-    date_text, clock_text, zone, sign, hours, minutes = found.groups()
-    day, clock = _date(date_text, day_first), _clock(clock_text)
+    date_text, clock_text, name, sign, hours, minutes, last_name = found.groups()
+    day, clock = _date(date_text, day_first, earliest_year), _clock(clock_text)
     if day is None or clock is None or clock > DAY:
         return None
-    offset = int(f"{sign}1") * (int(hours) * 60 + int(minutes or 0)) * 60 * SECOND if sign else 0
-    offset += _ZONES.get(zone, 0) * 3600 * SECOND
-    return Time(day.microseconds + clock - offset, False, bool(sign) or zone in _ZONES, day.is_swappable)
+    offset = int(f"{sign}1") * (int(hours) * 60 + int(minutes or 0)) if sign else None
+    doubt = day.doubt
+    if guesses:
+        offset = (offset or 0) + _WESTERN_ZONES[name] * 60 if name in _WESTERN_ZONES else offset
+    elif offset is not None:
+        if _ZONES.get(name) and _ZONES[name] * 60 != offset:  # CET+01:00 says one thing twice, CET+02:00 two
+            doubt = "zone"
+    elif name := name or (last_name or "").strip(" ()"):
+        offset, doubt = _ZONES.get(name, 0) * 60, doubt if name in _ZONES else "zone"
+    microseconds = day.microseconds + clock - (offset or 0) * 60 * SECOND
+    return Time(microseconds, False, offset is not None, day.is_swappable, doubt)
 
 
 @lru_cache(2**17)
@@ -139,17 +177,17 @@ def _clock(text: str) -> int | None:
     hours, minutes, seconds, fraction, half = found.groups()
     if half and not 1 <= int(hours) <= 12:
         return None
-    return _length(int(hours) % 12 + 12 * (half == "p") if half else hours, minutes, seconds, fraction)
-
-
-def _length(hours: int | str | None, minutes: str | None, seconds: str | None, fraction: str | None) -> int:
-    whole = (int(hours or 0) * 60 + int(minutes or 0)) * 60 + int(seconds or 0)
+    hours = int(hours) % 12 + 12 * (half == "p") if half else int(hours)
+    whole = (hours * 60 + int(minutes or 0)) * 60 + int(seconds or 0)
     return whole * SECOND + int((fraction or "")[:6].ljust(6, "0"))
 
 
 def _duration(text: str) -> Time | None:
     if iso := _ISO_DURATION.fullmatch(text):
-        length = int(iso[1] or 0) * DAY + _length(iso[2], iso[3], iso[4], iso[5])
+        minus, *amounts = iso.groups()
+        parts = zip(amounts, _ISO_UNITS, strict=True)
+        length = int(sum(Fraction(amount.replace(",", ".")) * unit for amount, unit in parts if amount))
+        length = -length if minus else length
     elif found := _DURATION.fullmatch(text):
         minus, days, rest = found.groups()
         clock = (

@@ -166,7 +166,8 @@ def test_a_wholly_empty_column_is_warned_of(values, recwarn):
         load_model("m.json").predict(new)
     write("new.csv", new := new.assign(x=[None, None, values[0]]))
     load_model("m.json").predict(new)
-    assert not command("predict m.json new.csv").stderr and not recwarn
+    note = "'x' is missing in 2 rows, but had no missing values in training.\n"
+    assert command("predict m.json new.csv").stderr == note and not recwarn
 
 
 def test_an_infinite_category_is_saved_as_strict_json():

@@ -1,11 +1,15 @@
 """Each column gets the right kind and values, or is left out and named."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from made_up_tables import HEADER, ROWS, assert_clean, one_column, remarks, text_of
+from table_commands import command, fit, write
 
-from selearn import InputError
+import selearn
+from selearn import C45Classifier, InputError
 
 
 @pytest.mark.parametrize(
@@ -104,10 +108,10 @@ def test_numbers_and_text_in_one_column(read):
     doors = read(one_column(["2", "3", "4", "5more"] * 5))
     assert list(doors.features["x"].cat.categories) == ["2", "3", "4", "5more"]
     assert "mixes numbers and text ('5more')" in remarks(doors)
-    text = one_column([*(str(i * 3 % 17) for i in range(30)), "about 6"])
+    text = one_column([*(str(i * 3 % 17) for i in range(30)), "unknown"])
     assert read(text).features["x"].isna().tolist() == [False] * 30 + [True]
-    assert "read as missing: 'about 6'" in remarks(read(text))
-    assert read(text, categorical=["x"]).features["x"].iloc[-1] == "about 6"
+    assert "read as missing: 'unknown'" in remarks(read(text))
+    assert read(text, categorical=["x"]).features["x"].iloc[-1] == "unknown"
 
 
 def test_ids_and_names_are_left_out_and_named(read):
@@ -142,3 +146,62 @@ def test_brackets_are_a_minus_sign_only_among_numbers(read):
     features = read("sum,note,class\n" + '"(1,200.5)",(1),a\n7.25,(2),b\n' * 3).features
     assert features["sum"].tolist() == [-1200.5, 7.25] * 3
     assert features["note"].tolist() == ["(1)", "(2)"] * 3
+
+
+@pytest.mark.parametrize(
+    "odd", [["<8", ">110"], ["≥ 110"], ["110+"], ["<LOD"], ["10-20"], ["~5"], ["5 kg"], ["low", "too high"]]
+)
+def test_an_amount_among_numbers_is_not_taken_for_a_gap(read, odd):
+    table = one_column([*(str(value * 7 % 120) for value in range(120)), *odd])
+    with pytest.raises(InputError, match=r"'x' holds numbers.*--categorical.*--numeric") as refusal:
+        read(table)
+    assert repr(odd[0]) in str(refusal.value)
+    assert read(table, numeric="x").features["x"].isna().sum() == len(odd)
+    assert read(table, missing=odd).features["x"].isna().sum() == len(odd)
+    assert odd[0] in list(read(table, categorical="x").features["x"])
+
+
+@pytest.mark.parametrize("spelling", ["{}k", "${}m", "{} million"])
+def test_a_multiplier_is_not_dropped_from_some_numbers(read, spelling):
+    cells = [spelling.format(value) for value in range(20)]
+    assert read(one_column([*cells, "0"])).report.kinds == {"x": "numeric"}
+    with pytest.raises(InputError, match=r"'x' has numbers with.*such as 800"):
+        read(one_column([*cells, "800"]))
+
+
+def test_ids_with_a_few_letters_are_still_left_out(read):
+    ids = [*map(str, range(5000, 5029)), "C5029"]
+    rows = [[cell, *row] for cell, row in zip(ids, ROWS, strict=True)]
+    assert list(read(text_of([["InvoiceNo", *HEADER], *rows])).report.left_out) == ["InvoiceNo"]
+
+
+@pytest.mark.parametrize("n_texts", [60, 190])
+@pytest.mark.parametrize("text", ["It broke after {} days of use", "用了{}天就坏了非常不满意"])
+def test_free_text_is_named(read, text, n_texts):
+    reviews = [text.format(row % n_texts) for row in range(200)]
+    assert "free text" in remarks(read(one_column(reviews)))
+    rows = [[review, str(row % 7), "ab"[row % 2]] for row, review in enumerate(reviews)]
+    assert "free text" in remarks(read(text_of([["review", "stars", "class"], *rows])))
+
+
+@pytest.mark.parametrize(("text", "n_texts"), [("I agree with statement {}", 7), ("Town {}", 60)])
+def test_answers_and_names_of_places_are_no_free_text(read, text, n_texts):
+    assert "free text" not in remarks(read(one_column([text.format(row % n_texts) for row in range(200)])))
+
+
+def test_a_category_that_pandas_read_as_missing_is_pointed_out():
+    fit({"pain": ["None", "Mild", "Bad"] * 5, "y": ["well", "ill", "ill"] * 5}, options="--folds 0")
+    assert selearn.predict("m.json", "train.csv").attrs["notes"] == []
+    frame = pd.read_csv("train.csv")
+    expected = r"'pain' has missing values, but had no missing values in training.*'None'.*keep_default_na"
+    (note,) = selearn.predict("m.json", frame).attrs["notes"]
+    assert re.search(expected, note)
+    assert note in selearn.evaluate("m.json", frame).notes
+    whole = pd.read_csv("train.csv", keep_default_na=False)
+    for model in (selearn.load_model("m.json"), C45Classifier().fit(whole[["pain"]], whole["y"])):
+        with pytest.warns(UserWarning, match=expected):
+            model.predict(frame[["pain"]])
+    write("new.csv", frame)
+    for verb in ("predict", "evaluate"):
+        said = " ".join(command(f"{verb} m.json new.csv").output.split())
+        assert "'pain' is missing in 5 rows, but had no missing values in training" in said

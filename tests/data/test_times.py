@@ -1,5 +1,6 @@
 """Dates, times, durations and ordered categories are ordered columns that print as what they are."""
 
+import json
 import re
 from pathlib import Path
 
@@ -7,12 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from made_up_tables import one_column, remarks
-from table_commands import classes, command, every_learner, fit, rules, write
+from table_commands import classes, command, every_learner, fit, records, rules, write
 
-from selearn import C45Classifier, ID3Classifier, InputError, load_model
+from selearn import C45Classifier, ID3Classifier, InputError, load_model, read_table
 from selearn.data.encoding import encode_rows, encode_table
 from selearn.data.frames import to_frame
 
+VERSION_2 = Path(__file__).parents[1] / "fixtures" / "times_v2"
 DAYS = pd.Series(pd.date_range("2023-08-20", periods=40))
 AFTER = ["early"] * 18 + ["late"] * 22  # from 7 September
 
@@ -55,7 +57,11 @@ def test_spellings_in_files_and_frames(read, spelling):
         ("2023-W36", pd.Timestamp("2023-09-04")),
         ("2020W537", pd.Timestamp("2021-01-03")),
         ("2023-09-06 00:00:00 EST", pd.Timestamp("2023-09-06 05:00Z")),
-        ("2023-09-06 2:30 PM IST", pd.Timestamp("2023-09-06 14:30")),
+        ("2023-09-06 09:00 JST", pd.Timestamp("2023-09-06 00:00Z")),
+        ("2023-09-06 09:00 (JST)", pd.Timestamp("2023-09-06 00:00Z")),
+        ("2024-01-06 11:00 AEDT", pd.Timestamp("2024-01-06 00:00Z")),
+        ("2024-01-06 11:00 CET+01:00", pd.Timestamp("2024-01-06 10:00Z")),
+        ("2023-09-06 2:30 PM IST+05:30", pd.Timestamp("2023-09-06 09:00Z")),
         ("2023-09-06 14:30 UTC+2", pd.Timestamp("2023-09-06 12:30Z")),
         ("2023-09-06 14:30:00 +0200 CEST", pd.Timestamp("2023-09-06 12:30Z")),
         ("Wed Sep 06 00:00:00 2023", pd.Timestamp("2023-09-06")),
@@ -74,6 +80,12 @@ def test_spellings_in_files_and_frames(read, spelling):
         ("1 day, 2:00:00", pd.Timedelta("26h")),
         ("-1 days +23:00:00", pd.Timedelta("-1h")),
         ("PT1H30M", pd.Timedelta("90min")),
+        ("P3D", pd.Timedelta(days=3)),
+        ("P2W", pd.Timedelta(days=14)),
+        ("PT1.5H", pd.Timedelta("90min")),
+        ("-P1DT0,5S", -pd.Timedelta("86400.5s")),
+        ("P-1DT23H", pd.Timedelta("-1h")),
+        ("P0Y0M3DT0H0M0S", pd.Timedelta(days=3)),
     ],
 )
 def test_single_values(read, text, value):
@@ -166,7 +178,7 @@ def test_a_moment_is_the_same_in_any_zone():
     model, elsewhere = load_model("m.json"), moments.dt.tz_convert("Asia/Tokyo").to_frame("at")
     assert classes(elsewhere) == model.predict(elsewhere).tolist() == AFTER
     assert all("+00:00" in row["rule"] for row in rules())
-    with pytest.warns(UserWarning, match="'at' has no time zone"):
+    with pytest.raises(InputError, match="'at' has no time zone"):
         model.predict(moments.dt.tz_localize(None).to_frame("at"))
 
 
@@ -207,3 +219,99 @@ def test_ordered_categories(levels):
     Path("new.csv").write_text("size\ntiny\n")
     assert "such as 'tiny'" in command("predict m.json new.csv").stderr
     assert ID3Classifier().fit(frame[["size"]], frame["y"]).model_.schema.columns[0].kind == "categorical"
+
+
+@pytest.mark.parametrize("spelling", ["15/03/{}", "15-Mar-{}", "03/15/{} 10:30", "Mar-{}"])
+def test_the_century_is_asked_about_and_remembered(spelling):
+    table = {"born": [spelling.format(year) for year in range(40, 100)], "y": ["old"] * 20 + ["young"] * 40}
+    assert re.search(r"'born'.*two-digit year.*--earliest-year", fit(table, status=2).stderr, re.DOTALL)
+    with pytest.raises(InputError, match=r"two-digit year.*to_datetime"):
+        C45Classifier().fit(pd.DataFrame(table)[["born"]], table["y"])
+    born = read_table("train.csv", "y", earliest_year=1930).features["born"]
+    assert born.dt.year.tolist() == list(range(1940, 2000))
+    fit(table, options="--earliest-year 1930 --folds 0")
+    new = {"born": [spelling.format(year) for year in (31, 59, 60, 29)]}
+    expected = ["old", "old", "young", "young"]
+    assert classes(new) == load_model("m.json").predict(pd.DataFrame(new)).tolist() == expected
+    assert classes(new, "--earliest-year 1920") == ["old", "old", "young", "old"]
+
+
+def test_new_rows_are_asked_about_their_century():
+    fit({"signup": DAYS, "y": AFTER}, options="--folds 0")
+    assert classes({"signup": ["15/03/99", "15/03/25"]}) == ["early", "late"]
+    write("new.csv", {"signup": ["15/03/45"]})
+    assert "--earliest-year" in command("predict m.json new.csv", 2).stderr
+    assert classes({"signup": ["15/03/45"]}, "--earliest-year 2000") == ["late"]
+
+
+@pytest.mark.parametrize("rows", [30, 1500])
+@pytest.mark.parametrize(
+    ("usual", "odd", "cause"),
+    [
+        ("2023-09-06 10:{:02} UTC", "2023-09-06 10:00 IST", "time zone that is unknown"),
+        ("2023-09-06 10:{:02} UTC", "2023-09-06 10:00 (India Standard Time)", "time zone that is unknown"),
+        ("2023-09-06 10:{:02} UTC", "2023-09-06 10:00 CET+02:00", "disagrees with its offset"),
+        ("2023-09-06 10:{:02} UTC", "2023-09-06 10:00 Asia/Tokyo", "not in a form"),
+        ("2023-09-06 10:{:02}+02:00", "2023-09-06 10:00", "has none"),
+        ("1:{:02}:00", "59:30", "hours or minutes"),
+        ("P{}D", "P1M", "not in a form"),
+        ("19{:02}-01-15", "before 1900", "not in a form"),
+    ],
+)
+def test_a_time_is_not_read_in_part_or_dropped(read, usual, odd, cause, rows):
+    texts = [*(usual.format(row % 30) for row in range(rows)), odd]
+    with pytest.raises(InputError, match=f"'x'.*{cause}") as refusal:
+        read(one_column(texts))
+    assert odd[:30] in str(refusal.value)
+    with pytest.raises(InputError, match=f"'x'.*{cause}"):
+        encode_table(pd.DataFrame({"x": texts}), [0] * len(texts))
+    assert odd in list(read(one_column(texts), categorical="x").features["x"])
+
+
+def test_words_among_a_frames_dates_are_warned_of():
+    with pytest.warns(UserWarning, match="'x' has text such as 'never'"):
+        encode_table(pd.DataFrame({"x": [*DAYS.astype(str), "never"]}), [0] * 41)
+
+
+def arff_of(declared, value):
+    return f'@relation r\n@attribute x date "{declared}"\n@attribute class {{a}}\n@data\n"{value}",a\n'
+
+
+@pytest.mark.parametrize(
+    ("declared", "value", "moment"),
+    [
+        ("yy/MM/dd h:mm a", "24/01/02 3:05 PM", "2024-01-02 15:05"),
+        ("EEE, d/M/yyyy H:m:s", "Tue, 2/1/2024 3:5:7", "2024-01-02 03:05:07"),
+        ("yyyy-DDD", "2024-032", "2024-02-01"),
+        ("yy-MM-dd'T'HH:mmXXX", "24-01-02T10:00+02:00", "2024-01-02 08:00Z"),
+        ("EEE MMM dd HH:mm:ss zzz yyyy", "Tue Jan 02 09:00:00 JST 2024", "2024-01-02 00:00Z"),
+    ],
+)
+def test_arff_dates_have_their_declared_format(read, declared, value, moment):
+    assert read(arff_of(declared, value)).features["x"].tolist() == [pd.Timestamp(moment)]
+
+
+@pytest.mark.parametrize(
+    ("declared", "value", "cause"),
+    [
+        ("yy/MM/dd kk:mm", "24/01/02 10:00", "declared format 'yy/MM/dd kk:mm'"),
+        ("yy/MM/dd", "24/13/02", "declared format"),
+        ("yy/MM/dd", "45/01/02", "--earliest-year"),
+    ],
+)
+def test_arff_dates_that_are_not_settled(read, declared, value, cause):
+    with pytest.raises(InputError, match=cause):
+        read(arff_of(declared, value))
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), json.loads((VERSION_2 / "predictions.json").read_text()).items()
+)
+def test_a_model_of_format_2_reads_times_as_it_did(name, expected):
+    """It drops JST, applies CET+01:00 twice, takes 59 for 2059 and P3D for a gap. It stays so when saved."""
+    model, data = VERSION_2 / f"{name}.json", VERSION_2 / name
+    load_model(model).save("again.json")
+    for path in (model, "again.json"):
+        assert [
+            row["prediction"] for row in records(command(f"predict '{path}' '{data}'").stdout)
+        ] == expected

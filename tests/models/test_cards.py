@@ -153,7 +153,7 @@ def test_a_card_survives_notepad_and_smart_quotes(encoding):
         ("point: 0.7", "point: -1", "above 0"),
         ("total of 1", "total of 900", "too far out"),
         ("at a total of 1", "often", "write `Predict"),
-        ("format 1", "format 2", "Upgrade selearn"),
+        ("format 2", "format 3", "Upgrade selearn"),
         ("selearn scorecard", "my card", "a card starts with"),
         ('"kind": "number"', '"kind": "colour"', "kind is unknown"),
         ('"positive": 1', '"positive": 2', "positive class"),

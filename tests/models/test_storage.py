@@ -117,7 +117,7 @@ def test_files_of_version_1_give_the_answers_that_they_gave(path, name):
     """The files and the answers come from selearn 0.1.0."""
     loaded, expected = load_model(FIXTURES / f"{name}.json"), VERSION_1["answers"][name]
     loaded.save(path)
-    assert json.loads(path.read_text())["version"] == 2
+    assert json.loads(path.read_text())["version"] == 3
     for model in (loaded, load_model(path)):
         rows = pd.DataFrame(VERSION_1["rows"])[list(model.feature_names_in_)]
         assert model.predict(rows).tolist() == expected["predictions"]
@@ -161,7 +161,7 @@ def test_saving_replaces_only_a_model_and_keeps_its_mode(path):
         (lambda text: text[:-9], "cut short"),
         (lambda text: "", "empty"),
         (lambda text: text.replace('"red"', '"rose"'), "edited"),
-        (lambda text: text.replace('"version": 1', '"version": 3'), "newer format version 3"),
+        (lambda text: text.replace('"version": 1', '"version": 4'), "newer format version 4"),
         (lambda text: "a,b\n1,2\n", "not a model file"),
         (lambda text: text[:100] + '":' + "[" * 10**5, "cut short or damaged"),
     ],

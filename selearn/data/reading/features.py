@@ -1,5 +1,6 @@
 """Deciding whether a column holds numbers, times or categories, and reporting what that changed."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -7,8 +8,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from selearn.data.cells import distinct, is_time, tidy, words_are_gaps
+from selearn.data.cells import distinct, is_time, states_amount, tidy, words_are_gaps
 from selearn.data.reading.categories import Categories, read_categories
+from selearn.data.reading.identifiers import id_subject, is_free_text
 from selearn.data.reading.numbers import NumberReader, Numbers, check_fractions
 from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.read_report import counted, examples
@@ -19,6 +21,7 @@ from selearn.errors import InputError
 Kind = Literal["numeric", "categorical", "date", "time", "ordered"]
 
 _SYMBOLS = {"", "%", "$", "€", "£", "¥"}  # a spreadsheet stores the bare number, and shows these beside it
+_MULTIPLIER = re.compile(r"[$€£¥]?(k|mn|mm|bn|thousand|million|billion)|[$€£¥][mb]", re.IGNORECASE)
 _DAYS = {"day", "days"}
 
 
@@ -45,22 +48,31 @@ def read_feature(
             notes.append(
                 f"{name!r} has leading zeros ({numbers.padded!r}), so it is categorical (see --numeric)."
             )
+        elif id_subject(name) is not None and any(map(states_amount, numbers.words)):
+            kind, numbers = "categorical", None  # ids such as 536365 and C536379
         elif numbers.unit not in _DAYS and _mostly_numbers(numbers):
-            return _numeric(numbers, name)
-    if kind != "categorical" and (times := training_times(cells, name, options.day_first, options.missing)):
+            return _numeric(_checked(numbers, name), name)
+    if kind != "categorical" and (
+        times := training_times(cells, name, options.day_first, options.earliest_year, options.missing)
+    ):
         return _timed(times, name)
     if numbers is not None and not numbers.padded:
         if kind == "numeric":
             words = examples(list(numbers.words))
             raise InputError(f"--numeric: {name!r} has no numbers, only text such as {words}.")
         if _mostly_numbers(numbers):
-            return _numeric(numbers, name)
+            return _numeric(_checked(numbers, name), name)
         if 0 < sum(numbers.words.values()) < np.count_nonzero(numbers.values == numbers.values):
             notes.append(
                 f"{name!r} mixes numbers and text ({examples(list(numbers.words))}), and was read as "
                 "categories; --numeric reads the text as missing."
             )
     categories = read_categories(cells, options)
+    if is_free_text(categories.values, len(cells)):
+        notes.append(
+            f"{name!r} looks like free text. Each of its {len(categories.values):,} texts is one category, "
+            "and the words in them are not used (see --drop)."
+        )
     values = pd.Categorical.from_codes(
         categories.codes, pd.Index(categories.values, dtype=object), validate=False
     )
@@ -89,6 +101,23 @@ def _mostly_numbers(numbers: Numbers) -> bool:
     if not numbers.words and numbers.unit in _SYMBOLS:
         return True
     return words_are_gaps(numbers.values[~np.isnan(numbers.values)], numbers.words)
+
+
+def _checked(numbers: Numbers, name: str) -> Numbers:
+    """Refuse to lose an amount, or its scale, unless the user asked for numbers."""
+    if amounts := list(filter(states_amount, numbers.words)):
+        raise InputError(
+            f"Column {name!r} holds numbers, but also {examples(amounts)}, which cannot be read as such. "
+            "Replace those cells with numbers, or pass --categorical to read the column as categories, "
+            "or --numeric to read them as missing."
+        )
+    bare = numbers.values[numbers.bare_rows]
+    if _MULTIPLIER.fullmatch(numbers.unit) and len(bare := bare[np.abs(bare) > 0]):
+        raise InputError(
+            f"Column {name!r} has numbers with {numbers.unit!r} and others without, such as {bare[0]:g}. "
+            "Write them all alike, or pass --numeric if they are all on one scale."
+        )
+    return numbers
 
 
 def _numeric(numbers: Numbers, name: str) -> Feature:

@@ -40,12 +40,15 @@ _ARFF_BYTES = 2**18
 
 
 @contextmanager
-def opened(path: Path, options: ReadOptions, expected: Expected) -> Iterator[Source]:
-    """Yield the file's table. Any InputError of the block is given the file's name."""
+def opened(path: Path, options: ReadOptions, expected: Expected, guesses: bool = False) -> Iterator[Source]:
+    """Yield the file's table. Any InputError of the block is given the file's name.
+
+    `guesses` is that of a model's `Conventions`.
+    """
     if not (path.is_file() or path.is_dir()):
         raise InputError(f"{path}: {'this is not a file' if path.exists() else 'there is no such file'}.")
     try:
-        yield _open(path, options, expected)
+        yield _open(path, options, expected, guesses)
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
     except UnicodeError:
@@ -61,7 +64,7 @@ def opened(path: Path, options: ReadOptions, expected: Expected) -> Iterator[Sou
         ) from None  # Arrow's
 
 
-def _open(path: Path, options: ReadOptions, expected: Expected) -> Source:
+def _open(path: Path, options: ReadOptions, expected: Expected, guesses: bool) -> Source:
     start = _PARQUET
     if path.is_file():
         with path.open("rb") as stream:
@@ -83,7 +86,7 @@ def _open(path: Path, options: ReadOptions, expected: Expected) -> Source:
     if _ARFF.search(start[:_ARFF_BYTES].decode(file.encoding, errors="replace")):
         from selearn.data.reading.weka import open_arff
 
-        return open_arff(file, expected.legacy)
+        return open_arff(file, expected.legacy, guesses)
     return open_delimited(file, options, expected)
 
 

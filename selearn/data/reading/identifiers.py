@@ -1,6 +1,7 @@
 """Telling columns that name a row, or its subject, from columns that describe it."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -35,6 +36,7 @@ _ENOUGH_NAMED = 4  # under a name such as "id"
 _FEWEST_SUBJECTS = 5  # one for each of the usual folds
 _MANY_VALUES = 20  # more than a coded attribute tends to have
 _ENOUGH_IN_FIRST = 8  # the first column is where a row's name stands
+_SENTENCE_WORDS, _SENTENCE_BYTES = 4, 30  # bytes, for scripts that have no spaces
 
 
 def is_index_name(name: str) -> bool:
@@ -115,3 +117,14 @@ def text_identifier(n_distinct: int, n_present: int, name: str, first: bool) -> 
     if enough and n_distinct >= (0.7 if n_present >= 100 else 0.9) * n_present:
         return "ids, names or free text, with few repeats"
     return None
+
+
+def is_free_text(values: Sequence[str], n_rows: int) -> bool:
+    """Whether a column's distinct values are sentences, and too many to be the answers to one question."""
+    if len(values) <= _MANY_VALUES or len(values) ** 2 < n_rows:
+        return False
+    sample = values[:: len(values) // 1000 + 1]
+    text = " ".join(sample)
+    return len(text.split()) >= _SENTENCE_WORDS * len(sample) or len(text.encode()) >= _SENTENCE_BYTES * len(
+        sample
+    )

@@ -1,5 +1,6 @@
 """Streaming a file of new rows, encoded as a model's schema says."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -18,7 +19,7 @@ from selearn.data.reading.numbers import NumberReader, check_fractions
 from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.read_report import Conventions, counted, examples
 from selearn.data.reading.source import Source, is_position
-from selearn.data.schema import Column, Schema
+from selearn.data.schema import MISSING, Column, Schema
 from selearn.data.time_columns import TimeEncoder
 from selearn.errors import InputError, suggest
 
@@ -34,12 +35,14 @@ class NewRows:
         self._options = replace(options, missing=[*(MISSING_NUMBERS if trained is None else trained), *added])
         self._columns = [file_column(column, conventions, added) for column in schema.columns]
         self._times = {
-            column.name: TimeEncoder(column, column.gaps, options.day_first)
+            column.name: TimeEncoder(column, column.gaps, options.day_first, options.earliest_year)
             for column in self._columns
             if column.time
         }
         self._unseen: dict[str, tuple[int, str]] = {}  # by column: how many cells, and the first
         self._empty: set[int] | None = None  # the columns without a value so far
+        self._new_gaps: Counter[int] = Counter()  # by column that had none in training: how many
+        self._lost: dict[int, str] = {}  # by column: a warning that its gaps may have been a category
         self._fractions: set[str] = set()  # where an old model that takes 57 for 57% may have been given 0.57
         self.rows_read = 0
         self.notes: list[str] = []
@@ -67,6 +70,7 @@ class NewRows:
                     into[:] = self._encoded(batch[position], column, numbers)
                 empty = self._schema.empty_columns(encoded.T)
                 self._empty = empty if self._empty is None else self._empty & empty
+                self._count_gaps(encoded.T)
                 self.rows_read += len(batch[0])
                 yield encoded.T, [None if position is None else batch[position] for position in further]
         self.notes = source.notes + [
@@ -80,6 +84,19 @@ class NewRows:
         ]
         if empty := {i for i in self._empty or () if self._schema.names[i] not in self._unseen}:
             self.notes.append(self._schema.empty_warning(empty))
+        self.notes += self._lost.values()
+        for i in sorted(self._new_gaps.keys() - empty - self._lost.keys()):
+            name, rows = self._schema.names[i], counted(self._new_gaps[i], "row")
+            self.notes.append(f"{name!r} is missing in {rows}, but had no missing values in training.")
+
+    def _count_gaps(self, rows: np.ndarray) -> None:
+        for i, (column, cells) in enumerate(zip(self._columns, rows.T, strict=True)):
+            if not (column.had_gaps or column.legacy or (column.levels and column.name in self._unseen)):
+                is_gap = np.isnan(cells) if column.categories is None else cells == MISSING
+                if count := int(np.count_nonzero(is_gap)):
+                    self._new_gaps[i] += count
+        if not isinstance(self._data, str | PathLike):
+            self._lost = self._schema.lost_category_warnings(rows)
 
     def _opened(self) -> AbstractContextManager[Source]:
         if not isinstance(self._data, str | PathLike):
@@ -89,7 +106,7 @@ class NewRows:
         names, header = self._schema.names, self._conventions.header
         telling = [name for name in names if not is_position(name)] or names * header
         expected = Expected(telling, header, alone=len(names) == 1, legacy=self._schema.legacy)
-        return opened(Path(self._data), self._options, expected)
+        return opened(Path(self._data), self._options, expected, self._conventions.guesses)
 
     def _layout(self, source: Source) -> list[str]:
         """The names of the columns of a file without a header."""

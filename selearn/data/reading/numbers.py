@@ -38,7 +38,7 @@ class Numbers(NamedTuple):
     words: dict[str, int]  # the text that is neither a number nor a gap, and how often it stands
     unit: str = ""  # such as "$" or "kg"
     markers: tuple[str, ...] = ()  # the spellings of a gap that occur, other than an empty cell
-    bare_rows: np.ndarray = _NO_ROWS  # among percentages: the rows without the sign
+    bare_rows: np.ndarray = _NO_ROWS  # if there is a unit: the rows without it
     padded: str = ""  # an example, if these are codes with leading zeros
 
 
@@ -124,7 +124,7 @@ class NumberReader:
             if found not in ("", unit) and text not in self._missing
         }
         markers = tuple(text for text in texts if text and text in self._missing)
-        if unit != "%":
+        if not unit:
             return Numbers(values, words, unit, markers)
         is_bare = ~odd
         is_bare[odd] = np.array([found == "" for _, found in parts])[codes]

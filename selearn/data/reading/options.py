@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from selearn.data.times import EARLIEST_YEARS
 from selearn.errors import InputError
 
 _MOST_HEADER_ROWS = 10
@@ -29,6 +30,7 @@ class ReadOptions:
     drop: Sequence[str | int] = ()
     keep: Sequence[str | int] = ()
     day_first: bool | None = None  # whether 01/02/2024 is in February
+    earliest_year: int | None = None  # that two digits can stand for: with 1930, 29 is 2029 and 30 is 1930
     group: str | int | None = None  # rows that share a value here stay on one side of every split
     weight: str | int | None = None
     time: str | int | None = None  # puts the rows in order, and stays a feature unless dropped
@@ -49,6 +51,8 @@ class ReadOptions:
             raise InputError(f"decimal: got {self.decimal!r}, but it should be '.' or ','.")
         if self.skip_rows is not None and self.skip_rows < 0:
             raise InputError(f"skip_rows: got {self.skip_rows}, but it should be 0 or more.")
+        if self.earliest_year is not None and self.earliest_year not in EARLIEST_YEARS:
+            raise InputError(f"earliest_year: got {self.earliest_year!r}; give a year such as 1930.")
         if self.header_rows is not None:
             if not 1 <= self.header_rows <= _MOST_HEADER_ROWS or self.header is False:
                 raise InputError(

@@ -28,6 +28,7 @@ class Conventions:
     percentages: dict[str, float] = field(
         default_factory=dict
     )  # by column of them: the largest, as a fraction
+    guesses: bool = False  # selearn 0.2.0 read the file, and passed over some date formats of ARFF
 
 
 @dataclass

@@ -213,7 +213,8 @@ def _features(
         )
     if all(position in reasons for position in features):
         last = max(features, key=lambda position: (reasons[position] != _EMPTY, position))
-        del reasons[last]
+        note = f"{source.names[last]!r} is kept, as no other feature is left, but it has {reasons.pop(last)}."
+        features[last] = features[last]._replace(notes=[*features[last].notes, note])
         group_ranks.pop(last, None)
     found = None if roles["group"] else max(group_ranks, key=group_ranks.__getitem__, default=None)
     if found is not None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import datetime
 from itertools import islice
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ import pyarrow as pa
 
 from selearn.data.reading.source import BATCH_CELLS, Source
 from selearn.data.reading.text_file import TextFile
+from selearn.data.times import parse_time
 from selearn.errors import InputError
 from selearn.limits import MAX_LINE_BYTES, MAX_WHOLE_FILE_BYTES, check_limit
 
@@ -20,24 +20,48 @@ _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|[0-3][0-7]{2}|[0-7]{1,2}|.)")
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
 _GAPS = {"?", "<null>", ""}
 _JAVA_DATE = re.compile(r"'([^']*)'|([a-zA-Z])\2*")
-_STRPTIME = {
-    "yyyy": "%Y",
-    "yy": "%y",
-    "MMMM": "%B",
-    "MMM": "%b",
-    "MM": "%m",
-    "M": "%m",
-    "dd": "%d",
-    "d": "%d",
-}
-_STRPTIME |= {"HH": "%H", "H": "%H", "hh": "%I", "mm": "%M", "ss": "%S", "SSS": "%f", "a": "%p", "Z": "%z"}
+_FULL_YEAR = re.compile(r"^\d{4}\D| \d{4}( |$)")
+_COMMON_FIELDS = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d"}
+_COMMON_FIELDS |= {"d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "mm": "%M", "ss": "%S", "SSS": "%f"}
+_COMMON_FIELDS |= {"a": "%p", "Z": "%z"}
+_FIELDS = _COMMON_FIELDS | {"yyy": "%Y", "h": "%I", "m": "%M", "s": "%S", "aa": "%p", "D": "%j", "DDD": "%j"}
+_FIELDS |= {"E": "%a", "EEE": "%a", "EEEE": "%A", "X": "%z", "XX": "%z", "XXX": "%z"}
+
+
+class _DateFormat(NamedTuple):
+    declared: str  # as Java's SimpleDateFormat takes it
+    pattern: str  # as strptime does
+    guesses: bool
+
+    @classmethod
+    def of(cls, declared: str, guesses: bool) -> "_DateFormat":
+        """A field that strptime lacks stays as its letters, which no date matches."""
+        fields = _COMMON_FIELDS if guesses else _FIELDS
+        translated = lambda found: fields.get(found[0], found[0] if found[2] else found[1] or "'")
+        return cls(declared, _JAVA_DATE.sub(translated, declared.replace("%", "%%")), guesses)
+
+    def read(self, text: str) -> str:
+        """The date in a form that has only one reading."""
+        try:
+            moment = datetime.strptime(text, self.pattern)
+        except (ValueError, re.error):
+            time = parse_time(text)
+            if self.guesses or (time and not time.is_swappable and _FULL_YEAR.search(text)):
+                return text
+            raise _LineError(
+                f"it has a date that cannot be read in its declared format {self.declared!r}. "
+                "Write the dates as yyyy-MM-dd HH:mm:ss"
+            ) from None
+        if "%y" in self.pattern and not self.guesses:  # the century is settled as in any other file
+            return f"{moment:%d %b %y} {moment.timetz()}"
+        return str(moment)
 
 
 class _Attribute(NamedTuple):
     name: str
     is_numeric: bool = False
     values: dict[str, None] | None = None  # of a nominal attribute, in their order
-    date_format: str = ""
+    date_format: _DateFormat | None = None
 
     def read(self, token: str) -> Any:
         if token in _GAPS:
@@ -50,10 +74,7 @@ class _Attribute(NamedTuple):
                 raise _LineError("it has text for a numeric attribute") from None
         if self.values is not None and text not in self.values:
             raise _LineError("it has a value that its attribute does not declare")
-        if self.date_format:
-            with suppress(ValueError, re.error):  # or else it is read like any other text
-                return str(datetime.strptime(text, self.date_format))
-        return text
+        return self.date_format.read(text) if self.date_format else text
 
     @property
     def omitted(self) -> Any:
@@ -85,11 +106,12 @@ class _Lines:
         return InputError(f"Line {self._number:,} ({self._line[:60]!r}): {error}.")
 
 
-def open_arff(file: TextFile, legacy: bool) -> Source:
+def open_arff(file: TextFile, legacy: bool, guesses: bool) -> Source:
+    """`guesses`: as selearn 0.2.0 did, pass over a date format that is unusual or does not fit."""
     check_limit("Bytes in an ARFF file", file.path.stat().st_size, MAX_WHOLE_FILE_BYTES, "Save it as CSV.")
     lines = _Lines(file)
     try:
-        attributes = _attributes(lines.remaining, legacy)
+        attributes = _attributes(lines.remaining, legacy, guesses)
     except _LineError as error:
         raise lines.refusal(error) from None
     nominal = frozenset(i for i, attribute in enumerate(attributes) if attribute.values is not None)
@@ -122,7 +144,7 @@ def _unescaped(found: re.Match[str]) -> str:
     return chr(int(code[1:], 16)) if len(code) == 5 else _CONTROLS.get(code, code)
 
 
-def _attributes(lines: Iterator[str], legacy: bool) -> list[_Attribute]:
+def _attributes(lines: Iterator[str], legacy: bool, guesses: bool) -> list[_Attribute]:
     attributes: dict[str, _Attribute] = {}
     for line in lines:
         if line.lower().startswith("@data") and attributes:
@@ -133,13 +155,13 @@ def _attributes(lines: Iterator[str], legacy: bool) -> list[_Attribute]:
                 if (more := next(lines, "@")).startswith("@"):
                     raise _LineError("the list of values above it is not closed")
                 tokens += _tokens(more)
-            attribute = _attribute(tokens, legacy)
+            attribute = _attribute(tokens, legacy, guesses)
             if attributes.setdefault(attribute.name, attribute) is not attribute:
                 raise _LineError("an attribute's name is used twice")
     raise _LineError("it is not ARFF, or the file is cut")
 
 
-def _attribute(tokens: list[str], legacy: bool) -> _Attribute:
+def _attribute(tokens: list[str], legacy: bool, guesses: bool) -> _Attribute:
     """`legacy`: selearn 0.1.0 kept the backslashes in a name, and read dates as text."""
     kind = tokens[2].lower() if len(tokens) > 2 else ""
     if not re.match(r"\{|(integer|real|numeric)\b|date|string", kind):
@@ -149,8 +171,7 @@ def _attribute(tokens: list[str], legacy: bool) -> _Attribute:
         values = map(_unquoted, tokens[3 : tokens.index("}")])
         return _Attribute(name, values=dict.fromkeys(values))
     if kind == "date" and len(tokens) > 3 and not legacy:
-        translated = lambda found: _STRPTIME.get(found[0], found[0] if found[2] else found[1])
-        return _Attribute(name, date_format=_JAVA_DATE.sub(translated, _unquoted(tokens[3])))
+        return _Attribute(name, date_format=_DateFormat.of(_unquoted(tokens[3]), guesses))
     return _Attribute(name, is_numeric=not kind.startswith(("date", "string")))
 
 

@@ -41,9 +41,9 @@ def card_statements(path: Path) -> tuple[bool, list[Line]]:
     with at_line(number):
         if not (heading := _HEADING.fullmatch(without_remark(first))):
             raise InputError(f"a card starts with `{SCORECARD}, format {VERSION}`, or `{WEIGHTED}, ...`.")
-        if int(heading[2]) != VERSION:
+        if not 1 <= int(heading[2]) <= VERSION:
             raise InputError(
-                f"this card has format {heading[2]}, and selearn {__version__} reads format {VERSION}."
+                f"this card has format {heading[2]}, and selearn {__version__} reads formats 1 to {VERSION}."
                 + " Upgrade selearn." * (int(heading[2]) > VERSION)
             )
     return heading[1].lower() == SCORECARD, lines

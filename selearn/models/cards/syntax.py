@@ -15,7 +15,7 @@ from selearn.models.grammar import Condition
 from selearn.models.operating_point import OperatingPoint
 from selearn.models.scorecard import Points
 
-VERSION = 1
+VERSION = 2
 SCORECARD, WEIGHTED = "selearn scorecard", "selearn weighted rules"
 
 _INVISIBLE = re.compile("[\u2028\u2029\ud800-\udfff\ufeff]")

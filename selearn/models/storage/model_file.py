@@ -35,7 +35,7 @@ from selearn.models.storage.schemas import read_conventions, read_schema, schema
 
 __all__ = ["ModelFile", "is_model_file", "read_model", "save_model"]
 
-FORMAT, VERSION = "selearn model", 2
+FORMAT, VERSION = "selearn model", 3
 _SIGNATURE = re.compile(rf'"format"\s*:\s*"{FORMAT}"'.encode())
 _CONTENT = b'\n"content": '
 
@@ -135,7 +135,7 @@ def _verified_content(path: Path) -> tuple[int, Any]:
     # The checksum is of the compact text, which a file that was laid out anew no longer holds.
     as_written = file.get("sha256") == _digest(memoryview(text)[text.find(_CONTENT) + len(_CONTENT) : -2])
     require(
-        version in (1, VERSION)
+        version in range(1, VERSION + 1)
         and (as_written or file.get("sha256") == _digest(_compact(file.get("content")))),
         "This model file was edited or damaged: it does not match its checksum. Copy or fit it again.",
     )

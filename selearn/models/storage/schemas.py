@@ -6,12 +6,14 @@ from typing import Any, get_args
 
 from selearn.data.reading import Conventions
 from selearn.data.schema import Column, Schema, TimeKind, TimeScale
+from selearn.data.times import EARLIEST_YEARS, POSIX_EARLIEST_YEAR
 from selearn.limits import MAX_CLASSES, MAX_COLUMNS, check_limit
 from selearn.models.storage.arrays import require
 
 Record = dict[str, Any]
 
 _FLAGS = ("had_gaps", "fractions", "legacy")  # written only where true
+_AS_IN_VERSION_2: Record = {"earliest_year": POSIX_EARLIEST_YEAR, "guesses": True}
 
 
 def schema_record(schema: Schema) -> Record:
@@ -52,10 +54,15 @@ def read_column(record: Record) -> Column:
         return Column(record["name"], categories, legacy=True)
     kind, time = record["kind"], None
     if kind in get_args(TimeKind):
-        time = TimeScale(kind, record["has_zone"], record["day_first"], _values(record["gaps"]))
+        record = _AS_IN_VERSION_2 | record
+        gaps, earliest_year = _values(record["gaps"]), record["earliest_year"]
+        time = TimeScale(
+            kind, record["has_zone"], record["day_first"], gaps, earliest_year, record["guesses"] is True
+        )
         require(
             isinstance(time.has_zone, bool)
             and isinstance(time.day_first, bool | None)
+            and (earliest_year is None or (type(earliest_year) is int and earliest_year in EARLIEST_YEARS))
             and all(isinstance(gap, str) for gap in time.gaps),
             "a column of times has the wrong form",
         )
@@ -76,13 +83,14 @@ def _values(values: Any) -> tuple[Any, ...]:
 
 
 def read_conventions(record: dict[str, Any], features: list[str]) -> Conventions:
-    found = Conventions(**record)
+    found = Conventions(**{"guesses": True, **record})  # format version 2 lacks this key
     lists = [found.columns, found.missing or [], list(found.units.values()), *found.words.values()]
     require(
         all(isinstance(texts, list) and all(isinstance(text, str) for text in texts) for texts in lists)
         and isinstance(found.target, str | None)
         and isinstance(found.missing, list | None)
         and isinstance(found.header, bool)
+        and isinstance(found.guesses, bool)
         and all(isinstance(largest, int | float) for largest in found.percentages.values())
         and found.decimal in (None, ".", ",")
         and (not found.columns or set(features) <= set(found.columns) - {found.target}),
