@@ -106,7 +106,7 @@ def predict(
         parts.append(pd.DataFrame(dict(enumerate(columns + explanations))).set_axis(job.names, axis=1))
     frame = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=job.names)
     if isinstance(job.data, pd.DataFrame):
-        frame.index = job.data.index
+        frame.index = job.data.index.delete(job.new_rows.set_aside)
     frame.attrs["notes"] = job.new_rows.notes
     return frame
 

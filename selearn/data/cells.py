@@ -14,12 +14,19 @@ from selearn.data.times import duration_text, moment_text
 
 Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
+# As Excel and LibreOffice show them, also in the languages that translate them in a CSV file.
+SPREADSHEET_ERRORS = frozenset(
+    {
+        *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"),
+        *("#FIELD!", "#BLOCKED!", "#CONNECT!", "#BUSY!", "#UNKNOWN!", "#PYTHON!", "#GETTING_DATA"),
+        *("#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOM?", "#NOMBRE!"),
+        *("#N/D", "#¡DIV/0!", "#¡VALOR!", "#¡REF!", "#¡NUM!", "#¿NOMBRE?"),
+        *("Err:502", "Err:504", "Err:508", "Err:511", "Err:522"),
+    }
+)
 # "-" and "n/a" are answers when they stand among words. Among numbers they are gaps.
-MISSING_WORDS = frozenset({"", "?", "NA", "NaN", "nan", "NULL", "<NA>", "<null>", "\\N", "#N/A"})
-MISSING_NUMBERS = MISSING_WORDS | {
-    *("na", "N/A", "n/a", "n.a.", "NAN", "null", "-", "--", "–", "—", "."),
-    *("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
-}
+MISSING_WORDS = frozenset({"", "?", "NA", "NaN", "nan", "NULL", "<NA>", "<null>", "\\N"}) | SPREADSHEET_ERRORS
+MISSING_NUMBERS = MISSING_WORDS | {"na", "N/A", "n/a", "n.a.", "NAN", "null", "-", "--", "–", "—", "."}
 _NUMBER = re.compile(r"[+\-−]?[$€£¥]? ?(\d[\d., ']*|[.,]\d+)([eE][+-]?\d+)? ?[%$€£]?|[+-]?(?i:inf|infinity)")
 _AMOUNT = re.compile(r"\d|^[<>≤≥][^>]*$|\b(above|below|over|under|more|less|high|low|trace)\b", re.IGNORECASE)
 _REGION_CODE = re.compile("[A-Z]{2}")

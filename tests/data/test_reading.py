@@ -9,10 +9,12 @@ import pandas as pd
 import pytest
 from made_up_tables import ARFF, CLEAN, HEADER, ROWS, assert_clean, one_column, remarks, text_of
 from pandas.testing import assert_frame_equal
+from table_commands import command, write
 
 from selearn import InputError
+from selearn.api.evaluate import evaluate
 from selearn.api.fit import fit
-from selearn.api.predict import write_predictions
+from selearn.api.predict import predict, write_predictions
 from selearn.data.reading import delimited, formats, training, workbook
 
 SAME = {
@@ -325,3 +327,45 @@ def test_oranges_types_and_roles_are_applied(read):
         "x": "numeric",
     }
     assert reading.weights is None
+
+
+STRAY = {
+    "the header again": SAME["two files joined"],
+    "totals": CLEAN + "Total,,,30\n",
+}
+
+
+@pytest.mark.parametrize("block_bytes", [200, 2**20])
+@pytest.mark.parametrize("reason", STRAY)
+def test_new_rows_are_set_aside_as_in_training(monkeypatch, reason, block_bytes):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", block_bytes)
+    write("clean.csv", CLEAN)
+    write("stray.csv", STRAY[reason])
+    command("fit stray.csv --target class --learner tree --folds 0 --out m.json")
+    note = f"Set aside 1 row: {reason}."
+    predicted = command("predict m.json stray.csv")
+    assert predicted.stdout == command("predict m.json clean.csv").stdout and note in predicted.stderr
+    scores = evaluate("m.json", "stray.csv")
+    assert scores.notes == [note] and len(scores.answers.rows) == len(ROWS)
+    assert list(predict("m.json", pd.read_csv("stray.csv")).index) == [
+        row for row in range(31) if row != (30 if reason == "totals" else 9)
+    ]
+
+
+def test_a_repeated_header_with_an_unnamed_index(read):
+    part = pd.DataFrame(ROWS, columns=HEADER).to_csv()
+    assert read(part + part).report.set_aside == {"the header again": 1}
+
+
+def test_a_known_category_is_no_header_and_no_total():
+    write("train.csv", "cover,class\n" + "total,a\ncover,b\nnone,b\n" * 5)
+    fit("train.csv", "class", "m.json", learner="tree", folds=0)
+    assert list(predict("m.json", pd.DataFrame({"cover": ["cover", "total"]}))["prediction"]) == ["b", "a"]
+
+
+def test_a_faulty_row_is_counted_with_those_set_aside():
+    write("train.csv", CLEAN)
+    write("new.csv", SAME["two files joined"] + "tall,Köln,no,cat\n")
+    fit("train.csv", "class", "m.json", learner="tree", folds=0)
+    with pytest.raises(InputError, match="Row 32 has 'tall'"):
+        predict("m.json", "new.csv")

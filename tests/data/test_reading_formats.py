@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import re
+import shutil
 import zipfile
 from datetime import datetime
 from functools import partial
@@ -349,3 +350,36 @@ def test_formulas_in_opendocument(read):
         "<text:p>#DIV/0!</text:p></table:table-cell>"
     )
     np.testing.assert_array_equal(read(table(stored_as_zero)).features["x"], [1.5, np.nan])
+
+
+@pytest.mark.parametrize("error", ["#VALUE!", "#NAME?", "#REF!", "#SPILL!", "#WERT!"])
+def test_spreadsheet_errors_are_named_gaps_in_every_format(read, error):
+    rows = [["n", "word", "broken", "class"]]
+    for i in range(24):
+        number, word = (i % 5, ["red", "blue"][i % 4 // 2]) if i % 2 else (error, error)
+        rows.append([number, word, error, error if i < 2 else ["yes", "no"][i % 3 > 0]])
+    text, book = read(text_of([list(map(str, row)) for row in rows])), read(saved(book_of(rows)))
+    pd.testing.assert_frame_equal(text.features, book.features)
+    for reading in (text, book):
+        assert set(reading.labels) == {"yes", "no"}
+        assert reading.features.isna().sum().to_dict() == {"n": 11, "word": 11}
+        assert f"Set aside 2 rows: 'class' is empty or '{error}'" in remarks(reading)
+        for name in ("n", "word", "broken"):
+            assert f"'{name}' has spreadsheet errors, which were read as missing: '{error}'" in remarks(
+                reading
+            )
+
+
+def test_spreadsheet_errors_in_new_rows_are_named():
+    fit({"x": [20, 80] * 5, "w": ["u", "v"] * 5, "y": ["low", "high"] * 5}, options="--folds 0")
+    Path("new.xlsx").write_bytes(saved(book_of([["x", "w"], [20, "#REF!"], ["#NAME?", "v"]])))
+    said = command("predict m.json new.xlsx").stderr
+    assert "'x' has spreadsheet errors" in said and "'w' has spreadsheet errors" in said
+
+
+def test_what_may_be_percentages_in_xls_is_refused_by_a_model_of_larger_numbers():
+    shutil.copy(Path(__file__).parents[1] / "fixtures" / "percentages.xls", "new.xls")  # 57% and 20%
+    fit({"x": [20, 80] * 5, "y": ["low", "high"] * 5}, options="--folds 0")
+    assert "Save the workbook as xlsx" in command("predict m.json new.xls", 2).stderr
+    fit({"x": ["20%", "80%"] * 5, "y": ["low", "high"] * 5}, options="--folds 0")
+    assert [row["prediction"] for row in records(command("predict m.json new.xls").stdout)] == ["high", "low"]

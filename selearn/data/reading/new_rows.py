@@ -17,8 +17,9 @@ from selearn.data.reading.formats import opened
 from selearn.data.reading.layout import Expected
 from selearn.data.reading.numbers import NumberReader, check_fractions
 from selearn.data.reading.options import ReadOptions
-from selearn.data.reading.read_report import Conventions, counted, examples
+from selearn.data.reading.read_report import Conventions, counted, error_notes, examples
 from selearn.data.reading.source import Source, is_position
+from selearn.data.reading.stray_rows import with_stray_rows
 from selearn.data.schema import MISSING, Column, Schema
 from selearn.data.time_columns import TimeEncoder
 from selearn.errors import InputError, suggest
@@ -44,7 +45,11 @@ class NewRows:
         self._new_gaps: Counter[int] = Counter()  # by column that had none in training: how many
         self._lost: dict[int, str] = {}  # by column: a warning that its gaps may have been a category
         self._fractions: set[str] = set()  # where an old model that takes 57 for 57% may have been given 0.57
-        self.rows_read = 0
+        self._markers: dict[str, set[str]] = {column.name: set() for column in self._columns}  # of gaps
+        self._stray: Counter[str] = Counter()  # by reason: how many rows were set aside
+        self._batch_rows = np.empty(0, np.intp)  # where the current batch's rows are in the table
+        self.set_aside: list[int] = []  # positions in the table, from 0
+        self.rows_read = 0  # without those
         self.notes: list[str] = []
 
     def __iter__(self) -> Iterator[np.ndarray]:
@@ -58,22 +63,24 @@ class NewRows:
             positions, numbers, legacy = self._positions(source), None, self._schema.legacy
             further = [self._further(source, name, True) for name in needed]
             further += [None if name is None else self._further(source, name, False) for name in optional]
-            source.check_computed([*positions, *(position for position in further if position is not None)])
-            for batch in source.batches:
-                if not len(batch[0]):
-                    continue
+            used = [*positions, *(position for position in further if position is not None)]
+            for batch in self._batches(source, positions, used):
                 numbers = numbers or NumberReader(
                     batch, source.separator, self._options, self._conventions.decimal, legacy
                 )
                 encoded = np.empty((len(positions), len(batch[0])))
                 for into, column, position in zip(encoded, self._columns, positions, strict=True):
                     into[:] = self._encoded(batch[position], column, numbers)
+                    if source.hides_percentages:
+                        _check_no_hidden_percentages(into, column)
                 empty = self._schema.empty_columns(encoded.T)
                 self._empty = empty if self._empty is None else self._empty & empty
                 self._count_gaps(encoded.T)
                 self.rows_read += len(batch[0])
                 yield encoded.T, [None if position is None else batch[position] for position in further]
-        self.notes = source.notes + [
+        self.notes = [f"Set aside {counted(rows, 'row')}: {reason}." for reason, rows in self._stray.items()]
+        self.notes += source.notes + error_notes(self._markers)
+        self.notes += [
             f"{name!r} has a value that training did not show in {counted(count, 'row')}, such as {first!r}."
             for name, (count, first) in self._unseen.items()
         ]
@@ -97,6 +104,21 @@ class NewRows:
                     self._new_gaps[i] += count
         if not isinstance(self._data, str | PathLike):
             self._lost = self._schema.lost_category_warnings(rows)
+
+    def _batches(self, source: Source, positions: list[int], used: list[int]) -> Iterator[list[pa.Array]]:
+        """The source's batches, without the rows that training would set aside as no data."""
+        start = 0
+        for batch, stray in with_stray_rows(source, dict(zip(positions, self._columns, strict=True))):
+            is_data = np.ones(len(batch[0]), bool)
+            for reason, rows in stray.items():
+                is_data[rows] = False
+                self._stray[reason] += len(rows)
+            self.set_aside += (start + np.flatnonzero(~is_data)).tolist()
+            self._batch_rows, start = start + np.flatnonzero(is_data), start + len(is_data)
+            if source.uncomputed:
+                source.check_computed(used, set(self._batch_rows.tolist()))
+            if is_data.any():
+                yield [cells.filter(is_data) for cells in batch] if stray else batch
 
     def _opened(self) -> AbstractContextManager[Source]:
         if not isinstance(self._data, str | PathLike):
@@ -164,7 +186,7 @@ class NewRows:
         numbers = reader.read(cells, column.name, column.unit)
         if word := next((word for word in numbers.words if word not in column.gaps), None):
             texts, codes = distinct(cells)
-            row = self.rows_read + int(np.argmax(codes == texts.index(word))) + 1
+            row = int(self._batch_rows[np.argmax(codes == texts.index(word))]) + 1
             raise InputError(
                 f"Row {row:,} has {word[:40]!r} in {column.name!r}, which the model reads as numbers. "
                 "Mend the cell, or name the text with --missing."
@@ -174,6 +196,7 @@ class NewRows:
                     else ""
                 )
             )
+        self._markers[column.name].update(numbers.markers)
         bare = numbers.values[numbers.bare_rows] if numbers.unit else numbers.values
         if column.largest_percentage is not None:
             check_fractions(bare, column.largest_percentage, column.name)
@@ -185,7 +208,21 @@ class NewRows:
         texts, codes = distinct(cells)
         meanings = list(map(column.code, texts))
         encoded = np.array(meanings)[codes]
+        self._markers[column.name].update(
+            text for text, code in zip(texts, meanings, strict=True) if code == MISSING
+        )
         if column.unseen in meanings and column.categories:
             count, first = self._unseen.get(column.name, (0, texts[meanings.index(column.unseen)][:40]))
             self._unseen[column.name] = (count + int(np.sum(encoded == column.unseen)), first)
         return encoded
+
+
+def _check_no_hidden_percentages(values: np.ndarray, column: FileColumn) -> None:
+    """A model that knows 57 would take a sheet's 57% for 0.57."""
+    if column.kind == "number" and column.unit != "%" and not column.legacy:
+        sizes = np.abs(values[np.isfinite(values)])
+        if len(sizes) and sizes.max() <= 1 and np.any(sizes % 1):
+            raise InputError(
+                f"{column.name!r} has only numbers from -1 to 1, unlike in training. They may be "
+                "percentages, which cannot be told in an xls or xlsb file. Save the workbook as xlsx."
+            )

@@ -1,11 +1,12 @@
 """What reading a table gives: its features and labels, and a report of every decision taken."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from selearn.data.cells import SPREADSHEET_ERRORS
 from selearn.data.schema import Schema, TimeScale, reading
 from selearn.data.table import Table
 
@@ -97,6 +98,15 @@ def typed_classes(classes: tuple[Any, ...]) -> tuple[Any, ...]:
         if (kinds == {bool} or are_numbers) and is_plain and len(set(values)) == len(values)
         else classes
     )
+
+
+def error_notes(gaps: Mapping[str, Iterable[str]]) -> list[str]:
+    """`gaps`: by column, the texts that were read as missing. An error is a fault that the user can mend."""
+    return [
+        f"{name!r} has spreadsheet errors, which were read as missing: {examples(errors)}."
+        for name, texts in gaps.items()
+        if (errors := sorted(SPREADSHEET_ERRORS.intersection(texts)))
+    ]
 
 
 def counted(count: int, noun: str) -> str:

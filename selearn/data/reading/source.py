@@ -60,9 +60,9 @@ class Source:
         for position, name in enumerate(self.names):
             self._loose.setdefault(loosely(name), []).append(position)
 
-    def check_computed(self, positions: Iterable[int], ignored_rows: Container[int] = ()) -> None:
+    def check_computed(self, positions: Iterable[int], rows: Container[int]) -> None:
         for position in positions:
-            if any(row not in ignored_rows for row in self.uncomputed.get(position, ())):
+            if any(row in rows for row in self.uncomputed.get(position, ())):
                 raise InputError(
                     f"Column {self.names[position]!r} has formulas whose results are not stored in the file. "
                     "Open it in a spreadsheet program, recalculate and save it."

@@ -10,59 +10,35 @@ from selearn.data.cells import distinct, looks_numeric
 from selearn.data.reading.categories import Categories, read_categories
 from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.read_report import examples
+from selearn.data.reading.source import Source
+from selearn.data.reading.stray_rows import HEADER_AGAIN, TOTALS, empty_rows, repeated_headers, totals
 from selearn.errors import InputError
 from selearn.limits import MAX_CLASSES, check_limit
 
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
 _WHOLE = re.compile(r"[+-]?\d+([.,]0*)?")
-_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
-_AVERAGE = re.compile(r"(average|mean|median|mittelwert):?", re.IGNORECASE)
 _FEW_CLASSES = 20
 
 
 def unusable_rows(
-    columns: Sequence[pa.ChunkedArray], names: list[str], target: int, classes: Categories
+    columns: Sequence[pa.ChunkedArray], source: Source, target: int, classes: Categories
 ) -> dict[str, np.ndarray]:
     """The positions of the rows to set aside, by reason."""
     codes = classes.codes
     unlabelled = np.flatnonzero(codes < 0)
-    empty = unlabelled
-    for column in columns:
-        if len(empty):
-            empty = empty[_holds(column, empty, "")]
-    headers = (
-        np.flatnonzero(codes == classes.values.index(names[target]))
-        if names[target] in classes.values
-        else empty[:0]
-    )
-    for column, name in zip(columns[:3], names, strict=False):
-        if len(headers):
-            headers = headers[_holds(column, headers, name)]
-    totals = _totals(columns, np.setdiff1d(np.arange(len(codes)), empty, assume_unique=True)[-1:])
+    empty = empty_rows(columns, unlabelled)
+    sums = totals(columns, np.setdiff1d(np.arange(len(codes)), empty, assume_unique=True)[-1:])
+    headers = repeated_headers(columns, source, target)
     spelled = f" or {examples(classes.markers)} (see --missing)" if classes.markers else ""
     reasons = {
         "empty": empty,
-        "the header again": headers,
-        "totals": totals,
-        f"{names[target]!r} is empty{spelled}": np.setdiff1d(unlabelled, np.concatenate([empty, totals])),
+        HEADER_AGAIN: headers,
+        TOTALS: sums,
+        f"{source.names[target]!r} is empty{spelled}": np.setdiff1d(
+            unlabelled, np.concatenate([empty, headers, sums])
+        ),
     }
     return {reason: rows for reason, rows in reasons.items() if len(rows)}
-
-
-def _holds(column: pa.ChunkedArray, rows: np.ndarray, text: str) -> np.ndarray:
-    texts, codes = distinct(column.take(rows))
-    return codes == texts.index(text) if text in texts else np.zeros(len(rows), dtype=bool)
-
-
-def _totals(columns: Sequence[pa.ChunkedArray], last_row: np.ndarray) -> np.ndarray:
-    """The last row, if it alone starts with a word such as Total."""
-    word = "".join(distinct(columns[0].take(last_row))[0])
-    # "Average" may also be a grade, but then the row is filled like any other.
-    sums_up = _TOTAL.fullmatch(word) or (
-        _AVERAGE.fullmatch(word) and any(_holds(column, last_row, "").any() for column in columns)
-    )
-    alone = sums_up and _holds(columns[0], np.arange(len(columns[0])), word).sum() == 1
-    return last_row if alone else last_row[:0]
 
 
 def class_labels(classes: Categories, kept: np.ndarray, name: str, *, trusted: bool) -> np.ndarray:

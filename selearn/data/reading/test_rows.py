@@ -58,8 +58,9 @@ def read_test_rows(data: Any, schema: Schema, conventions: Conventions, options:
         weights = read_weights(
             weighed, str(weight), NumberReader([weighed], None, options, conventions.decimal)
         )
+    positions = np.delete(np.arange(len(labels) + len(new_rows.set_aside)), new_rows.set_aside)
     return LabelledRows(
-        np.concatenate([rows for rows, _ in batches])[kept], labels[kept], weights, kept, notes
+        np.concatenate([rows for rows, _ in batches])[kept], labels[kept], weights, positions[kept], notes
     )
 
 

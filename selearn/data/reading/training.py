@@ -22,7 +22,7 @@ from selearn.data.reading.identifiers import (
 from selearn.data.reading.layout import Expected
 from selearn.data.reading.numbers import NumberReader
 from selearn.data.reading.options import ReadOptions
-from selearn.data.reading.read_report import Conventions, Reading, ReadReport, counted, examples
+from selearn.data.reading.read_report import Conventions, Reading, ReadReport, counted, error_notes, examples
 from selearn.data.reading.roles import Roles, find_roles, read_groups, read_marks, read_times, read_weights
 from selearn.data.reading.source import Source, is_position
 from selearn.data.reading.target import class_labels, paired_labels, unusable_rows
@@ -75,9 +75,9 @@ def read_source(source: Source, target_column: str | int, options: ReadOptions) 
     (target,) = roles["target"]
     for_target = _options_for(target, source, options)
     names, columns = source.names, _all_rows(source, target, for_target)
-    source.check_computed(roles["target"], [len(columns[0]) - 1])  # the last row may hold totals
+    source.check_computed(roles["target"], range(len(columns[0]) - 1))  # the last row may hold totals
     classes = read_categories(columns[target], for_target)
-    set_aside = unusable_rows(columns, names, target, classes)
+    set_aside = unusable_rows(columns, source, target, classes)
     usable = np.ones(len(columns[0]), dtype=bool)
     for rows in set_aside.values():
         usable[rows] = False
@@ -88,7 +88,7 @@ def read_source(source: Source, target_column: str | int, options: ReadOptions) 
         columns = [column.filter(usable) for column in columns]
 
     used = set(range(len(names))) - roles["drop"]
-    source.check_computed(sorted(used), set(np.flatnonzero(~usable).tolist()) if source.uncomputed else ())
+    source.check_computed(sorted(used), set(np.flatnonzero(usable).tolist()) if source.uncomputed else ())
 
     reader = NumberReader(columns, source.separator, options)
     features, reasons, group = _features(source, columns, roles, reader, options)
@@ -100,6 +100,7 @@ def read_source(source: Source, target_column: str | int, options: ReadOptions) 
         if reason != _EMPTY
     }
     report = _report(source, kept, reasons, set_aside, len(usable), spelling_notes(classes, names[target]))
+    report.notes += error_notes({names[position]: feature.markers for position, feature in features.items()})
     decimal = options.decimal if source.separator == "," else reader.file_mark
     reading = Reading(
         pd.DataFrame({name: feature.values for name, feature in kept.items()}, index=index, copy=False),
