@@ -7,13 +7,12 @@ scipy.stats is slow to import, so it is imported only by the function that needs
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import chdtrc, ndtri
+from scipy.special import chdtrc, ndtr, ndtri
 
 from selearn.analysis.paired import TIE
 
 SIGNIFICANCE = 0.05
-# Up to these numbers of data sets Wilcoxon's test is exact, as scipy's is.
-_MOST_EXACT, _MOST_EXACT_WITH_TIES = 50, 13
+_MOST_EXACT = 50  # data sets, up to which Wilcoxon's test is exact
 _MOST_COMPARED = 2**20  # pairs of values at a time, which bounds the memory of ranking
 _PRIOR_STRENGTH = 0.5  # the weight of the Bayesian test's imagined data set without a difference
 _BATCHES, _BATCH_SIZE = 4, 2500  # 10,000 posterior draws give a standard error of at most 0.005
@@ -56,21 +55,20 @@ def critical_difference(learners: int, datasets: int) -> float:
 def wilcoxon_test(differences: np.ndarray) -> float:
     """The two-sided p-value of Wilcoxon's signed-rank test. Zeros are dropped, and equal sizes share a rank.
 
-    It is exact for up to 13 nonzero differences, and for up to 50 if there are no zeros or ties. Otherwise
-    it uses the normal approximation. It is 1 if all differences are zero, and NaN if there are none.
+    It is exact for up to 50 nonzero differences, tied or not. Above that it uses the normal approximation,
+    corrected for ties but not for continuity. It is 1 if all differences are zero, and NaN if there are none.
+    scipy's test is not used, since its choice of method differs between versions.
     """
     differences = _cleaned(differences)
     nonzero = differences[differences != 0]
     if not len(nonzero):
         return 1.0 if len(differences) else np.nan
     ranks = shared_ranks(np.abs(nonzero))
-    if len(ranks) <= _MOST_EXACT_WITH_TIES:  # where scipy would try every sign, for up to a second a test
-        smaller_sum = min(ranks[nonzero > 0].sum(), ranks[nonzero < 0].sum())
+    smaller_sum = min(ranks[nonzero > 0].sum(), ranks[nonzero < 0].sum())
+    if len(ranks) <= _MOST_EXACT:
         return min(1.0, 2 * float(_rank_sum_cdf(tuple(np.sort(ranks)))[round(2 * smaller_sum)]))
-    from scipy.stats import wilcoxon
-
-    zeros = np.zeros(len(differences) - len(nonzero))
-    return float(wilcoxon(np.append(np.sign(nonzero) * ranks, zeros)).pvalue)
+    mean, deviation = _rank_sum_moments(ranks)
+    return float(2 * ndtr((smaller_sum - mean) / deviation))
 
 
 def typical_difference(differences: np.ndarray) -> float:
@@ -86,8 +84,7 @@ def hodges_lehmann(differences: np.ndarray, level: float = 0.95) -> tuple[float,
 
     Zeros count in the estimate and the bounds, since a data set without a difference is evidence that the
     difference is small. The test drops them, so the test itself decides whether zero is inside: a bound
-    moves to just past zero if the test rejects, and to zero if it does not. The exception is an interval
-    that so many zeros have shrunk to zero alone, which stays as it is.
+    moves to just past zero if the test rejects, and to zero if it does not.
     """
     differences = _cleaned(differences)
     estimate = typical_difference(differences)
@@ -99,10 +96,10 @@ def hodges_lehmann(differences: np.ndarray, level: float = 0.95) -> tuple[float,
     if wilcoxon_test(differences) >= 1 - level:
         return estimate, min(low, 0.0), max(high, 0.0)
     is_positive = np.sign(_walsh_averages(differences[differences != 0])).sum() > 0
-    if is_positive and high > 0:
-        low = max(low, TIE)
-    elif not is_positive and low < 0:
-        high = min(high, -TIE)
+    if is_positive:
+        low, high = max(low, TIE), max(high, TIE)
+    else:
+        low, high = min(low, -TIE), min(high, -TIE)
     return min(max(estimate, low), high), low, high
 
 
@@ -150,8 +147,13 @@ def _rejected_rank_sums(datasets: int, significance: float) -> int:
     ranks = np.arange(1.0, datasets + 1)
     if datasets <= _MOST_EXACT:
         return int(np.count_nonzero(_rank_sum_cdf(tuple(ranks))[::2] < significance / 2))
-    mean, deviation = ranks.sum() / 2, np.sqrt(ranks @ ranks) / 2
+    mean, deviation = _rank_sum_moments(ranks)
     return int(max(0, np.ceil(mean + ndtri(significance / 2) * deviation)))
+
+
+def _rank_sum_moments(ranks: np.ndarray) -> tuple[float, float]:
+    """The mean and the standard deviation of the sum of the ranks that a fair coin picks."""
+    return ranks.sum() / 2, np.sqrt(ranks @ ranks) / 2
 
 
 @lru_cache(maxsize=256)

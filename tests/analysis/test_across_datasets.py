@@ -1,5 +1,7 @@
 """The tests across data sets, against autorank, baycomp and scipy, and on simulated tables."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,8 +35,9 @@ def test_friedman_and_nemenyi_equal_autorank(learners, datasets, tied):
     assert critical_difference(learners, datasets) == pytest.approx(theirs.cd, rel=1e-3)
 
 
-@pytest.mark.parametrize("tied", [False, True])
-@pytest.mark.parametrize("datasets", [8, 30, 50, 80])
+@pytest.mark.parametrize(
+    ("datasets", "tied"), [(8, False), (30, False), (50, False), (80, False), (80, True)]
+)
 def test_wilcoxon_is_twice_autoranks_one_sided_p(datasets, tied):
     autorank = pytest.importorskip("autorank").autorank
     # autorank picks its side by the medians, so they must point the same way as the differences.
@@ -42,6 +45,20 @@ def test_wilcoxon_is_twice_autoranks_one_sided_p(datasets, tied):
     theirs = autorank(pd.DataFrame(errors.T, columns=["a", "b"]), force_mode="nonparametric")
     assert theirs.omnibus == "wilcoxon"
     assert wilcoxon_test(errors[0] - errors[1]) == pytest.approx(2 * theirs.pvalue, rel=1e-9, abs=0)
+
+
+def test_wilcoxon_is_exact_with_ties_and_zeros():
+    # Equal sizes make it the sign test.
+    assert wilcoxon_test(np.array([1] * 11 + [-1] * 3)) == pytest.approx(2 * (1 + 14 + 91 + 364) / 2**14)
+    assert wilcoxon_test(np.array([1] * 32 + [-1] * 18)) == pytest.approx(stats.binomtest(32, 50).pvalue)
+    rng = np.random.default_rng(0)
+    for datasets in (5, 8, 14, 15, 17):
+        differences = rng.integers(-2, 5, datasets)
+        nonzero = differences[differences != 0]
+        ranks = stats.rankdata(np.abs(nonzero))
+        every_sum = np.array(list(product((-1, 1), repeat=len(ranks)))) @ ranks
+        as_extreme = np.abs(every_sum) >= abs(np.sign(nonzero) @ ranks)
+        assert wilcoxon_test(differences) == pytest.approx(as_extreme.mean())
 
 
 @pytest.mark.parametrize("rope", [0, 0.01, 1 / 64])
@@ -92,11 +109,12 @@ def test_with_zeros_and_ties_the_interval_excludes_zero_when_the_test_rejects():
         differences = np.round(rng.normal(rng.uniform(-1, 1), 1, rng.integers(4, 40))) / 100
         estimate, low, high = hodges_lehmann(differences, 0.95)
         assert low <= estimate <= high
-        assert (low > 0 or high < 0) == (wilcoxon_test(differences) < 0.05) or low == high == 0
+        assert (low > 0 or high < 0) == (wilcoxon_test(differences) < 0.05)
 
 
-def test_zeros_count_towards_the_size_of_a_difference():
-    estimate, low, _ = hodges_lehmann(np.append(np.full(6, 0.05), np.zeros(24)), 0.95)
+@pytest.mark.parametrize("zeros", [24, 100])
+def test_zeros_count_towards_the_size_of_a_difference(zeros):
+    estimate, low, _ = hodges_lehmann(np.append(np.full(6, 0.05), np.zeros(zeros)), 0.95)
     assert 0 < low <= estimate < 1e-9
 
 
