@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from selearn.analysis.grid import count_present, present_mean
+from selearn.analysis.paired import TIE
 
 LEVEL = 0.95
 
@@ -52,6 +53,9 @@ def interval(
 
     `overlap` is test rows over training rows where the units are splits of one table. It gives Nadeau and
     Bengio's corrected variance, as in `paired_t_test`.
+
+    Units that all agree have no variance, so the sign test decides, as it does there: their common value is
+    the whole interval only if there are enough of them for the level, which is six for 95%.
     """
 
     def bounds(draws: np.ndarray) -> np.ndarray:
@@ -65,6 +69,8 @@ def interval(
         if domain.is_log:  # which a draw of zero rules out
             from_logs = domain.least + np.exp(bounds(np.log(draws - domain.least)))
             found = np.where(np.isnan(from_logs), found, from_logs)
+        is_chance_agreement = (standard_error(draws, units) < TIE) & (2.0 ** (1 - units) >= 1 - level)
+    found = np.where(is_chance_agreement, np.nan, found)
     return np.concatenate([draws[None, ..., 0], found.clip(domain.least, domain.most)])
 
 
