@@ -8,7 +8,15 @@ import numpy as np
 import pandas as pd
 
 from selearn.analysis.bias_variance import influences
-from selearn.analysis.grid import Grid, count_present, each_trial, over_seeds, present_mean, present_std
+from selearn.analysis.grid import (
+    Grid,
+    count_present,
+    each_trial,
+    first_equal_rows,
+    over_seeds,
+    present_mean,
+    present_std,
+)
 from selearn.analysis.jackknife import Domain, interval, mean_draws, std_draws
 from selearn.analysis.measures import RATIOS, SPREAD, Pair, domain_of, improvement, ratio_draws
 from selearn.analysis.one_test_set import Spread, difference_variance, error_variance
@@ -75,13 +83,16 @@ def analyse(run: Run) -> Analysis:
         if metric.name != ERROR.name:
             summary |= _mean(metric.name, by_seed, domain_of(metric))
             summary[f"{metric.name}_std"] = present_std(by_seed)
-        comparison |= _against_baseline(metric, improvement(metric, *_sides(grid, by_fold)), sampling)
+        comparison |= _against_baseline(grid, metric, improvement(metric, *_sides(grid, by_fold)), sampling)
     if BALANCED_ERROR.name in run.trials:
         comparison |= _ratio(grid, "balanced_error_reduction", sampling)
     for part in ("bias", "variance") if "bias" in run.trials else ():
         summary |= _mean(part, present_mean(influences(grid, part)), domain_of(part))
     if (grid.units != "seeds").any():
         _redo_where_seeds_share_test_rows(grid, metrics, summary, comparison)
+    if grid.failed_trials.any():
+        summary["failed"] = grid.failed_trials
+        comparison["failed"] = np.add(*_sides(grid, grid.failed_trials))
     return Analysis(
         _frame(grid, list(range(len(run.learners))), summary),
         _frame(grid, grid.challengers, comparison),
@@ -117,13 +128,22 @@ def _ratio(grid: Grid, name: str, sampling: _Sampling) -> Columns:
     )
 
 
-def _against_baseline(metric: MetricColumn, by_fold: np.ndarray, sampling: _Sampling) -> Columns:
+def _against_baseline(grid: Grid, metric: MetricColumn, by_fold: np.ndarray, sampling: _Sampling) -> Columns:
     """From each trial's improvement on the baseline."""
     gains = sampling.to_units(by_fold)
     p_values = paired_t_test(gains, sampling.overlap)
-    tests = wins_ties_losses(present_mean(by_fold)) | {"p_value": p_values, "p_holm": holm(p_values.ravel())}
+    tests = wins_ties_losses(present_mean(by_fold)) | {
+        "p_value": p_values,
+        "p_holm": _holm_over_run(grid, p_values),
+    }
     named = {column_of(metric, name): values for name, values in tests.items()}
     return named | _mean(metric.name + IMPROVEMENT, gains, Domain(), sampling.overlap)
+
+
+def _holm_over_run(grid: Grid, p_values: np.ndarray) -> np.ndarray:
+    """Of point x challenger p-values. Those that compare the same trials are one test."""
+    first = first_equal_rows(grid.cell_ids(np.arange(len(grid.points)), grid.challengers, compares=True))
+    return holm(np.where(first == np.arange(len(first)), p_values.ravel(), np.nan))[first]
 
 
 def _redo_where_seeds_share_test_rows(
@@ -156,17 +176,17 @@ def _redo_where_seeds_share_test_rows(
         put_bounds(comparison, _ratio(grid, name, over_periods))
     _count_test_rows(grid, rows, summary, comparison)
     for metric in metrics:
-        comparison[column_of(metric, "p_holm")] = holm(comparison[column_of(metric, "p_value")].ravel())
+        comparison[column_of(metric, "p_holm")] = _holm_over_run(
+            grid, comparison[column_of(metric, "p_value")]
+        )
 
 
 def _count_test_rows(grid: Grid, points: np.ndarray, summary: Columns, comparison: Columns) -> None:
     """The error's intervals and test at points that have one test set of independent rows."""
-    error, rows = grid.by_seed(ERROR.name)[points], present_mean(grid.by_seed("n_test")[points])
+    error, rows = grid.by_seed(ERROR.name)[points], grid.rows("n_test")[points]
 
     def bound(columns: Columns, name: str, by_seed: np.ndarray, variance: np.ndarray, least: int) -> Spread:
-        spread = Spread.of(
-            variance, rows[:, [grid.baseline]], present_std(by_seed) ** 2, count_present(by_seed)
-        )
+        spread = Spread.of(variance, rows, present_std(by_seed) ** 2, count_present(by_seed))
         for suffix, side in (("_low", -1), ("_high", 1)):
             columns[name + suffix][points] = np.clip(present_mean(by_seed) + side * spread.margin(), least, 1)
         return spread

@@ -82,12 +82,16 @@ def influences(grid: Grid, part: str) -> np.ndarray:
 
 
 def decompose_run(
-    plan: Plan, read: Callable[[int], Predictions]
+    plan: Plan, read: Callable[[int], Predictions], is_whole: np.ndarray
 ) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
-    """The mean PARTS for each point and learner, given as positions; and the columns of each trial."""
-    by_trial, by_cell = np.empty((plan.n_trials, len(PARTS) + 1)), np.empty((len(plan.cells), len(PARTS)))
-    for cell, group in enumerate(plan.cells["group"].tolist()):
-        problem, trials = plan.groups[group].problem, plan.trials_of(cell)
+    """The mean PARTS for each point and learner, given as positions; and the columns of each trial.
+
+    `is_whole` tells the cells in which no trial failed. The others get NaN.
+    """
+    by_trial = np.full((plan.n_trials, len(PARTS) + 1), np.nan)
+    by_cell = np.full((len(plan.cells), len(PARTS)), np.nan)
+    for cell in np.flatnonzero(is_whole).tolist():
+        problem, trials = plan.groups[plan.cells["group"][cell]].problem, plan.trials_of(cell)
         tested = problem.fixed and problem.fixed.tested
         n_rows, weights = (len(tested.labels), tested.weights) if tested else (problem.n_rows, None)
         by_trial[trials] = parts = decompose(

@@ -57,6 +57,7 @@ class Judgement(NamedTuple):
     cases: list[Case]
     obstacle: str = ""  # why the run cannot answer, if it cannot
     margin: float | None = None  # the largest difference that is negligible
+    has_repeats: bool = False  # whether some cases are left out for being the trials of an earlier one
 
 
 def judge_claims(run: Run) -> list[Judgement]:
@@ -77,14 +78,20 @@ class _Judge:
                 claim.where.get(name) or self.selector.levels(name, claim.compares) for name in claim.split_by
             ]
             combinations = [dict(zip(claim.split_by, values, strict=True)) for values in product(*choices)]
-            cases = [self._case(claim, values, len(combinations), margin) for values in combinations]
+            distinct: dict[tuple[bytes, ...], tuple[dict[str, Any], list[Cells]]] = {}
+            for values in combinations:  # cases that are the same trials are one case
+                sides = self._sides(claim, values)
+                trials = tuple(self.grid.cell_ids(*cells, claim.compares).tobytes() for cells in sides)
+                distinct.setdefault(trials, (values, sides))
+            cases = [self._case(claim, *case, len(distinct), margin) for case in distinct.values()]
         except Unanswerable as obstacle:
             return Judgement(claim, "inconclusive", [], str(obstacle))
         verdicts = {case.verdict for case in cases}
         precedence: list[Verdict] = ["fails", "inconclusive", "negligible", "holds"]
         if claim.for_some:
             precedence = ["holds", "inconclusive", "negligible", "fails"]
-        return Judgement(claim, next(each for each in precedence if each in verdicts), cases, margin=margin)
+        verdict = next(each for each in precedence if each in verdicts)
+        return Judgement(claim, verdict, cases, margin=margin, has_repeats=len(cases) < len(combinations))
 
     def _margin(self, claim: Claim) -> float | None:
         is_difference = claim.minus or (claim.compares and claim.take == "mean" and not claim.divided_by)
@@ -95,12 +102,16 @@ class _Judge:
         metrics = self.quantities.metrics
         return negligible_difference(metrics.get(claim.measure.removesuffix(IMPROVEMENT), claim.measure))
 
-    def _case(self, claim: Claim, values: dict[str, Any], cases: int, margin: float | None) -> Case:
+    def _sides(self, claim: Claim, values: dict[str, Any]) -> list[Cells]:
         where = claim.where | {name: [value] for name, value in values.items()}
         if claim.test == "friedman":
             where = {"learner": self.grid.run.config.compare} | where
         selections = [where, where | claim.other] if claim.other else [where]
-        sides = [self.selector.cells(selection, claim.compares) for selection in selections]
+        return self.selector.sides(selections, claim.compares)
+
+    def _case(
+        self, claim: Claim, values: dict[str, Any], sides: list[Cells], cases: int, margin: float | None
+    ) -> Case:
         unit = self._unit(claim, sides)
         # One case can decide a claim, so it needs a higher level, or many cases would decide it by chance.
         strict = 1 - (1 - LEVEL) / cases

@@ -26,7 +26,19 @@ def group_rows(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return positions[first], group
 
 
+def first_equal_rows(rows: np.ndarray) -> np.ndarray:
+    """For each row of a matrix, the position of the first row that equals it."""
+    _, first, group = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+    return first[group.ravel()]
+
+
+def is_first_of_its_kind(rows: np.ndarray) -> np.ndarray:
+    return first_equal_rows(rows) == np.arange(len(rows))
+
+
 class Grid:
+    """A learner has no values at a point where any of its trials failed, since the survivors may flatter."""
+
     def __init__(self, run: Run) -> None:
         self.run = run
         trials = run.trials
@@ -34,21 +46,26 @@ class Grid:
         for index, axis in enumerate(run.axes):
             positions[:, index] = positions_in(run.levels[axis], trials[axis])
         # One row a point, holding its position in each axis's levels.
-        self.points, point = group_rows(positions)
+        with_failures = run.positions_of(np.flatnonzero(run.failed_trials.any(axis=1)))
+        self.points, point = group_rows(np.concatenate([positions, with_failures], dtype=np.int32))
+        point = point[: len(trials)]
         seed, seeds = pd.factorize(trials["seed"], sort=True)
         fold, folds = pd.factorize(trials["fold"], sort=True)
         self.shape = (len(self.points), len(run.learners), max(len(seeds), 1), max(len(folds), 1))
         learner = positions_in(run.learners, trials["learner"])
         self._cells = np.ravel_multi_index((point, learner, seed, fold), self.shape)
         self.baseline, *self.challengers = (run.learners.index(name) for name in run.config.compare)
-        sizes = [len(run.levels[axis]) for axis in run.axes]
-        numbers = self.points @ np.array([prod(sizes[at + 1 :]) for at in range(len(sizes))], dtype=np.int64)
-        self.units = np.array(run.units)[numbers * len(run.units) // prod(sizes)]  # of each point
+        self.numbers = run.numbers_of(self.points)
+        self.units = np.array(run.units)[self.numbers * len(run.units) // run.n_points]  # of each point
+        self.failed_trials = run.failed_trials[self.numbers]  # point x learner
+        # Point x learner. Two points at which a learner has the same trials have the same number here.
+        self.trial_ids = run.first_points[self.numbers]
 
     def by_fold(self, column: str) -> np.ndarray:
         """Point x learner x seed x fold, with NaN where there is no trial."""
         values = np.full(self.shape, np.nan)
         values.reshape(-1)[self._cells] = self.run.trials[column].to_numpy(dtype=float)
+        values[self.failed_trials > 0] = np.nan
         return values
 
     def by_seed(self, column: str) -> np.ndarray:
@@ -57,8 +74,17 @@ class Grid:
 
     def overlap(self) -> np.ndarray:
         """Point x 1: test rows over training rows, which says how much two splits of one table share."""
-        tested, trained = (present_mean(self.by_seed(n)[:, [self.baseline]]) for n in ("n_test", "n_train"))
-        return tested / trained
+        return self.rows("n_test") / self.rows("n_train")
+
+    def rows(self, column: str) -> np.ndarray:
+        """Point x 1: the mean of `n_test` or `n_train`, which is the same for all learners that have it."""
+        return np.fmax.reduce(present_mean(self.by_seed(column)), axis=1, keepdims=True)
+
+    def cell_ids(self, points: np.ndarray, learners: list[int], compares: bool) -> np.ndarray:
+        """A row for each point and learner, equal where their trials, and any baseline's, are the same."""
+        ids = self.trial_ids[points]
+        parts = [np.array(learners, dtype=int), ids[:, learners], *([ids[:, [self.baseline]]] * compares)]
+        return np.column_stack([each.ravel() for each in np.broadcast_arrays(*parts)])
 
     def labels(self, learners: Sequence[int]) -> pd.DataFrame:
         """The axis and learner columns of a table with one row for each point and each of `learners`."""

@@ -45,6 +45,9 @@ def compare_pairs(grid: Grid, means: Mapping[MetricColumn, np.ndarray], leader: 
     labels = tables.labels(setting, learner=learner[pair], rival=rival[pair])
     labels.insert(len(tables.axes), "measure", [metrics[at].name for at in measure])
     columns = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+    if grid.failed_trials.any():
+        left_out = tables.count_left_out()
+        columns["left_out"] = np.maximum(left_out[setting, learner[pair]], left_out[setting, rival[pair]])
     return pd.concat([labels, pd.DataFrame(columns)], axis=1)
 
 

@@ -7,7 +7,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from selearn.analysis.bias_variance import influences
-from selearn.analysis.grid import Grid, count_present, each_trial, over_seeds, present_mean
+from selearn.analysis.grid import (
+    Grid,
+    count_present,
+    each_trial,
+    is_first_of_its_kind,
+    over_seeds,
+    present_mean,
+)
 from selearn.analysis.jackknife import Domain, interval, mean_draws, standard_error, std_draws
 from selearn.analysis.measures import RATIOS, SPREAD, domain_of, improvement, ratio_draws
 from selearn.analysis.one_test_set import Spread, difference_variance, error_variance
@@ -84,7 +91,11 @@ class Quantities:
         draws, counts = (each[cells.points][:, cells.learners] for each in self._whole(claim.measure, unit))
         if not np.isfinite(draws[..., 0]).all():
             raise Unanswerable(f"{claim.measure} is undefined at some of these points.")
-        return draws.reshape(counts.size, -1), counts
+        draws = draws.reshape(counts.size, -1)
+        # In a mean, a learner that an axis does not concern keeps the same weight as one that it does.
+        if claim.take != "mean":
+            draws = draws[is_first_of_its_kind(self.grid.cell_ids(*cells, claim.compares))]
+        return draws, counts
 
     def _draws_everywhere(self, measure: str, unit: Unit) -> tuple[np.ndarray, np.ndarray]:
         """Point x learner x draw, and point x learner counts of units."""

@@ -22,6 +22,8 @@ def mean_ranks(grid: Grid, means: Mapping[MetricColumn, np.ndarray]) -> pd.DataF
         return pd.DataFrame(columns=["learner", *_columns(dict.fromkeys(means, np.empty((0, 1, 1))))])
     tables = ByDataset(grid)
     columns = _columns({metric: tables.values(mean) for metric, mean in means.items()})
+    if grid.failed_trials.any():
+        columns["left_out"] = tables.count_left_out()
     setting, learner = np.indices((len(tables.settings), len(tables.learners))).reshape(2, -1)
     values = pd.DataFrame({name: column.ravel() for name, column in columns.items()})
     return pd.concat([tables.labels(setting, learner=learner), values], axis=1)

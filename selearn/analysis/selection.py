@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selearn.analysis.grid import Grid
+from selearn.analysis.grid import Grid, is_first_of_its_kind
 from selearn.errors import suggest
 from selearn.experiment.storage.results import value_text
 
@@ -49,6 +49,18 @@ class Selector:
             raise Unanswerable("No trial finished at these points.")
         return Cells(np.flatnonzero(chosen), [run.learners.index(names[at]) for at in positions])
 
+    def sides(self, selections: list[Selection], compares: bool) -> list[Cells]:
+        """The cells of each selection. Points at which all their learners have the same trials count once."""
+        sides = [self.cells(where, compares) for where in selections]
+        baseline = [self.grid.baseline] * compares
+        for cells in sides:
+            self._refuse_failures(cells.points, [*baseline, *cells.learners])
+        learners = [*baseline, *(at for cells in sides for at in cells.learners)]
+        return [
+            Cells(points[is_first_of_its_kind(self.grid.trial_ids[np.ix_(points, learners)])], own)
+            for points, own in sides
+        ]
+
     def by_dataset(self, cells: Cells) -> dict[int, Cells]:
         """The cells of each data set, by its position. Empty if the run does not sweep data sets."""
         run = self.grid.run
@@ -58,6 +70,17 @@ class Selector:
         return {
             at: Cells(cells.points[datasets == at], cells.learners) for at in np.unique(datasets).tolist()
         }
+
+    def _refuse_failures(self, points: np.ndarray, learners: list[int]) -> None:
+        """A verdict on the rest would not be one on the claim."""
+        run = self.grid.run
+        for point, learner in np.argwhere(self.grid.failed_trials[np.ix_(points, learners)])[:1]:
+            positions = zip(run.axes, self.grid.points[points[point]], strict=True)
+            place = " and ".join(f"{axis} {value_text(run.levels[axis][at])}" for axis, at in positions)
+            raise Unanswerable(
+                f"The claim needs trials that failed, such as those of {run.learners[learners[learner]]}"
+                f"{place and f' at {place}'}."
+            )
 
     def _positions_by_text(self, name: str, compares: bool) -> dict[str, int]:
         return {value_text(level): at for at, level in enumerate(self.levels(name, compares))}

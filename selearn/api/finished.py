@@ -5,6 +5,7 @@ from pathlib import Path
 
 from selearn.experiment.execution.progress import say
 from selearn.experiment.storage.results import TRIALS_FILE, Run, find_runs, load_run
+from selearn.report.failures import failure_note
 
 
 def finished_runs(directory: Path | str) -> Iterator[Run]:
@@ -14,4 +15,11 @@ def finished_runs(directory: Path | str) -> Iterator[Run]:
     readable = [folder for folder in folders if (folder / TRIALS_FILE).exists()] or folders
     if skipped := [folder.name for folder in folders if folder not in readable]:
         say(f"Left out until they are run again, as they have no {TRIALS_FILE}: {', '.join(skipped)}.")
-    return map(load_run, readable)
+    return map(_load, readable)
+
+
+def _load(folder: Path) -> Run:
+    run = load_run(folder)
+    if note := failure_note(run):
+        say(f"{run.name}: {note}")
+    return run

@@ -1,6 +1,6 @@
 """A run's last step: analysing its trials and writing its folder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,8 +11,10 @@ import pandas as pd
 
 from selearn.analysis.analyse import Analysis, analyse
 from selearn.analysis.bias_variance import decompose_run
+from selearn.analysis.grid import first_equal_rows
 from selearn.errors import InputError
 from selearn.experiment.execution.ledger import Ledger
+from selearn.experiment.planning.plan import Plan
 from selearn.experiment.storage.csv_rows import write_rows
 from selearn.experiment.storage.predictions import Predictions
 from selearn.experiment.storage.publish import Writer, describe_run, keep_format_1, publish
@@ -32,6 +34,8 @@ from selearn.experiment.storage.store import STORE_FILE, Store, damaged_store
 from selearn.report.drawings import FIGURES_FOLDER, REPORT_FILE, is_drawing, remove_drawings
 from selearn.report.tables.run_files import table_files
 from selearn.stages.metrics.built_in import ALWAYS
+
+_LONGEST_REASON = 1000  # characters
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,14 +112,19 @@ def write_results(
     timings: dict[str, Any],
     say: Callable[[str], None],
 ) -> Results:
+    """The rows of failed trials are left out, and run.json lists them."""
     plan, config = ledger.plan, ledger.plan.config
     points, learners, trials = plan.rows()
+    if ledger.failures:
+        points, learners, trials = (each[ledger.done[trials]] for each in (points, learners, trials))
+    reasons = _reasons_by_cell(ledger)
     info = describe_run(plan, folder.name, source, len(trials), timings)
+    info |= {"failures": _failures(plan, reasons), "same_trials": _same_trials(plan)}
     levels = info["axes"] | {"learner": list(config.all_learners)}
     labels = {column: plan.sweep.positions(at)[points] for at, column in enumerate(plan.sweep.columns)}
     labels["seed"], labels["fold"] = plan.places(trials)[1:]
     labels["learner"] = learners
-    measured = _metric_columns(ledger, trials)
+    measured = _metric_columns(ledger, trials, reasons)
     measured |= {
         name: ledger.column(name)[trials].astype(kind, copy=False) for name, kind in FACT_COLUMNS.items()
     }
@@ -124,7 +133,7 @@ def write_results(
     read, parts = partial(_read_predictions, folder, ledger, store), None
     writers: dict[str, Writer] = {}
     if config.bias_variance:
-        parts, by_trial = decompose_run(plan, read)
+        parts, by_trial = decompose_run(plan, read, ~np.isin(np.arange(len(plan.cells)), list(reasons)))
         measured |= {name: values[trials] for name, values in by_trial.items()}
         writers[BIAS_VARIANCE_FILE] = partial(write_rows, parts, levels)
         parts = with_levels(parts, levels)
@@ -151,11 +160,50 @@ def write_results(
     return Results(finished, analysis, seconds)
 
 
-def _metric_columns(ledger: Ledger, trials: np.ndarray) -> dict[str, np.ndarray]:
+def _reasons_by_cell(ledger: Ledger) -> dict[int, list[str]]:
+    """Why each failed trial failed, in the order of seeds and folds."""
+    trials = sorted(ledger.failures)
+    cells, _, _ = ledger.plan.places(np.array(trials, dtype=np.int64))
+    reasons: dict[int, list[str]] = {}
+    for cell, trial in zip(cells.tolist(), trials, strict=True):
+        reasons.setdefault(cell, []).append(ledger.failures[trial])
+    return reasons
+
+
+def _failures(plan: Plan, reasons: dict[int, list[str]]) -> list[dict[str, Any]]:
+    """For run.json: an entry for each point and learner that has failed trials."""
+    levels, learners = plan.sweep.levels, list(plan.config.all_learners)
+    positions = {axis: plan.sweep.positions(at) for at, axis in enumerate(levels)}
+    return [
+        {
+            "point": {axis: levels[axis][positions[axis][point]] for axis in levels},
+            "learner": learners[learner],
+            "trials": len(reasons[cell]),
+            "reason": reasons[cell][0][:_LONGEST_REASON],
+        }
+        for (point, learner), cell in np.ndenumerate(plan.cell_at)
+        if cell in reasons
+    ]
+
+
+def _same_trials(plan: Plan) -> dict[str, list[int]]:
+    """For run.json: `Run.first_points` of each learner that has the same trials at several points."""
+    firsts = {
+        name: first_equal_rows(plan.cell_at[:, [at]]) for at, name in enumerate(plan.config.all_learners)
+    }
+    return {name: own.tolist() for name, own in firsts.items() if (own != np.arange(len(own))).any()}
+
+
+def _metric_columns(ledger: Ledger, trials: np.ndarray, failed_cells: Iterable[int]) -> dict[str, np.ndarray]:
     """Error and balanced error, and then the other metrics in the config's order."""
     plan, errors = ledger.plan, ledger.column("error")
     metrics = plan.groups[0].metrics  # problems differ only in the columns for their classes
-    derived = metrics.derive(errors[trials], errors[plan.noise_free(trials)]) if metrics.relative else {}
+    derived = {}
+    if metrics.relative:
+        whole = errors.copy()  # so that no mean is taken over only the clean trials that survived
+        for cell in failed_cells:
+            whole[plan.trials_of(cell)] = np.nan
+        derived = metrics.derive(errors[trials], whole[plan.noise_free(trials)])
     names = dict.fromkeys([*ALWAYS, *(column.name for column in plan.metric_columns)])
     return {name: derived[name] if name in derived else ledger.column(name)[trials] for name in names}
 

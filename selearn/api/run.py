@@ -26,7 +26,7 @@ from selearn.experiment.planning.planner import make_plan
 from selearn.experiment.planning.problem_config import with_config_keys
 from selearn.experiment.planning.references import unknown_names
 from selearn.experiment.storage.publish import check_folder
-from selearn.experiment.storage.results import MORE_SEEDS_FOLDER
+from selearn.experiment.storage.results import INFO_FILE, MORE_SEEDS_FOLDER, read_info
 from selearn.experiment.storage.store import STORE_FILE, Store, open_store
 from selearn.stages.user_code import forgetting_local_imports, reload_user_files
 
@@ -39,6 +39,10 @@ Overrides = Mapping[str, Any] | Iterable[str]
 
 class TrialsFailed(WorkError):
     """Unlike a full disk or a lost cluster, a failed trial need not stop other experiments."""
+
+    def __init__(self, message: str, results: "Results | None" = None) -> None:
+        super().__init__(message)
+        self.results = results  # as they were written; None if no trial finished
 
 
 def run(
@@ -63,6 +67,8 @@ def run(
     scheduler: the address of a Dask scheduler whose workers run the trials.
     fresh: run every trial again, in place of those that are stored.
     more_seeds: also run this many seeds in a subfolder, so that each claim is judged on both.
+
+    If trials fail, the results are written all the same, and the `WorkError` has them as its `results`.
     """
     with forgetting_local_imports():
         session = Session(jobs, scheduler, progress, fresh)
@@ -90,7 +96,17 @@ class Experiment(NamedTuple):
     @property
     def notes(self) -> list[str]:
         unknown = unknown_names(self.plan.config, self.plan.sweep)
-        return [f"{self.name}: {note}" for note in unknown]
+        return [f"{self.name}: {note}" for note in (*unknown, *self._replaced_seeds())]
+
+    def _replaced_seeds(self) -> list[str]:
+        if self.folder.name != MORE_SEEDS_FOLDER or not (self.folder / INFO_FILE).exists():
+            return []
+        earlier, seeds = read_info(self.folder).get("config", {}).get("seeds", 0), self.plan.config.seeds
+        note = (
+            f"this run of {seeds:,} seeds replaces the tables and verdicts of the one with {earlier:,}. "
+            f"Its trials stay stored, so --more-seeds {earlier} brings them back."
+        )
+        return [note] if earlier > seeds else []
 
 
 class Forecast(NamedTuple):
@@ -199,9 +215,13 @@ class Session:
                 "seconds": round(perf_counter() - started, 3),
             }
             try:
-                if ledger.failures:
+                if not ledger.done.any():
                     raise TrialsFailed(f"{experiment.name}: {ledger.failure_report()}")
-                return write_results(folder, experiment.source, ledger, store, timings, self._say)
+                results = write_results(folder, experiment.source, ledger, store, timings, self._say)
+                if ledger.failures:
+                    written = f"The tables in {folder} mark where trials failed."
+                    raise TrialsFailed(f"{experiment.name}: {ledger.failure_report()}\n{written}", results)
+                return results
             finally:
                 self._finished.append(ledger)
                 if len(single_use := plan.cells["key"][~plan.cells["is_reusable"]]):

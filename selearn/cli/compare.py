@@ -71,8 +71,14 @@ def compare(data: Path, target: str, noise: str, out: Path, **options: Any) -> N
     except ValueError:
         raise InputError(f"--noise: got {noise!r}; write shares from 0 to 1, such as 0,0.2,0.4.") from None
     from selearn.api.compare import compare as compare_learners
+    from selearn.api.run import TrialsFailed
     from selearn.report.tables.terminal import print_run
 
-    results, config, report = compare_learners(data, target, out, noise=rates, **given(options))
+    try:
+        results, config, report = compare_learners(data, target, out, noise=rates, **given(options))
+    except TrialsFailed as failure:
+        if failure.results:
+            print_run(failure.results.run, failure.results.analysis)
+        raise
     print_run(results.run, results.analysis)
     say(f"Wrote {report}, from the config {config}")

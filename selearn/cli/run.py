@@ -9,6 +9,7 @@ from selearn.data.text import printable
 from selearn.errors import InputError, WorkError, suggest
 
 if TYPE_CHECKING:
+    from selearn.api.results import Results
     from selearn.api.run import Experiment
 
 
@@ -62,11 +63,13 @@ def run(
 
     failures = []
     for at, experiment in enumerate(experiments):
+        results: Results | None
         try:
             results = session.run(experiment)
         except TrialsFailed as failure:
             failures.append(str(failure))
-        else:
+            results = failure.results
+        if results:
             if at < len(asked):
                 print_run(results.run, results.analysis)
             click.echo(printable(f"Wrote {results.folder}"), err=True)

@@ -6,6 +6,7 @@ from scipy import stats
 
 from selearn.analysis import jackknife
 from selearn.analysis.analyse import analyse
+from selearn.analysis.claims import judge_claims
 from selearn.analysis.paired import holm, paired_t_test
 
 AXES = {"conj": [20, 5], "significance": [None, 0.05], "noise": [0, 0.5]}
@@ -16,6 +17,20 @@ def by_seed(run, learner, column="error"):
     """Point x seed, the slow way."""
     trials = run.trials[run.trials["learner"] == learner]
     return trials[column].to_numpy().reshape(-1, run.config.seeds, trials["fold"].nunique()).mean(axis=2)
+
+
+@pytest.mark.parametrize("seeds", [2, 5, 6])
+def test_a_few_equal_differences_give_no_interval(seeds):
+    run = made_up_run(
+        seeds=seeds,
+        trial=lambda learner, seed, point: {"error": 0.01 * seed + (0.2 if learner == "SE" else 0.3)},
+        claims=[{"says": "So.", "measure": "error_improvement", "above": 0}],
+    )
+    (row,) = analyse(run).comparison.itertuples()
+    assert row.p_value == pytest.approx(2 / 2**seeds)
+    bounds = [0.1, 0.1] if row.p_value < 0.05 else [np.nan, np.nan]
+    assert [row.error_improvement_low, row.error_improvement_high] == pytest.approx(bounds, nan_ok=True)
+    assert judge_claims(run)[0].verdict == ("holds" if row.p_value < 0.05 else "inconclusive")
 
 
 @pytest.mark.parametrize("folds", [1, 3])

@@ -168,6 +168,17 @@ def test_more_seeds_settle_a_claim_and_that_is_no_surprise(tmp_path, capsys, bia
     assert "no longer extends this run" in capsys.readouterr().err
 
 
+def test_fewer_more_seeds_say_that_they_replace_the_larger_run(tmp_path, capsys):
+    def said(seeds):
+        selearn.run(SMALL | {"seeds": 2}, tmp_path, jobs=1, more_seeds=seeds)
+        return capsys.readouterr().err
+
+    assert "replaces" not in said(6)
+    assert "this run of 3 seeds replaces the tables and verdicts of the one with 6" in said(3)
+    restored = said(6)
+    assert "replaces" not in restored and "36 trials, 36 of them done before" in restored
+
+
 def test_more_seeds_must_be_more(tmp_path):
     with pytest.raises(InputError, match="has 9 seeds"):
         selearn.run(SMALL | {"seeds": 9}, tmp_path, more_seeds=9)

@@ -131,12 +131,11 @@ def test_a_failing_trial_is_named_spares_the_rest_and_is_tried_again(tmp_path):
     curse, folder = tmp_path / "curse", tmp_path / "results/study"
     config = write_config(tmp_path, noise=[0.4], learners={"G": guesser(fail_while=str(curse), from_seed=3)})
     selearn.run(config, folder.parent, jobs=1, set={"seeds": 1})
-    earlier = {path: path.read_bytes() for path in folder.iterdir() if path.suffix != ".sqlite"}
     curse.touch()
     status, errors = finish(start(tmp_path, "run", config, write_config(tmp_path, "other"), "--jobs", 1))
     assert status == 1
     assert "G at noise=0.4, seed 3: RuntimeError: out of luck" in errors
-    assert {path: path.read_bytes() for path in earlier} == earlier
+    assert "| G | failed |" in (folder / "tables.md").read_text()
     assert (tmp_path / "results/other/summary.csv").exists()
     curse.unlink()
     assert counts(selearn.run(config, folder.parent, jobs=1).folder) == (1, 7)

@@ -31,7 +31,7 @@ _TAKEN = {  # by other columns of the results
     *("bias_influence", "balanced_error_reduction"),
     *("y", "wins", "ties", "losses", "datasets", "mean_rank", "p_value"),
     *("measure", "rival", "improvement", "rope", "p_holm", "p_worse", "p_equivalent", "p_better"),
-    *("p_friedman", "critical_difference"),
+    *("p_friedman", "critical_difference", "failed", "left_out"),
 }
 # Under an estimator's `params`, these hold the values that it tries itself, or the estimators that it joins.
 _GRIDS = ("param_grid", "param_distributions", "search_spaces")

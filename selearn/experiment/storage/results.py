@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from selearn.errors import InputError
 from selearn.experiment.config.schema import Config, make_config
 from selearn.stages.metrics.built_in import ERROR
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 INFO_FILE, TRIALS_FILE, TIMES_FILE = "run.json", "trials.csv", "times.csv"
 MORE_SEEDS_FOLDER = "more_seeds"
 BIAS_VARIANCE_FILE = "bias_variance.csv"
@@ -65,6 +66,62 @@ class Run:
     def units(self) -> list[str]:
         """What statistics are taken over (see `Split.unit`). Each stands for an equal stretch of points."""
         return self.info.get("units", ["seeds"])
+
+    @property
+    def n_points(self) -> int:
+        return prod(self._axis_sizes)
+
+    def positions_of(self, points: np.ndarray) -> np.ndarray:
+        """Point x axis positions in `levels`, for points that are numbered in the order of the results."""
+        return points[:, None] // self._strides % np.array(self._axis_sizes, dtype=np.int64)
+
+    def numbers_of(self, positions: np.ndarray) -> np.ndarray:
+        """The reverse of `positions_of`."""
+        return positions @ self._strides
+
+    @cached_property
+    def failed_trials(self) -> np.ndarray:
+        """Point x learner: how many trials failed, and so have no row in `trials`."""
+        counts = np.zeros((self.n_points, len(self.learners)), dtype=np.int64)
+        for failure in self.info.get("failures", []):
+            positions = [self.levels[axis].index(failure["point"][axis]) for axis in self.axes]
+            point = self.numbers_of(np.array(positions, dtype=np.int64))
+            counts[point, self.learners.index(failure["learner"])] = failure["trials"]
+        return counts
+
+    @cached_property
+    def first_points(self) -> np.ndarray:
+        """Point x learner: the first point at which the learner has these very trials."""
+        points = np.arange(self.n_points)
+        if "same_trials" not in self.info:  # before format 3
+            return np.column_stack([self._first_clean_points()] * len(self.learners))
+        firsts = [self.info["same_trials"].get(name, points) for name in self.learners]
+        return np.array(firsts, dtype=np.int64).reshape(len(self.learners), self.n_points).T
+
+    def _first_clean_points(self) -> np.ndarray:
+        """What the axes alone tell of `first_points`: without noise, its kind makes no difference."""
+        positions = self.positions_of(np.arange(self.n_points))
+        rates = {f"class_noise.{name}": rate for name, rate in self.config.class_noise.items()}
+        is_clean = np.ones(self.n_points, dtype=bool)
+        for key, rate in (rates | {"noise": self.config.noise}).items():
+            if key in self.axes:
+                is_clean &= np.array([not each for each in self.levels[key]])[
+                    positions[:, self.axes.index(key)]
+                ]
+            else:
+                is_clean &= not rate
+        for axis in {"noise_kind", "noisy_test"}.intersection(self.axes):
+            positions[is_clean, self.axes.index(axis)] = 0
+        return self.numbers_of(positions)
+
+    @property
+    def _axis_sizes(self) -> list[int]:
+        return [len(self.levels[axis]) for axis in self.axes]
+
+    @cached_property
+    def _strides(self) -> np.ndarray:
+        sizes = self._axis_sizes
+        return np.array([prod(sizes[at + 1 :]) for at in range(len(sizes))], dtype=np.int64)
 
     def shown(self, axis: str, value: Any) -> str:
         """One of an axis's values, as tables and figures label it."""
@@ -132,7 +189,7 @@ def read_info(folder: Path) -> dict[str, Any]:
         version = info["format_version"]
         if version == 1:  # which measured only the error, and listed its files without their digests
             info |= {"metrics": [ERROR._asdict()], "files": dict.fromkeys(info["files"], "")}
-        if version in (1, FORMAT_VERSION):
+        if version in range(1, FORMAT_VERSION + 1):
             return info | {"files": {name: str(digest) for name, digest in info["files"].items()}}
     except FileNotFoundError:
         raise InputError(f"{folder} is no finished run: it has no {INFO_FILE}.") from None
@@ -161,7 +218,9 @@ def load_run(folder: Path | str) -> Run:
             raise ValueError(f"{TRIALS_FILE} has {len(trials):,} rows in place of {info['trials']:,}")
         parts = _read_rows(folder / BIAS_VARIANCE_FILE, levels, {}) if config.bias_variance else None
         name = folder.resolve().name  # not the one in run.json, which a copy shares
-        return Run(name, folder, config, list(info["axes"]), levels["learner"], trials, info, parts)
+        run = Run(name, folder, config, list(info["axes"]), levels["learner"], trials, info, parts)
+        _ = run.failed_trials, run.first_points  # read here, where damage gets its message
+        return run
     except (ValueError, KeyError, TypeError, AttributeError, FileNotFoundError) as error:
         raise InputError(f"{folder} is damaged: {error}. Move that file away, and run {command}.") from None
 

@@ -6,19 +6,22 @@ Whatever fails its check counts as not stored.
 
 import hashlib
 import json
+import os
+import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
 
 from selearn.errors import InputError, WorkError
 from selearn.experiment.storage.predictions import checksum
-from selearn.experiment.storage.results import FORMAT_VERSION
 
 STORE_FILE = "trials.sqlite"
+FORMAT_VERSION = 2  # of the store, which need not change when that of run.json does
 # Format 1 has only a table `trials`, which is left as it is. Its keys are those of older code.
 _TABLES = f"""
     BEGIN;
@@ -140,8 +143,13 @@ def _decoded(text: bytes, rows: bytes | bytearray) -> Records:
 def open_store(folder: Path, read_only: bool = False) -> Iterator[Store]:
     """Hold the folder's store, and its lock, until the block ends or the process dies."""
     path = folder / STORE_FILE
+    # Even to read the store, SQLite must lock it and make a log beside it.
+    needs_copy = read_only and not all(os.access(each, os.W_OK) for each in (folder, path))
     try:
-        with closing(sqlite3.connect(path, timeout=1, check_same_thread=False)) as connection:
+        with (
+            _temporary_copy(path) if needs_copy else nullcontext(path) as opened,
+            closing(sqlite3.connect(opened, timeout=1, check_same_thread=False)) as connection,
+        ):
             try:
                 version = _lock(connection, path)
             except UnicodeDecodeError:  # of SQLite's own message, which quotes a table's damaged definition
@@ -153,6 +161,15 @@ def open_store(folder: Path, read_only: bool = False) -> Iterator[Store]:
             yield Store(connection, is_empty=read_only and version < FORMAT_VERSION)
     except sqlite3.DatabaseError as error:
         raise _explained(error, path) from error
+
+
+@contextmanager
+def _temporary_copy(path: Path) -> Iterator[Path]:
+    """Of the store, with the log in which a killed run has left its newest trials."""
+    with TemporaryDirectory() as folder:
+        for file in filter(Path.exists, (path, path.with_name(f"{path.name}-wal"))):
+            shutil.copyfile(file, Path(folder, file.name))
+        yield Path(folder, path.name)
 
 
 def _lock(connection: sqlite3.Connection, path: Path) -> int:

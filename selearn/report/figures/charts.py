@@ -78,11 +78,12 @@ class Chart:
     finding: str = ""  # the part of the caption that a report should open with
     continued: bool = False  # whether it goes on from the chart before it
     ranks: list[RankPanel] = field(default_factory=list)
+    warning: str = ""  # drawn under the title, so that it stays with a figure that is used on its own
 
     @property
     def text(self) -> str:
         """All the names that it shows."""
-        texts = [self.legend_title]
+        texts = [self.legend_title, self.warning]
         for lines in self.lines:
             texts += [lines.title, lines.y_label, lines.x.label, *(lines.x.ticks or {}).values()]
             texts += [series.label for series in lines.series]

@@ -73,7 +73,8 @@ def draw(chart: Chart, title: str) -> Figure:
         figure = draw_ranks(chart.ranks, chart.legend_title, PAGE_WIDTH, _COLOURS[0])
     else:
         figure = _draw_grid(chart)
-    figure.suptitle(fitted(title, int(12 * figure.get_figwidth())), fontsize=9, fontweight="bold")
+    lines = [fitted(text, int(12 * figure.get_figwidth())) for text in (title, chart.warning) if text]
+    figure.suptitle("\n".join(lines), fontsize=9, fontweight="bold")
     return figure
 
 

@@ -9,6 +9,7 @@ from selearn.analysis.analyse import Analysis
 from selearn.analysis.pairs import fewest_datasets
 from selearn.analysis.run_metrics import column_of, families, heading_of
 from selearn.experiment.storage.results import Run
+from selearn.report.failures import left_out_note, what_failed
 from selearn.report.figures.balanced_charts import balanced_comparison_lines
 from selearn.report.figures.charts import Chart
 from selearn.report.figures.dimensions import Dimensions
@@ -22,7 +23,14 @@ from selearn.stages.metrics.built_in import ERROR, IMPROVEMENT
 
 
 def plan_charts(run: Run, analysis: Analysis) -> Iterator[Chart]:
-    """In the report's order. The diagrams of ranks lead if there are enough data sets for their tests."""
+    """In the report's order."""
+    failed = what_failed(run)
+    for chart in _in_order(run, analysis):
+        yield replace(chart, warning=f"Incomplete: {failed}") if failed else chart
+
+
+def _in_order(run: Run, analysis: Analysis) -> Iterator[Chart]:
+    """The diagrams of ranks lead if there are enough data sets for their tests."""
     dimensions = Dimensions(run)
     charts = _of_metrics(dimensions, analysis)
     if run.dataset_axis is None:
@@ -58,7 +66,9 @@ def _means(dimensions: Dimensions, analysis: Analysis, metrics: list[MetricColum
     if dimensions.x == dimensions.run.dataset_axis:
         return
     views = [metric_view(dimensions.run, analysis.ranks, each) for each in analysis.across_datasets(metrics)]
-    for chart in _learners(dimensions, views, "means", "The mean over data sets"):
+    for chart in _learners(
+        dimensions, views, "means", "The mean over data sets", left_out_note(dimensions.run)
+    ):
         yield replace(chart, legend_title="Means over the data sets", continued=False)
 
 
@@ -110,7 +120,9 @@ def _ranks(
 ) -> Iterator[Chart]:
     if len(analysis.ranks) and dimensions.x in analysis.ranks:
         view = view_of(dimensions.run, analysis.ranks, column_of(metric, "mean_rank"), label)
-        yield from learner_lines(dimensions, [view], name, label[0].upper() + label[1:])
+        yield from learner_lines(
+            dimensions, [view], name, label[0].upper() + label[1:], left_out_note(dimensions.run)
+        )
 
 
 def _learners(

@@ -121,7 +121,7 @@ def _series(
     rows = curve.rows
     x = rows[against].to_numpy(dtype=float) if against else dimensions.places(rows)
     # A learner that the axis does not touch is one result: a marker if it has a size, and else a level line.
-    single = against is not None and rows[y].nunique() == 1 and rows[against].nunique() <= 1
+    single = against is not None and rows[y].nunique(dropna=False) == 1 and rows[against].nunique() <= 1
     level = single and (against == "nodes" or style is None or bool(np.isnan(x[0])))
     order = np.argsort(x, kind="stable")[: 1 if single else None]
     values, low, high, partial, reported = (

@@ -7,6 +7,7 @@ from selearn.analysis.analyse import Analysis
 from selearn.analysis.by_dataset import ByDataset
 from selearn.analysis.grid import Grid
 from selearn.analysis.standings import Standings, standings_of
+from selearn.report.failures import left_out_note
 from selearn.report.figures.charts import Chart, RankPanel
 from selearn.report.figures.dimensions import Dimensions
 from selearn.report.figures.paging import MOST_ROWS, pages
@@ -31,21 +32,27 @@ def critical_differences(dimensions: Dimensions, analysis: Analysis) -> Iterator
     if not (overall := standings_of(metric, tables.overall(means), names)):
         return
     caption = f"Each learner's mean rank by {metric.label} over {overall.datasets} data sets; 1 is the best."
-    if len(tables.settings) > 1:
+    settings = tables.distinct_settings
+    if len(settings) > 1:
         axes = " and ".join(dimensions.label(axis) for axis in tables.axes if len(run.levels[axis]) > 1)
-        caption += f" A data set's value is its mean over the {len(tables.settings)} settings of {axes}."
-    caption = " ".join(filter(None, [caption, _BARS, *_remarks(overall)]))
+        caption += f" A data set's value is its mean over the {len(settings)} settings of {axes}."
+    if len(settings) < len(tables.settings):
+        caption += " Settings that are the same trials count once."
+    caption = " ".join(filter(None, [caption, left_out_note(run, overall=True), _BARS, *_remarks(overall)]))
     yield Chart("critical_difference", caption, 1, ranks=[_panel("", metric, overall)], legend_title=_BAR)
-    if len(tables.settings) == 1:
+    if len(settings) == 1:
         return
 
+    caption = f"The mean ranks by {metric.label} for each setting, tested on its own. {_BARS}"
+    caption = f"{caption} {left_out_note(run)}".strip()
     values = tables.values(means)
+    ranks = analysis.ranks[(analysis.ranks.index // len(names)).isin(settings)]
     for page in pages(
         dimensions,
-        [View(metric.label, analysis.ranks)],
+        [View(metric.label, ranks)],
         tables.axes,
         "critical_difference_by_setting",
-        f"The mean ranks by {metric.label} for each setting, tested on its own. {_BARS}",
+        caption,
         most_groups=MOST_ROWS,
         most_learners=len(names),
     ):

@@ -7,6 +7,7 @@ import yaml
 
 from selearn.analysis.analyse import Analysis
 from selearn.experiment.storage.results import Run
+from selearn.report.failures import failure_note
 from selearn.report.pages.downloads import Command, Download, repeat_command, result_files, within_limits
 from selearn.report.pages.study_sentence import noise_kinds, study_sentence
 from selearn.report.tables.cells import TextTable
@@ -14,6 +15,8 @@ from selearn.report.tables.run_files import text_tables, title_of
 from selearn.report.tables.verdicts import CheckedClaim, checked_claims
 
 MOST_ROWS = 500
+# The reason for a failure may quote rows of data, which the report never holds.
+_NOT_IN_RECORD = ("config", "axes", "source", "same_trials", "failures")
 _FOLLOWS = {"balanced_comparison": "comparison"}
 
 
@@ -45,6 +48,7 @@ class Section(NamedTuple):
     downloads: dict[str, Download]
     config: str
     record: str
+    failures: str  # a note on the trials that failed, if any did
 
     @property
     def text(self) -> str:
@@ -59,7 +63,7 @@ class Section(NamedTuple):
 def section_of(run: Run, analysis: Analysis, pictures: list[Picture]) -> Section:
     config, claims, pictures = run.config, checked_claims(run), _main_first(pictures, bool(run.config.paper))
     config_text = _as_yaml(config.model_dump(mode="json", exclude_defaults=True) | {"seeds": config.seeds})
-    record = {key: value for key, value in run.info.items() if key not in ("config", "axes", "source")}
+    record = {key: value for key, value in run.info.items() if key not in _NOT_IN_RECORD}
     more_seeds = next((claim.with_more_seeds.seeds for claim in claims if claim.with_more_seeds), None)
     files = {f"{run.name}.yaml": config_text.encode(), **result_files(run, analysis)}
     return Section(
@@ -79,6 +83,7 @@ def section_of(run: Run, analysis: Analysis, pictures: list[Picture]) -> Section
         downloads=within_limits(files | {f"{picture.name}.pdf": picture.pdf for picture in pictures}),
         config=config_text,
         record=_as_yaml(record),
+        failures=failure_note(run),
     )
 
 

@@ -3,14 +3,17 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from selearn.analysis.analyse import on_real_tables
-from selearn.experiment.storage.results import Run
+from selearn.experiment.storage.results import Run, with_levels
+from selearn.report.failures import FAILURE_RULE, left_out_note
 from selearn.report.units import SHARE, Unit, axis_label, axis_value, unit_of, with_unit
 from selearn.stages.metrics.built_in import BALANCED_ERROR, ERROR
 
 FEW_SEEDS = 10
+FAILED = "failed"
 LOSS_PARTS = ("loss", "bias", "variance")
 # By `Split.unit`.
 _UNITS = {"seeds": "seeds", "periods": "periods", "rows": "test sets", "none": "test sets"}
@@ -59,6 +62,37 @@ def noting_cut(table: TextTable, rows: int) -> TextTable:
     return table._replace(note=table.note + note) if table.n_rows < rows else table
 
 
+def failure_table(run: Run) -> TextTable:
+    """Only for a run in which trials failed."""
+    points, learners = np.nonzero(run.failed_trials)
+    frame = pd.DataFrame(run.positions_of(points), columns=run.axes).assign(learner=learners)
+    frame = with_levels(frame, run.levels | {"learner": run.learners})
+    counts = [f"{count:,}" for count in run.failed_trials[points, learners].tolist()]
+    return TextTable("Failed trials", labels(run, frame), [("failed trials", counts)], FAILURE_RULE)
+
+
+def marking_failures(frame: pd.DataFrame, texts: list[str], mark: str = FAILED) -> list[str]:
+    """A column's cells, with the mark in those rows of the frame that failures leave without a result."""
+    if "left_out" in frame:
+        has_failed = (frame["left_out"] > 0) & (frame["datasets"] == 0)
+    elif "failed" in frame:
+        has_failed = frame["failed"] > 0
+    else:
+        return texts
+    return [mark if failed else text for text, failed in zip(texts, has_failed.tolist(), strict=True)]
+
+
+def _by_learner(
+    run: Run, frame: pd.DataFrame, title: str, numbers: list[tuple[str, list[str]]], note: str
+) -> TextTable:
+    """A table with the frame's rows. One without a result says only that it failed."""
+    marked = [
+        (heading, marking_failures(frame, texts, "" if at else FAILED))
+        for at, (heading, texts) in enumerate(numbers)
+    ]
+    return TextTable(title, labels(run, frame), marked, note.strip())
+
+
 def summary_table(run: Run, summary: pd.DataFrame) -> TextTable:
     numbers = [
         ("seeds", fixed(summary["n"], 0)),
@@ -73,7 +107,7 @@ def summary_table(run: Run, summary: pd.DataFrame) -> TextTable:
         shares = [f"{share:.0%}" if not 0 < share < 0.01 else "<1%" for share in summary["partial"].fillna(0)]
         numbers += [("nodes", fixed(summary["nodes"], 0)), ("partial", shares)]
         note += " Partial is the share of trials in which a budget stopped the search."
-    return TextTable("Error and size", labels(run, summary), numbers, note)
+    return _by_learner(run, summary, "Error and size", numbers, note)
 
 
 def comparison_table(run: Run, comparison: pd.DataFrame) -> TextTable:
@@ -90,8 +124,8 @@ def comparison_table(run: Run, comparison: pd.DataFrame) -> TextTable:
         f"A reduction is 100 × ({baseline} - learner) / learner, and the size ratio is learner / {baseline}. "
         f"{interval_note(run, of_comparison=True)} "
         f"W/T/L counts the {units} that the learner wins, ties and loses. {test_note(run)}"
-    ).strip()
-    return TextTable(f"Against {baseline}", labels(run, comparison), numbers, note)
+    )
+    return _by_learner(run, comparison, f"Against {baseline}", numbers, note)
 
 
 def ranks_table(run: Run, ranks: pd.DataFrame) -> TextTable:
@@ -102,13 +136,14 @@ def ranks_table(run: Run, ranks: pd.DataFrame) -> TextTable:
         ("W/T/L", record(ranks)),
     ]
     note = f"Rank 1 is the lowest error. W/T/L counts data sets against {run.config.compare[0]}."
-    return TextTable("Ranks across data sets", labels(run, ranks), numbers, note)
+    return _by_learner(run, ranks, "Ranks across data sets", numbers, f"{note} {left_out_note(run)}")
 
 
 def bias_variance_table(run: Run, parts: pd.DataFrame) -> TextTable:
+    parts = parts.assign(failed=run.failed_trials.ravel()[: len(parts)])
     numbers = [(with_unit(name, SHARE), in_unit(parts[name], SHARE)) for name in LOSS_PARTS]
     note = "Loss = bias + variance. On a row whose usual prediction is wrong, variance lowers the loss."
-    return TextTable("Bias and variance", labels(run, parts), numbers, note)
+    return _by_learner(run, parts, "Bias and variance", numbers, note)
 
 
 def _column(label: str, frame: pd.DataFrame, name: str, places: int = 1) -> tuple[str, list[str]]:

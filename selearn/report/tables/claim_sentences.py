@@ -78,6 +78,8 @@ def describe_basis(judged: Judgement, run: Run) -> str:
     for case in judged.cases:
         fewest[case.unit] = min(case.units, fewest.get(case.unit, case.units))
     sentences = [_basis(judged.claim, run, unit, f"{count:,}") for unit, count in fewest.items()]
+    if judged.has_repeats:
+        sentences.append("Cases that are the same trials count once, under the name of the first.")
     if sentences and judged.claim.take == "share_positive":
         sentences.append("Its ends count only the points whose sign is settled, so it is on the safe side.")
     if sentences and judged.claim.measure in ("bias", "variance"):
@@ -117,6 +119,8 @@ def _case(case: Case, judged: Judgement, config: Config) -> str:
     parts = [] if isnan(value) else [f"{value:z.{places}f}{unit.symbol}"]
     if not isnan(low):
         parts[0] += f" [{low:z.{places}f}, {high:z.{places}f}]"
+    elif parts and not case.probabilities:
+        parts.append("with no interval, since too few results differ")
     if not isnan(case.p_value):
         parts.append("p < 0.001" if case.p_value < 0.001 else f"p = {case.p_value:.3f}")
     margin = _amount(judged.margin or 0, difference_of(unit))

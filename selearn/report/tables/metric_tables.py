@@ -9,6 +9,7 @@ import pandas as pd
 from selearn.analysis.analyse import Analysis
 from selearn.analysis.run_metrics import column_of, families, heading_of
 from selearn.experiment.storage.results import Run
+from selearn.report.failures import left_out_note
 from selearn.report.tables import cells
 from selearn.report.tables.cells import TextTable
 from selearn.report.units import difference_of, unit_of, with_unit
@@ -72,7 +73,9 @@ def dataset_tables(run: Run, analysis: Analysis, metrics: Sequence[MetricColumn]
         note = (
             f"The mean over data sets. {_directions(stack)} In parentheses is the mean rank; 1 is the best."
         )
-        yield from _tables(run, analysis.ranks, stack, texts, " across data sets", note)
+        yield from _tables(
+            run, analysis.ranks, stack, texts, " across data sets", f"{note} {left_out_note(run)}".strip()
+        )
 
 
 def _stacks(frame: pd.DataFrame, metrics: Sequence[MetricColumn]) -> list[list[MetricColumn]]:
@@ -95,7 +98,8 @@ def _tables(
     """`frame` has a row for each point and learner. Rows and columns without any value are left out."""
     learners = frame["learner"].unique().tolist()
     points = cells.labels(run, frame.iloc[:: len(learners)].drop(columns="learner"))
-    grid = np.array([texts(metric) for metric in stack], dtype=object).reshape(-1, len(learners))
+    grid = np.array([cells.marking_failures(frame, texts(metric)) for metric in stack], dtype=object)
+    grid = grid.reshape(-1, len(learners))
     is_given = grid != ""
     rows = np.flatnonzero(is_given.any(axis=1))
     metric_at, point_at = np.divmod(rows, len(frame) // len(learners))

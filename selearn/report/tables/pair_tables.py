@@ -10,6 +10,7 @@ from selearn.analysis.analyse import Analysis
 from selearn.analysis.pairs import PROBABILITIES, fewest_datasets
 from selearn.analysis.run_metrics import column_of
 from selearn.experiment.storage.results import Run
+from selearn.report.failures import left_out_note
 from selearn.report.tables import cells
 from selearn.report.tables.cells import TextTable
 from selearn.report.units import difference_of, unit_of, with_unit
@@ -32,7 +33,7 @@ def pair_tables(run: Run, analysis: Analysis) -> Iterator[TextTable]:
     if ranks[column_of(metric, "p_friedman")].notna().any():
         yield _friedman_table(run, metric, ranks[~ranks.index.duplicated()].drop(columns="learner"))
 
-    note = _note(metric, pairs)
+    note = f"{_note(metric, pairs)} {left_out_note(run)}".strip()
     compared = len(analysis.pairs) // analysis.pairs["measure"].nunique() // comb(learners, 2)
     if compared < len(analysis.ranks) // learners:
         note += f" The sweep is so large that only its first {compared:,} settings are compared."
@@ -75,7 +76,9 @@ def _friedman_table(run: Run, metric: MetricColumn, settings: pd.DataFrame) -> T
         "test, two mean ranks differ at the 5% level if they are further apart than the critical difference."
     )
     labels = [*cells.labels(run, settings), ("metric", [metric.label] * len(settings))]
-    return TextTable("Friedman's test across data sets", labels, numbers, note)
+    return TextTable(
+        "Friedman's test across data sets", labels, numbers, f"{note} {left_out_note(run)}".strip()
+    )
 
 
 def _pair_table(run: Run, metric: MetricColumn, pairs: pd.DataFrame, title: str, note: str) -> TextTable:

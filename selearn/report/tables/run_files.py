@@ -49,7 +49,9 @@ def text_tables(run: Run, analysis: Analysis, most_rows: int | None = None) -> l
         for table in make(run, analysis, further)
     ]
     by_point = of_further + of_error if analysis.metrics[0] in further else of_error + of_further
-    return overview + by_point + [cells.cut(table, most_rows) for table in pair_tables(run, analysis)]
+    failures = [cells.cut(cells.failure_table(run), most_rows)] if run.failed_trials.any() else []
+    pairs = [cells.cut(table, most_rows) for table in pair_tables(run, analysis)]
+    return failures + overview + by_point + pairs
 
 
 def title_of(run: Run) -> str:

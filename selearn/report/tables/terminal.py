@@ -11,6 +11,7 @@ from selearn.analysis.analyse import Analysis
 from selearn.analysis.run_metrics import families, heading_of
 from selearn.data.text import printable
 from selearn.experiment.storage.results import Run
+from selearn.report.failures import failure_note
 from selearn.report.tables import cells
 from selearn.report.tables.cells import TextTable
 from selearn.report.tables.metric_tables import dataset_tables, improvement_tables, mean_tables
@@ -35,8 +36,9 @@ def print_run(run: Run, analysis: Analysis) -> None:
     if run.bias_variance is not None:
         parts = run.bias_variance
         tables.append(cells.noting_cut(cells.bias_variance_table(run, parts.iloc[:MOST_ROWS]), len(parts)))
-    heading = [printable(title_of(run)), ""] if tables[0].title != title_of(run) else []
-    show("\n".join([*heading, *map(aligned, tables), *map(wrapped, ending + _undefined(analysis))]) + "\n")
+    heading = [] if tables and tables[0].title == title_of(run) else [printable(title_of(run)), ""]
+    ending += filter(None, [*_undefined(analysis), failure_note(run)])
+    show("\n".join([*heading, *map(aligned, tables), *map(wrapped, ending)]) + "\n")
 
 
 def show(text: str) -> None:
@@ -121,13 +123,17 @@ def _overview(run: Run, analysis: Analysis, with_balanced: bool) -> TextTable:
     if any(partial):
         errors = [error + ("*" if stopped else " ") for error, stopped in zip(errors, partial, strict=True)]
         note += " * A budget stopped the search in some trials, so those models are partial."
+    errors = cells.marking_failures(summary, errors)
     numbers = [(name, errors[index::learners]) for index, name in enumerate(run.learners)]
 
     baseline, *challengers = run.config.compare
     if len(challengers) == 1:
         comparison = analysis.comparison.iloc[:MOST_ROWS]
         numbers += [
-            ("error red. %", cells.with_interval(comparison, "error_reduction", 1)),
+            (
+                "error red. %",
+                cells.marking_failures(comparison, cells.with_interval(comparison, "error_reduction", 1)),
+            ),
             ("STD red. %", cells.fixed(comparison["std_reduction"], 1)),
             ("size ratio", cells.fixed(comparison["size_ratio"], 1)),
             ("p", cells.p_values(comparison["p_holm"])),

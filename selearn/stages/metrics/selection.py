@@ -25,7 +25,7 @@ _TAKEN = {  # by the other columns and the figures of a run
     *("variance", "n", "partial", "baseline", "error_reduction", "std_reduction", "size_ratio", "wins"),
     *("ties", "losses", "p_value", "p_holm", "datasets", "mean_rank", "fit_seconds", "predict_seconds"),
     *("bias_influence", "balanced_error_reduction", "balanced_comparison", "critical_difference"),
-    *("p_friedman", "critical_difference_by_setting"),
+    *("p_friedman", "critical_difference_by_setting", "failed", "left_out"),
     *("errors", "comparison", "ranks", "means", "bias_variance"),
 }
 _RENAME = "Give the metric another, as in {function: mine.py:score, name: my_score}."

@@ -48,6 +48,8 @@ def check_noise(kinds: Sequence[Any], noisy_test: bool, transition: Any) -> None
 def make_noise(values: Mapping[str, Any], schema: Schema, folder: Path) -> Noise:
     """The noise in its simplest spelling, so that equal trials are run once."""
     kind = values["noise_kind"]
+    if kind == "pair" and len(schema.classes) == 2:  # the next class is the only other one
+        kind = "flip"
     try:
         model = find_member(kind, NOISE_MODELS, folder, "noise model")
     except InputError as error:
