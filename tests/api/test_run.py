@@ -108,7 +108,7 @@ def test_only_new_trials_run(tmp_path):
 
 def test_a_new_version_of_the_learners_reuses_nothing(tmp_path, monkeypatch):
     selearn.run(SMALL, tmp_path)
-    monkeypatch.setattr(trial, "learner_version", lambda: "next")
+    monkeypatch.setattr(trial, "digest_of", lambda files: "next")
     monkeypatch.setattr(planner, "code_version", trial.code_version.__wrapped__)
     assert counts(selearn.run(SMALL, tmp_path).folder) == (24, 0)
 

@@ -47,9 +47,9 @@ def make_estimator(
     recipe = Recipe(recipe.part.needing(packages), recipe.params)
     identity = None
     if all(part.identity for part in reader.parts):
-        identity = hashlib.sha256(
-            repr((recipe.describe(), output, sorted(packages.items()))).encode()
-        ).hexdigest()[:32]
+        # A trial's key covers the adapter, and a part's identity whatever else of selearn it can run.
+        libraries = sorted(pair for pair in packages.items() if pair[0] != "selearn")
+        identity = hashlib.sha256(repr((recipe.describe(), output, libraries)).encode()).hexdigest()[:32]
     return AdaptedEstimator.of(recipe, estimator, identity, output)
 
 

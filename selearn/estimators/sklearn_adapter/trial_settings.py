@@ -2,7 +2,6 @@
 
 import random
 import sys
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from functools import lru_cache
@@ -31,7 +30,6 @@ def isolated(seed: int, transform_output: str) -> Iterator[None]:
             # The same in every process, whatever `sklearn.set_config` has changed in one of them.
             config_context(transform_output=transform_output, enable_metadata_routing=False),
             redirect_stdout(sys.stderr),  # standard output is for the tables
-            warnings.catch_warnings(action="ignore"),  # or each of thousands of fits would repeat its warning
         ):
             yield
     finally:

@@ -1,6 +1,7 @@
 """Running a plan's pending trials, here or on a cluster, and storing each batch as it comes back."""
 
 import pickle
+from collections import Counter
 from collections.abc import Callable
 
 from selearn.experiment.execution.cluster import run_on_dask
@@ -13,6 +14,7 @@ from selearn.experiment.planning.learner_spec import all_settings
 from selearn.experiment.storage.store import Store
 from selearn.learners.registry import LEARNERS, kind_of
 from selearn.stages.user_code import CannotSend
+from selearn.stages.user_code.hearing import warning_report
 
 
 def run_trials(
@@ -23,15 +25,24 @@ def run_trials(
     say: Callable[[str], None],
 ) -> float:
     """`workers` may be the address of a Dask scheduler. Return the seconds that the workers spent."""
+    heard = Counter[str]()
 
     def record(outcome: Outcome) -> None:
         store.add(ledger.enter(outcome), outcome.predictions)
+        heard.update(outcome.warnings)
         advance(outcome.tried)
 
     dispatcher = Dispatcher(ledger.plan, ledger.pending(), record)
+    _dispatch(dispatcher, workers, say)
+    if heard:
+        say(warning_report(heard))
+    return dispatcher.trial_seconds
+
+
+def _dispatch(dispatcher: Dispatcher, workers: LocalWorkers | str, say: Callable[[str], None]) -> None:
     if not isinstance(workers, str) and workers.count == 1:
         run_here(dispatcher)
-        return dispatcher.trial_seconds
+        return
     parts = find_parts(dispatcher.groups)
     try:
         pickle.dumps(parts)
@@ -45,7 +56,6 @@ def run_trials(
             run_on_dask(dispatcher, workers, say)
         else:  # other people's code may crash its process, or be deaf to Ctrl-C for minutes
             workers.run(dispatcher, _learner_modules(dispatcher.groups), apart=bool(parts))
-    return dispatcher.trial_seconds
 
 
 def _learner_modules(groups: list[Group]) -> list[str]:

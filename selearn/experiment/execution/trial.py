@@ -1,6 +1,7 @@
 """A trial: problem, split, noise, filter, learner, metrics. A batch holds all that a worker needs for it."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -14,35 +15,32 @@ from selearn.errors import WorkError
 from selearn.experiment.execution.fold import Fold, FoldRows, TrainingLabels
 from selearn.experiment.planning.learner_spec import LearnerSpec
 from selearn.experiment.storage.predictions import Keep, Predictions
-from selearn.learners.registry import learner_version
+from selearn.learners.registry import LEARNERS
 from selearn.stages.metrics import Evaluation, Metrics
 from selearn.stages.noise.spec import Noise
 from selearn.stages.problems.population import Population, Problem
+from selearn.stages.source_code import digest_of, imported_files
 from selearn.stages.splits import Split
 from selearn.stages.user_code import PartError
+from selearn.stages.user_code.hearing import counting_warnings
 
 # Short trials are scored several at a time, which is faster since that code stays in the processor's cache.
 _SCORING_SECONDS = 0.01
 _MOST_KEPT_BYTES = 2**24  # of predictions, after which a batch hands back what is done
-_TRIAL_CODE = (
-    "experiment/execution/trial.py",
-    "experiment/execution/fold.py",
-    "experiment/planning/learner_spec.py",
-    "experiment/storage/predictions.py",
-    "estimators/sklearn_adapter/**/*.py",
-    "stages/**/*.py",
-)
+
+
+def trial_files() -> set[Path]:
+    """All the code that can decide a trial's result: whatever a trial, a problem or a learner imports."""
+    learners = [f"selearn.learners.{learner.module}" for learner in LEARNERS.values()]
+    return imported_files([__name__, "selearn.experiment.planning.problem_config", *learners])
 
 
 @cache
 def code_version() -> str:
-    """A digest of all the code that decides a trial's result. numpy may change its random streams."""
-    package = Path(__file__).parents[2]
-    digest = hashlib.sha256(f"{learner_version()} {np.__version__.split('.')[:2]}".encode())
-    for pattern in _TRIAL_CODE:
-        for path in sorted(package.glob(pattern)):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+    """A digest of that code, and of numpy's minor version, since numpy may change its random streams."""
+    return hashlib.sha256(f"{digest_of(trial_files())} {np.__version__.split('.')[:2]}".encode()).hexdigest()[
+        :16
+    ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +108,7 @@ class Outcome:
     values: list[float] = field(default_factory=list)
     predictions: list[bytes] = field(default_factory=list)
     failures: dict[int, str] = field(default_factory=dict)
+    warnings: Counter[str] = field(default_factory=Counter)  # of other people's code
     seconds: float = 0.0
     learner_seconds: float = 0.0  # the part spent fitting and predicting
 
@@ -126,7 +125,14 @@ class Outcome:
 def run_batch(batch: Batch) -> Outcome:
     if batch.version != code_version():
         raise WorkError("A worker has another version of selearn or numpy. Install the same ones everywhere.")
-    group, outcome, started = batch.group, Outcome(), perf_counter()
+    outcome = Outcome()
+    with counting_warnings(outcome.warnings):
+        _run_trials(batch, outcome)
+    return outcome
+
+
+def _run_trials(batch: Batch, outcome: Outcome) -> None:
+    group, started = batch.group, perf_counter()
     folds, unscored, scored_at = _Folds(group), list[Answers](), started
     for trial, seed, fold, noise, learner in _places(batch):
         try:
@@ -143,7 +149,6 @@ def run_batch(batch: Batch) -> Outcome:
                 break
     _score(group, unscored, outcome)
     outcome.seconds = perf_counter() - started
-    return outcome
 
 
 def _answer(trial: int, group: Group, fold: Fold, noise: Noise, learner: LearnerSpec) -> Answers:

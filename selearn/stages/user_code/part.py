@@ -10,6 +10,7 @@ from uuid import uuid4
 from weakref import WeakValueDictionary
 
 from selearn.errors import InputError, WorkError
+from selearn.stages.user_code.hearing import NoScore, listening
 from selearn.stages.user_code.packages import is_installed_path, versions_of
 
 
@@ -59,11 +60,17 @@ class Part:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Turn whatever the part raises in this block, `sys.exit` included, into a PartError."""
+        """Turn whatever the part raises in this block, `sys.exit` included, into a PartError.
+
+        Its warnings are counted.
+        """
         try:
-            yield
+            with listening(f"the {self.role} {self.name}"):
+                yield
         except PartError:
             raise
+        except NoScore as error:
+            raise self.error(f"gave no result: {error}") from None
         except (Exception, SystemExit) as error:
             raise PartError(describe_failure(error, f"the {self.role} {self.name}")) from error
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from selearn.errors import InputError, suggest
+from selearn.stages.source_code import digest_of, imported_files
 from selearn.stages.user_code.loaded_modules import edited_files
 from selearn.stages.user_code.packages import versions_of
 from selearn.stages.user_code.part import Part, Recipe, describe_failure
@@ -78,6 +79,11 @@ def _live_part(
         return by_value.load, (by_value.dump(value, found),)
 
     identity, packages = _identify(found, sources)
+    if isinstance(value, type) and value.__module__.startswith("selearn.estimators."):
+        # A user's code may call any of selearn, but a trial only fits this class and predicts with it.
+        # The learners are in every trial's key, and what its methods import serves to save and export.
+        files = imported_files([value.__module__], inside_functions=False)
+        identity = f"{value.__qualname__} {digest_of(files)} {versions_of(['pandas', 'sklearn'])}"
     edited = edited_files(found.local_modules)
     return Part(
         name, role, identity if found.is_complete else None, packages, recipe, value, edited_files=edited
