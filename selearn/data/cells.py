@@ -28,7 +28,10 @@ SPREADSHEET_ERRORS = frozenset(
 MISSING_WORDS = frozenset({"", "?", "NA", "NaN", "nan", "NULL", "<NA>", "<null>", "\\N"}) | SPREADSHEET_ERRORS
 MISSING_NUMBERS = MISSING_WORDS | {"na", "N/A", "n/a", "n.a.", "NAN", "null", "-", "--", "–", "—", "."}
 _NUMBER = re.compile(r"[+\-−]?[$€£¥]? ?(\d[\d., ']*|[.,]\d+)([eE][+-]?\d+)? ?[%$€£]?|[+-]?(?i:inf|infinity)")
-_AMOUNT = re.compile(r"\d|^[<>≤≥][^>]*$|\b(above|below|over|under|more|less|high|low|trace)\b", re.IGNORECASE)
+_AMOUNT = re.compile(
+    r"\d|^[<>≤≥][^>]*$|\b(above|below|over|under|more|less|high|low|trace|negative|positive|bdl|tntc)\b",
+    re.IGNORECASE,
+)
 _REGION_CODE = re.compile("[A-Z]{2}")
 _FEW_NUMBERS = 10  # as in 2, 3, 4, 5more: among so few, a word is one more category
 _FEW_WORDS = 3  # as "unknown" and "not done": however often they stand, they mark gaps

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +30,8 @@ _SAMPLE = 1000
 _DATE_AND_CLOCK = r"^(?P<date>[^:]*\d)[ T](?P<clock>\d\d?:.*)$"
 _NOT_A_TIME = np.iinfo(np.int64).min  # numpy's NaT
 _TWO_PARTS, _THREE_PARTS = re.compile(r"(2[5-9]|[3-5]\d):\d\d"), re.compile(r"\d+:\d\d:[\d.,]+")
+_SHORT_YEAR_FIRST = re.compile(r"(?P<year>\d\d)[-/.](0?[1-9]|1[0-2])[-/.](?P<day>0[1-9]|[12]\d|3[01])(?!\d)")
+_FEW_YEARS = 4
 _IN_A_FRAME = "In a data frame, convert the column with pandas.to_datetime."
 _SAY_THE_ORDER = f"Pass --day-first or --month-first (`day_first` in a config or `read_table`). {_IN_A_FRAME}"
 _DOUBTS = {
@@ -191,6 +193,10 @@ def _read_texts(
     if is_duration is None:
         is_duration = sum(1 if time.is_duration else -1 for time in parsed if time) > 0
     parsed = [time if time and time.is_duration == is_duration else None for time in parsed]
+    if doubt:
+        doubt = f"{doubt}. {_SAY_THE_ORDER}"
+    elif not spelling.guesses:
+        doubt = _other_doubt(texts, parsed, is_order_given=spelling.day_first is not None)
     microseconds = np.array([time.microseconds if time else _NOT_A_TIME for time in parsed], np.int64)
     counts = np.bincount(codes).tolist()
     others = {text: n for text, time, n in zip(texts, parsed, counts, strict=True) if text and not time}
@@ -200,13 +206,18 @@ def _read_texts(
         {text: count for text, count in others.items() if text not in missing},
         tuple(text for text in others if text in missing),
         spelling._replace(day_first=day_first),
-        f"{doubt}. {_SAY_THE_ORDER}" if doubt else "" if spelling.guesses else _other_doubt(texts, parsed),
+        doubt,
     )
 
 
-def _other_doubt(texts: list[str], parsed: list[Time | None]) -> str:
+def _other_doubt(texts: list[str], parsed: list[Time | None], is_order_given: bool) -> str:
     """What is open in these times, apart from the order of day and month."""
     times = {text: time for text, time in zip(texts, parsed, strict=True) if time}
+    if not is_order_given and _may_open_with_years(times):
+        return (
+            f"{next(iter(times))!r} could have the year first. If it has, write years with four digits. "
+            f"If not: {_SAY_THE_ORDER}"
+        )
     for text, time in times.items():
         if time.doubt:
             return f"{text!r} {_DOUBTS[time.doubt]}"
@@ -232,6 +243,13 @@ def _cast_if_iso(cells: Cells) -> Cells:
             cells[:_SAMPLE].cast(pa.timestamp("us", zone))  # a cast that fails is slow, so fail early
             return cells.cast(pa.timestamp("us", zone))
     return cells
+
+
+def _may_open_with_years(texts: Collection[str]) -> bool:
+    """Whether these are like 24/01/15 and 24/01/16, where the last part varies as days do."""
+    dates = list(takewhile(bool, map(_SHORT_YEAR_FIRST.match, texts)))
+    years, days = ({date[part] for date in dates if date} for part in ("year", "day"))
+    return len(dates) == len(texts) and len(days) > max(len(years), _FEW_YEARS)
 
 
 def _read_in_parts(cells: Cells, spelling: Spelling, missing: Collection[str]) -> Times | None:

@@ -149,7 +149,18 @@ def test_brackets_are_a_minus_sign_only_among_numbers(read):
 
 
 @pytest.mark.parametrize(
-    "odd", [["<8", ">110"], ["≥ 110"], ["110+"], ["<LOD"], ["10-20"], ["~5"], ["5 kg"], ["low", "too high"]]
+    "odd",
+    [
+        ["<8", ">110"],
+        ["≥ 110"],
+        ["110+"],
+        ["<LOD"],
+        ["10-20"],
+        ["~5"],
+        ["5 kg"],
+        ["low", "too high"],
+        [f"<{limit}" for limit in range(1, 60)],
+    ],
 )
 def test_an_amount_among_numbers_is_not_taken_for_a_gap(read, odd):
     table = one_column([*(str(value * 7 % 120) for value in range(120)), *odd])

@@ -236,6 +236,14 @@ def test_the_century_is_asked_about_and_remembered(spelling):
     assert classes(new, "--earliest-year 1920") == ["old", "old", "young", "old"]
 
 
+def test_a_short_year_that_may_come_first_is_asked_about(read):
+    table = one_column(DAYS.dt.strftime("%y/%m/%d"))
+    with pytest.raises(InputError, match=r"'23/08/20' could have the year first.*--day-first"):
+        read(table)
+    year_ends = read(one_column([f"31/12/{year}" for year in range(10, 20)]), day_first=True)
+    assert year_ends.features["x"].dt.year.tolist() == list(range(2010, 2020))
+
+
 def test_new_rows_are_asked_about_their_century():
     fit({"signup": DAYS, "y": AFTER}, options="--folds 0")
     assert classes({"signup": ["15/03/99", "15/03/25"]}) == ["early", "late"]

@@ -22,6 +22,7 @@ Kind = Literal["numeric", "categorical", "date", "time", "ordered"]
 
 _SYMBOLS = {"", "%", "$", "€", "£", "¥"}  # a spreadsheet stores the bare number, and shows these beside it
 _MULTIPLIER = re.compile(r"[$€£¥]?(k|mn|mm|bn|thousand|million|billion)|[$€£¥][mb]", re.IGNORECASE)
+_BOUND = re.compile(r"[<>≤≥]=? ?-?[\d.,]+")  # however many there are, they belong to a measure
 _DAYS = {"day", "days"}
 
 
@@ -100,7 +101,8 @@ def spelling_notes(categories: Categories, name: str) -> list[str]:
 def _mostly_numbers(numbers: Numbers) -> bool:
     if not numbers.words and numbers.unit in _SYMBOLS:
         return True
-    return words_are_gaps(numbers.values[~np.isnan(numbers.values)], numbers.words)
+    others = {word: count for word, count in numbers.words.items() if not _BOUND.fullmatch(word)}
+    return words_are_gaps(numbers.values[~np.isnan(numbers.values)], others)
 
 
 def _checked(numbers: Numbers, name: str) -> Numbers:
