@@ -352,8 +352,9 @@ def test_new_rows_are_set_aside_as_in_training(monkeypatch, reason, block_bytes)
     ]
 
 
-def test_a_repeated_header_with_an_unnamed_index(read):
-    part = pd.DataFrame(ROWS, columns=HEADER).to_csv()
+@pytest.mark.parametrize("options", [{"index": True}, {"index": False, "quoting": csv.QUOTE_ALL}])
+def test_joined_files_with_an_index_or_quotes(read, options):
+    part = pd.DataFrame(ROWS, columns=HEADER).to_csv(**options).encode("utf-8-sig")
     assert read(part + part).report.set_aside == {"the header again": 1}
 
 

@@ -19,9 +19,9 @@ _AVERAGE = re.compile(r"(average|mean|median|mittelwert):?", re.IGNORECASE)
 _FIRST_COLUMNS = 3
 
 
-def holds(column: Cells, rows: np.ndarray, text: str) -> np.ndarray:
+def holds(column: Cells, rows: np.ndarray, *spellings: str) -> np.ndarray:
     texts, codes = distinct(column.take(rows))
-    return codes == texts.index(text) if text in texts else np.zeros(len(rows), dtype=bool)
+    return np.isin(codes, [texts.index(text) for text in spellings if text in texts])
 
 
 def empty_rows(columns: Sequence[Cells], rows: np.ndarray) -> np.ndarray:
@@ -40,8 +40,8 @@ def repeated_headers(columns: Sequence[Cells], source: Source, position: int) ->
     part = max(re.findall("[!-~]+", names[position]), key=len, default="")
     rows = np.flatnonzero(pc.match_substring(cells, part).fill_null(False))
     for other in (position, *range(min(_FIRST_COLUMNS, len(columns)))):
-        if len(rows):
-            rows = rows[holds(columns[other], rows, names[other])]
+        if len(rows):  # after a second file's byte-order mark, quotes stay in the cell
+            rows = rows[holds(columns[other], rows, names[other], f'"{names[other]}"')]
     return rows
 
 
