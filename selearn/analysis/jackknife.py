@@ -47,7 +47,12 @@ def standard_error(draws: np.ndarray, units: Any) -> np.ndarray:
 
 
 def interval(
-    draws: np.ndarray, units: Any, domain: Domain, level: float = LEVEL, overlap: Any = 0.0
+    draws: np.ndarray,
+    units: Any,
+    domain: Domain,
+    level: float = LEVEL,
+    overlap: Any = 0.0,
+    trust_agreement: bool = False,
 ) -> np.ndarray:
     """The value, low and high, stacked on a new first axis. A bound is NaN if it is unknown.
 
@@ -55,7 +60,8 @@ def interval(
     Bengio's corrected variance, as in `paired_t_test`.
 
     Units that all agree have no variance, so the sign test decides, as it does there: their common value is
-    the whole interval only if there are enough of them for the level, which is six for 95%.
+    the whole interval only if there are enough of them for the level, which is six for 95%. With
+    `trust_agreement`, any number is enough.
     """
 
     def bounds(draws: np.ndarray) -> np.ndarray:
@@ -70,7 +76,7 @@ def interval(
             from_logs = domain.least + np.exp(bounds(np.log(draws - domain.least)))
             found = np.where(np.isnan(from_logs), found, from_logs)
         is_chance_agreement = (standard_error(draws, units) < TIE) & (2.0 ** (1 - units) >= 1 - level)
-    found = np.where(is_chance_agreement, np.nan, found)
+    found = np.where(is_chance_agreement & (not trust_agreement), np.nan, found)
     return np.concatenate([draws[None, ..., 0], found.clip(domain.least, domain.most)])
 
 

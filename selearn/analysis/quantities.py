@@ -77,9 +77,14 @@ class Quantities:
             domain = Domain(is_spread=domain.is_spread) if claim.minus else Domain(0)
         if claim.divided_by:
             domain = Domain(0, is_log=True, is_spread=domain.is_spread) if domain.least == 0 else Domain()
-        return Estimate(
-            draws[0], units, lambda level: tuple(interval(draws, units, domain, level, overlap)[1:])
-        )
+
+        def bounds(level: float) -> tuple[float, float]:
+            # One learner's value may be fixed, as a stump's size is, and a verdict needs five units anyway.
+            return tuple(
+                interval(draws, units, domain, level, overlap, trust_agreement=not claim.is_comparison)[1:]
+            )
+
+        return Estimate(draws[0], units, bounds)
 
     def _domain(self, measure: str) -> Domain:
         if measure == f"{self.source_of(measure)}_std":

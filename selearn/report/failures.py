@@ -43,7 +43,7 @@ def left_out_note(run: Run, overall: bool = False) -> str:
         dropped = _places(run, np.isin(np.arange(run.n_points), grid.numbers[is_dropped]))
         sentences += [f"Because of failed trials, the results {dropped} are left out for every learner."]
     if names := [run.learners[at] for at, each in zip(tables.learners, is_unranked, strict=True) if each]:
-        sentences += [f"Left out where they failed on every data set: {_first_few(names, ', ')}."]
+        sentences += [f"A learner is left out where it failed on every data set: {_first_few(names, ', ')}."]
     return " ".join(sentences)
 
 

@@ -101,7 +101,8 @@ def _tables(
     grid = np.array([cells.marking_failures(frame, texts(metric)) for metric in stack], dtype=object)
     grid = grid.reshape(-1, len(learners))
     is_given = grid != ""
-    rows = np.flatnonzero(is_given.any(axis=1))
+    has_failed = grid == cells.FAILED
+    rows = np.flatnonzero((is_given & ~has_failed).any(axis=1) | has_failed.all(axis=1))
     metric_at, point_at = np.divmod(rows, len(frame) // len(learners))
     units = [difference_of(unit_of(each.name)) if are_differences else unit_of(each.name) for each in stack]
     labels = (
