@@ -19,6 +19,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier, VotingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import make_scorer, recall_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, RandomizedSearchCV, StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -217,6 +218,21 @@ def test_weights_and_groups_reach_an_inner_search(fits, cv):
         assert set(np.unique(weights, return_counts=True)[1]) == {12} and len(weights) < 240
     assert not make_estimator(KNeighborsClassifier(), {}, ".").takes_weights
     assert error(fit(KNeighborsClassifier(), table)) < 0.5
+
+
+def test_rows_of_weight_0_never_reach_an_estimator_that_takes_no_weights():
+    model = fit(KNeighborsClassifier(1), replace(TABLE, weights=(CLASSES != "lime").to_numpy(float)))
+    assert set(model.predict(TABLE.matrix())) == {0, 2}
+
+
+@pytest.mark.parametrize("classes", [(1, 2), ("fraud", "ok")])
+def test_a_scorer_s_positive_class_is_one_of_the_table_s_own(classes):
+    table = encode_table(FRAME, classes * 120)
+    scorer = make_scorer(recall_score, pos_label=classes[0])
+    dummy, grid = DummyClassifier(strategy="constant"), {"constant": classes[::-1]}
+    for scoring, refit in ((scorer, True), ({"recall": scorer}, "recall")):
+        model = fit(GridSearchCV(dummy, grid, scoring=scoring, refit=refit, cv=2), table)
+        assert set(model.predict(table.matrix())) == {0}
 
 
 TUNED_SVM = """

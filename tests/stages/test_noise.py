@@ -91,6 +91,10 @@ def test_more_noise_keeps_what_less_noise_did(kind):
 @pytest.mark.filterwarnings("error")
 def test_every_kind_takes_awkward_tables_and_gives_any_worker_the_same_noise(kind, name):
     table = AWKWARD_TABLES[name]
+    if (kind, name) == ("gaussian", "generated"):
+        with pytest.raises(InputError, match=r"would change nothing, since .* no numeric column"):
+            noise_for(table, kind, 0.5)
+        return
     noise = noise_for(table, kind, 0.5)
     first = NoiseSource(table, 3, 1).noisy_train(noise)
     second = NoiseSource(table, 3, 1).noisy_train(pickle.loads(pickle.dumps(noise)))

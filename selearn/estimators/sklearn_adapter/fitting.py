@@ -49,10 +49,12 @@ class AdaptedEstimator:
 
     @property
     def takes_weights(self) -> bool:
-        """If not, it is fitted as if every row had the weight 1."""
+        """If not, it is fitted as if every row had the weight 1, but without the rows of weight 0."""
         return bool(self.weight_keywords)
 
     def fit(self, table: Table, seed: int) -> "FittedEstimator":
+        if table.weights is not None and not self.takes_weights and table.weights.any():
+            table = table.take(np.flatnonzero(table.weights))
         return FittedEstimator(self, table, seed)
 
 

@@ -4,6 +4,7 @@ import random
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
+from copy import copy
 from functools import lru_cache
 from typing import Any
 
@@ -105,6 +106,13 @@ def _with_labels(name: str, value: Any, label_of: Mapping[Any, Any]) -> Any:
         return weights | {labels[key]: weight for key, weight in value.items() if labels[key] is not None}
     if name in ("constant", "pos_label") and isinstance(value, str | int | float):
         return label_of.get(value, value)
+    if name == "scoring" and isinstance(value, Mapping):
+        return {metric: _with_labels(name, scorer, label_of) for metric, scorer in value.items()}
+    # Nothing public shows the arguments of `make_scorer`.
+    if name == "scoring" and "pos_label" in getattr(value, "_kwargs", ()):
+        scorer, positive = copy(value), _with_labels("pos_label", value._kwargs["pos_label"], label_of)
+        scorer._kwargs = value._kwargs | {"pos_label": positive}
+        return scorer
     return value
 
 

@@ -66,6 +66,11 @@ def make_noise(values: Mapping[str, Any], schema: Schema, folder: Path) -> Noise
     rates = Rates(float(values["noise"]), tuple(class_rates))
     if not rates.rate and not any(rate for _, rate in class_rates):
         return NO_NOISE
+    if name == "gaussian" and not any(schema.is_numeric):
+        raise InputError(
+            "noise_kind: gaussian noise would change nothing, since a problem has no numeric column. "
+            "Use `attribute` noise, or take that problem out."
+        )
     in_test = may_hit_test and bool(values.get("noisy_test"))
     return Noise(name, model, rates, in_test, code and f"{code} {rates} {in_test}")
 
