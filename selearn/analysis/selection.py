@@ -57,7 +57,7 @@ class Selector:
             self._refuse_failures(cells.points, [*baseline, *cells.learners])
         learners = [*baseline, *(at for cells in sides for at in cells.learners)]
         return [
-            Cells(points[is_first_of_its_kind(self.grid.trial_ids[np.ix_(points, learners)])], own)
+            Cells(points[is_first_of_its_kind(self.grid.trial_ids[points][:, learners])], own)
             for points, own in sides
         ]
 
@@ -74,7 +74,7 @@ class Selector:
     def _refuse_failures(self, points: np.ndarray, learners: list[int]) -> None:
         """A verdict on the rest would not be one on the claim."""
         run = self.grid.run
-        for point, learner in np.argwhere(self.grid.failed_trials[np.ix_(points, learners)])[:1]:
+        for point, learner in np.argwhere(self.grid.failed_trials[points][:, learners])[:1]:
             positions = zip(run.axes, self.grid.points[points[point]], strict=True)
             place = " and ".join(f"{axis} {value_text(run.levels[axis][at])}" for axis, at in positions)
             raise Unanswerable(
