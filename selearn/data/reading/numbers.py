@@ -162,12 +162,17 @@ def marker_numbers(markers: Sequence[str]) -> list[float]:
     return [float(text) for text in texts if re.match(_PLAIN["."], text)]
 
 
+def largest_fraction(largest: float) -> float:
+    """The largest bare number that is taken for a fraction, beside percentages of up to `largest`."""
+    return min(10 * largest or 1, max(1, 2 * largest))
+
+
 def check_fractions(bare: np.ndarray, largest: float, name: str) -> None:
     """Beside percentages, a bare number is a fraction, as spreadsheets store them. Refuse 57 for 57%.
 
     `largest` is the largest percentage known, as a fraction. Without its sign, it is 100 times that.
     """
-    if len(faulty := bare[np.abs(bare) > min(10 * largest or 1, max(1, 2 * largest))]):
+    if len(faulty := bare[np.abs(bare) > largest_fraction(largest)]):
         raise InputError(
             f"{name!r} holds percentages, but has the bare number {faulty[0]:g}. "
             f"Write {faulty[0]:g}% or {faulty[0] / 100:g} if that is meant, or else {faulty[0] * 100:g}%."
