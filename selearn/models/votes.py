@@ -19,7 +19,7 @@ def winners_and_silent(votes: np.ndarray, class_counts: np.ndarray) -> tuple[np.
 
 def shares(votes: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     """Votes as probabilities. A predicted class that only ties is raised by the least amount that shows."""
-    totals = votes.sum(axis=1, keepdims=True)
+    totals = votes.cumsum(axis=1)[:, -1:]  # from left to right, as exports add; `sum` groups eight or more
     probabilities = np.divide(votes, totals, out=np.full(votes.shape, 1 / votes.shape[1]), where=totals > 0)
     tied = np.flatnonzero(probabilities.argmax(axis=1) != predicted)
     probabilities[tied, predicted[tied]] = np.nextafter(probabilities[tied].max(axis=1), 2)

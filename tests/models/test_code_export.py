@@ -3,6 +3,7 @@
 import ast
 import sqlite3
 import sys
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -93,6 +94,13 @@ def test_many_classes(name):
     assert_exports_agree(fitted(name, 7), awkward_table(seed=1)[0], [in_sqlite])
 
 
+def test_the_votes_of_many_classes_are_added_in_one_order():
+    """Any other order would round differently, and could break a tie the other way."""
+    file, rows = fitted("bagged j48", 9), awkward_table(seed=1)[0]
+    expected = file.model.predict_proba(encode_rows(file.model.schema, rows))
+    assert in_python(exported(file, "python"), rows).iloc[:, :9].to_numpy().tolist() == expected.tolist()
+
+
 def test_the_full_model_for_three_classes():
     assert_exports_agree(fitted("full", 3), awkward_table(100, seed=1)[0], [in_sqlite])
 
@@ -148,7 +156,7 @@ def test_times_and_numbers_as_categories():
         assert_exports_agree(selearn.ID3Classifier().fit(X[[name]], y)._model_file(), X)
 
 
-def test_a_model_from_a_file_reads_values_as_that_file_was_read(tmp_path, monkeypatch):
+def test_a_model_from_a_file_takes_typed_values_and_that_files_categories(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     draw = np.random.default_rng(0)
     pick = lambda *values: draw.choice(values, 400)
@@ -166,10 +174,17 @@ def test_a_model_from_a_file_reads_values_as_that_file_was_read(tmp_path, monkey
     fit(rows.assign(y=pick("a", "b")), options="--folds 0 --missing=-999 --missing ? --missing n/a")
     expected = [row["prediction"] for row in predict(rows)]
     query, source = (command(f"rules m.json --format {style}").stdout for style in ("sql", "python"))
-    retyped = rows.assign(flag=rows.flag == "TRUE", code=rows.code.str.lstrip("0"), age=rows.age.astype(int))
-    for table in (rows, retyped):
+    typed = rows.assign(
+        rate=rows.rate.replace("n/a", "nan%").str.rstrip("%").astype(float) / 100,
+        price=rows.price.str.replace("[$,]", "", regex=True).astype(float),
+        age=rows.age.astype(int),
+        day=pd.to_datetime(rows.day, dayfirst=True),
+    )
+    for table in (typed, typed.assign(flag=rows.flag == "TRUE")):
         for answers in (in_sqlite(query, table), in_duckdb(query, table), in_python(source, table)):
             assert answers.prediction.tolist() == expected
+    for run in (in_sqlite, in_duckdb):
+        assert run(query, rows).prediction.isna().all()
 
 
 def test_the_table_and_its_ids_are_chosen_and_stay_text(tmp_path, monkeypatch):
@@ -196,7 +211,7 @@ def test_what_cannot_be_read_is_never_guessed():
     rows["day"] = ["2024-01-05", "soon", None]
     for run in (in_sqlite, in_duckdb):
         assert run(exported(file, "sql"), rows).prediction.isna().tolist() == [False, True, False]
-    with pytest.raises(ValueError, match="'day' is a date in the model, but holds 'soon'"):
+    with pytest.raises(ValueError, match=r"'day' needs a date, .* but holds 'soon'"):
         in_python(exported(file, "python"), rows)
 
 
@@ -238,3 +253,57 @@ def test_a_boolean_finds_the_category_that_it_was_read_from(words, tmp_path, mon
         exports = in_duckdb(query, booleans), in_sqlite(query, booleans), in_python(source, booleans)
         for answers in (selearn.predict(model, booleans), *exports):
             assert answers.prediction.tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("classes", [["AA", "Aa", "aa"], ["é" * 30 + end for end in "abc"]])
+def test_classes_that_a_database_would_confuse_get_numbered_columns(classes):
+    rows = pd.DataFrame({"x": [1, 2, 3]})
+    query = export_model(selearn.C45Classifier().fit(rows, classes), "sql")
+    names = [f"probability_{number}_{label}" for number, label in enumerate(classes, 1)]
+    picked = f"SELECT {', '.join(names)} FROM ({query}) AS scores"
+    for run in (in_sqlite, in_duckdb):
+        assert run(picked, rows).to_numpy().tolist() == np.eye(3).tolist()
+    assert len({name.encode()[:63].lower() for name in names}) == 3
+
+
+@pytest.mark.parametrize("names", [["T", "t"], ["n" * 63 + "a", "n" * 63 + "b"]])
+def test_columns_that_a_database_would_confuse_are_refused(names):
+    rows = pd.DataFrame({names[0]: [0, 0], names[1]: [0, 1]})
+    both, one = (selearn.C45Classifier().fit(X, ["a", "b"]) for X in (rows, rows[names[1:]]))
+    for model, ids in ((both, []), (one, names[:1])):
+        with pytest.raises(InputError, match=f"{names[1]!r} and {names[0]!r} for one"):
+            export_model(model, "sql", id=ids)
+    assert in_python(export_model(both, "python"), rows).prediction.tolist() == ["a", "b"]
+
+
+def test_an_id_is_never_taken_for_a_result():
+    rows = pd.DataFrame({"x": [1, 9], "Prediction": ["p", "q"]})
+    query = export_model(selearn.C45Classifier().fit(rows[["x"]], ["a", "b"]), "sql", id=["Prediction"] * 2)
+    for run in (in_sqlite, in_duckdb):
+        assert run(f"SELECT prediction FROM ({query}) AS scores", rows).iloc[:, 0].tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("spelling", ["{} Jan 2023", "1/{}/2023"])
+def test_the_header_names_the_type_that_each_column_needs(spelling, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fit({"day": map(spelling.format, range(1, 29)), "y": ["a"] * 14 + ["b"] * 14}, options="--keep day")
+    needed = "a date, or ISO text such as 2024-01-31"
+    assert f'--   "day": {needed}' in command("rules m.json --format sql").stdout.split("FROM")[0]
+    assert f"'day': '{needed}'" in command("rules m.json --format python").stdout.split("def ")[0]
+
+
+def test_the_length_of_a_year_is_never_guessed():
+    rows = pd.DataFrame({"x": pd.to_timedelta([3610, 3640], "D")})
+    query = export_model(selearn.C45Classifier().fit(rows, ["short", "long"]), "sql")
+    expected = {"10 years": None, "9 years": "short", "11 years": "long", "3652 days": "long"}
+    for interval, label in expected.items():
+        (answer,) = duckdb.sql(f"WITH data AS (SELECT INTERVAL '{interval}' AS x) {query}").fetchall()
+        assert answer[0] == label
+
+
+def test_a_model_from_0_1_0_takes_booleans_for_yes_and_no():
+    file = selearn.C45Classifier().fit(pd.DataFrame({"plan": ["yes", "no"]}), ["a", "b"])._model_file()
+    schema = file.model.schema
+    file.model.schema = replace(schema, columns=(replace(schema.columns[0], legacy=True),))
+    answers = in_duckdb(exported(file, "sql"), pd.DataFrame({"plan": [True, False]}))
+    assert answers.prediction.tolist() == ["a", "b"]

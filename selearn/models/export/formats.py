@@ -25,6 +25,8 @@ def exported(file: ModelFile, format: str, table: str | None = None, id: str | S
     answer, schema = answer_of(file.model, file.operating_point), file.model.schema
     if file.conventions.columns:  # it was learned from a file, whose reader merged spellings
         schema = as_trained(schema, file.conventions)
+    is_from_array = not (file.feature_names or schema.is_numbered or file.conventions.columns)
     if format == "python":
-        return python_module(schema, answer)
-    return sql_query(schema, answer, "data" if table is None else table, ids)
+        return python_module(schema, answer, is_from_array)
+    table = "data" if table is None else table
+    return sql_query(schema, answer, is_from_array, table, ids, file.conventions.columns)

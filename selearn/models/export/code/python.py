@@ -2,14 +2,10 @@
 
 import inspect
 import math
-from collections.abc import Iterable
-from types import ModuleType
 from typing import Any
 
-from selearn.data import times
-from selearn.data.cells import MISSING_NUMBERS
 from selearn.data.schema import MISSING, Schema
-from selearn.models.export.code import python_cells
+from selearn.models.export.code import python_values
 from selearn.models.export.code.expressions import (
     Among,
     Arithmetic,
@@ -25,19 +21,23 @@ from selearn.models.export.code.expressions import (
     Value,
 )
 from selearn.models.export.code.formulas import Answer
-from selearn.models.export.code.spellings import spellings_of, tested_codes
+from selearn.models.export.code.inputs import UNCLEAR, Input, inputs_of
 
 _DEEPEST_IF = 40  # Python allows 100 levels of indentation
+_DURATION = "a timedelta, or a time of day"
 _TEMPLATE = '''\
 """A model written by selearn. It needs only Python's standard library.
 
 A row is a dict from column names to values, in which None and NaN are missing.
+NEEDS gives the type of each column. A value of another type raises ValueError.
 """
 
 from __future__ import annotations
 
 CLASSES = {classes}
-COLUMNS = {columns}
+NEEDS = {{
+{needs}}}
+COLUMNS = list(NEEDS)
 
 
 def predict(row):
@@ -53,87 +53,78 @@ def predict_proba(row):
 def _answer(row):
     x = {{}}  # the row's cells, by column
 {cells}
+    for name, cell in x.items():
+        if cell is UNCLEAR:
+            raise ValueError(f"Column {{name!r}} needs {{NEEDS[name]}}, but holds {{row[name]!r}}.")
     v = {{}}  # what the model works out from them
 {values}
     return {label}, [{probabilities}]
 
 
 {functions}
-# The spellings of each column's categories.
-_SPELLINGS = {{
-{spellings}}}
-
 # What follows reads a row's values, and is the same for every model.
-{library}'''
+{library}
+
+# The values that find each column's categories.
+_CATEGORIES = {{
+{categories}}}
+'''
 
 
-def python_module(schema: Schema, answer: Answer) -> str:
+def python_module(schema: Schema, answer: Answer, is_from_array: bool) -> str:
     steps = Steps([answer.label, *answer.probabilities])
-    writer, codes = _Writer(schema, steps), tested_codes(steps.tests)
+    writer, inputs = _Writer(schema, steps), inputs_of(schema, steps.tests, is_from_array)
     values = [
         f"    {writer.value(named)} = {writer.value(named.value)}" for step in steps.steps for named in step
     ]
-    has_times = any(schema.columns[column].time for column in codes)
     return _TEMPLATE.format(
         classes=f"[{', '.join(map(_literal, schema.classes))}]",
-        columns=[schema.names[column] for column in steps.columns],
-        cells="\n".join(f"    {writer.cell(column)} = {_reader(schema, column)}" for column in steps.columns),
+        needs="".join(
+            f"    {own.column.name!r}: {own.needed_type(_DURATION)!r},\n" for own in inputs.values()
+        ),
+        cells="\n".join(f"    {writer.cell(position)} = {_reader(own)}" for position, own in inputs.items()),
         values="\n".join(values),
         label=writer.value(answer.label),
         probabilities=", ".join(map(writer.value, answer.probabilities)),
         functions="\n\n".join(writer.functions),
-        spellings="".join(_spellings(schema, column, codes[column]) for column in steps.columns),
-        library="\n\n".join(map(_source, [python_cells, times] if has_times else [python_cells])),
+        library=inspect.getsource(python_values).split('"""', 2)[2].lstrip("\n"),  # without its docstring
+        categories="".join(map(_tables, inputs.values())),
     )
-
-
-def _source(module: ModuleType) -> str:
-    """Without its docstring."""
-    return inspect.getsource(module).split('"""', 2)[2].lstrip("\n")
 
 
 def _literal(value: Any) -> str:
     return f"float('{value}')" if isinstance(value, float) and not math.isfinite(value) else repr(value)
 
 
-def _reader(schema: Schema, position: int) -> str:
-    column = schema.columns[position]
-    name, is_from_file = repr(column.name), hasattr(column, "gaps")
-    if column.kind in ("categorical", "ordinal"):
-        function = "read_level" if column.categories is None else "read_category"
-        return f"{function}(row[{name}], *_SPELLINGS[{name}]{', tidy=True' * is_from_file})"
-    if (time := column.time) is not None:
-        gaps = sorted({*getattr(column, "gaps", MISSING_NUMBERS), *time.gaps})
-        return f"read_time(row[{name}], {name}, {time.kind!r}, {time.day_first}, {gaps}, parse_time)"
-    unit = getattr(column, "unit", "%" * column.fractions)
-    options = {
-        "gaps": sorted(getattr(column, "gaps", ())),
-        "gap_numbers": [
-            float(marker) for marker in getattr(column, "gap_numbers", ()) if math.isfinite(marker)
-        ],
-        "unit": unit,
-        "percent": unit == "%" and not column.legacy,
-        "decimal": getattr(column, "decimal", ".").strip("."),
-    }
-    given = "".join(f", {option}={value!r}" for option, value in options.items() if value)
-    return f"read_number(row[{name}], {name}{given})"
+def _reader(given: Input) -> str:
+    column, value = given.column, f"row[{given.column.name!r}]"
+    if column.kind == "number":
+        return f"read_number({value}, {given.widens}, {given.gap_numbers}, {given.largest})"
+    if column.time is not None:
+        return f"read_time({value}, {column.kind!r}, {given.has_zone})"
+    function = "read_level" if column.categories is None else "read_category"
+    return f"{function}({value}, {given.widens}, _CATEGORIES[{column.name!r}])"
 
 
-def _spellings(schema: Schema, position: int, codes: Iterable[int]) -> str:
-    column = schema.columns[position]
+def _tables(given: Input) -> str:
+    column = given.column
     if column.kind not in ("categorical", "ordinal"):
         return ""
-
-    def cell(code: int) -> str:
-        if code == MISSING:
-            return "None"
-        return str(code - 1) if column.categories is None else _literal(column.categories[code - 1])
-
-    exact, folded = (
-        ", ".join(f"{text!r}: {cell(code)}" for text, code in spelled.items())
-        for spelled in spellings_of(column, codes)
-    )
-    return f"    {column.name!r}: ({{{exact}}}, {{{folded}}}),\n"
+    known = given.categories
+    cells = {MISSING: "None", UNCLEAR: "UNCLEAR", known.column.unseen: "UNSEEN"}
+    for code in known.tested:
+        cells[code] = str(code - 1) if column.categories is None else _literal(column.categories[code - 1])
+    tables: dict[str, dict[Any, int]] = {
+        "exact": known.exact,
+        "lowered": known.lowered,
+        "numbers": known.numbers,
+        "datetime": known.moments,
+        "duration": known.durations,
+    }
+    entries = [f"'trims': {given.is_from_file}", f"'needs_ascii': {known.needs_ascii}"]
+    for name, codes in tables.items():
+        entries.append(f"{name!r}: {{{', '.join(f'{key!r}: {cells[code]}' for key, code in codes.items())}}}")
+    return f"    {column.name!r}: {{{', '.join(entries)}}},\n"
 
 
 class _Writer:

@@ -2,10 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from selearn.data.schema import MISSING, Schema
+from selearn.data.text import printable
 from selearn.errors import InputError
 from selearn.limits import MAX_SQL_COLUMNS, MAX_SQL_STEPS, check_limit
 from selearn.models.export.code.expressions import (
@@ -23,61 +25,107 @@ from selearn.models.export.code.expressions import (
     Value,
 )
 from selearn.models.export.code.formulas import Answer
-from selearn.models.export.code.spellings import tested_codes
-from selearn.models.export.code.sql_cells import Step, cell_steps
-from selearn.models.export.code.sql_text import as_float, number_literal, quoted_name, text_list, text_literal
+from selearn.models.export.code.inputs import Input, inputs_of
+from selearn.models.export.code.sql_text import (
+    Step,
+    as_float,
+    name_key,
+    number_literal,
+    quoted_name,
+    text_list,
+    text_literal,
+)
+from selearn.models.export.code.sql_values import UNREAD, cell_steps, side_by_side
 
 _DEEPEST_CASE = 8  # SQLite's parser has a stack of 100, and each CASE within another takes six places
 _FENCE = "LIMIT 1000000000000000 OFFSET 0"
 _NOTE = """\
-  -- Written by selearn. The first steps read the table's columns, and the later ones apply the model.
+  -- The first steps read the table's columns, and the later ones apply the model.
   -- Each LIMIT leaves out no row. It makes the database work out a step once, and not at every use."""
+_INTERVAL = "an interval or a time of day, or in SQLite text such as 3 days 04:05:06"
+_STEP = "selearn_step_"
 _QUALIFIED = re.compile(r"\w+(\.\w+){1,2}", re.ASCII)
 _ADVICE = "Fit a smaller model, or use the format python."
 
 
-def sql_query(schema: Schema, answer: Answer, table: str, ids: Sequence[str]) -> str:
-    """`ids` are columns of the table to put before the prediction."""
+def sql_query(
+    schema: Schema, answer: Answer, is_from_array: bool, table: str, ids: Sequence[str], others: Sequence[str]
+) -> str:
+    """`ids` are columns of the table to put before the prediction. `others` are the training file's."""
     if not table or not all(ids):
         raise InputError("A table or a column needs a name, but got an empty one.")
-    results = {
-        f"probability_{label}": own for label, own in zip(schema.classes, answer.probabilities, strict=True)
-    } | ({} if answer.total_points is None else {"total_points": answer.total_points})
+    if table.lower().startswith(_STEP):
+        raise InputError(f"The query names its own steps like {table!r}. Give the table another name.")
+    results = dict(zip(_probability_names(schema.classes), answer.probabilities, strict=True))
+    results |= {} if answer.total_points is None else {"total_points": answer.total_points}
     steps = Steps([answer.label, *results.values()])
     check_limit("Steps in the query", len(steps.steps), MAX_SQL_STEPS, _ADVICE)
-    writer, id_fields = _Writer(schema, steps), {f"id_{i}": name for i, name in enumerate(ids, 1)}
-    selects = _reading_steps(schema, steps, writer.cells, id_fields)
-    unread = [f"{cell}_unread" for column, cell in writer.cells.items() if schema.columns[column].time]
+    inputs = inputs_of(schema, steps.tests, is_from_array)
+    _check_distinct([*(given.column.name for given in inputs.values()), *ids], [*schema.names, *others])
+
+    writer = _Writer(schema, steps)
+    id_fields = {f"id_{i}": name for i, name in enumerate(dict.fromkeys(ids), 1)}
+    selects = _reading_steps(inputs, writer.cells, id_fields)
     fields = {field: writer.field(field) for field in steps.step_of}
     for number, step in enumerate(steps.steps, 1):
         kept = [fields[used] for used, last in steps.last_use.items() if steps.step_of[used] < number < last]
         worked_out = {fields[named]: writer.value(named.value) for named in step}
-        selects.append({name: name for name in (*id_fields, *unread, *kept)} | worked_out)
+        selects.append({name: name for name in (*id_fields, UNREAD, *kept)} | worked_out)
     check_limit("Columns in the query", max(map(len, selects)), MAX_SQL_COLUMNS, _ADVICE)
 
     labels = " ".join(f"WHEN {i} THEN {label}" for i, label in enumerate(_class_literals(schema.classes)))
     outputs = {"prediction": f"CASE {writer.value(answer.label)} {labels} END"}
     outputs |= {name: writer.value(value) for name, value in results.items()}
-    if unread:
-        is_read = " AND ".join(f"{name} = 0" for name in unread)
-        outputs = {name: f"CASE WHEN {is_read} THEN {value} END" for name, value in outputs.items()}
-    shown = [(f"{name} (table)" if name in outputs else name, field) for field, name in id_fields.items()]
-    columns = [f"  {value} AS {quoted_name(name)}" for name, value in [*shown, *outputs.items()]]
-    return "\n".join(
-        ["SELECT", ",\n".join(columns), "FROM (", _NOTE, *_chain(selects, table), ") AS scored\n"]
-    )
+    taken = set(map(name_key, outputs))
+    shown = [
+        (f"{name} (table)" if name_key(name) in taken else name, field) for field, name in id_fields.items()
+    ]
+    shown += [(name, f"CASE WHEN {UNREAD} = 0 THEN {value} END") for name, value in outputs.items()]
+    _check_distinct([name for name, _ in shown], ())
+    columns = ",\n".join(f"  {value} AS {quoted_name(name)}" for name, value in shown)
+    lines = ["SELECT", *_header(inputs.values()), columns, "FROM (", _NOTE, *_chain(selects, table)]
+    return "\n".join([*lines, ") AS scored\n"])
 
 
-def _reading_steps(schema: Schema, steps: Steps, cells: dict[int, str], ids: dict[str, str]) -> list[Step]:
+def _header(inputs: Iterable[Input]) -> list[str]:
+    lines = [
+        "Written by selearn. The table needs these columns, in which NULL is a missing value.",
+        "A row with a value of another type gets NULL, unless the database itself refuses the query.",
+        *(f"  {quoted_name(given.column.name)}: {given.needed_type(_INTERVAL)}" for given in inputs),
+    ]
+    return [f"  -- {printable(line)}" for line in lines]
+
+
+def _probability_names(classes: Sequence[Any]) -> list[str]:
+    """If a database would confuse two of the plain names, each also has the number of its class."""
+    plain = [f"probability_{label}" for label in classes]
+    if len(set(map(name_key, plain))) == len(plain):
+        return plain
+    return [f"probability_{number}_{label}" for number, label in enumerate(classes, 1)]
+
+
+def _check_distinct(needed: Sequence[str], others: Sequence[str]) -> None:
+    """No needed name may be mistaken for another of these names."""
+    names = list(dict.fromkeys([*needed, *others]))
+    uses = Counter(map(name_key, names))
+    for name in needed:
+        if uses[name_key(name)] > 1:
+            twin = next(other for other in names if other != name and name_key(other) == name_key(name))
+            raise InputError(
+                f"A database would take the columns {name!r} and {twin!r} for one, since it ignores "
+                "letter case, or all but 63 bytes of a name. Rename one of them, or use the format python."
+            )
+
+
+def _reading_steps(inputs: dict[int, Input], cells: dict[int, str], ids: dict[str, str]) -> list[Step]:
     """Columns are named with their table, or SQLite would take the name of an absent one for text."""
     readers = [[{field: f"source.{quoted_name(name)}" for field, name in ids.items()}]]
-    for position, codes in sorted(tested_codes(steps.tests).items()):
-        column = schema.columns[position]
-        readers.append(cell_steps(column, f"source.{quoted_name(column.name)}", cells[position], codes))
-    selects: list[Step] = [{} for _ in range(max(map(len, readers)))]
-    for reader in readers:
-        for number, select in enumerate(selects):
-            select |= reader[number] if number < len(reader) else {name: name for name in reader[-1]}
+    for position, given in inputs.items():
+        readers.append(cell_steps(given, f"source.{quoted_name(given.column.name)}", cells[position]))
+    selects = side_by_side(readers)
+    for number, select in enumerate(selects):
+        so_far = UNREAD if number else "0"
+        select[UNREAD] = f"CASE {select[UNREAD]} ELSE {so_far} END" if UNREAD in select else so_far
     return selects
 
 
@@ -89,10 +137,10 @@ def _chain(selects: list[Step], table: str) -> Iterator[str]:
         fields = [kept] * bool(kept) + [
             f"{value} AS {name}" for name, value in select.items() if name != value
         ]
-        yield f"  {'WITH' if number == 1 else '),'} selearn_step_{number} AS (\n    SELECT"
-        yield ",\n".join(f"      {field}" for field in fields or ["1 AS one"])
+        yield f"  {'WITH' if number == 1 else '),'} {_STEP}{number} AS (\n    SELECT"
+        yield ",\n".join(f"      {field}" for field in fields)
         yield f"    FROM {source} {_FENCE}"
-        source = f"selearn_step_{number}"
+        source = f"{_STEP}{number}"
     yield f"  )\n  SELECT * FROM {source}"
 
 
@@ -157,10 +205,11 @@ class _Writer:
 
     def _bound(self, test: Bound) -> str:
         column, cell = self._schema.columns[test.column], self.cells[test.column]
+        bound = f"{cell} {test.operator} {number_literal(test.value, is_compared=True)}"
         if column.kind != "date":
-            return f"{cell} {test.operator} {number_literal(test.value, is_compared=True)}"
+            return bound
         day = math.ceil(test.value) if test.operator in ("<", ">=") else math.floor(test.value)
-        return f"{cell} {test.operator} '{column.shown(day)}'"
+        return f"{bound} /* {column.shown(day)} */"
 
     def _among(self, test: Among) -> str:
         cell, categories = self.cells[test.column], self._schema.columns[test.column].categories or ()

@@ -7,11 +7,20 @@ from functools import lru_cache
 
 from selearn.errors import InputError
 
+Step = dict[str, str]  # one SELECT of a query, from each field's name to its expression
+
+DIGITS = "0123456789"
+_LONGEST_NAME = 63  # bytes; PostgreSQL cuts off the rest
 _EXACT_DIGITS = 15  # DuckDB reads a number without an exponent as a decimal, and converts so many exactly
 
 
 def quoted_name(name: str) -> str:
     return '"' + _writable(name).replace('"', '""') + '"'
+
+
+def name_key(name: str) -> bytes:
+    """Equal for names that one of the databases takes for each other."""
+    return _writable(name).encode()[:_LONGEST_NAME].decode(errors="ignore").encode().lower()
 
 
 def text_literal(text: str) -> str:
