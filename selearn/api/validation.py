@@ -10,6 +10,7 @@ from selearn.analysis.answers import Answers
 from selearn.analysis.recurrence import leading_rules
 from selearn.data.schema import Schema
 from selearn.data.table import Table
+from selearn.data.weights import in_observations
 from selearn.learners.progress import listening
 from selearn.learners.registry import fit_model
 from selearn.learners.settings import Settings
@@ -50,6 +51,7 @@ def fit_and_validate(
 
     training_rows: those of a fold, if not all the other folds' rows.
     """
+    table = in_observations(table)  # here, so that each fold's learner is set up as the final one is
     n_classes = len(table.schema.classes)
 
     def fit_showing_progress(rows: Table) -> Model:

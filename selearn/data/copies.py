@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from selearn.data.row_keys import row_keys
 from selearn.data.table import Table
 
 _FEWEST_PATTERNS = 20  # with fewer distinct rows, the table is a list of cases that all recur
@@ -43,7 +44,7 @@ def _copies(table: Table, excess: float) -> np.ndarray | None:
     counts, (patterns, labels) = np.diff(starts, append=n_rows), np.divmod(ordered[starts], n_classes)
     multiples = _multiples(counts, labels, n_classes)
     if multiples.max() > 1:  # each run of so many equal rows is one row of a smaller table
-        order = keys.argsort(kind="stable")
+        order = np.lexsort((row_keys(table), keys))
         is_first = (np.arange(n_rows) - starts.repeat(counts)) % multiples[table.labels[order]] == 0
         original = np.empty(n_rows, np.int64)
         original[order] = is_first.cumsum() - 1

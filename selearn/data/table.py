@@ -1,13 +1,20 @@
 """The encoded table that every learner takes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from selearn.data.schema import Schema
+
+
+class TableSize(NamedTuple):
+    """What learners choose their settings by."""
+
+    rows: int  # that have any weight
+    observations: int  # more than the rows only if the weights are counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,12 +24,15 @@ class Table:
     schema: Schema
     # One array per column, so that the user's numbers are not copied. A (columns, rows) array also serves.
     columns: Sequence[np.ndarray] | np.ndarray
+    # Of the whole table, from which these rows may have been taken. `in_observations` sets it and `repeats`.
+    size: TableSize | None = field(default=None, kw_only=True)
     # Every field from here on has one value for each row, or is None.
     labels: np.ndarray  # int32
     weights: np.ndarray | None = None  # float64; None gives every row the weight 1
     groups: np.ndarray | None = None  # whole numbers; rows of one group stay on one side of every split
     trusted: np.ndarray | None = None  # bool; whether the row's label was verified
     times: np.ndarray | None = None  # numbers that put the rows in order, in a study that is split by time
+    repeats: np.ndarray | None = None  # int64; the observations in each row, if the weights are counts
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -38,7 +48,7 @@ class Table:
             columns: Sequence[np.ndarray] | np.ndarray = self.columns.take(rows, axis=1)
         else:
             columns = [column[rows] for column in self.columns]
-        return Table(self.schema, columns, **self.row_fields(rows))
+        return Table(self.schema, columns, size=self.size, **self.row_fields(rows))
 
     def row_fields(self, rows: np.ndarray | slice = slice(None)) -> dict[str, Any]:
         """All that these rows have beside their cells, by the field's name."""
@@ -65,4 +75,4 @@ class Table:
         return np.asarray(self.columns, np.float64).T
 
 
-_ROW_FIELDS = tuple(field.name for field in fields(Table) if field.name not in ("schema", "columns"))
+_ROW_FIELDS = tuple(each.name for each in fields(Table) if each.name not in ("schema", "columns", "size"))

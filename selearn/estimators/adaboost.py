@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from selearn.data.encoding import as_table, has_names
+from selearn.data.weights import in_observations
 from selearn.errors import InputError
 from selearn.estimators.j48 import J48Classifier
 from selearn.learners.registry import fit_model
@@ -38,7 +39,8 @@ class BoostedJ48(ClassifierMixin, BaseEstimator):
         if not isinstance(self.n_estimators, int | np.integer) or self.n_estimators < 1:
             raise InputError(f"n_estimators: got {self.n_estimators!r}, but it should be 1 or more.")
         settings, X = base._settings(), as_table(X)
-        table = base._encode(X, y, settings)  # once, since encoding takes longer than fitting a small tree
+        # Encoded once, since that takes longer than fitting a small tree.
+        table = in_observations(base._encode(X, y, settings))
         rows = table.matrix()
         weights = np.ones(len(table))  # their mean stays 1, because C4.5 counts weight as rows
         self.estimators_: list[J48Classifier] = []

@@ -1,11 +1,9 @@
 """The learners by name: checking their settings, and fitting one."""
 
-import hashlib
 from collections.abc import Collection, Mapping
 from dataclasses import fields
 from functools import cache
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -106,25 +104,13 @@ def models_noise(settings: Settings, table: Table) -> bool:
 
 def fit_model(settings: Settings, table: Table, cache: FitCache | None = None) -> "Model":
     kind = kind_of(settings)
-    if models_noise(settings, table):  # class weights are then for the true classes, which only it knows
-        table = weighted(table, None)
-    elif isinstance(settings, WeightSettings):
-        table = weighted(table, settings.class_weight)
-    elif table.weights is not None and not settings._takes_weights:
+    if table.weights is not None and not settings._takes_weights:
         able = ", ".join(name for name, learner in LEARNERS.items() if learner.takes_weights)
         raise InputError(f"The learner {kind} cannot use row weights. These can: {able}.")
+    # With label noise, class weights are for the true classes, which only the learner knows.
+    weighs_classes = isinstance(settings, WeightSettings) and not models_noise(settings, table)
+    table = weighted(table, getattr(settings, "class_weight", None) if weighs_classes else None)
     return _fit_function(kind)(table, settings, cache or FitCache())
-
-
-@cache
-def learner_version() -> str:
-    """A digest of the code that decides what learners predict, so that stored trials cannot go stale."""
-    package = Path(__file__).parents[1]
-    digest = hashlib.sha256()
-    for folder in ("kernels", "data", "models", "learners"):
-        for path in sorted((package / folder).rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
 
 
 def plain_value(value: Any) -> Any:

@@ -8,36 +8,38 @@ import numpy as np
 
 from selearn.data.schema import Column
 from selearn.data.table import Table
+from selearn.data.weights import LARGEST_TOTAL, in_observations, with_total
 from selearn.errors import InputError
-
-LARGEST_TOTAL = 2**30  # of the whole numbers that a tree counts in
 
 
 def weighted(table: Table, class_weight: str | Mapping[Any, float] | None) -> Table:
-    """The table with `class_weight` in its weights, and without the rows that then weigh nothing."""
-    weights = table.weights
-    if class_weight is not None:
-        by_class = _balanced(table) if isinstance(class_weight, str) else _by_class(table, class_weight)
-        weights = by_class[table.labels] * (1.0 if weights is None else weights)
-    if weights is None:
+    """The table in observations, with `class_weight` in its weights and no rows that weigh nothing.
+
+    Class weights are no evidence, so they move weight between the rows and leave its sum alone.
+    """
+    table = in_observations(table)
+    if table.weights is None and class_weight is None:
         return table
+    own = np.ones(len(table)) if table.weights is None else table.weights
+    weights = own if class_weight is None else own * class_factors(table, class_weight)[table.labels]
     if not weights.any():
-        raise InputError(f"{'class_weight' if class_weight else 'weights'}: every row's weight is zero.")
+        raise InputError("weights: every row's weight is zero.")
+    if class_weight is not None:
+        weights = with_total(weights, own[weights > 0].sum())
     table = replace(table, weights=weights)
     return table if weights.all() else table.take(np.flatnonzero(weights))
+
+
+def class_factors(table: Table, class_weight: str | Mapping[Any, float]) -> np.ndarray:
+    factors = _balanced(table) if isinstance(class_weight, str) else _by_class(table, class_weight)
+    if not factors @ class_totals(table):
+        raise InputError("class_weight: every row's weight is zero.")
+    return factors
 
 
 def are_repeats(weights: np.ndarray) -> bool:
     """Whether these are whole numbers that can be counted as repeated rows."""
     return bool(weights.max() <= LARGEST_TOTAL >= weights.sum() and (weights == weights.round()).all())
-
-
-def in_rows(table: Table) -> Table:
-    """The table with weights that count rows: whole numbers as they are, and others scaled to average 1."""
-    if table.weights is None or are_repeats(table.weights):
-        return table
-    weights = table.weights / table.weights.max()
-    return replace(table, weights=weights / weights.mean())
 
 
 def class_totals(table: Table) -> np.ndarray:

@@ -76,9 +76,11 @@ def test_equal_fractional_weights_change_nothing(model):
 @pytest.mark.parametrize("model", [WEIGHTED[2], WEIGHTED[-1]], ids=repr)
 def test_class_weights_multiply_the_rows_weights(model, tmp_path):
     X, y = table()
-    own = np.arange(len(X)) % 3 + 1
+    own = np.random.default_rng(0).uniform(1, 3, len(X))
     by_class = clone(model).set_params(class_weight={np.int64(1): 3}).fit(X, y, own)
-    assert (by_class.predict_proba(X) == clone(model).fit(X, y, own * (1 + 2 * y)).predict_proba(X)).all()
+    assert by_class.predict_proba(X) == pytest.approx(
+        clone(model).fit(X, y, own * (1 + 2 * y)).predict_proba(X)
+    )
     by_class.save(tmp_path / "model.json")
     assert load_model(tmp_path / "model.json").class_weight == {1: 3}
 

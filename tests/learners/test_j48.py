@@ -76,7 +76,8 @@ def test_probabilities_equal_the_naive_versions(seed):
 def test_the_kernels_can_return_after_any_step(missing, monkeypatch):
     """That is what lets Python see Ctrl-C. The tree also outgrows its first array."""
     X, y = random_table(5, 3000, missing)
-    make_text = lambda: J48Classifier(confidence_factor=0.5).fit(X, y, np.full(len(y), 3)).export_text()
+    X, y = X.loc[X.index.repeat(3)], y.repeat(3)
+    make_text = lambda: J48Classifier(confidence_factor=0.5).fit(X, y).export_text()
     expected, grow, calls = make_text(), fitting.grow, []
     monkeypatch.setattr(fitting, "_CELLS_PER_CALL", 1)
     monkeypatch.setattr(fitting, "grow", lambda *arguments: calls.append(1) or grow(*arguments))

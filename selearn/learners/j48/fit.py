@@ -20,7 +20,7 @@ from selearn.limits import MAX_RULES, check_limit
 from selearn.models.fractional_tree import FractionalTree, first_largest
 
 _CELLS_PER_CALL = 2_000_000  # a fraction of a second, so that Ctrl-C is seen
-_LIGHTEST, _HEAVIEST_MEAN = 1e-30, 1e9  # within these, products of weights neither vanish nor overflow
+_LIGHTEST = 1e-30  # so that products of weights do not vanish
 _MANY_VALUES = 0.3  # categories for each row, from which a column's gain is left out of the average gain
 
 
@@ -49,20 +49,10 @@ def fit_j48(table: Table, settings: J48Settings, cache: FitCache) -> FractionalT
 
 
 def _entries(table: Table) -> np.ndarray:
-    """C4.5's limits and confidence bounds count rows, so weights are scaled up to a mean of at least 1.
-
-    Boosting passes weights that sum to 1, which would otherwise be too light for any split.
-    """
     entries = np.empty(len(table), ENTRY)
     entries["key"], entries["label"], entries["weight"] = np.arange(len(table)), table.labels, 1.0
     if table.weights is not None:
-        mean = table.weights.mean()
-        scaled = (
-            table.weights
-            if 1 <= mean <= _HEAVIEST_MEAN
-            else table.weights / mean * np.clip(mean, 1, _HEAVIEST_MEAN)
-        )
-        entries["weight"] = np.maximum(scaled, _LIGHTEST)
+        entries["weight"] = np.maximum(table.weights, _LIGHTEST)
     return entries
 
 

@@ -38,9 +38,8 @@ def make_examples(context: FitContext, teacher: BoostedRules, settings: SearchSe
     n_made_up = max(0, min(settings.min_rows, max_rows) - n_real)
     first, second = np.arange(n_made_up) % n_real, random.integers(n_real, size=n_made_up)
     # With more columns than rows, chance patterns would still hold in rows so close to the real ones.
-    is_swapped = random.random((n_made_up, n_columns)) < (
-        settings.swapped_share if n_columns < n_real else 0.5
-    )
+    is_wide = n_columns >= min(context.planned_rows, max_rows)
+    is_swapped = random.random((n_made_up, n_columns)) < (0.5 if is_wide else settings.swapped_share)
     made_up = np.where(is_swapped, real[second], real[first])
 
     empty = _empty_row(context)

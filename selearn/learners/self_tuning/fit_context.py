@@ -12,7 +12,9 @@ import numpy as np
 
 from selearn.data.copies import find_copies
 from selearn.data.groups import joined_groups, stratified_folds
+from selearn.data.row_keys import row_keys
 from selearn.data.table import Table
+from selearn.data.weights import in_observations
 from selearn.kernels.logistic import BLOCK_ROWS, Logistic
 from selearn.kernels.score_trees import ScoreTrees
 from selearn.learners.self_tuning.bin_edges import bin_edges
@@ -74,9 +76,9 @@ class FitContext:
         With a `noise_matrix`[true class, recorded class], the parts learn the true classes through it.
         """
         self.seed, self.budget, self.for_each = seed or 0, budget or Budget(), for_each
-        self.table = table = _with_repeats(table, Hyperparameters.max_repeated_rows)
-        self.schema, self.n_classes = table.schema, len(table.schema.classes)
-        self.settings = settings = settings_for(len(table), len(table.columns), self.n_classes)
+        table, self.planned_rows = _with_repeats(table, Hyperparameters.max_repeated_rows)
+        self.table, self.schema, self.n_classes = table, table.schema, len(table.schema.classes)
+        self.settings = settings = settings_for(self.planned_rows, len(table.columns), self.n_classes)
         self.monotonic = np.zeros(len(table.columns), np.int64) if monotonic is None else monotonic
         max_bins = [settings.max_bins] * len(table.columns)
         edges, self.bin_centres = zip(
@@ -87,7 +89,7 @@ class FitContext:
         )
         self.binning = Binning(self.schema, list(edges))
         self.bins = self.binning.bins(table.columns, for_each)
-        self.order = self._shuffle(table.labels)  # the table's row at each place
+        self.order = self._shuffle(table)  # the table's row at each place
         self.labels = table.labels[self.order]
         self.trusted = np.zeros(len(table), bool) if table.trusted is None else table.trusted[self.order]
 
@@ -172,13 +174,13 @@ class FitContext:
         own = [each.take(rows, axis=1) for each, rows in zip(odds, self.held_out, strict=True)]
         return np.log(np.concatenate(own, axis=1) / self.start_odds[:, None])
 
-    def _shuffle(self, labels: np.ndarray) -> np.ndarray:
+    def _shuffle(self, table: Table) -> np.ndarray:
         """Put `bins` in a random order that follows from the rows' contents, however they came sorted."""
-        key = labels.astype(np.uint64)
+        key = table.labels.astype(np.uint64)
         for bins in self.bins:
             key *= np.uint64(0x9E3779B97F4A7C15)  # a multiplicative hash
             key += bins
-        order = key.argsort()[self.random(Stream.ORDER).permutation(len(key))]
+        order = _sorted_by(key, table)[self.random(Stream.ORDER).permutation(len(key))]
 
         def reorder(bins: np.ndarray) -> None:
             bins[:] = bins.take(order)
@@ -192,9 +194,28 @@ class FitContext:
         return stratified_folds(self.labels, n_folds, np.arange(len(self.labels)), groups)
 
 
-def _with_repeats(table: Table, max_rows: int) -> Table:
-    """Counts as repeated rows, without which a table of frequencies could not be shared among folds."""
-    weights = table.weights
-    if weights is None or weights.sum() > max_rows or (weights % 1).any():
-        return table
-    return replace(table, weights=None).take(np.arange(len(table)).repeat(weights.astype(np.int64)))
+def _sorted_by(key: np.ndarray, table: Table) -> np.ndarray:
+    """The rows in the order of their keys. Ties go by what else the rows hold, such as weights and groups."""
+    order = key.argsort()
+    is_new = np.append(True, np.diff(key[order]) != 0)
+    if is_new.all():
+        return order
+    half = np.uint64(32)
+    return order[(is_new.cumsum(dtype=np.uint64) << half | row_keys(table)[order] >> half).argsort()]
+
+
+def _with_repeats(table: Table, max_rows: int) -> tuple[Table, int]:
+    """Counts as repeated rows, without which a table of counts could not be shared among folds.
+
+    Also the number of rows to choose settings for, which is that of the whole table if this is a fold.
+    """
+    table = in_observations(table)
+    size, weights, repeats = table.size, table.weights, table.repeats
+    assert size is not None
+    n_rows = max(size.rows, min(size.observations, max_rows))
+    if weights is None or repeats is None:
+        return table, n_rows
+    if size.observations > max_rows:  # fewer repeats, and each weighs more
+        repeats = np.ceil(repeats * (max_rows / size.observations)).astype(np.int64)
+    each = None if (weights == repeats).all() else weights / np.maximum(repeats, 1)
+    return replace(table, weights=each, repeats=None).take(np.arange(len(table)).repeat(repeats)), n_rows

@@ -6,11 +6,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from selearn.data.groups import row_groups
+from selearn.data.row_keys import group_ranks
 from selearn.data.table import Table
 from selearn.errors import InputError
 from selearn.kernels.bags import count_draws, hash_rows
 from selearn.kernels.growth import Ranks
-from selearn.learners.row_weights import are_repeats
 from selearn.learners.settings import EnsembleSettings
 
 _HIGHEST_RATE = 3.0  # mean draws of a unit in a bag; at this rate, one bag in twenty still leaves it out
@@ -116,30 +116,24 @@ def _distinct_rows(table: Table, ranks: Ranks) -> tuple[np.ndarray, np.ndarray, 
     is_new = np.append(True, np.diff(keys[order]) != 0)
     is_related = table.groups is not None or not is_new.all()
     if not is_new.all():
-        tie_breakers = [table.labels] if table.groups is None else [table.labels, table.groups]
+        tie_breakers = [table.labels] if table.groups is None else [table.labels, group_ranks(table)]
         order = np.lexsort((*tie_breakers, keys))
         for values in tie_breakers:
             is_new[1:] |= np.diff(values[order]) != 0
     starts = np.flatnonzero(is_new)
-    repeats = np.diff(starts, append=len(table))
-    if table.weights is None:
-        return order[starts], repeats.astype(np.float64), repeats, is_related
-    if not are_repeats(table.weights):
-        return (
-            order[starts],
-            np.add.reduceat(table.weights[order] / table.weights.max(), starts),
-            repeats,
-            is_related,
-        )
-    weights = np.add.reduceat(table.weights[order], starts)
-    return order[starts], weights, weights.astype(np.int64), is_related or weights.max() > 1
+    if table.repeats is None:
+        repeats = np.diff(starts, append=len(table))
+    else:
+        repeats = np.add.reduceat(table.repeats[order], starts)
+    weights = repeats if table.weights is None else np.add.reduceat(table.weights[order], starts)
+    return order[starts], weights.astype(np.float64), repeats, is_related or repeats.max() > 1
 
 
 def _units(table: Table, rows: np.ndarray, repeats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each distinct row's unit, and how many units alike it stands for."""
     share = min(1.0, (_ROWS_TO_TELL_COPIES + 4 * len(rows)) / repeats.sum())
     written = np.maximum((repeats * share).astype(np.int64), np.minimum(repeats, 2))
-    groups = row_groups(replace(table, weights=None).take(np.repeat(rows, written)))
+    groups = row_groups(replace(table, weights=None, repeats=None).take(np.repeat(rows, written)))
     if groups is None:
         return np.arange(len(rows)), repeats
     stops = written.cumsum()

@@ -8,7 +8,7 @@ from selearn.data.groups import held_out_groups, row_groups
 from selearn.data.table import Table
 from selearn.kernels.nodes import BY_VALUE, NODE
 from selearn.learners.fit_cache import FitCache
-from selearn.learners.row_weights import are_repeats, class_totals, in_rows
+from selearn.learners.row_weights import are_repeats, class_totals
 from selearn.learners.settings import MajoritySettings, TreeSettings
 from selearn.learners.trees import pruning
 from selearn.learners.trees.grower import Grower
@@ -19,7 +19,7 @@ _NOT_FOR_GROWTH = frozenset({"significance", "n_prune", "prune_threshold", "ccp_
 
 def fit_tree(table: Table, settings: TreeSettings, cache: FitCache) -> Tree:
     """Grow a tree, and then apply each kind of pruning that the settings ask for."""
-    table, validation = in_rows(table), None
+    validation = None
     if settings.validation_fraction is not None:
         table, validation = _hold_out(table, settings.validation_fraction, settings)
         cache = FitCache()

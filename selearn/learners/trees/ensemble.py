@@ -14,7 +14,7 @@ from selearn.data.table import Table
 from selearn.errors import InputError
 from selearn.learners.fit_cache import FitCache
 from selearn.learners.registry import fit_model
-from selearn.learners.row_weights import class_totals, in_rows
+from selearn.learners.row_weights import class_totals
 from selearn.learners.settings import BaggingSettings, EnsembleSettings, ForestSettings, WeightSettings
 from selearn.learners.trees.bootstrap import Bootstrap, make_bootstrap
 from selearn.learners.trees.grower import Grower
@@ -31,7 +31,7 @@ Member = tuple[Model, np.ndarray | None]
 
 
 def fit_bagging(table: Table, settings: BaggingSettings, cache: FitCache) -> Ensemble:
-    table, base = in_rows(table), settings.base
+    base = settings.base
     grower = Grower(table, settings, settings.n_estimators)
     bootstrap = make_bootstrap(table, grower.ranks, settings)
 
@@ -39,10 +39,11 @@ def fit_bagging(table: Table, settings: BaggingSettings, cache: FitCache) -> Ens
         if base is None:
             return grower.grow(times_drawn)
         rows = bootstrap.rows[times_drawn[bootstrap.rows] > 0]
+        times = times_drawn[rows]
         if isinstance(base, WeightSettings):
-            bag = replace(table.take(rows), weights=times_drawn[rows].astype(np.float64))
+            bag = replace(table.take(rows), weights=times.astype(np.float64), repeats=times)
         else:
-            bag = replace(table, weights=None).take(np.repeat(rows, times_drawn[rows]))
+            bag = replace(table, weights=None, repeats=None, size=None).take(np.repeat(rows, times))
         seed: dict[str, Any] = {"random_state": int(random.integers(2**62))}
         return fit_model(replace(base, **seed) if hasattr(base, "random_state") else base, bag)
 
@@ -52,7 +53,7 @@ def fit_bagging(table: Table, settings: BaggingSettings, cache: FitCache) -> Ens
 
 
 def fit_forest(table: Table, settings: ForestSettings, cache: FitCache) -> Ensemble:
-    table, n_columns, seeds = in_rows(table), len(table.schema.columns), _seeds(settings)
+    n_columns, seeds = len(table.schema.columns), _seeds(settings)
     n_features, is_tuned = _n_features(settings.max_features, n_columns), settings.min_samples_split == "auto"
     grower = Grower(
         table, replace(settings, min_samples_split=2) if is_tuned else settings, settings.n_estimators

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from selearn.data.table import Table
+from selearn.data.weights import LARGEST_TOTAL
 from selearn.kernels.bags import list_entries
 from selearn.kernels.category_order import Ordering, make_ordering
 from selearn.kernels.criteria import CRITERIA, Scoring, x_log_x_table
 from selearn.kernels.growth import N_NODES, N_SETS, PENDING, Bounds, Growth, Ranks, grow
 from selearn.kernels.nodes import CATEGORY_SET, NODE, place_midpoints
 from selearn.kernels.splits import ENTRY, Workspace, make_workspace
-from selearn.learners.row_weights import LARGEST_TOTAL, are_repeats
+from selearn.learners.row_weights import are_repeats
 from selearn.learners.settings import GrowthSettings
 from selearn.models.category_sets import CategorySets
 from selearn.models.tree import Tree
@@ -144,8 +145,8 @@ class Grower:
         n_rows, weights, row_weight = len(self.table), self.table.weights, 1.0
         if times_drawn is None:
             if weights is not None and not are_repeats(weights):
-                row_weight = float(LARGEST_TOTAL // n_rows)
-                weights = np.maximum(np.rint(weights / weights.mean() * row_weight), 1)
+                row_weight = float(LARGEST_TOTAL // max(n_rows, round(weights.sum())))
+                weights = np.maximum(np.rint(weights * row_weight), 1)
             times_drawn = np.ones(n_rows, np.int64) if weights is None else weights.astype(np.int64)
         entries = np.empty(n_rows, ENTRY)
         n_entries, total = list_entries(times_drawn, self._labels, entries)

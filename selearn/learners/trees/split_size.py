@@ -37,7 +37,9 @@ def best_limit(
         add_shares_by_limit(tree.nodes, tree.counts, tree.apply(rows[tested]), tested, LIMITS, sums, squares)
         n_votes[tested] += 1
     tested = np.flatnonzero(n_votes >= 2)
-    if len(tested) < _FEWEST_ROWS:
+    assert table.size is not None
+    in_whole_table = len(tested) * table.size.rows / len(table)  # so that a fold decides as the whole does
+    if in_whole_table < _FEWEST_ROWS:
         return int(LIMITS[0])
     sums, squares, n_votes = sums[:, tested], squares[:, tested], n_votes[tested]
     # The square of a forest's mean is mostly products of different trees, which a few estimate without bias.

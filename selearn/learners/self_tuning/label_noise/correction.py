@@ -8,7 +8,7 @@ import numpy as np
 
 from selearn.data.schema import Schema
 from selearn.data.table import Table
-from selearn.learners.row_weights import weighted
+from selearn.learners.row_weights import class_factors
 from selearn.learners.self_tuning.blending import as_model, fit_blend
 from selearn.learners.self_tuning.fit_context import FitContext
 from selearn.learners.self_tuning.label_noise.estimate import estimate_noise
@@ -51,5 +51,6 @@ def blend_true_classes(context: FitContext, class_weight: ClassWeight) -> Booste
 
 def _class_weights(schema: Schema, class_weight: ClassWeight, shares: np.ndarray) -> np.ndarray:
     """The factor for each true class, found by weighing one row of each."""
-    rows = weighted(Table(schema, [], np.arange(len(shares)), shares), class_weight)
-    return np.bincount(rows.labels, rows.weights, len(shares)) / shares
+    if class_weight is None:
+        return np.ones(len(shares))
+    return class_factors(Table(schema, [], np.arange(len(shares)), shares), class_weight)

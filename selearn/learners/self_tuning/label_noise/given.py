@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from selearn.data.table import Table
+from selearn.data.weights import in_observations
 from selearn.errors import InputError
 from selearn.learners.self_tuning.label_noise.estimate import FEWEST_ROWS
 
@@ -23,8 +24,8 @@ def given_matrix(label_noise: str | float | list[list[float]] | None, table: Tab
 
 def _from_rate(rate: float, table: Table) -> np.ndarray:
     """A wrong label is any other class, all equally likely, as far as the rarer classes have the rows."""
-    totals = np.bincount(table.labels, table.weights, len(table.schema.classes))
-    n_classes, n_rows = len(totals), max(len(table), totals.sum())
+    counts = np.bincount(table.labels, in_observations(table).weights, len(table.schema.classes))
+    n_classes, n_rows = len(counts), counts.sum()
     if n_classes == 1:
         return np.eye(1)
     if rate >= 1 - 1 / n_classes:
@@ -32,7 +33,7 @@ def _from_rate(rate: float, table: Table) -> np.ndarray:
             f"label_noise: got {rate}, but with {n_classes} classes a rate should be below "
             f"{1 - 1 / n_classes:.3g}, at which the labels are random."
         )
-    counts, each = totals * n_rows / totals.sum(), rate / (n_classes - 1)
+    each = rate / (n_classes - 1)
     # Such a class would be nothing but wrong labels. At most half of its labels are taken to be.
     is_too_rare = counts < each * n_rows - 3 * np.sqrt(each * n_rows)
     is_judged = counts >= FEWEST_ROWS
