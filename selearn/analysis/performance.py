@@ -10,6 +10,7 @@ import pandas as pd
 
 from selearn.analysis.answers import Answers
 from selearn.analysis.ranking import Ranking
+from selearn.data.fingerprint import Overlap
 from selearn.stages.metrics import Evaluation, formulas
 
 # "better": its error is lower than the guess's. "ranks": only its AUC is above chance.
@@ -34,6 +35,7 @@ class Performance:
     groups: np.ndarray | None = None
     miss_cost: float | None = None
     notes: list[str] = field(default_factory=list)
+    overlap: Overlap = "none"  # of these rows with those that the model's rules were learned from
 
     @property
     def rows(self) -> int:
@@ -107,7 +109,10 @@ class Performance:
         return pd.DataFrame(counts.reshape(size, size), actual, predicted, copy=False)
 
     @cached_property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> Verdict | None:
+        """None if the rows were not held out, or may not have been."""
+        if self.overlap != "none":
+            return None
         guess_error = formulas.error(self._guess)
         if not guess_error:
             return "trivial"

@@ -7,9 +7,10 @@ import numpy as np
 
 from selearn.analysis.answers import Answers
 from selearn.analysis.performance import Performance
-from selearn.api.given_model import model_file_of, own_positive, rows_for, with_target
+from selearn.api.given_model import model_file_of, rows_for, with_target
 from selearn.api.threshold import Decision
 from selearn.api.validation import blocks, class_shares
+from selearn.data.fingerprint import overlap
 from selearn.data.reading import Conventions, ReadOptions
 from selearn.data.reading.read_report import counted, examples
 from selearn.data.reading.test_rows import read_test_rows
@@ -18,8 +19,8 @@ from selearn.data.table import Table
 from selearn.data.text import printable
 from selearn.errors import InputError
 from selearn.limits import MAX_CLASSES, check_limit
-from selearn.models.base import Model
 from selearn.models.operating_point import OperatingPoint
+from selearn.models.storage.model_file import ModelFile
 from selearn.report.tables.performance_tables import performance_text
 from selearn.stages.problems.tables import label_positions
 
@@ -68,9 +69,9 @@ def evaluate(
     if read_options.weight is not None and rows.table.weights is None:
         raise InputError(f"`weight`: there is no column {read_options.weight!r}.")
     shares = class_shares(rows.table.labels, rows.table.weights, len(schema.classes))
-    label = decision.positive_class(schema.classes, shares, own_positive(file))
+    label = decision.positive_class(schema.classes, file.positive)
     point = decision.operating_point(label, file.operating_point)
-    return score(file.model, rows, shares, label, point, miss_cost)
+    return score(file, rows, shares, label, point, miss_cost)
 
 
 def read_held_out(data: Any, schema: Schema, conventions: Conventions, options: ReadOptions) -> HeldOut:
@@ -88,7 +89,7 @@ def read_held_out(data: Any, schema: Schema, conventions: Conventions, options: 
 
 
 def score(
-    model: Model,
+    file: ModelFile,
     rows: HeldOut,
     shares: np.ndarray,
     positive: int | None,
@@ -100,5 +101,17 @@ def score(
     answers = Answers(table.labels, len(shares), np.zeros(len(table), np.int32), point)
     answers.class_shares[0] = shares
     for block in blocks(answers.rows, table.schema):
-        answers.record(block, model.predict_proba(cells[block]))
-    return Scores(answers, rows.classes, "test", positive, table.weights, None, miss_cost, rows.notes)
+        answers.record(block, file.model.predict_proba(cells[block]))
+    # Rows that are given as a test are taken to be new, unless they are recognised.
+    is_found = overlap(file.training_rows, table, rows.classes) == "found"
+    return Scores(
+        answers,
+        rows.classes,
+        "test",
+        positive,
+        table.weights,
+        None,
+        miss_cost,
+        rows.notes,
+        "found" if is_found else "none",
+    )

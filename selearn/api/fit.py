@@ -1,6 +1,7 @@
 """Fitting one learner to a user's table, and measuring it on rows that it never saw."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -18,22 +19,23 @@ from selearn.api.fit_settings import (
 )
 from selearn.api.fitted import Fitted
 from selearn.api.folds import plan_folds
-from selearn.api.given_model import FilePath, model_file_of, own_positive, paths_among, with_target
+from selearn.api.given_model import FilePath, model_file_of, paths_among, with_target
 from selearn.api.threshold import Decision
 from selearn.api.validation import class_shares, fit_and_validate
+from selearn.data.fingerprint import UNRECORDED, Overlap, fingerprint, overlap
 from selearn.data.groups import group_remarks, row_groups
 from selearn.data.leakage import leakage_remarks
 from selearn.data.reading import Reading, ReadOptions, read_frame, read_table
 from selearn.data.table import Table
 from selearn.errors import InputError
 from selearn.experiment.execution.progress import progress_bar
+from selearn.learners.positive_class import positive_class
 from selearn.learners.registry import make_settings, models_noise
 from selearn.models.operating_point import OperatingPoint
 from selearn.models.storage.model_file import ModelFile
 from selearn.stages.problems.tables import count_copied
 
 _FOLDS = 5
-_CARD_NOTE = "The card's rules are kept in every fold. If they came from these rows, the scores flatter them."
 _KNOWN_GROUPS_NOTE = "In the split by time, however, a group's earlier rows may train for its later ones."
 
 
@@ -101,13 +103,13 @@ def fit(
         raise InputError(
             f"`trusted` is for the learner se_tree_cv, or for `suspects`. {learner} has no use for it."
         )
-    reading.report.notes += [_CARD_NOTE] * bool(card and folds) + [_KNOWN_GROUPS_NOTE] * known_groups
+    reading.report.notes += [_KNOWN_GROUPS_NOTE] * known_groups
     classes = table.schema.classes
     shares = class_shares(table.labels, table.weights, len(classes))
     if positive is None and (inherited := values.get("positive", _positive_of(card))) is not None:
         decision = Decision(inherited, threshold, miss_cost)
-    label = decision.positive_class(classes, shares)
-    point = decision.operating_point(label, _point_of(card, classes, shares, label))
+    label = decision.positive_class(classes, positive_class(table))
+    point = decision.operating_point(label, _point_of(card, classes, label))
     if label is not None and asks_for_card(values):  # so that every fold takes the same
         values["positive"] = classes[label]
     if monotonic:
@@ -121,6 +123,7 @@ def fit(
 
     is_alone = plan is None and getattr(settings, "n_jobs", 1) is None  # otherwise folds keep the cores busy
     settings = make_settings(learner, values | ({"n_jobs": jobs or -1} if is_alone else {}))
+    has_start_rules = card is not None or bool(values.get("start_rules"))
     is_reviewed = not by_time and bool(suspects or models_noise(settings, table))
     n_fits = 1 if plan is None else int(plan.of_rows.max()) + 2
     with progress_bar(f"Fitting {learner}", 0, n_fits, progress) as advance:
@@ -134,19 +137,26 @@ def fit(
             training_rows=plan.training_rows if plan else None,
             point=point,
             with_probabilities=is_reviewed,
-            with_rules=bool(report),
+            with_rules=bool(report) and not has_start_rules,  # those recur in every fold by force
         )
-    file = ModelFile(model, {"kind": learner, "settings": values}, True, reading.conventions, point)
+    inherited_rows = () if not has_start_rules else UNRECORDED if card is None else card.training_rows
+    training_rows = tuple(dict.fromkeys([*inherited_rows, fingerprint(table)]))
+    file = ModelFile(
+        model, {"kind": learner, "settings": values}, True, reading.conventions, point, label, training_rows
+    )
     out_of_fold = tested = review = None
     if validation is not None:
         method: Method = "time" if by_time else "folds"
-        out_of_fold = Scores(validation.answers, classes, method, label, table.weights, groups, miss_cost)
+        seen = _overlap_with(card, data, reading, read_options) if has_start_rules else "none"
+        out_of_fold = Scores(
+            validation.answers, classes, method, label, table.weights, groups, miss_cost, overlap=seen
+        )
     if validation is not None and validation.probabilities is not None:
         from selearn.learners.self_tuning.label_noise.review import review_labels
 
         review = review_labels(table, validation.probabilities, getattr(settings, "label_noise", None))
     if held_out is not None:
-        tested = score(model, held_out, shares, label, point, miss_cost)
+        tested = score(file, held_out, shares, label, point, miss_cost)
     fitted = Fitted(file, reading, out_of_fold, tested, review)
     files.write(fitted, data, table, validation)
     return fitted
@@ -182,19 +192,30 @@ def _encoded(reading: Reading, categorical_features: Any) -> tuple[Table, np.nda
 
 
 def _positive_of(card: ModelFile | None) -> Any:
-    position = None if card is None else own_positive(card)
-    return None if card is None or position is None else card.model.schema.classes[position]
+    return None if card is None or card.positive is None else card.model.schema.classes[card.positive]
 
 
 def _point_of(
-    card: ModelFile | None, classes: tuple[Any, ...], shares: np.ndarray, positive: int | None
+    card: ModelFile | None, classes: tuple[Any, ...], positive: int | None
 ) -> OperatingPoint | None:
     """A card's cut-off is kept as a probability, since its totals change when the points are refitted."""
     if card is None or card.operating_point is None or positive is None:
         return None
     threshold = card.operating_point.threshold
-    is_same = Decision(_positive_of(card)).positive_class(classes, shares) == positive
+    is_same = Decision(_positive_of(card)).positive_class(classes, None) == positive
     return OperatingPoint(positive, threshold if is_same else 1 - threshold)
+
+
+def _overlap_with(card: ModelFile | None, data: Any, reading: Reading, options: ReadOptions) -> Overlap:
+    """The table is read again as the card reads it, since this fit may drop or type columns otherwise."""
+    if card is None or not any(card.training_rows):
+        return "unknown"
+    conventions = replace(card.conventions, target=reading.conventions.target)
+    try:
+        rows = read_held_out(data, card.model.schema, conventions, options)
+    except InputError:  # such as for a column that the card's rules do not use, and this table lacks
+        return "unknown"
+    return overlap(card.training_rows, rows.table, rows.classes)
 
 
 def _read_test(test: Any, reading: Reading, table: Table, options: ReadOptions) -> HeldOut:

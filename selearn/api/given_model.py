@@ -24,12 +24,6 @@ def model_file_of(model: Any) -> ModelFile:
     return model._model_file()
 
 
-def own_positive(file: ModelFile) -> int | None:
-    """The class that the operating point, or else a scorecard's points, are for."""
-    point = file.operating_point
-    return getattr(file.model, "positive", None) if point is None else point.positive
-
-
 def rows_for(file: ModelFile, data: Any) -> Any:
     """A path as it is. An array takes the model's column names, as does any table if those were made up."""
     if isinstance(data, str | PathLike):

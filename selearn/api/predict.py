@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from selearn.api.given_model import FilePath, model_file_of, own_positive, paths_among, rows_for
+from selearn.api.given_model import FilePath, model_file_of, paths_among, rows_for
 from selearn.api.outputs import OVERWRITE, check_outputs, is_predictions_file, output_stream
 from selearn.api.threshold import Decision
 from selearn.data.cells import as_text
@@ -18,7 +18,6 @@ from selearn.data.files import check_replaceable
 from selearn.data.reading import ReadOptions
 from selearn.data.reading.new_rows import NewRows
 from selearn.data.reading.read_report import typed_classes
-from selearn.errors import InputError
 from selearn.models.explaining import Explainer
 from selearn.models.operating_point import decide
 from selearn.report.tables.csv_text import csv_header, csv_lines, number_cells, text_cells
@@ -46,15 +45,7 @@ class _Job:
     ) -> None:
         file = model_file_of(model)
         self.model, self.classes = file.model, file.model.schema.classes
-        positive = own_positive(file)
-        if (
-            len(self.classes) == 2
-            and positive is None
-            and decision.positive is None
-            and decision != Decision()
-        ):
-            raise InputError("This model has no positive class. Name it with `positive`.")
-        positive = decision.positive_class(self.classes, np.ones(2), positive)
+        positive = decision.positive_class(self.classes, file.positive)
         self.point = decision.operating_point(positive, file.operating_point)
         self.data = rows_for(file, data)
         self.new_rows = NewRows(self.data, self.model.schema, file.conventions, ReadOptions(**options))

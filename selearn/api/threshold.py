@@ -5,8 +5,6 @@ from math import inf
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
 from selearn.data.reading import Conventions
 from selearn.data.reading.file_columns import file_column
 from selearn.data.schema import Column
@@ -33,16 +31,18 @@ class Decision:
                 "as one miss, such as 10."
             )
 
-    def positive_class(
-        self, classes: tuple[Any, ...], shares: np.ndarray, own: int | None = None
-    ) -> int | None:
-        """Of two classes: the one asked for, or else the model's `own`, or else the rarer one."""
+    def positive_class(self, classes: tuple[Any, ...], own: int | None) -> int | None:
+        """Of two classes: the one asked for, or else the model's `own`, which an older file may lack."""
         if len(classes) != 2:
             if given := [name for name, value in vars(self).items() if value is not None]:
                 raise InputError(f"`{given[0]}` needs two classes, but the target has {len(classes):,}.")
             return None
         if self.positive is None:
-            return int(shares[1] <= shares[0]) if own is None else own
+            if own is None and self != Decision():
+                raise InputError(
+                    "This model's file does not say its positive class. Name it with `positive`."
+                )
+            return own
         code = file_column(Column("class", classes), Conventions()).code(self.positive)
         if code not in (1, 2):
             raise InputError(

@@ -57,7 +57,7 @@ def predict(model: Path, data: Path, out: Path | None, **options: Any) -> None:
 def evaluate(model: Path, data: Path, **options: Any) -> None:
     """Score a model on a table whose classes are known.
 
-    MODEL is a model file or a card. Rows that it was fitted to flatter it, so give it new ones.
+    MODEL is a model file or a card. Rows that it was fitted to flatter it, and get no verdict.
     """
     from selearn.api.evaluate import evaluate as evaluate_model
 

@@ -13,11 +13,13 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils import Tags, check_random_state, estimator_html_repr
 
 from selearn.data.encoding import as_table, encode_rows, encode_table, has_names
+from selearn.data.fingerprint import UNRECORDED, TrainingRows
 from selearn.data.groups import with_groups
 from selearn.data.schema import Schema
 from selearn.data.table import Table
 from selearn.data.weights import check_weights
 from selearn.errors import InputError
+from selearn.learners.positive_class import positive_class
 from selearn.learners.registry import NESTED_LEARNERS, fit_model, make_settings, plain_value, setting_names
 from selearn.models.base import Model
 from selearn.models.boosted_rules import BoostedRules
@@ -38,6 +40,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     _schema: Schema  # what encodes new rows
     _conventions: Any  # of the training file, for a model from `selearn fit`
     _operating_point: OperatingPoint | None = None  # likewise
+    _positive: int | None = None  # a position in two classes
+    _training_rows: TrainingRows = UNRECORDED
 
     def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
         """Fit to an array or a data frame. Text columns and missing values need no preparation.
@@ -68,7 +72,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         cells = self._rows(frame)
         if len(cells) != 1:
             raise InputError(f"explain takes one row, but got {len(cells)}.")
-        return explanation_frame(model, cells[0], self._operating_point)
+        return explanation_frame(model, cells[0], self._operating_point, self._positive)
 
     def export(self, format: str = "text", *, table: str | None = None, id: str | Sequence[str] = ()) -> str:
         """The model as a card ("text"), one SELECT ("sql"), or a module without dependencies ("python").
@@ -142,12 +146,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
         model, named = self.model_, hasattr(self, "feature_names_in_")
         settings = _jsonable(self._values(), getattr(self, "_seeded", {}))
         learner = {"class": type(self).__name__, "kind": self.kind, "settings": settings}
-        return ModelFile(model, learner, named, self._conventions or Conventions(), self._operating_point)
+        conventions, point = self._conventions or Conventions(), self._operating_point
+        return ModelFile(model, learner, named, conventions, point, self._positive, self._training_rows)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Self:
         settings, X = self._settings(), as_table(X)
         table = _with_weights(with_groups(self._encode(X, y, settings), groups), sample_weight)
-        return self._adopt(fit_model(settings, table), has_names(X))
+        return self._adopt(fit_model(settings, table), has_names(X), positive_class(table))
 
     def _values(self) -> dict[str, Any]:
         """The parameters, as a config would give them."""
@@ -185,10 +190,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
             return y[:, 0]
         return y
 
-    def _adopt(self, model: Model, feature_names: bool) -> Self:
+    def _adopt(self, model: Model, feature_names: bool, positive: int | None = None) -> Self:
         schema = model.schema
         self._model, self._schema, self._conventions = model, schema, None
-        self._operating_point = None
+        self._operating_point, self._positive, self._training_rows = None, positive, UNRECORDED
         self._rules_of: list[Any] = [None, None]  # a model and its rules, filled on first use
         is_text = any(isinstance(label, str) for label in schema.classes)
         self.classes_ = np.array(schema.classes, dtype=object if is_text else None)

@@ -42,8 +42,8 @@ def load_model(path: str | PathLike[str]) -> Classifier:
         if not isinstance(file.model, _CLASSES[kind][1]):
             raise TypeError(kind)
         estimator = _estimator(kind, settings, is_id3=file.learner["class"] == ID3Classifier.__name__)
-        estimator._adopt(file.model, file.feature_names)
-        estimator._operating_point = file.operating_point
+        estimator._adopt(file.model, file.feature_names, file.positive)
+        estimator._operating_point, estimator._training_rows = file.operating_point, file.training_rows
         if file.conventions.columns:  # it was learned from a file, whose reader merged spellings
             estimator._schema = as_trained(file.model.schema, file.conventions)
             estimator._conventions = file.conventions

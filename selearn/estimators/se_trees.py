@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
 from selearn.data.encoding import as_table, encode_table, has_names
+from selearn.data.fingerprint import UNRECORDED, fingerprint
 from selearn.data.groups import with_groups
 from selearn.data.schema import Schema
 from selearn.data.table import Table
@@ -20,6 +21,7 @@ from selearn.errors import InputError
 from selearn.estimators.base import Classifier, WeightedClassifier, nested_values
 from selearn.estimators.trees import TreeClassifier
 from selearn.kernels.nodes import ABSENT, HIGH, LOW, THRESHOLD
+from selearn.learners.positive_class import positive_class
 from selearn.learners.registry import fit_model, make_settings
 from selearn.learners.se_tree.explorer import Explorer, SearchNode
 from selearn.learners.se_tree.given_tree import GivenTree, as_given
@@ -81,12 +83,15 @@ class SETreeClassifier(SETreeSettings, _Rules):
         settings = self._settings()
         X = None if X is None and settings.knowledge else as_table(X)
         table, named = with_groups(self._encode(X, y, settings), groups), X is None or has_names(X)
+        positive = positive_class(table)
         if is_weighted(settings.policy):
             if self.primary_tree is not None:
                 raise InputError(f"primary_tree: the policy {self.policy!r} has no use for one.")
             self._search: tuple[Any, Any] = (None, None)
             return self._keep(
-                fit_model(replace(settings, resolution="auto", attribute_weights=None), table), named
+                fit_model(replace(settings, resolution="auto", attribute_weights=None), table),
+                named,
+                positive,
             )
         tree = self._given_tree(X, y)
         fixed = {name: value for name, value in vars(settings).items() if name not in _FREE_TO_CHANGE}
@@ -100,9 +105,9 @@ class SETreeClassifier(SETreeSettings, _Rules):
         try:
             growth.run(settings.max_nodes, settings.time_limit)
         except KeyboardInterrupt:
-            self._keep(growth.rules(), named)
+            self._keep(growth.rules(), named, positive)
             raise
-        return self._keep(growth.rules(settings.resolution == "fitted"), named)
+        return self._keep(growth.rules(settings.resolution == "fitted"), named, positive)
 
     @property
     def model_(self) -> RuleSet:
@@ -142,15 +147,15 @@ class SETreeClassifier(SETreeSettings, _Rules):
     def _voting(self) -> dict[str, Any]:
         return {"resolution": self.resolution, "attribute_weights": copy(self.attribute_weights)}
 
-    def _keep(self, rules: Model, feature_names: bool) -> Self:
+    def _keep(self, rules: Model, feature_names: bool, positive: int | None) -> Self:
         """Rules as they were grown, to be resolved on first use."""
         self._resolved: list[Any] = [None, None]  # the settings, and the rules as they vote under those
         self._loaded_with_weights = False
-        return super()._adopt(rules, feature_names)
+        return super()._adopt(rules, feature_names, positive)
 
-    def _adopt(self, model: Model, feature_names: bool) -> Self:
+    def _adopt(self, model: Model, feature_names: bool, positive: int | None = None) -> Self:
         """A loaded model already votes as its settings say."""
-        self._keep(model, feature_names)
+        self._keep(model, feature_names, positive)
         self._resolved[:], self._loaded_with_weights = (self._voting(), model), bool(self.attribute_weights)
         return self
 
@@ -199,7 +204,7 @@ class SETreeClassifierCV(SETreeCVSettings, _Rules, WeightedClassifier):
     ----------
     max_rules : keep at most this many short rules, beside a default class
     max_conditions : keep at most this many conditions in all. With either limit, the model is a scorecard
-    positive : the class that a scorecard's points are for, of two; by default the rarer one
+    positive : of two classes, the one that points and thresholds are for; by default that with fewer rows
     min_support : the least number, or share, of training rows that a scorecard's rule covers
     start_rules : rules as text, which the scorecard keeps; their points are fitted again
     label_noise : predict the true class, through wrong labels. "auto" estimates `noise_matrix_`. A known
@@ -226,7 +231,11 @@ class SETreeClassifierCV(SETreeCVSettings, _Rules, WeightedClassifier):
         table = with_trusted(with_groups(self._encode(X, y, settings), groups), trusted)
         if sample_weight is not None:
             table = replace(table, weights=check_weights(sample_weight, "sample_weight", len(table)))
-        return self._adopt(fit_model(settings, table), has_names(X))
+        positive = positive_class(table, settings.positive)
+        self._adopt(fit_model(settings, table), has_names(X), positive)
+        # Its rules can start another card. Rules that it was given may have come from any rows.
+        self._training_rows = (*(UNRECORDED if settings.start_rules else ()), fingerprint(table))
+        return self
 
     @property
     def noise_matrix_(self) -> np.ndarray:

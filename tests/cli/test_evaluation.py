@@ -1,5 +1,6 @@
 """Judging a model, and setting its threshold, on the command line and in Python."""
 
+import functools
 import re
 from pathlib import Path
 
@@ -63,13 +64,110 @@ def test_the_threshold_is_saved_and_used_everywhere(learner):
     assert list(selearn.predict(model, new)["prediction"]) == ["none", "claim"]
     assert classes(new, "--threshold 0.9") == ["none", "none"]
     error = 1 - model.score(table[["risk"]], table["y"])
-    assert f"Test error (1,500 rows): {error:.1%}." in command("evaluate m.json train.csv").stdout
+    assert f"(1,500 rows): {error:.1%}." in command("evaluate m.json train.csv").stdout
     assert model.fit(table[["risk"]], table["y"]).threshold_ is None
 
 
 def test_the_positive_class_may_be_the_common_one():
     fit(claims().replace({"claim": 1, "none": 0}), options="--positive 0 --threshold 0.9")
     assert classes({"risk": [0, 3]}) == ["0", "1"]
+
+
+@pytest.mark.parametrize("learner", ["tree", "forest", "se_tree", "se_tree_cv"])
+@pytest.mark.parametrize(("options", "positive"), [("", "claim"), ("--positive none", "none")])
+def test_every_model_remembers_its_positive_class(learner, options, positive):
+    fit(table := claims(300), learner, f"--folds 0 {options}")
+    write("test.csv", pd.concat([table[table["y"] == positive][:9], table[table["y"] != positive][:3]]))
+    selearn.load_model("m.json").save("again.json")
+    models = ["m.json", "again.json"]
+    if learner == "se_tree_cv":
+        write("card.txt", command("rules m.json --format text").stdout)
+        models.append("card.txt")
+    for model in models:
+        printed = command(f"evaluate {model} test.csv --threshold 0.3").stdout
+        assert f"predicted '{positive}' if its probability is 0.3" in printed
+        answers = selearn.predict(model, "test.csv", threshold=0.3)
+        assert (answers["prediction"] == positive).equals(answers[f"probability_{positive}"] >= 0.3)
+
+
+@pytest.mark.parametrize(
+    ("model", "positive"),
+    [
+        (selearn.C45Classifier(class_weight={"claim": 50, "none": 1}), "claim"),
+        (selearn.SETreeClassifier(), "claim"),
+        (selearn.SETreeClassifierCV(positive="none"), "none"),
+    ],
+)
+def test_an_estimator_remembers_its_positive_class(model, positive):
+    table = claims(300)
+    model.fit(table[["risk"]], table["y"]).save("m.json")
+    test = pd.concat([table[table["y"] == positive][:9], table[table["y"] != positive][:3]])
+    for each in model, "m.json":
+        scores = selearn.evaluate(each, test, "y", threshold=0.3)
+        assert scores.classes[scores.positive] == positive
+
+
+def random_labels(rows=100, seed=2):
+    """So many columns that a card finds rules, which hold on these rows alone."""
+    draw = np.random.default_rng(seed)
+    table = pd.DataFrame(draw.normal(size=(rows, 150))).add_prefix("x")
+    return table.assign(town=draw.choice(["Bath", "York"], rows), y=draw.choice(["no", "yes"], rows))
+
+
+@functools.cache
+def card_of_random_labels():
+    return selearn.fit(random_labels(), "y", max_conditions=10, folds=0)
+
+
+AGAIN = {
+    "as they were": lambda rows: rows,
+    "reordered": lambda rows: rows.iloc[::-1, ::-1],
+    "saved with fewer digits": lambda rows: rows.to_csv(index=False, float_format="%.4f", sep=";"),
+    "some": lambda rows: rows[40:90],
+    "with new rows": lambda rows: pd.concat([rows, random_labels(seed=1)]),
+    "with a new column": lambda rows: rows.assign(more=np.arange(len(rows)) % 7),
+}
+
+
+@pytest.mark.parametrize("change", AGAIN)
+def test_a_cards_own_training_rows_give_no_verdict(change):
+    card = selearn.export_model(card_of_random_labels(), "text")
+    write("card.txt", card.replace("\n\nPredict", "\n  +1  x0 > 1\n\nPredict"))
+    write("again.csv", AGAIN[change](random_labels()))
+    fitted = selearn.fit("again.csv", "y", from_card="card.txt", folds=2, report="r.html")
+    assert fitted.scores.verdict is selearn.evaluate("card.txt", "again.csv").verdict is None
+    for text in repr(fitted), Path("r.html").read_text(), command("evaluate card.txt again.csv").stdout:
+        assert "Error on rows that are not held out" in text
+        assert not re.search("Cross-validated|Out of fold|Test error|better than", text)
+
+
+def test_new_rows_give_a_verdict_and_the_next_card_knows_both_tables():
+    card_of_random_labels().save("first.json")
+    second = selearn.fit(random_labels(seed=1), "y", from_card="first.json", folds=2, test=random_labels())
+    assert second.validation.verdict in ("no better", "unclear") and second.test.verdict is None
+    for seed, expected in [(2, "found"), (1, "found"), (0, "none")]:
+        assert selearn.evaluate(second, random_labels(seed=seed)).overlap == expected
+
+
+def test_rules_of_unknown_origin_give_no_verdict_from_cross_validation():
+    card, table = selearn.export_model(card_of_random_labels(), "text"), random_labels()
+    write("card.txt", re.sub(r"Training rows:.*", "", card))
+    rules = [str(rule) for rule in card_of_random_labels().rules]
+    for start in {"from_card": "card.txt"}, {"set": {"start_rules": rules}}:
+        fitted = selearn.fit(table, "y", folds=2, test=random_labels(seed=1), **start)
+        assert fitted.validation.verdict is None and fitted.test.verdict is not None
+        assert "may not be held out" in repr(fitted.validation)
+
+
+def test_the_card_of_an_estimator_knows_its_rows():
+    table = random_labels()
+    model = selearn.SETreeClassifierCV(max_conditions=4).fit(table.drop(columns="y"), table["y"])
+    write("card.txt", model.export("text"))
+    assert "that are not held out" in fit(table, "se_tree_cv", "--from card.txt --folds 2 --drop town").stdout
+
+
+def test_the_training_file_is_no_test_file():
+    assert "Error on rows that are not held out" in fit(random_labels(), options="--test train.csv").stdout
 
 
 def test_evaluate_agrees_with_scikit_learn_and_with_fit_on_a_test_file():
@@ -264,4 +362,4 @@ def test_a_card_is_shown_scored_and_taken_further():
     assert of_card.summary.equals(of_model.summary) and of_card.by_class.loc["claim", "recall"] > 0.6
     write("card.txt", Path("card.txt").read_text().replace("\n\nPredict", "\n  +1  age > 70\n\nPredict"))
     printed = fit(table, "se_tree_cv", "--from card.txt --folds 2").stdout
-    assert "age > 70" in printed and "scores flatter them" in printed
+    assert "age > 70" in printed and "Error on rows that are not held out" in printed

@@ -24,6 +24,8 @@ from selearn.models.storage.model_file import read_model, save_model
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "models_v1"
 VERSION_1 = json.loads((FIXTURES.parent / "models_v1_answers.json").read_text())
+FIXTURES_2 = FIXTURES.with_name("models_v2")
+VERSION_2 = json.loads((FIXTURES.parent / "models_v2_answers.json").read_text())
 ESTIMATORS = {
     "id3": lambda: selearn.ID3Classifier(max_depth=2),
     "c45": lambda: selearn.C45Classifier(criterion="gini"),
@@ -124,6 +126,36 @@ def test_files_of_version_1_give_the_answers_that_they_gave(path, name):
         # Only the last digit of `exp` may differ between processors.
         tolerance = 1e-14 if name in ("fitted", "few_rules", "se_tree_cv") else 0
         np.testing.assert_allclose(model.predict_proba(rows), expected["probabilities"], rtol=tolerance)
+
+
+@pytest.mark.parametrize("name", VERSION_2["answers"])
+def test_files_of_version_2_and_cards_of_version_1_give_the_answers_that_they_gave(path, name):
+    """The files and the answers come from selearn 0.2.0."""
+    load_model(FIXTURES_2 / name).save(path)
+    expected = VERSION_2["answers"][name]
+    for model in (FIXTURES_2 / name, path):
+        answers = selearn.predict(model, pd.DataFrame(VERSION_2["rows"]))
+        assert answers.pop("prediction").tolist() == expected["predictions"]
+        np.testing.assert_allclose(answers, expected["probabilities"], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "positive"),
+    [("threshold.json", 0), ("scorecard.json", 0), ("scorecard.txt", 0), ("cut_off.txt", 1)],
+)
+def test_an_older_file_keeps_the_positive_class_that_it_named(name, positive):
+    assert read_model(FIXTURES_2 / name).positive == positive
+
+
+@pytest.mark.parametrize(
+    "older", [FIXTURES / "tree.json", FIXTURES_2 / "forest.json", FIXTURES_2 / "se_tree_cv.txt"]
+)
+def test_the_positive_class_of_an_older_file_is_not_guessed(older):
+    rows = pd.DataFrame(VERSION_2["rows"]).assign(y=["yes"] * 5 + ["no"])
+    assert selearn.evaluate(older, rows, "y").positive is None
+    with pytest.raises(InputError, match="Name it with `positive`"):
+        selearn.evaluate(older, rows, "y", threshold=0.3)
+    assert selearn.evaluate(older, rows, "y", threshold=0.3, positive="yes").positive == 1
 
 
 @pytest.mark.parametrize("name", ["forest", "shallow_forest", "bagging"])
@@ -296,6 +328,8 @@ def test_the_threshold_and_the_noise_matrix_are_kept(path, name):
         ("card", "model voting positive", 2, "positive class"),
         ("card", "operating_point positive", -1, "positive class"),
         ("card", "operating_point threshold", 1.5, "not a probability"),
+        ("full", "positive", 2, "positive class"),
+        ("full", "training_rows", [{"bits": "?"}], "wrong form"),
         ("card", "noise_matrix", [[1.0]], "noise matrix"),
         ("card", "noise_matrix", [[2, -1], [0, 1]], "noise matrix"),
     ],

@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from selearn.data.schema import Column
-from selearn.errors import InputError, suggest
+from selearn.errors import InputError
+from selearn.learners.positive_class import positive_class
 from selearn.learners.scorecard.drafts import Draft, as_rule_set, drafts_of
 from selearn.learners.scorecard.examples import make_examples
 from selearn.learners.scorecard.objective import Objective
@@ -22,7 +21,7 @@ from selearn.models.scorecard import Points, Scorecard
 
 def fit_scorecard(context: FitContext, teacher: BoostedRules, settings: ScorecardSettings) -> Scorecard:
     table, schema = context.table, context.schema
-    positive = _positive_class(settings.positive, context)
+    positive = positive_class(table, settings.positive)
     directions = -context.monotonic if positive == 0 else context.monotonic
     kept = read_start_rules(settings.start_rules or (), schema, positive, directions)
     budget, min_support = _budget(settings, kept), _min_rows(settings.min_support, len(table))
@@ -56,18 +55,6 @@ def _pool(teacher: BoostedRules, objective: Objective, positive: int | None) -> 
         near = {each for test in tests if (each := candidates.nearest(test))}
         pool.append(Draft(label, candidates.tidied(tuple(sorted(near)))))
     return [draft for draft in dict.fromkeys(pool) if draft.tests][: settings.pool_size]
-
-
-def _positive_class(wanted: Any, context: FitContext) -> int | None:
-    classes = Column("class", context.schema.classes)
-    if wanted is not None and classes.code(wanted) == classes.unseen:
-        raise InputError(f"positive: there is no class {wanted!r}. {suggest(wanted, context.schema.classes)}")
-    if context.n_classes != 2:
-        if wanted is not None:
-            raise InputError(f"positive: that needs two classes, but there are {context.n_classes}.")
-        return None
-    first, second = context.table.class_counts
-    return int(second <= first) if wanted is None else classes.code(wanted) - 1
 
 
 def _budget(settings: ScorecardSettings, kept: list[Draft]) -> Budget:

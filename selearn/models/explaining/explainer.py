@@ -18,12 +18,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def explanation_frame(model: Model, row: np.ndarray, point: OperatingPoint | None = None) -> "pd.DataFrame":
+def explanation_frame(
+    model: Model, row: np.ndarray, point: OperatingPoint | None = None, positive: int | None = None
+) -> "pd.DataFrame":
     """The reasons for one encoded row, each with its vote. If none votes, the last line says what decides."""
     import pandas as pd
 
     if isinstance(model, BoostedRules):
-        frame = ColumnReasons(model).frame(row, None if point is None else point.positive)
+        frame = ColumnReasons(model).frame(row, positive)
         has_reasons = frame["column"].notna().any()
     elif isinstance((rules := model.as_rules()).voting, Softmax):
         frame, has_reasons = RuleReasons(rules).frame(row), len(next(rules.matching(row[None]))) > 0

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from selearn.data.fingerprint import UNRECORDED
 from selearn.data.schema import Column, Schema
 from selearn.errors import InputError
 from selearn.limits import MAX_CARD_RULES, MAX_COLUMNS, check_limit
@@ -33,19 +34,22 @@ from selearn.models.storage.contents import (
     read_learner,
     read_noise_matrix,
     read_point,
+    read_positive,
+    read_training_rows,
+    training_rows_record,
 )
 from selearn.models.storage.schemas import read_column, read_conventions, read_schema, schema_record
 from selearn.models.voting import Softmax
 
 Part = TypeVar("Part")
 
-_RECORD = re.compile(r"(classes|column|training file|learner|counts):(.*)", re.IGNORECASE)
+_RECORD = re.compile(r"(classes|column|training file|training rows|learner|counts):(.*)", re.IGNORECASE)
 _LOWEST_THRESHOLD = -9e307  # stands for minus infinity, which a rule cannot name
 _ON_EDITING = """
 # You may change points, conditions and the line that says what to predict, and add or delete rules.
 # What follows a # is a remark: it is never read, and an edit does not update it. To bring the
 # remarks up to date, run `selearn rules THIS_FILE --format text > NEW_FILE`.
-# The lines below record the training table, so that new rows are read as it was."""
+# The lines below record the training table, to read new rows as it was read and to recognise its own."""
 
 
 def card_text(file: ModelFile) -> str:
@@ -62,7 +66,7 @@ def card_text(file: ModelFile) -> str:
         observed = [each.tolist() for each in rules.voting.observed]
         counts["totals"] = {card_key(keys, rules.weight.tolist(), rules.bias): observed}
     schema = schema_record(rules.schema)
-    classes = {"classes": schema["classes"], "positive": getattr(rules, "positive", None)}
+    classes = {"classes": schema["classes"], "positive": getattr(rules, "positive", file.positive)}
     learner = learner_record(file.learner) | {
         "feature_names": bool(file.feature_names),
         "is_numbered": schema["is_numbered"],
@@ -75,6 +79,7 @@ def card_text(file: ModelFile) -> str:
         ("Training file", asdict(file.conventions)),
         ("Learner", learner),
         ("Counts", counts),
+        ("Training rows", training_rows_record(file.training_rows)),
     ]
     lines = [*card_lines(rules, file.operating_point, file.conventions.target), _ON_EDITING]
     return "\n".join(lines + [f"{name}: {json.dumps(record)}" for name, record in records]) + "\n"
@@ -115,7 +120,7 @@ def read_card(path: Path) -> ModelFile:
     conventions = records.one("training file", lambda own: read_conventions(own, schema.names))
     class_counts, rule_counts = records.one("counts", lambda own: _counts(own, n_classes))
 
-    statements = Statements(schema, is_scorecard, positive)
+    statements = Statements(schema, is_scorecard, positive if is_scorecard else None)
     for line in records.others:
         statements.read(*line)
     rules, base = statements.rules(class_counts, rule_counts), statements.base()
@@ -131,7 +136,11 @@ def read_card(path: Path) -> ModelFile:
     else:
         rules = rules.with_bias(base)
     learner = {name: learner[name] for name in ("class", "settings", "kind")}
-    return ModelFile(rules, learner, has_names, conventions, statements.operating_point(rules, saved_point))
+    point = statements.operating_point(rules, saved_point)
+    is_recorded = "training rows" in records  # not in a card of version 1
+    training_rows = records.one("training rows", read_training_rows) if is_recorded else UNRECORDED
+    positive = positive if point is None else point.positive
+    return ModelFile(rules, learner, has_names, conventions, point, positive, training_rows)
 
 
 class _Records:
@@ -146,6 +155,9 @@ class _Records:
                 self._named.setdefault(found[1].lower(), []).append((number, found[2]))
             else:
                 self.others.append((number, text))
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._named
 
     def lines(self, name: str) -> list[Line]:
         if name not in self._named:
@@ -181,9 +193,8 @@ def _schema(
     record: dict[str, Any], columns: list[Any], is_numbered: Any, is_scorecard: bool
 ) -> tuple[Schema, int | None]:
     schema = read_schema({"columns": columns, "classes": record["classes"], "is_numbered": is_numbered})
-    positive = record["positive"]
-    has_one = is_scorecard and len(schema.classes) == 2
-    suits = (type(positive) is int and positive in (0, 1)) if has_one else positive is None
+    positive = read_positive(record["positive"], len(schema.classes))
+    suits = positive is not None or not (is_scorecard and len(schema.classes) == 2)
     require(suits, "its positive class does not suit the card's heading and classes")
     return schema, positive
 

@@ -1,10 +1,13 @@
 """What a model file or a card holds beside its model, and the checks that both readers make of it."""
 
+import base64
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from selearn.data.fingerprint import MOST_BYTES, PRECISIONS, UNRECORDED, Fingerprint, TrainingRows
 from selearn.data.reading import Conventions
 from selearn.errors import InputError
 from selearn.models.base import Model
@@ -20,6 +23,8 @@ class ModelFile(NamedTuple):
     feature_names: bool  # false if the columns' names were made up
     conventions: Conventions
     operating_point: OperatingPoint | None = None
+    positive: int | None = None  # of two classes, the one that is looked for; older files may not say
+    training_rows: TrainingRows = UNRECORDED
 
 
 def failure_reason(error: Exception) -> str:
@@ -54,6 +59,33 @@ def read_point(record: dict[str, Any] | None, n_classes: int) -> OperatingPoint 
     )
     require(type(threshold) is float and 0 <= threshold <= 1, "its threshold is not a probability")
     return OperatingPoint(positive, threshold)
+
+
+def read_positive(positive: Any, n_classes: int) -> int | None:
+    is_sound = positive is None or (n_classes == 2 and type(positive) is int and positive in (0, 1))
+    require(is_sound, "its positive class is not one of two")
+    return positive
+
+
+def training_rows_record(training_rows: TrainingRows) -> list[dict[str, Any] | None]:
+    return [each and asdict(each) | {"bits": base64.b64encode(each.bits).decode()} for each in training_rows]
+
+
+def read_training_rows(records: list[dict[str, Any] | None]) -> TrainingRows:
+    return tuple(None if record is None else _fingerprint(record) for record in records) or UNRECORDED
+
+
+def _fingerprint(record: dict[str, Any]) -> Fingerprint:
+    found = Fingerprint(**record | {"bits": base64.b64decode(record["bits"], validate=True)})
+    is_sound = (
+        type(found.columns) is type(found.precision) is type(found.whole) is int
+        and found.precision in PRECISIONS
+        and 0 < found.sampled <= 1
+        and 0 <= found.chance <= 1
+        and 0 < len(found.bits) <= MOST_BYTES
+    )
+    require(is_sound, "its fingerprint of the training rows has the wrong form")
+    return found
 
 
 def read_noise_matrix(rows: list[list[float]] | None, n_classes: int) -> np.ndarray | None:

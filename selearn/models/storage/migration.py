@@ -1,4 +1,4 @@
-"""Rewriting the content of a version 1 model file as version 2, with the same predictions."""
+"""Rewriting the content of an older model file as that of the next version, with the same predictions."""
 
 import numpy as np
 
@@ -13,6 +13,13 @@ def from_version_1(content: Record) -> Record:
     learner = content["learner"]
     learner = learner | {"settings": _settings(learner["kind"], learner["settings"])}
     return content | {"learner": learner, "model": _model(content["model"], Unpacker(), 1)}
+
+
+def from_version_2(content: Record) -> Record:
+    """Only a threshold or a scorecard named its positive class, and no file recorded its training rows."""
+    model = content["model"]
+    naming = content.get("operating_point") or (model["voting"] if model["type"] == "rules" else {})
+    return content | {"positive": naming.get("positive"), "training_rows": [None]}
 
 
 def _settings(kind: str, given: Record) -> Record:

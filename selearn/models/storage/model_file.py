@@ -11,6 +11,7 @@ from typing import Any
 
 from selearn import __version__
 from selearn.data.files import check_replaceable, replacing
+from selearn.data.fingerprint import UNRECORDED, TrainingRows
 from selearn.data.reading import Conventions
 from selearn.errors import InputError
 from selearn.limits import MAX_MODEL_BYTES, check_limit
@@ -27,8 +28,11 @@ from selearn.models.storage.contents import (
     read_learner,
     read_noise_matrix,
     read_point,
+    read_positive,
+    read_training_rows,
+    training_rows_record,
 )
-from selearn.models.storage.migration import from_version_1
+from selearn.models.storage.migration import from_version_1, from_version_2
 from selearn.models.storage.model_reader import ModelReader
 from selearn.models.storage.records import model_record
 from selearn.models.storage.schemas import read_conventions, read_schema, schema_record
@@ -48,6 +52,8 @@ def save_model(
     feature_names: bool = True,
     conventions: Conventions | None = None,
     operating_point: OperatingPoint | None = None,
+    positive: int | None = None,
+    training_rows: TrainingRows = UNRECORDED,
     overwrite: bool = False,
 ) -> None:
     """Write the file whole, or leave an earlier one as it was. Without `overwrite`, that must be a model."""
@@ -64,6 +70,8 @@ def save_model(
         "schema": schema_record(model.schema),
         "noise_matrix": None if model.noise_matrix is None else model.noise_matrix.tolist(),
         "operating_point": point_record(operating_point),
+        "positive": positive,
+        "training_rows": training_rows_record(training_rows),
         "model": model_record(model),
     }
     body = _compact(content, allow_nan=False)
@@ -88,13 +96,15 @@ def read_model(path: str | os.PathLike[str]) -> ModelFile:
         raise InputError(f"{path}: {error}") from None
     try:
         content = from_version_1(content) if version == 1 else content
+        content = from_version_2(content) if version <= 2 else content
         model = ModelReader(read_schema(content["schema"])).read(content["model"])
         conventions = read_conventions(content["conventions"], model.schema.names)
         model.noise_matrix = read_noise_matrix(content.get("noise_matrix"), len(model.schema.classes))
         point = read_point(content.get("operating_point"), len(model.schema.classes))
-        return ModelFile(
-            model, read_learner(content["learner"]), bool(content["feature_names"]), conventions, point
-        )
+        positive = read_positive(content["positive"], len(model.schema.classes))
+        learner, has_names = read_learner(content["learner"]), bool(content["feature_names"])
+        training_rows = read_training_rows(content["training_rows"])
+        return ModelFile(model, learner, has_names, conventions, point, positive, training_rows)
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
         raise InputError(f"{path}: This model file is not valid: {failure_reason(error)}.") from None
 

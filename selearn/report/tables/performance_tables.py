@@ -19,6 +19,11 @@ _METRICS = {
     "lift": ("lift in the top tenth", ".2f"),
     "cost": ("cost per row", ".3f"),
 }
+_NOT_HELD_OUT = {"found": "rows that are not held out", "unknown": "rows that may not be held out"}
+_OVERLAP_REMARKS = {
+    "found": "Some or all of these rows were used to learn the model's rules, so the scores flatter it.",
+    "unknown": "The starting rules may have been learned from these rows, and then the scores flatter them.",
+}
 
 
 def performance_text(scores: Performance) -> str:
@@ -34,17 +39,21 @@ def headline(scores: Performance) -> str:
         "time": ("Error on later rows", f"{counted(folds, 'period')}, {rows}"),
         "test": ("Test error", rows),
     }[scores.method]
+    if scores.overlap != "none":
+        what = f"Error on {_NOT_HELD_OUT[scores.overlap]}"
     error, guess = scores.summary.loc["error"]
     verdict = {
         "no better": " The model is no better than that guess.",
         "unclear": " The model is no better than that guess, beyond what chance explains.",
-    }.get(scores.verdict, "")
+    }.get(scores.verdict or "", "")
     detail += "" if scores.weights is None else ", weighted"
     return f"{what} ({detail}): {error:.1%}. Majority guess: {guess:.1%}.{verdict}"
 
 
 def remarks(scores: Performance) -> list[str]:
     found = []
+    if scores.overlap != "none":
+        found.append(f"{_OVERLAP_REMARKS[scores.overlap]} There is no verdict. For one, test on new rows.")
     if scores.verdict == "ranks":
         error, guess = scores.summary.loc["error"]
         ranks = f"The model ranks the rows better than chance (AUC {scores.auc:.2f})"
@@ -81,6 +90,8 @@ def _summary(scores: Performance) -> TextTable:
     if "cost" in figures.index:
         note += " Cost is counted in false alarms; the guess gives every row the cheaper class."
     title = {"folds": "Out of fold", "time": "On later rows", "test": "On the test rows"}[scores.method]
+    if scores.overlap != "none":
+        title = f"On {_NOT_HELD_OUT[scores.overlap]}"
     return TextTable(title, [("metric", [_METRICS[name][0] for name in figures.index])], columns, note)
 
 
