@@ -104,7 +104,7 @@ def scaling(scratch: Path) -> None:
 
     one, two = (run(scratch / f"jobs{jobs}", 1500, "--jobs", jobs) for jobs in (1, 2))
     bare = whole_process([sys.executable, "-c", BARE_TRIALS, scratch / "bare", 1500])
-    timings = json.loads((scratch / "jobs1/vary_conj/run.json").read_text())["timings"]
+    timings = json.loads((scratch / "jobs1/vary_conj/environment.json").read_text())["timings"]
     row(
         "Store and runner, over the trials' own time",
         f"{timings['seconds'] / timings['trial_seconds'] - 1:.1%}",

@@ -1,6 +1,7 @@
 """Rymon's Figure 1, drawn from a real search: an SE-tree with its Views, and its primary tree in bold."""
 
 import argparse
+from io import BytesIO
 from itertools import count
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from selearn import ID3Classifier, SETreeClassifier
+from selearn.report.drawings import shows_drawing
 
 ROWS = ["0000-", "0011-", "0101+", "0110-", "1001+", "1010-", "1100+", "1111+", "1011+", "0100-"]
 STYLES = {
@@ -79,5 +81,8 @@ if __name__ == "__main__":
     out = parser.parse_args().out
     out.mkdir(parents=True, exist_ok=True)
     figure = draw()
-    figure.savefig(out / "figure1.png", dpi=150)
-    figure.savefig(out / "figure1.pdf", metadata={"CreationDate": None})
+    for suffix, options in {"png": {"dpi": 150}, "pdf": {"metadata": {"CreationDate": None}}}.items():
+        path, drawn = out / f"figure1.{suffix}", BytesIO()
+        figure.savefig(drawn, format=suffix, **options)
+        if not shows_drawing(path, drawn.getvalue()):
+            path.write_bytes(drawn.getvalue())

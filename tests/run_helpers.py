@@ -75,7 +75,7 @@ def has_stored_some(run_folder):
 
 
 def counts(run_folder):
-    timings = json.loads((run_folder / "run.json").read_text())["timings"]
+    timings = json.loads((run_folder / "environment.json").read_text())["timings"]
     return timings["trials_run"], timings["trials_reused"]
 
 

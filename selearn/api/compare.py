@@ -1,6 +1,5 @@
 """Comparing learners across noise levels on a user's table, as an ordinary run."""
 
-import hashlib
 import json
 import re
 import shlex
@@ -10,12 +9,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from selearn.api.outputs import check_outputs, output_stream
+from selearn.api.outputs import check_outputs
 from selearn.api.results import Results
 from selearn.api.run import Session, prepare
+from selearn.data.files import Output
 from selearn.data.reading import ReadOptions, read_table
 from selearn.errors import InputError, suggest
 from selearn.experiment.config.text import parse_yaml
+from selearn.experiment.storage.migration import is_marked_config
 from selearn.learners.registry import LEARNERS as KINDS
 
 LEARNERS = {
@@ -26,7 +27,6 @@ LEARNERS = {
     "forest": "forest",
 }
 _LIBRARIES = ("xgboost.XGBClassifier", "lightgbm.LGBMClassifier", "catboost.CatBoostClassifier")
-_MARK = "# Written by `selearn compare`, which replaces this file only while it is unedited: "
 _SMALL_TABLE, _LARGE_TABLE = 5_000, 20_000  # rows
 _MOST_TRAINING_ROWS = 50_000
 
@@ -82,18 +82,18 @@ def compare(
 
     name = name or next(each for each in _names(path) if _is_free(out / each, problem))
     session, config = Session(jobs, progress=progress), out / f"{name}.yaml"
-    if config.is_file() and not _is_unedited(config):
-        raise InputError(
-            f"{config} was edited, and is kept. Run it with `selearn run {shlex.quote(str(config))} "
-            f"--out {shlex.quote(str(out))}`, or pass --name to compare under another name."
-        )
+    advice = (
+        f"If it was edited, run it with `selearn run {shlex.quote(str(config))} "
+        f"--out {shlex.quote(str(out))}`, or pass --name to compare under another name."
+    )
+    config_file = Output(config, "config", advice=advice, proof=is_marked_config)
+    config_file.check()
     if path.resolve().is_relative_to((out / name).resolve()):
         raise InputError(f"{path} lies in {out / name}, where the run would write. Pass --name or --out.")
     experiment = prepare(parse_yaml(text), out, (), name, names_flags=True)
     out.mkdir(parents=True, exist_ok=True)
     check_outputs({"--out": config}, [path])
-    with output_stream(config) as stream:
-        stream.write(_marked(text).encode())
+    config_file.write(text.encode())
     results = session.run(experiment._replace(source=shlex.quote(str(config))))
     return Comparison(results, config, plot(results.folder))
 
@@ -181,12 +181,3 @@ def _config_text(values: Mapping[str, Any]) -> str:
         elif value != []:
             lines.append(f"{key}: {spelled(value)}{comments.get(key, '')}")
     return "\n".join(lines) + "\n"
-
-
-def _marked(text: str) -> str:
-    return f"{_MARK}{hashlib.sha256(text.encode()).hexdigest()[:8]}\n{text}"
-
-
-def _is_unedited(config: Path) -> bool:
-    text = config.read_text(encoding="utf-8", errors="replace")
-    return text == _marked(text.partition("\n")[2])

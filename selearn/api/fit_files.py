@@ -1,48 +1,45 @@
-"""The files that `fit` writes. Each is checked before the work starts, and replaces only one of its kind."""
+"""The files that `fit` writes. Each is checked before the work starts."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from selearn.api.fitted import Fitted
 from selearn.api.given_model import FilePath
-from selearn.api.outputs import OVERWRITE, check_outputs, output_stream
-from selearn.api.suspects import is_suspects_file, write_suspects
+from selearn.api.outputs import check_outputs
+from selearn.api.suspects import write_suspects
 from selearn.api.validation import Validation
-from selearn.data.files import check_replaceable
-from selearn.data.reading import Reading
+from selearn.data.files import Output, check_suffix
 from selearn.data.table import Table
 from selearn.errors import InputError
-from selearn.models.storage.model_file import is_model_file
-from selearn.report.drawings import is_drawing, stamped
+from selearn.models.storage.model_file import model_output
+from selearn.report.migration import has_true_stamp
 
 
 class FitFiles:
     def __init__(self, paths: Sequence[FilePath | None], inputs: list[Path], overwrite: bool) -> None:
         """`paths` are those of the model, the suspects and the report."""
-        self.out, self.suspects, self.report = (None if path is None else Path(path) for path in paths)
-        self.overwrite = overwrite
-        check_outputs({"`out`": self.out, "`suspects`": self.suspects, "`report`": self.report}, inputs)
-        if self.report and self.report.suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"`report`: it is a web page, so {self.report} must end in .html.")
-        if self.out and not overwrite:
-            check_replaceable(self.out, is_model_file, "model file", OVERWRITE)
-        if self.report and not overwrite:
-            check_replaceable(self.report, is_drawing, "report", OVERWRITE)
+        out, suspects, report = (None if path is None else Path(path) for path in paths)
+        check_outputs({"`out`": out, "`suspects`": suspects, "`report`": report}, inputs)
+        if suspects:
+            check_suffix(suspects, "`suspects`: the list is a CSV file", (".csv",))
+        if report and report.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"`report`: it is a web page, so {report} must end in .html.")
+        self.out = model_output(out, overwrite) if out else None
+        self.suspects = Output(suspects, "list of suspects", overwrite) if suspects else None
+        self.report = Output(report, "report of a fit", overwrite, proof=has_true_stamp) if report else None
+        for output in filter(None, (self.out, self.suspects, self.report)):
+            output.check()
 
-    def check_suspects(self, reading: Reading) -> None:
-        """An earlier list is known by the table's columns."""
-        if self.suspects and not self.overwrite:
-            check_replaceable(
-                self.suspects, partial(is_suspects_file, reading), "list of suspects", OVERWRITE
-            )
+    def check_suspects(self, reading: object) -> None:
+        if self.suspects:
+            self.suspects.check()
 
     def write(self, fitted: Fitted, data: Any, table: Table, validation: Validation | None) -> None:
         if self.out:
-            fitted.save(self.out, overwrite=self.overwrite)
+            fitted.save(self.out.path, overwrite=self.out.overwrite)
         if self.suspects and fitted.review and validation:
-            with output_stream(self.suspects) as stream:
+            with self.suspects.open() as stream:
                 write_suspects(
                     stream, fitted.reading, table.schema.classes, fitted.review, validation.objections
                 )
@@ -54,5 +51,4 @@ class FitFiles:
             page = render_fit_page(
                 data, fitted.reading, table, fitted._model_file(), scores, fitted.remarks, rules
             )
-            with output_stream(self.report) as stream:
-                stream.write(stamped(self.report, page.encode()))
+            self.report.write(page.encode())

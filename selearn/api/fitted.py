@@ -51,7 +51,7 @@ class Fitted:
         return noise_lines(self.model, self.review, is_estimated)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write a model file. An earlier one is replaced, and any other file only with `overwrite`."""
+        """Write a model file. An unedited one is replaced, and any other file only with `overwrite`."""
         save_model(path=path, overwrite=overwrite, **self._file._asdict())
 
     def _model_file(self) -> ModelFile:

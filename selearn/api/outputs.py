@@ -1,15 +1,12 @@
-"""Where a command's results go: never over its inputs, and never half written."""
+"""Where a command's results go: to files that are not its inputs, or to standard output."""
 
-import csv
 import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from itertools import dropwhile
 from pathlib import Path
 from typing import BinaryIO
 
-from selearn.data.files import replacing
 from selearn.errors import InputError
 
 
@@ -38,34 +35,8 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: list[Path]) -> Non
             raise InputError(f"{other} and {option} both name {path}. Choose two names.")
 
 
-OVERWRITE = "Choose another name, or pass `overwrite=True`."
-
-
-def header_of(path: Path) -> list[str]:
-    """The first line of a CSV file, by which selearn knows its own."""
-    with path.open(encoding="utf-8", errors="replace", newline="") as stream:
-        try:
-            return next(csv.reader(stream), [])
-        except csv.Error:
-            return []
-
-
-def is_predictions_file(path: Path) -> bool:
-    """Id columns may come first. A column added at the end is the user's work."""
-    names = list(dropwhile(lambda name: name != "prediction", header_of(path)))
-    probabilities = names[1:-1] if names[-1:] == ["explanation"] else names[1:]
-    return names[:1] == ["prediction"] and {name.partition("_")[0] for name in probabilities} == {
-        "probability"
-    }
-
-
 @contextmanager
-def output_stream(path: Path | None) -> Iterator[BinaryIO]:
-    """The file, which appears only once it is whole, or else standard output."""
-    if path is None:
-        sys.stdout.flush()
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-    else:
-        with replacing(path) as draft, draft.open("wb") as stream:
-            yield stream
+def standard_output() -> Iterator[BinaryIO]:
+    sys.stdout.flush()
+    yield sys.stdout.buffer
+    sys.stdout.buffer.flush()

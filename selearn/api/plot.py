@@ -62,5 +62,5 @@ def _draw(run: Run, folder: Path, missing_letters: set[str]) -> Section:
 def _write(path: Path, contents: bytes) -> Path:
     place = write_drawing(path, contents)
     if place != path:
-        say(f"{path} is not as selearn wrote it, so it is kept. The new one is {place.name}.")
+        say(f"{path} is not as `selearn plot` wrote it, so it is kept. The new one is {place.name}.")
     return place

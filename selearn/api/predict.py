@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 import numpy as np
 
 from selearn.api.given_model import FilePath, model_file_of, paths_among, rows_for
-from selearn.api.outputs import OVERWRITE, check_outputs, is_predictions_file, output_stream
+from selearn.api.outputs import check_outputs
 from selearn.api.threshold import Decision
 from selearn.data.cells import as_text
-from selearn.data.files import check_replaceable
+from selearn.data.files import Output, check_suffix
 from selearn.data.reading import ReadOptions
 from selearn.data.reading.new_rows import NewRows
 from selearn.data.reading.read_report import typed_classes
@@ -117,15 +117,16 @@ def write_predictions(
 ) -> Predicted:
     """As `predict`, but to a CSV file or binary stream, so that the table may be larger than memory.
 
-    overwrite: replace `out` even if it is not an earlier file of predictions.
+    overwrite: replace `out` even if selearn did not write it, or it was edited since.
     """
     decision = Decision(positive, threshold, miss_cost)
     opened: AbstractContextManager[BinaryIO]
     if isinstance(out, str | PathLike):
         check_outputs({"`out`": Path(out)}, paths_among(model, data))
-        if not overwrite:
-            check_replaceable(Path(out), is_predictions_file, "predictions file", OVERWRITE)
-        opened = output_stream(Path(out))
+        check_suffix(Path(out), "`out`: the predictions are a CSV file", (".csv",))
+        output = Output(Path(out), "predictions file", overwrite)
+        output.check()
+        opened = output.open()
     else:
         opened = nullcontext(out)
     job = _Job(model, data, decision, explain, id, options)

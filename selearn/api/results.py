@@ -12,12 +12,14 @@ import pandas as pd
 from selearn.analysis.analyse import Analysis, analyse
 from selearn.analysis.bias_variance import decompose_run
 from selearn.analysis.grid import first_equal_rows
+from selearn.data.files import has_digest
 from selearn.errors import InputError
 from selearn.experiment.execution.ledger import Ledger
 from selearn.experiment.planning.plan import Plan
 from selearn.experiment.storage.csv_rows import write_rows
+from selearn.experiment.storage.migration import keep_format_1
 from selearn.experiment.storage.predictions import Predictions
-from selearn.experiment.storage.publish import Writer, describe_run, keep_format_1, publish
+from selearn.experiment.storage.publish import Writer, describe_run, publish
 from selearn.experiment.storage.results import (
     BIAS_VARIANCE_FILE,
     CHANGED_LABELS_FILE,
@@ -27,11 +29,10 @@ from selearn.experiment.storage.results import (
     TIMES_FILE,
     TRIALS_FILE,
     Run,
-    file_digest,
     with_levels,
 )
 from selearn.experiment.storage.store import STORE_FILE, Store, damaged_store
-from selearn.report.drawings import FIGURES_FOLDER, REPORT_FILE, is_drawing, remove_drawings
+from selearn.report.drawings import drawings_in, remove_drawings
 from selearn.report.tables.run_files import table_files
 from selearn.stages.metrics.built_in import ALWAYS
 
@@ -43,6 +44,7 @@ class Results:
     run: Run
     analysis: Analysis
     _seconds: dict[str, np.ndarray]
+    _digests: dict[str, str]  # of the files that the run wrote
 
     @property
     def folder(self) -> Path:
@@ -89,9 +91,9 @@ class Results:
 
     def _read(self, name: str) -> pd.DataFrame:
         path = self.folder / name
-        if name not in self.run.info["files"]:
+        if name not in self._digests:
             raise InputError("This run kept no predictions. Run it with `keep_predictions: true`.")
-        if not path.is_file() or file_digest(path) != self.run.info["files"][name]:
+        if not has_digest(path, self._digests[name]):
             raise InputError(f"{path} has changed since this run. Run it again, under a `name` of its own.")
         return pd.read_parquet(path)
 
@@ -152,12 +154,10 @@ def write_results(
     for name, text in table_files(finished, analysis).items():
         writers[name] = partial(Path.write_text, data=text, encoding="utf-8", newline="")
 
-    drawings = filter(is_drawing, [folder / REPORT_FILE, *folder.glob(f"{FIGURES_FOLDER}/*.p[nd][gf]")])
-    if place := keep_format_1(folder, drawings):
+    if place := keep_format_1(folder, drawings_in(folder)):
         say(f"{folder.name}: the results that an earlier selearn wrote here are kept in {place}.")
-    if publish(folder, info, writers, store):
-        remove_drawings(folder)
-    return Results(finished, analysis, seconds)
+    digests = publish(folder, info, writers, store, on_new_results=partial(remove_drawings, folder))
+    return Results(finished, analysis, seconds, digests)
 
 
 def _reasons_by_cell(ledger: Ledger) -> dict[int, list[str]]:

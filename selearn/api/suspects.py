@@ -1,14 +1,11 @@
 """The training rows, ranked by how much the out-of-fold models doubt their labels."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
-from selearn.api.outputs import header_of
 from selearn.data.reading import Reading
-from selearn.data.text import spreadsheet_safe
 from selearn.report.tables.csv_text import csv_header, csv_lines, number_cells, text_cells
 
 if TYPE_CHECKING:
@@ -16,13 +13,6 @@ if TYPE_CHECKING:
 
 _COLUMNS = ("row", "label", "prediction", "doubt", "rules_against", "flagged")
 _BLOCK_ROWS = 50_000
-
-
-def is_suspects_file(reading: Reading, path: Path) -> bool:
-    """Not if it has a column that this table lacks, such as the user's own verdict on each row."""
-    names, possible = header_of(path), _header(reading.conventions.columns)
-    known = list(_COLUMNS[:-1])  # version 0.1.0 wrote no `flagged`
-    return names[: len(known)] == known and set(names) <= set(map(spreadsheet_safe, possible))
 
 
 def _header(identifiers: Iterable[str]) -> list[str]:

@@ -87,7 +87,7 @@ jobs_option = option(
     metavar="N",
     help="Fits to run at once.  [default: all cores]",
 )
-overwrite_option = option("--overwrite", is_flag=True, help="Replace a file that selearn did not write.")
+overwrite_option = option("--overwrite", is_flag=True, help="Replace a file that you wrote or edited.")
 weight_option = option("--weight", metavar="COLUMN", help="Holds each row's weight.")
 
 decision_options = group(

@@ -35,12 +35,12 @@ def predict(model: Path, data: Path, out: Path | None, **options: Any) -> None:
 
     MODEL is a model file or a card. DATA's columns are matched to the model's by name; others are ignored.
     """
-    from selearn.api.outputs import output_stream
+    from selearn.api.outputs import standard_output
     from selearn.api.predict import write_predictions
     from selearn.data.reading.read_report import counted
 
-    with output_stream(None) as standard_output:
-        rows, notes = write_predictions(model, data, out or standard_output, **given(options))
+    with standard_output() as stream:
+        rows, notes = write_predictions(model, data, out or stream, **given(options))
     for note in notes:
         say(note)
     if out is not None:

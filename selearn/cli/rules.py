@@ -24,10 +24,10 @@ def rules(model: Path, **options: Any) -> None:
     The format text is a card to edit, which the other commands read as a model. sql is one SELECT, and
     python is a module without dependencies. All three give the model's own predictions.
     """
-    from selearn.api.outputs import output_stream
+    from selearn.api.outputs import standard_output
     from selearn.api.rules import write_rules
 
-    with output_stream(None) as stream:
+    with standard_output() as stream:
         notes = write_rules(model, stream, **options)
     for note in notes:
         click.echo(note, err=True)

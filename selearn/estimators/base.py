@@ -86,7 +86,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write a JSON model file, which `selearn.load_model` and the command line read.
 
-        An earlier model file is replaced. Any other file is replaced only with `overwrite`.
+        An unedited model file is replaced. Any other file is replaced only with `overwrite`.
         """
         from selearn.models.storage.model_file import save_model
 

@@ -1,94 +1,115 @@
-"""The files that `selearn plot` writes, and telling them from a user's own by what is inside them.
+"""The files that `selearn plot` writes.
 
-Each holds a checksum of its name and its contents. So a file that a user wrote, edited or saved under
-another name is never replaced or removed.
+A figure is left as it is while it shows the same drawing, since its bytes differ between machines: they
+compress differently, and their floats differ in the last bits.
 """
 
-import hashlib
 import re
 import zlib
 from collections.abc import Collection
+from io import BytesIO
 from pathlib import Path
 
-from selearn.data.files import replacing
+import numpy as np
+
+from selearn.data.files import Output
 from selearn.errors import InputError
+from selearn.report.migration import has_true_stamp
 
 FIGURES_FOLDER, REPORT_FILE = "figures", "report.html"
-# A drawing names this as the program that made it, and `write_drawing` puts the checksum in.
-BLANK_STAMP = f"selearn {'0' * 16}"
-_STAMP = re.compile(rb"selearn [0-9a-f]{16}")
 
-# Version 0.1.0 had no stamp. Its figures have one of two widths, and name no program, as matplotlib's do.
-_UNSTAMPED_NAME = re.compile(
-    r"report\.html|(errors|comparison|error_by_nodes|error_by_size|ranks|bias_variance)(_[234])?\.(png|pdf)"
+_PDF_STREAM = re.compile(rb"stream\n(.*?)\nendstream\nendobj\n(?:\d+ 0 obj\n\d+\nendobj\n)?", re.DOTALL)
+_PDF_BOOKKEEPING = re.compile(
+    rb"/Length\s+\d+|/(?:Creator|Producer)\s+\([^)]*\)|\nxref\n[\d\sfn]+|startxref\s+\d+"
 )
-_UNSTAMPED = {
-    ".png": [rb"(?s)\A\x89PNG.{8}IHDR\0\0(\x05\x78|\x03\xe8).{4}\x08\x06.{11}pHYs(\0\0\x1e\xc2){2}.{9}IDAT"],
-    ".pdf": [rb"/MediaBox \[ 0 0 (504|360) ", rb"\+DejaVuSans-Bold", rb"obj\n<< +>>\nendobj\nxref"],
-    ".html": [
-        rb'\A<!doctype html>\s+<html lang="en">\s+<head>\s+<meta charset="utf-8">\s+<meta http-equiv',
-        rb"<body>\s+<h1>selearn report</h1>",
-        rb"</section>\s+</body>\s+</html>\s*\Z",
-    ],
-}
+_PDF_NUMBER = re.compile(rb"(-?\d+(?:\.\d+)?)")
+_PDF_TOLERANCE = 1e-4  # of a point, or of a colour's range
 
 
 def write_drawing(path: Path, contents: bytes) -> Path:
-    """Write to `path`, or beside it if a user's file is there. Return where it went."""
+    """Write to `path`, or beside it if a user's file is there. Return where the drawing is."""
     for place in (path, _spare(path)):
-        if not place.exists() or is_drawing(place):
-            with replacing(place) as draft:
-                draft.write_bytes(stamped(place, contents))
+        output = _output(place)
+        is_shown = shows_drawing(place, contents)
+        if output.is_replaceable():
+            output.write(place.read_bytes() if is_shown else contents)
+            return place
+        if is_shown:  # and it stays the user's
             return place
     raise InputError(
         f"{path} and {place.name} are not as selearn wrote them, so they are not replaced. Move one away."
     )
 
 
+def shows_drawing(path: Path, contents: bytes) -> bool:
+    """Whether the file has these contents, but for differences that cannot be seen."""
+    try:
+        earlier = path.read_bytes()
+        if earlier == contents:
+            return True
+        if path.suffix == ".png":
+            return np.array_equal(_pixels(earlier), _pixels(contents))
+        return path.suffix == ".pdf" and _is_same_pdf(earlier, contents)
+    except (OSError, ValueError, SyntaxError, zlib.error):  # Pillow raises SyntaxError for a damaged PNG
+        return False
+
+
+def drawings_in(run_folder: Path) -> list[Path]:
+    """The files that may be drawings, whoever wrote them."""
+    return [*_figures_in(run_folder / FIGURES_FOLDER), *_reports_in(run_folder)]
+
+
 def remove_drawings(run_folder: Path) -> None:
     """Remove what was drawn from a run's earlier results, since it would pass for the new ones."""
-    remove_figures(run_folder / FIGURES_FOLDER)
-    remove_reports(run_folder)
-    remove_reports(run_folder.parent)
+    _remove([*drawings_in(run_folder), *_reports_in(run_folder.parent)])
 
 
-def remove_figures(folder: Path, keep: Collection[Path] = ()) -> None:
-    _remove([*folder.glob("*.png"), *folder.glob("*.pdf")], keep)
+def remove_figures(folder: Path, keep: Collection[Path]) -> None:
+    _remove(_figures_in(folder), keep)
 
 
-def remove_reports(folder: Path, keep: Collection[Path] = ()) -> None:
-    _remove([folder / REPORT_FILE, _spare(folder / REPORT_FILE)], keep)
+def remove_reports(folder: Path, keep: Collection[Path]) -> None:
+    _remove(_reports_in(folder), keep)
 
 
-def is_drawing(path: Path) -> bool:
-    """Whether selearn wrote this file, under this name, as it is now."""
-    try:
-        contents = path.read_bytes() if path.is_file() else b""
-    except PermissionError:
-        return False
-    if stamp := _STAMP.search(contents):
-        return contents == stamped(path, _restamped(path, contents, stamp[0], BLANK_STAMP.encode()))
-    return bool(_UNSTAMPED_NAME.fullmatch(path.name)) and all(
-        re.search(sign, contents) for sign in _UNSTAMPED[path.suffix]
-    )
+def _figures_in(folder: Path) -> list[Path]:
+    return [*folder.glob("*.png"), *folder.glob("*.pdf")]
 
 
-def _remove(paths: list[Path], keep: Collection[Path]) -> None:
+def _reports_in(folder: Path) -> list[Path]:
+    return [folder / REPORT_FILE, _spare(folder / REPORT_FILE)]
+
+
+def _remove(paths: list[Path], keep: Collection[Path] = ()) -> None:
     for path in paths:
-        if path not in keep and is_drawing(path):
-            path.unlink(missing_ok=True)
+        if path not in keep:
+            _output(path).remove()
+
+
+def _output(path: Path) -> Output:
+    return Output(path, "drawing", advice="Move it away.", proof=has_true_stamp)
 
 
 def _spare(path: Path) -> Path:
     return path.with_suffix(f".selearn{path.suffix}")
 
 
-def stamped(path: Path, contents: bytes) -> bytes:
-    checksum = hashlib.sha256(path.name.encode() + contents).hexdigest()[:16]
-    return _restamped(path, contents, BLANK_STAMP.encode(), f"selearn {checksum}".encode())
+def _pixels(png: bytes) -> np.ndarray:
+    from matplotlib.image import imread
+
+    return imread(BytesIO(png), format="png")
 
 
-def _restamped(path: Path, contents: bytes, old: bytes, new: bytes) -> bytes:
-    if path.suffix == ".png":  # each of its chunks ends in a checksum of its own
-        old, new = (stamp + zlib.crc32(b"tEXtSoftware\0" + stamp).to_bytes(4) for stamp in (old, new))
-    return contents.replace(old, new, 1)
+def _is_same_pdf(first: bytes, second: bytes) -> bool:
+    one, other = _pdf_parts(first), _pdf_parts(second)
+    return one[::2] == other[::2] and np.allclose(
+        list(map(float, one[1::2])), list(map(float, other[1::2])), rtol=0, atol=_PDF_TOLERANCE
+    )
+
+
+def _pdf_parts(pdf: bytes) -> list[bytes]:
+    """Text and numbers in turn, of a PDF as matplotlib lays it out, without its lengths and offsets."""
+    pieces = _PDF_STREAM.split(pdf)
+    pieces[::2] = [b" ".join(_PDF_BOOKKEEPING.sub(b"", objects).split()) for objects in pieces[::2]]
+    pieces[1::2] = map(zlib.decompress, pieces[1::2])
+    return _PDF_NUMBER.split(b"\n".join(pieces))

@@ -132,9 +132,12 @@ def test_a_name_used_again_describes_the_new_settings_and_keeps_the_rest(tmp_pat
         path.write_text("mine")
     selearn.run(SMALL | {"noise": [0.1, 0.7]}, tmp_path)
     assert set(pd.read_csv(folder / "summary.csv").noise) == {0.1, 0.7}
-    assert {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()} == {
+    assert {
+        str(path.relative_to(folder)) for path in folder.rglob("*") if path.suffix not in ("", ".sha256")
+    } == {
         *(
             "run.json",
+            "environment.json",
             "trials.csv",
             "times.csv",
             "trials.sqlite",
@@ -161,9 +164,9 @@ def test_a_dry_run_counts_and_writes_nothing(tmp_path):
     assert "24 trials, 0 stored, 24 to run: about " in CliRunner().invoke(main, arguments).stdout
     assert not (tmp_path / "out").exists()
     folder = selearn.run(tmp_path / "study.yaml", tmp_path / "out", set={"seeds": 1}).folder
-    before = {path: path.read_bytes() for path in folder.iterdir()}
+    before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
     assert "24 trials, 6 stored, 18 to run" in CliRunner().invoke(main, arguments).stdout
-    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+    assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
 
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "configs.md").read_text(encoding="utf-8")

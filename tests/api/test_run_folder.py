@@ -107,7 +107,7 @@ def test_a_users_file_is_never_replaced(tmp_path, name, is_run):
     with (folder / name).open("a") as file:
         file.write("my note\n")
     before = contents(folder)
-    with pytest.raises(selearn.InputError, match=rf"{name} (would be replaced|is damaged)"):
+    with pytest.raises(selearn.InputError, match=rf"{name} is (not a result file|damaged)"):
         run(tmp_path, set={"seeds": 5})
     assert contents(folder) == before
     (folder / name).unlink()
@@ -125,17 +125,28 @@ def test_a_file_that_a_run_no_longer_writes_is_removed_only_if_unedited(tmp_path
 
 def test_a_file_put_there_during_the_run_is_kept_too(tmp_path, monkeypatch):
     monkeypatch.setattr(Session, "_say", lambda *_: (tmp_path / "run" / "summary.csv").write_text("mine"))
-    with pytest.raises(selearn.InputError, match=r"summary\.csv would be replaced"):
+    with pytest.raises(selearn.InputError, match=r"summary\.csv is not a result file"):
         run(tmp_path)
     assert set(contents(tmp_path / "run")) == {"summary.csv", "trials.sqlite"}
 
 
-def test_a_run_that_was_killed_while_replacing_its_files_goes_on(tmp_path):
-    folder = run(tmp_path).folder
-    earlier = (folder / "run.json").read_bytes()
-    run(tmp_path, set={"seeds": 5})
-    (folder / "run.json").write_bytes(earlier)  # it is the last to be replaced
-    assert counts(run(tmp_path, set={"seeds": 5}).folder) == (0, 30)
+@pytest.mark.parametrize("name", ["trials.csv", "summary.csv", "run.json"])
+def test_a_run_that_was_killed_while_replacing_its_files_goes_on(tmp_path, monkeypatch, name):
+    run(tmp_path)
+    rename = Path.replace
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(
+            Path, "replace", lambda draft, path: 1 / 0 if path.name == name else rename(draft, path)
+        )
+        run(tmp_path, set={"seeds": 5})
+    assert counts(run(tmp_path, set={"seeds": 6}).folder) == (6, 30)
+
+
+def test_an_edit_that_leaves_run_json_readable_is_kept(tmp_path):
+    path = run(tmp_path).folder / "run.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"note": "for the paper"}))
+    with pytest.raises(selearn.InputError, match=r"run\.json is not a result file"):
+        run(tmp_path)
 
 
 def test_an_input_among_the_outputs_is_refused(tmp_path):
@@ -184,7 +195,7 @@ def test_a_folder_of_format_1_resumes_with_nothing_lost(tmp_path):
     pd.testing.assert_frame_equal(new.trials[list(old.trials)], old.trials)
     pd.testing.assert_frame_equal(new.bias_variance, old.bias_variance)
     assert new.trials.balanced_error.notna().all()
-    assert load_run(folder).info["format_version"] == 2
+    assert load_run(folder).info["format_version"] == 3
     del before["trials.sqlite"]
     assert contents(folder / "format_1") == before
     assert old_trials(folder / "trials.sqlite") == stored
@@ -194,6 +205,6 @@ def test_a_folder_of_format_1_resumes_with_nothing_lost(tmp_path):
 
 
 def test_a_later_format_is_refused(tmp_path):
-    (tmp_path / "run.json").write_text(json.dumps({"format_version": 3}))
-    with pytest.raises(selearn.InputError, match="format version 3"):
+    (tmp_path / "run.json").write_text(json.dumps({"format_version": 4}))
+    with pytest.raises(selearn.InputError, match="format version 4"):
         load_run(tmp_path)

@@ -176,11 +176,11 @@ def test_a_full_disk_is_named_and_stored_trials_survive(tmp_path, unbroken):
     assert (status, "Is the disk full" in errors) == (1, True)
     assert_resumes(tmp_path, unbroken)
 
-    earlier = {path: path.read_bytes() for path in folder.iterdir()}
+    earlier = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
     fewer = ("run", config, "--set", "seeds=340")  # all stored, so it is the tables that find no room
     status, errors = finish(start(tmp_path, *fewer, preexec_fn=limit_files_to(70_000)))
     assert (status, "Cannot write the results" in errors) == (1, True)
-    assert {path: path.read_bytes() for path in folder.iterdir()} == earlier
+    assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == earlier
 
 
 def test_it_runs_where_no_compile_cache_can_be_written(tmp_path):

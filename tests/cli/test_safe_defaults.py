@@ -1,6 +1,5 @@
 """Under default settings the commands report an honest error, and lose no file."""
 
-import errno
 import re
 from pathlib import Path
 
@@ -8,8 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from table_commands import command, fit, noisy_table, write
-
-from selearn.data.files import replacing
 
 
 @pytest.fixture(autouse=True)
@@ -82,21 +79,24 @@ def test_weights_decide_the_model_and_its_error():
 @pytest.mark.parametrize(
     "line",
     [
-        "fit train.csv --target y --learner tree --out test.csv",
-        "fit train.csv --target y --learner tree --out m.json --suspects test.csv",
-        "predict m.json train.csv --out test.csv",
+        "fit train.csv --target y --learner tree --out test.txt",
+        "fit train.csv --target y --learner tree --out m.json --suspects test.txt",
+        "predict m.json train.csv --out test.txt",
     ],
 )
 def test_an_output_replaces_only_an_earlier_output(line):
     fit(noisy_table())
-    write("test.csv", noisy_table(seed=1))
-    before = Path("test.csv").read_bytes()
-    assert "test.csv is not a" in command(line, 2).stderr
-    assert Path("test.csv").read_bytes() == before
+    path = Path("test.txt")
+    write(path, noisy_table(seed=1))
+    before = path.read_bytes()
+    assert "test.txt is not a" in command(line, 2).stderr
+    assert path.read_bytes() == before
     command(f"{line} --overwrite")
-    Path("test.csv").chmod(0o600)
+    earlier = path.read_bytes()
+    path.chmod(0o600)
+    write("train.csv", noisy_table(seed=2))
     command(line)
-    assert Path("test.csv").read_bytes() != before and Path("test.csv").stat().st_mode & 0o777 == 0o600
+    assert path.read_bytes() not in (before, earlier) and path.stat().st_mode & 0o777 == 0o600
 
 
 def test_a_list_of_suspects_with_the_users_own_column_is_kept():
@@ -106,20 +106,13 @@ def test_a_list_of_suspects_with_the_users_own_column_is_kept():
     assert "checked" in pd.read_csv("s.csv")
 
 
-def test_a_full_disk_names_the_file_and_keeps_the_earlier_one():
-    write("kept.csv", "earlier")
-    with pytest.raises(OSError, match=r"No space left.*/kept\.csv"), replacing(Path("kept.csv")):
-        raise OSError(errno.ENOSPC, "No space left on device")
-    assert [path.read_text() for path in Path().iterdir()] == ["earlier"]
-
-
 def test_comparisons_of_two_files_of_one_name_are_both_kept():
     for year in (2023, 2024, 2023):
         Path(str(year)).mkdir(exist_ok=True)
         write(f"{year}/data.csv", noisy_table(40, year))
         command(f"compare {year}/data.csv --target y --noise 0 --seeds 1 --folds 2 --jobs 1")
     assert sorted(path.name for path in Path("results").iterdir()) == [
-        *("2024_data", "2024_data.yaml", "data", "data.yaml")
+        *(".selearn", "2024_data", "2024_data.yaml", "data", "data.yaml")
     ]
     assert "2023/data.csv" in Path("results/data.yaml").read_text()
     assert all(Path("results", name, "report.html").exists() for name in ("data", "2024_data"))

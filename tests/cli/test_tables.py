@@ -89,9 +89,9 @@ def test_suspects_lead_with_the_flipped_rows(learner):
 def test_bad_input_is_refused_and_no_file_changes(line, cause):
     fit(noisy_table(), options="--folds 0")
     Path("link.csv").symlink_to("train.csv")
-    before = {path: path.read_bytes() for path in Path().iterdir()}
+    before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
     assert cause in command(line, 2).stderr
-    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+    assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
 
 
 def test_compare_is_a_run_whose_config_can_be_edited():

@@ -1,9 +1,13 @@
 """`selearn plot` beside a user's own files, and with names that matplotlib's font lacks."""
 
-import os
+import json
+import platform
 import shutil
+import subprocess
+from io import BytesIO
 from pathlib import Path
 
+import matplotlib
 import pytest
 from click.testing import CliRunner
 from fontTools.fontBuilder import FontBuilder
@@ -17,8 +21,10 @@ from selearn.api.plot import plot
 from selearn.api.run import run
 from selearn.cli.main import main
 from selearn.errors import InputError
+from selearn.report import drawings
 from selearn.report.figures import fonts
 
+ROOT = Path(__file__).parents[2]
 SMALL = {"problem": {"kind": "dnf", "attributes": 7, "conj": 2, "lits": 2}, "seeds": 2}
 
 
@@ -52,7 +58,7 @@ def test_a_users_files_outlast_plot_and_new_results(tmp_path):
     Image.open(figures / "errors.selearn.png").verify()
     small_run(tmp_path, seeds=3)
     assert contents_of(*own) == before
-    assert {*figures.iterdir(), *folder.glob("*.html")} == set(own)
+    assert {*figures.glob("*.p??"), *folder.glob("*.html")} == set(own)
 
 
 def test_a_copy_or_an_edit_of_a_drawing_is_the_users(tmp_path):
@@ -68,16 +74,78 @@ def test_a_copy_or_an_edit_of_a_drawing_is_the_users(tmp_path):
         plot(folder)
 
 
-def test_drawings_of_the_first_release_are_replaced_and_its_claims_checked(old_run):
-    figures = old_run / "figures"
-    ours = [old_run / "report.html", figures / "errors.png", figures / "errors.pdf"]
-    for name in "errors_2024.png", "comparison.png", "comparison.pdf":
-        shutil.copy(figures / f"errors{Path(name).suffix}", figures / name)
-    before = contents_of(*ours)
-    assert plot(old_run) == ours[0]
-    assert not set(contents_of(*ours)) & set(before)
-    assert sorted(os.listdir(figures)) == ["errors.pdf", "errors.png", "errors_2024.png"]
+def test_drawings_of_the_first_release_are_kept_and_its_claims_checked(old_run):
+    old = [old_run / "report.html", old_run / "figures" / "errors.png", old_run / "figures" / "errors.pdf"]
+    before = contents_of(*old)
+    assert plot(old_run) == old_run / "report.selearn.html"
+    assert contents_of(*old) == before
     assert [claim.verdict for claim in check(old_run)] == ["holds"]
+
+
+@pytest.mark.parametrize("absent", [[], ["trials.csv", "times.csv", "trials.sqlite"], ["run.json"]])
+def test_a_folder_of_format_2_is_known_by_its_checksums(tmp_path, absent):
+    folder = shutil.copytree(Path(__file__).parent / "plotted_by_0_2_0", tmp_path / "study")
+    assert plot(folder) == folder / "report.html"
+    shutil.copytree(Path(__file__).parent / "plotted_by_0_2_0", folder, dirs_exist_ok=True)
+    shutil.rmtree(folder / "figures" / ".selearn")
+    for name in absent:
+        (folder / name).unlink()
+    plot(small_run(tmp_path, seeds=3))
+    assert {path.name for path in folder.glob("figures/*.p??")} == {"errors.png", "errors.pdf"}
+    assert json.loads((folder / "run.json").read_text())["format_version"] == 3
+
+
+@pytest.mark.parametrize("name", ["summary.csv", "run.json"])
+def test_an_edited_file_of_format_2_is_kept(tmp_path, name):
+    path = shutil.copytree(Path(__file__).parent / "plotted_by_0_2_0", tmp_path / "study") / name
+    path.write_bytes(path.read_bytes().replace(b"DT", b"tree"))
+    with pytest.raises(InputError, match=name):
+        small_run(tmp_path)
+
+
+@pytest.mark.skipif(not shutil.which("git") or not (ROOT / ".gitignore").exists(), reason="needs a checkout")
+def test_results_reproduced_in_a_clone_on_another_machine_leave_the_tree_clean(tmp_path, monkeypatch):
+    def git(folder, *words):
+        words = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org", *words]
+        return subprocess.run(words, cwd=folder, check=True, capture_output=True, text=True).stdout
+
+    first, clone = tmp_path / "first", tmp_path / "clone"
+    plot(small_run(first / "results").parent)
+    shutil.copy(ROOT / ".gitignore", first)
+    for words in ["init"], ["add", "."], ["commit", "-m", "Add results"], ["clone", ".", clone]:
+        git(first, *words)
+
+    save = Figure.savefig
+
+    def save_otherwise(figure, file, *, format, **options):
+        options |= {"pil_kwargs": {"compress_level": 1}} if format == "png" else {}
+        with matplotlib.rc_context({"pdf.compression": 1}):
+            save(figure, file, format=format, **options)
+
+    monkeypatch.setattr(Figure, "savefig", save_otherwise)
+    monkeypatch.setattr(platform, "machine", lambda: "another")
+    plot(small_run(clone / "results").parent)
+    assert git(clone, "status", "--porcelain") == ""
+    assert "another" in (clone / "results" / "study" / "environment.json").read_text()
+    plot(small_run(clone / "results", seeds=3).parent)
+    assert " M results/study/figures/errors.pdf" in git(clone, "status", "--porcelain")
+
+
+@pytest.mark.parametrize("suffix", ["png", "pdf"])
+def test_only_a_difference_that_can_be_seen_makes_another_drawing(tmp_path, suffix):
+    def drawn(x=0.3, text="12", color="black"):
+        figure, file = Figure((2, 1)), BytesIO()
+        figure.text(x, 0.5, text, color=color)
+        figure.savefig(file, format=suffix, metadata={"CreationDate": None})
+        return file.getvalue()
+
+    path = tmp_path / f"figure.{suffix}"
+    path.write_bytes(drawn())
+    assert drawings.shows_drawing(path, drawn(x=0.3 + 1e-11))
+    for other in drawn(x=0.32), drawn(text="21"), drawn(color="0.01"):
+        assert not drawings.shows_drawing(path, other)
+    path.write_bytes(drawn()[:300])
+    assert not drawings.shows_drawing(path, drawn())
 
 
 def write_font(path, letters):

@@ -47,7 +47,7 @@ def test_plot_covers_every_run_and_keeps_the_users_files(tmp_path):
     (first / "figures" / "mine.png").write_text("earlier")
     done = selearn("plot", tmp_path)
     assert (done.exit_code, done.stdout) == (0, f"{tmp_path / 'report.html'}\n")
-    assert sorted(os.listdir(first / "figures")) == ["errors.pdf", "errors.png", "mine.png"]
+    assert sorted(os.listdir(first / "figures")) == [".selearn", "errors.pdf", "errors.png", "mine.png"]
     assert (second / "figures" / "bias_variance.pdf").exists()
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert page.count("data:image/png") == 4  # the main figure also opens the page

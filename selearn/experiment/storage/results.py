@@ -1,10 +1,10 @@
 """A finished run, and reading it from its folder."""
 
-import hashlib
 import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
@@ -21,6 +21,8 @@ from selearn.stages.metrics.built_in import ERROR
 
 FORMAT_VERSION = 3
 INFO_FILE, TRIALS_FILE, TIMES_FILE = "run.json", "trials.csv", "times.csv"
+# What varies between runs of one config is kept apart, so that run.json can be committed with the tables.
+ENVIRONMENT_FILE, ENVIRONMENT_KEYS = "environment.json", ("code", "versions", "machine", "timings")
 MORE_SEEDS_FOLDER = "more_seeds"
 BIAS_VARIANCE_FILE = "bias_variance.csv"
 PREDICTIONS_FILE, CHANGED_LABELS_FILE = "predictions.parquet", "changed_labels.parquet"
@@ -45,7 +47,7 @@ class Run:
     axes: list[str]  # column names, the slowest to change first
     learners: list[str]  # the majority guess included
     trials: pd.DataFrame
-    info: dict[str, Any]  # run.json
+    info: dict[str, Any]  # run.json and environment.json
     bias_variance: pd.DataFrame | None = None
 
     @property
@@ -176,11 +178,6 @@ def find_runs(directory: Path | str) -> list[Path]:
     )
 
 
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def read_info(folder: Path) -> dict[str, Any]:
     """run.json, with the keys of the current format whatever its `format_version`."""
     path = folder / INFO_FILE
@@ -189,7 +186,9 @@ def read_info(folder: Path) -> dict[str, Any]:
         version = info["format_version"]
         if version == 1:  # which measured only the error, and listed its files without their digests
             info |= {"metrics": [ERROR._asdict()], "files": dict.fromkeys(info["files"], "")}
-        if version in range(1, FORMAT_VERSION + 1):
+        if version == FORMAT_VERSION:
+            return info | _environment(folder)
+        if version in (1, 2):
             return info | {"files": {name: str(digest) for name, digest in info["files"].items()}}
     except FileNotFoundError:
         raise InputError(f"{folder} is no finished run: it has no {INFO_FILE}.") from None
@@ -198,6 +197,14 @@ def read_info(folder: Path) -> dict[str, Any]:
             f"{path} is damaged, or was not written by selearn. Move it away to run here."
         ) from None
     raise InputError(f"{path} has format version {version}; this selearn reads up to {FORMAT_VERSION}.")
+
+
+def _environment(folder: Path) -> dict[str, Any]:
+    """No result depends on it, and a clone may lack it."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        environment = json.loads((folder / ENVIRONMENT_FILE).read_bytes())
+        return {key: environment[key] for key in ENVIRONMENT_KEYS}
+    return {}
 
 
 def load_run(folder: Path | str) -> Run:

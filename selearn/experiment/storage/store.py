@@ -21,13 +21,13 @@ from selearn.errors import InputError, WorkError
 from selearn.experiment.storage.predictions import checksum
 
 STORE_FILE = "trials.sqlite"
-FORMAT_VERSION = 2  # of the store, which need not change when that of run.json does
+FORMAT_VERSION = 3  # of the store, which need not change when that of run.json does
 # Format 1 has only a table `trials`, which is left as it is. Its keys are those of older code.
+# Format 2 has these tables, and also `written`.
 _TABLES = f"""
     BEGIN;
-    CREATE TABLE batches (layout, records, checksum);
-    CREATE TABLE predictions (checksum INTEGER PRIMARY KEY, data);
-    CREATE TABLE written (digest);
+    CREATE TABLE IF NOT EXISTS batches (layout, records, checksum);
+    CREATE TABLE IF NOT EXISTS predictions (checksum INTEGER PRIMARY KEY, data);
     PRAGMA user_version = {FORMAT_VERSION};
     COMMIT
 """
@@ -103,14 +103,12 @@ class Store:
             self._insert(changed.values())
             self._connection.executemany("DELETE FROM predictions WHERE checksum = ?", zip(unused - used))
 
-    def written(self) -> set[str]:
-        """The digests of the files that runs have written in this folder."""
-        rows = () if self._is_empty else self._connection.execute("SELECT CAST(digest AS BLOB) FROM written")
+    def digests_of_format_2(self) -> set[str]:
+        """Those of the files that runs of that format wrote in this folder."""
+        if not self._connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'written'").fetchone():
+            return set()
+        rows = self._connection.execute("SELECT CAST(digest AS BLOB) FROM written")
         return {digest.decode(errors="replace") for (digest,) in rows if digest}
-
-    def note_written(self, digests: Iterable[str]) -> None:
-        with self._connection:
-            self._connection.executemany("INSERT INTO written VALUES (?)", zip({*digests} - self.written()))
 
     def _insert(self, batches: Iterable[Records]) -> None:
         stored = [(json.dumps(layout).encode(), rows.tobytes()) for layout, rows in batches if len(rows)]
@@ -158,7 +156,7 @@ def open_store(folder: Path, read_only: bool = False) -> Iterator[Store]:
                 connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
                 if version < FORMAT_VERSION:
                     connection.executescript(_TABLES)
-            yield Store(connection, is_empty=read_only and version < FORMAT_VERSION)
+            yield Store(connection, is_empty=read_only and version < 2)
     except sqlite3.DatabaseError as error:
         raise _explained(error, path) from error
 

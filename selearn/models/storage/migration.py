@@ -1,4 +1,8 @@
-"""Rewriting the content of an older model file as that of the next version, with the same predictions."""
+"""Model files of earlier releases: reading them with the same predictions, and knowing them unedited."""
+
+import hashlib
+import re
+from pathlib import Path
 
 import numpy as np
 
@@ -7,6 +11,17 @@ from selearn.models.storage.arrays import Unpacker, pack, require
 from selearn.models.storage.records import Record
 
 _DEEPEST = 4
+_HEAD = re.compile(rb'{"format": "selearn model", "version": \d+, "sha256": "(\w{64})",\n"content": ')
+
+
+def is_as_saved(path: Path) -> bool:
+    """Model files of 0.1.0 and 0.2.0 have no record beside them, but their own checksum covers them."""
+    with path.open("rb") as stream:
+        if not (head := _HEAD.match(stream.read(200))):
+            return False
+        stream.seek(head.end())
+        rest = stream.read()
+    return rest.endswith(b"}\n") and hashlib.sha256(rest[:-2]).hexdigest() == head[1].decode()
 
 
 def from_version_1(content: Record) -> Record:

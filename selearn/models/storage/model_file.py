@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from selearn import __version__
-from selearn.data.files import check_replaceable, replacing
+from selearn.data.files import Output, check_suffix
 from selearn.data.fingerprint import UNRECORDED, TrainingRows
 from selearn.data.reading import Conventions
 from selearn.errors import InputError
@@ -32,16 +32,21 @@ from selearn.models.storage.contents import (
     read_training_rows,
     training_rows_record,
 )
-from selearn.models.storage.migration import from_version_1, from_version_2
+from selearn.models.storage.migration import from_version_1, from_version_2, is_as_saved
 from selearn.models.storage.model_reader import ModelReader
 from selearn.models.storage.records import model_record
 from selearn.models.storage.schemas import read_conventions, read_schema, schema_record
 
-__all__ = ["ModelFile", "is_model_file", "read_model", "save_model"]
+__all__ = ["ModelFile", "model_output", "read_model", "save_model"]
 
 FORMAT, VERSION = "selearn model", 3
 _SIGNATURE = re.compile(rf'"format"\s*:\s*"{FORMAT}"'.encode())
 _CONTENT = b'\n"content": '
+
+
+def model_output(path: Path, overwrite: bool) -> Output:
+    check_suffix(path, "A model file is JSON", (".json",))
+    return Output(path, "model file", overwrite, proof=is_as_saved)
 
 
 def save_model(
@@ -56,12 +61,12 @@ def save_model(
     training_rows: TrainingRows = UNRECORDED,
     overwrite: bool = False,
 ) -> None:
-    """Write the file whole, or leave an earlier one as it was. Without `overwrite`, that must be a model."""
+    """Write the file whole, or leave an earlier one as it was. Without `overwrite`, that must be unedited."""
     path = Path(path)
     if not path.parent.is_dir() or path.is_dir():
         raise InputError(f"{path}: {'this is a folder' if path.is_dir() else 'there is no such folder'}.")
-    if not overwrite:
-        check_replaceable(path, is_model_file, "model file")
+    output = model_output(path, overwrite)
+    output.check()
     content = {
         "written_by": __version__,
         "learner": learner_record(learner),
@@ -77,7 +82,7 @@ def save_model(
     body = _compact(content, allow_nan=False)
     check_limit("Bytes in the model file", len(body), MAX_MODEL_BYTES, "Fit a smaller model.")
     head = f'{{"format": "{FORMAT}", "version": {VERSION}, "sha256": "{_digest(body)}",'
-    with replacing(path) as draft, draft.open("wb") as stream:
+    with output.open() as stream:
         stream.writelines([head.encode(), _CONTENT, body, b"}\n"])
         stream.flush()
         os.fsync(stream.fileno())

@@ -16,7 +16,6 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from rich.cells import cell_len
 
-from selearn.report.drawings import BLANK_STAMP
 from selearn.report.figures.charts import Chart, DotPanel, LinePanel, Series
 from selearn.report.figures.fitting import fitted
 from selearn.report.figures.fonts import fonts_for, quiet_fonts
@@ -61,9 +60,9 @@ def render(chart: Chart, title: str) -> dict[str, bytes]:
     with matplotlib.style.context(["default", _STYLE, {"font.family": fonts.families}]), quiet_fonts():
         figure = draw(chart, title)
         png, pdf = BytesIO(), BytesIO()
-        figure.savefig(png, format="png", dpi=200, metadata={"Software": BLANK_STAMP})
+        figure.savefig(png, format="png", dpi=200, metadata={"Software": "selearn"})
         figure.set_layout_engine(None)  # laid out already; with "none", savefig would still draw twice
-        metadata = {"CreationDate": None, "Creator": BLANK_STAMP, "Producer": None}
+        metadata = {"CreationDate": None, "Creator": "selearn", "Producer": None}
         figure.savefig(pdf, format="pdf", metadata=metadata)
     return {"png": png.getvalue(), "pdf": pdf.getvalue()}
 

@@ -9,7 +9,6 @@ from selearn.data.reading import Reading
 from selearn.data.table import Table
 from selearn.models.rules import RuleSet
 from selearn.models.storage.model_file import ModelFile
-from selearn.report.drawings import BLANK_STAMP
 from selearn.report.pages.curves import SIZE, plots, plotted_classes
 from selearn.report.pages.templates import render
 from selearn.report.tables.fit_summary import reading_lines
@@ -31,7 +30,6 @@ def render_fit_page(
     settings = {name: value for name, value in file.learner["settings"].items() if name != "start_rules"}
     return render(
         "fit_page.html.jinja",
-        stamp=BLANK_STAMP,
         target=reading.conventions.target,
         headlines=list(map(headline, scores)),
         remarks=[*remarks(shown), *shown.notes] if shown else [],

@@ -3,7 +3,6 @@
 from typing import get_args
 
 from selearn.experiment.config.claims import Verdict
-from selearn.report.drawings import BLANK_STAMP
 from selearn.report.pages.section import Section
 from selearn.report.pages.templates import render
 from selearn.report.pages.terms import terms_in
@@ -39,7 +38,6 @@ def render_page(sections: list[Section]) -> str:
             if not claim.as_expected and claim.final.verdict != "fails"
         ],
         terms=terms_in(" ".join(section.text for section in runs), kinds, bool(claims)),
-        stamp=BLANK_STAMP,
     )
 
 
