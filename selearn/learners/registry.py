@@ -1,7 +1,7 @@
 """The learners by name: checking their settings, and fitting one."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,6 +13,7 @@ from selearn.data.table import Table
 from selearn.errors import InputError, suggest
 from selearn.learners import settings as declared
 from selearn.learners.fit_cache import FitCache
+from selearn.learners.positive_class import positive_class
 from selearn.learners.row_weights import weighted
 from selearn.learners.settings import Settings, WeightSettings
 
@@ -104,6 +105,11 @@ def models_noise(settings: Settings, table: Table) -> bool:
 
 def fit_model(settings: Settings, table: Table, cache: FitCache | None = None) -> "Model":
     kind = kind_of(settings)
+    if isinstance(settings, declared.SETreeCVSettings):  # before weights change what the table's rows are
+        positive = positive_class(table, settings.positive)
+        settings = (
+            settings if positive is None else replace(settings, positive=table.schema.classes[positive])
+        )
     if table.weights is not None and not settings._takes_weights:
         able = ", ".join(name for name, learner in LEARNERS.items() if learner.takes_weights)
         raise InputError(f"The learner {kind} cannot use row weights. These can: {able}.")

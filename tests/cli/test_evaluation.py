@@ -107,6 +107,16 @@ def test_an_estimator_remembers_its_positive_class(model, positive):
         assert scores.classes[scores.positive] == positive
 
 
+@pytest.mark.parametrize("factor", [10, 10.5, 40])
+def test_the_positive_class_is_the_rarer_by_rows_under_any_weights(factor):
+    X, y = pd.DataFrame({"x": np.arange(200)}), np.where(np.arange(200) < 20, "yes", "no")
+    weights = np.where(y == "yes", factor, 1)
+    by_class = selearn.SETreeClassifierCV(max_rules=2, class_weight={"yes": factor, "no": 1}).fit(X, y)
+    by_row = selearn.SETreeClassifierCV(max_rules=2).fit(X, y, weights)
+    fitted = selearn.fit(X.assign(w=weights), y, weight="w", max_rules=2, folds=0)
+    assert by_class.model_.positive == by_row.model_.positive == fitted.model.positive == 1
+
+
 def random_labels(rows=100, seed=2):
     """So many columns that a card finds rules, which hold on these rows alone."""
     draw = np.random.default_rng(seed)
