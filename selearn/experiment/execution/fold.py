@@ -63,7 +63,7 @@ class Fold:
         keep_groups: bool,
     ) -> None:
         self.population, self.seed, self.number = population, seed, number
-        tested = population.tested
+        tested, weights = population.tested, population.tested.weights
         self.rows = FoldRows(
             train=train_rows,
             test=test_rows,
