@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from selearn.api.fit_settings import (
     setting_values,
 )
 from selearn.api.fitted import Fitted
-from selearn.api.folds import plan_folds
+from selearn.api.folds import cases_to_split, plan_folds
 from selearn.api.given_model import FilePath, model_file_of, paths_among, with_target
 from selearn.api.threshold import Decision
 from selearn.api.validation import class_shares, fit_and_validate
@@ -26,7 +26,8 @@ from selearn.data.fingerprint import UNRECORDED, Overlap, fingerprint, overlap
 from selearn.data.groups import group_remarks, row_groups
 from selearn.data.leakage import leakage_remarks
 from selearn.data.reading import Reading, ReadOptions, read_frame, read_table
-from selearn.data.table import Table
+from selearn.data.table import Table, TableSize
+from selearn.data.weights import in_observations
 from selearn.errors import InputError
 from selearn.experiment.execution.progress import progress_bar
 from selearn.learners.positive_class import positive_class
@@ -36,6 +37,7 @@ from selearn.models.storage.model_file import ModelFile
 from selearn.stages.problems.tables import count_copied
 
 _FOLDS = 5
+_COUNTS_NOTE = "The weights are taken as counts of {:,} observations, which are shared among the folds."
 _KNOWN_GROUPS_NOTE = "In the split by time, however, a group's earlier rows may train for its later ones."
 
 
@@ -114,7 +116,14 @@ def fit(
         values["positive"] = classes[label]
     if monotonic:
         values["monotonic_cst"] = monotonic_constraints(monotonic, table.schema, label)
-    plan = plan_folds(table, None if known_groups else groups, reading.times, folds, seed) if folds else None
+    rows = in_observations(table)
+    size = cast(TableSize, rows.size)
+    if folds and not by_time and (cases := cases_to_split(rows)) is not None:
+        if suspects:
+            raise InputError("`suspects` needs a row for each observation, but this is a table of counts.")
+        rows, groups = cases, row_groups(cases)
+        reading.report.notes.append(_COUNTS_NOTE.format(size.observations))
+    plan = plan_folds(rows, None if known_groups else groups, reading.times, folds, seed) if folds else None
     if plan is None and suspects:
         raise InputError("`folds`: one row is too few to hold any out. Pass `folds=0`, without `suspects`.")
     held_out = None if test is None else _read_test(test, reading, table, read_options)
@@ -128,7 +137,7 @@ def fit(
     n_fits = 1 if plan is None else int(plan.of_rows.max()) + 2
     with progress_bar(f"Fitting {learner}", 0, n_fits, progress) as advance:
         model, validation = fit_and_validate(
-            table,
+            rows,
             settings,
             plan.of_rows if plan else None,
             jobs,
@@ -141,20 +150,19 @@ def fit(
         )
     inherited_rows = () if not has_start_rules else UNRECORDED if card is None else card.training_rows
     training_rows = tuple(dict.fromkeys([*inherited_rows, fingerprint(table)]))
-    file = ModelFile(
-        model, {"kind": learner, "settings": values}, True, reading.conventions, point, label, training_rows
-    )
+    record = {"kind": learner, "settings": values, "table_size": size._asdict()}
+    file = ModelFile(model, record, True, reading.conventions, point, label, training_rows)
     out_of_fold = tested = review = None
     if validation is not None:
         method: Method = "time" if by_time else "folds"
         seen = _overlap_with(card, data, reading, read_options) if has_start_rules else "none"
         out_of_fold = Scores(
-            validation.answers, classes, method, label, table.weights, groups, miss_cost, overlap=seen
+            validation.answers, classes, method, label, rows.weights, groups, miss_cost, overlap=seen
         )
     if validation is not None and validation.probabilities is not None:
         from selearn.learners.self_tuning.label_noise.review import review_labels
 
-        review = review_labels(table, validation.probabilities, getattr(settings, "label_noise", None))
+        review = review_labels(rows, validation.probabilities, getattr(settings, "label_noise", None))
     if held_out is not None:
         tested = score(file, held_out, shares, label, point, miss_cost)
     fitted = Fitted(file, reading, out_of_fold, tested, review)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selearn.data.table import Table
+from selearn.data.weights import lists_classes_apart, written_out
 from selearn.errors import InputError
 from selearn.stages.problems.population import Population
 from selearn.stages.splits import Split, TimeSplit
@@ -15,6 +16,17 @@ from selearn.stages.splits import Split, TimeSplit
 class Folds(NamedTuple):
     of_rows: np.ndarray  # the fold that tests each row, or -1
     training_rows: Callable[[int], np.ndarray]
+
+
+def cases_to_split(table: Table) -> Table | None:
+    """A table of counts written out, or None if the rows can be split as they are.
+
+    To hold out a row of counts would leave only the other classes' rows of its case to learn from.
+    """
+    if table.repeats is None or table.groups is not None:
+        return None
+    listed = table.take(np.flatnonzero(table.repeats))
+    return written_out(listed) if table.repeats.max() > 1 and lists_classes_apart(listed) else None
 
 
 def plan_folds(

@@ -15,6 +15,7 @@ from selearn.data.table import Table, TableSize
 from selearn.errors import InputError
 
 LARGEST_TOTAL = 2**30  # of the whole numbers that a tree counts in
+MOST_WRITTEN_ROWS = 100_000  # about the most that counts are written out as
 
 # Of a sample's rows. With more, a learner would take one row for a pattern.
 _MOST_REPEATS, _MOST_MEAN_REPEATS = 10, 4
@@ -68,6 +69,17 @@ def in_observations(table: Table) -> Table:
     return replace(table, weights=repeats.astype(np.float64), repeats=repeats, size=size)
 
 
+def written_out(table: Table) -> Table:
+    """A table in observations with its counts as repeated rows, which can be shared among folds."""
+    size, weights, repeats = table.size, table.weights, table.repeats
+    if size is None or weights is None or repeats is None:
+        return table
+    if size.observations > MOST_WRITTEN_ROWS:  # fewer repeats, and each weighs more
+        repeats = np.ceil(repeats * (MOST_WRITTEN_ROWS / size.observations)).astype(np.int64)
+    each = replace(table, weights=weights / np.maximum(repeats, 1), repeats=None)
+    return each.take(np.arange(len(table)).repeat(repeats))
+
+
 def with_total(weights: np.ndarray, total: float) -> np.ndarray:
     """The weights scaled to this sum, less the last bits, which would depend on their unit and order."""
     shares = weights / weights.max()
@@ -104,17 +116,25 @@ def _smallest_whole_numbers(
 
 
 def _is_table_of_counts(table: Table) -> bool:
-    """Whether the rows list cases that recur, and are no sample of individuals. The weights have no say.
+    """Whether the rows list cases that recur, and are no sample of individuals. The weights have no say."""
+    return _is_small(table) or lists_classes_apart(table)
+
+
+def _is_small(table: Table) -> bool:
+    if len(table) > _SMALL_TABLE_ROWS:
+        return False
+    return math.prod(len(np.unique(cells)) for cells in table.columns) <= _SMALL_TABLE_COMBINATIONS
+
+
+def lists_classes_apart(table: Table) -> bool:
+    """Whether equal features are listed once for each class, as only a table of counts does.
 
     In a sample, rows with equal features share their label at least as often as any two rows do.
-    A table of counts lists such rows once for each label, so they share it less often.
     """
-    if len(table) <= _SMALL_TABLE_ROWS:
-        combinations = math.prod(len(np.unique(cells)) for cells in table.columns)
-        if combinations <= _SMALL_TABLE_COMBINATIONS:
-            return True
     keys = cell_keys(table)
     pairs, agreeing = _equal_pairs(keys), _equal_pairs(keys + table.labels.astype(np.uint64))
+    if _is_small(table) and not agreeing:  # too few pairs for a test, so half of the rows must be in one
+        return 4 * pairs >= len(table)
     chance = float(np.square(table.class_counts / len(table)).sum())
     return agreeing < pairs * chance - _STANDARD_ERRORS * math.sqrt(pairs * chance * (1 - chance))
 

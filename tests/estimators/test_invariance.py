@@ -1,5 +1,6 @@
 """What must not change a model: the order of the rows, the unit of the weights, and being a fold."""
 
+import json
 from itertools import product
 
 import numpy as np
@@ -187,3 +188,35 @@ def test_every_fold_is_learned_with_the_settings_of_the_saved_model(make, monkey
     monkeypatch.setattr(self_tuning, "blend", lambda context: used.append(context.settings) or blend(context))
     selearn.fit(make(), "y", weight="w", folds=2)
     assert len(used) == 3 and len(set(used)) == 1
+
+
+def test_a_model_file_records_the_size_that_chose_its_settings(tmp_path):
+    selearn.fit(heavy_sample(), "y", tmp_path / "model.json", learner="j48", weight="w")
+    learner = json.loads((tmp_path / "model.json").read_text())["content"]["learner"]
+    assert learner["table_size"] == {"rows": 200, "observations": 200}
+
+
+@pytest.mark.parametrize(("learner", "n_values"), [("se_tree_cv", 2), ("j48", 7), ("forest", 2)])
+def test_fit_validates_a_table_of_counts_by_its_observations(learner, n_values):
+    X, y, counts, is_usual = table_of_counts(n_values)
+    fit = lambda **more: selearn.fit(
+        X.assign(y=y, n=counts), "y", learner=learner, weight="n", categorical=["a", "b"], **more
+    )
+    validated = fit()
+    assert validated.validation.error == pytest.approx(counts[~is_usual].sum() / counts.sum(), abs=0.02)
+    assert selearn.predict(validated, X).equals(selearn.predict(fit(folds=0), X))
+
+
+def test_a_table_of_counts_has_no_suspects(tmp_path):
+    X, y, counts, _ = table_of_counts(2)
+    with pytest.raises(selearn.InputError, match="`suspects` needs a row for each observation"):
+        selearn.fit(X.assign(y=y, n=counts), "y", weight="n", suspects=tmp_path / "suspects.csv")
+
+
+@pytest.mark.parametrize("kind", ["fine", "coarse"])
+def test_a_column_of_patient_ids_gives_the_same_model_backwards(kind):
+    X, y, patient = patients(kind)
+    frame = X.assign(y=y, patient_id=[f"P{each}" for each in patient])
+    forwards, backwards = (selearn.fit(rows, "y", folds=0) for rows in (frame, frame[::-1]))
+    assert forwards.reading.groups is not None
+    assert selearn.predict(forwards, X).equals(selearn.predict(backwards, X))

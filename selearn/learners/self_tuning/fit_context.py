@@ -14,7 +14,7 @@ from selearn.data.copies import find_copies
 from selearn.data.groups import joined_groups, stratified_folds
 from selearn.data.row_keys import row_keys
 from selearn.data.table import Table
-from selearn.data.weights import in_observations
+from selearn.data.weights import MOST_WRITTEN_ROWS, in_observations, written_out
 from selearn.kernels.logistic import BLOCK_ROWS, Logistic
 from selearn.kernels.score_trees import ScoreTrees
 from selearn.learners.self_tuning.bin_edges import bin_edges
@@ -76,7 +76,7 @@ class FitContext:
         With a `noise_matrix`[true class, recorded class], the parts learn the true classes through it.
         """
         self.seed, self.budget, self.for_each = seed or 0, budget or Budget(), for_each
-        table, self.planned_rows = _with_repeats(table, Hyperparameters.max_repeated_rows)
+        table, self.planned_rows = _with_repeats(table)
         self.table, self.schema, self.n_classes = table, table.schema, len(table.schema.classes)
         self.settings = settings = settings_for(self.planned_rows, len(table.columns), self.n_classes)
         self.monotonic = np.zeros(len(table.columns), np.int64) if monotonic is None else monotonic
@@ -204,18 +204,10 @@ def _sorted_by(key: np.ndarray, table: Table) -> np.ndarray:
     return order[(is_new.cumsum(dtype=np.uint64) << half | row_keys(table)[order] >> half).argsort()]
 
 
-def _with_repeats(table: Table, max_rows: int) -> tuple[Table, int]:
-    """Counts as repeated rows, without which a table of counts could not be shared among folds.
-
-    Also the number of rows to choose settings for, which is that of the whole table if this is a fold.
-    """
-    table = in_observations(table)
-    size, weights, repeats = table.size, table.weights, table.repeats
-    assert size is not None
-    n_rows = max(size.rows, min(size.observations, max_rows))
-    if weights is None or repeats is None:
-        return table, n_rows
-    if size.observations > max_rows:  # fewer repeats, and each weighs more
-        repeats = np.ceil(repeats * (max_rows / size.observations)).astype(np.int64)
-    each = None if (weights == repeats).all() else weights / np.maximum(repeats, 1)
-    return replace(table, weights=each, repeats=None).take(np.arange(len(table)).repeat(repeats)), n_rows
+def _with_repeats(table: Table) -> tuple[Table, int]:
+    """Also the number of rows to choose settings for, which is that of the whole table if this is a fold."""
+    table = written_out(in_observations(table))
+    assert table.size is not None
+    if table.weights is not None and (table.weights == 1).all():  # so that supports are whole numbers
+        table = replace(table, weights=None)
+    return table, max(table.size.rows, min(table.size.observations, MOST_WRITTEN_ROWS))

@@ -104,7 +104,6 @@ class Hyperparameters:
     max_bins: int = 255  # fits a byte. Tuned: a small table does better with fewer
     max_outputs: int = 24  # the classes that one tree scores, which bounds time and memory
     label_noise: float = 0.1  # the share of labels that the loss takes as random. Tuned, clean and noisy
-    max_repeated_rows: int = 100_000  # about the most rows that counts are written out as
     additive: AdditiveSettings | None = AdditiveSettings()
     boosting: TreeSettings | None = TreeSettings()
     schedule: Schedule = Schedule()

@@ -135,7 +135,7 @@ def read_card(path: Path) -> ModelFile:
         )
     else:
         rules = rules.with_bias(base)
-    learner = {name: learner[name] for name in ("class", "settings", "kind")}
+    learner = {name: learner[name] for name in learner if name in ("class", "settings", "kind", "table_size")}
     point = statements.operating_point(rules, saved_point)
     is_recorded = "training rows" in records  # not in a card of version 1
     training_rows = records.one("training rows", read_training_rows) if is_recorded else UNRECORDED
