@@ -63,14 +63,14 @@ class Fold:
         keep_groups: bool,
     ) -> None:
         self.population, self.seed, self.number = population, seed, number
-        tested, weights = population.tested, population.tested.weights
+        tested = population.tested
         self.rows = FoldRows(
             train=train_rows,
             test=test_rows,
             classes=population.classes,
             train_truth=population.truth[train_rows],
             test_truth=tested.truth[test_rows],
-            test_weights=None if tested.weights is None else tested.table.weights[test_rows],
+            test_weights=None if tested.weights is None else tested.weights[test_rows],
         )
         train = population.take(train_rows)
         self._source = NoiseSource(train if keep_groups else replace(train, groups=None), seed, number)
