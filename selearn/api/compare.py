@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from selearn.api.outputs import check_outputs
 from selearn.api.results import Results
-from selearn.api.run import Session, prepare
+from selearn.api.run import Session, TrialsFailed, prepare
 from selearn.data.files import Output
 from selearn.data.reading import ReadOptions, read_table
 from selearn.errors import InputError, suggest
@@ -94,7 +94,14 @@ def compare(
     out.mkdir(parents=True, exist_ok=True)
     check_outputs({"--out": config}, [path])
     config_file.write(text.encode())
-    results = session.run(experiment._replace(source=shlex.quote(str(config))))
+    try:
+        results = session.run(experiment._replace(source=shlex.quote(str(config))))
+    except TrialsFailed as failure:
+        if failure.results is None:
+            raise
+        raise TrialsFailed(
+            f"{failure}\nThe report is {plot(failure.results.folder)}.", failure.results
+        ) from None
     return Comparison(results, config, plot(results.folder))
 
 

@@ -97,6 +97,16 @@ def test_plot_and_check_work_and_say_so(study):
     assert "picky at name wine" in failed.evidence
 
 
+def test_compare_gives_its_tables_and_report_too(tmp_path):
+    (tmp_path / "mine.py").write_text(PICKY)
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 13))).add_prefix("x")
+    table.assign(y=table["x0"] > 0).to_csv(tmp_path / "table.csv", index=False)
+    options = ["--noise", 0, "--seeds", 1, "--folds", 2, "-j1", "--learner", f"{tmp_path}/mine.py:Picky"]
+    said = command("compare", tmp_path / "table.csv", "--target", "y", "--out", tmp_path, *options)
+    assert said.exit_code == 1 and "forest" in said.stdout and "report.html" in said.stderr
+    assert "Picky failed" in (tmp_path / "table" / "report.html").read_text()
+
+
 @pytest.mark.parametrize("order", [1, -1], ids=["as baseline", "as challenger"])
 def test_survivors_are_not_summarised_and_the_rest_is_tried_again(tmp_path, order):
     curse = tmp_path / "curse"

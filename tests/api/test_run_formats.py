@@ -14,6 +14,7 @@ import selearn
 from selearn.analysis.analyse import analyse
 from selearn.analysis.paired import holm
 from selearn.experiment.storage.results import load_run
+from selearn.report.figures.layout import plan_charts
 
 FORMAT_2 = Path(__file__).with_name("run_format_2")
 
@@ -25,7 +26,9 @@ def test_a_folder_of_format_2_gives_its_own_results(tmp_path):
         written = pd.read_csv(folder / f"{name}.csv")
         assert getattr(analysis, name)[column].tolist() == pytest.approx(written[column].tolist())
     assert [claim.verdict for claim in selearn.check(folder)] == ["holds", "holds"]
-    assert selearn.plot(folder).is_file()
+    assert {"errors", "critical_difference"} <= {
+        each.name for each in plan_charts(load_run(folder), analysis)
+    }
     assert all(path.read_bytes() == (folder / path.name).read_bytes() for path in FORMAT_2.iterdir())
 
 
