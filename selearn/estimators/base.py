@@ -211,7 +211,7 @@ class WeightedClassifier(Classifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Fit to an array or a data frame. Text columns and missing values need no preparation.
 
-        sample_weight: a number for each row. A row of weight 3 counts as three such rows.
+        sample_weight: a number for each row. Only the ratios matter, except in a table of counts.
         groups: a value for each row, such as its patient. A group's rows stay together in any inner split.
         """
         return self._fit(X, y, sample_weight, groups)

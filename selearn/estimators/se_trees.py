@@ -223,7 +223,7 @@ class SETreeClassifierCV(SETreeCVSettings, _Rules, WeightedClassifier):
     ) -> Self:
         """Fit to an array or a data frame. Text columns and missing values need no preparation.
 
-        sample_weight: a number for each row. A row of weight 3 counts as three such rows.
+        sample_weight: a number for each row. Only the ratios matter, except in a table of counts.
         groups: a value for each row, such as its patient. A group's rows stay together in any inner split.
         trusted: True for each row whose label was verified. Unless `label_noise` is set, it is then "auto".
         """

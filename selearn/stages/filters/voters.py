@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from selearn.data.groups import row_groups, stratified_folds
 from selearn.data.table import Table
+from selearn.data.weights import in_observations
 from selearn.errors import InputError, suggest
 from selearn.learners.registry import LEARNERS, fit_model, make_settings, setting_names
 from selearn.learners.settings import Positive
@@ -49,7 +50,8 @@ def votes_of(
     """The classes that the voter, fitted on some of the table's rows, gives to `rows`."""
     if not len(train_rows):
         return np.full(len(rows), ABSTAIN)
-    train, values = table.take(train_rows), dict(voter)
+    # With the whole table's size, so that every fold's voter has the same settings.
+    train, values = in_observations(table).take(train_rows), dict(voter)
     if (kind := values.pop("kind")) == NAIVE_BAYES:
         space = FeatureSpace.of(table)
         return NaiveBayes(space.take(train_rows), train.labels).predict(space.take(rows))
