@@ -152,15 +152,15 @@ def fit(
     training_rows = tuple(dict.fromkeys([*inherited_rows, fingerprint(table)]))
     record = {"kind": learner, "settings": values, "table_size": size._asdict()}
     file = ModelFile(model, record, True, reading.conventions, point, label, training_rows)
+    seen = _overlap_with(card, data, reading, read_options) if plan and has_start_rules else "none"
     out_of_fold = tested = review = None
     if validation is not None:
         method: Method = "time" if by_time else "folds"
-        seen = _overlap_with(card, data, reading, read_options) if has_start_rules else "none"
         out_of_fold = Scores(
             validation.answers, classes, method, label, rows.weights, groups, miss_cost, overlap=seen
         )
     if validation is not None and validation.probabilities is not None:
-        from selearn.learners.self_tuning.label_noise.review import review_labels
+        from selearn.learners.self_tuning.label_noise.review import out_of_fold_probabilities, review_labels
 
         review = review_labels(rows, validation.probabilities, getattr(settings, "label_noise", None))
     if held_out is not None:

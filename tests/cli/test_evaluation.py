@@ -169,6 +169,11 @@ def test_rules_of_unknown_origin_give_no_verdict_from_cross_validation():
         assert "may not be held out" in repr(fitted.validation)
 
 
+def test_a_card_does_not_vouch_for_the_labels_that_it_was_learned_from():
+    fitted = selearn.fit(random_labels(), "y", from_card=card_of_random_labels(), folds=2, suspects="s.csv")
+    assert np.mean(fitted.review.prediction != fitted.review.labels) > 0.35 > fitted.scores.error
+
+
 def test_the_card_of_an_estimator_knows_its_rows():
     table = random_labels()
     model = selearn.SETreeClassifierCV(max_conditions=4).fit(table.drop(columns="y"), table["y"])

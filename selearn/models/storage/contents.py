@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,7 +68,10 @@ def read_positive(positive: Any, n_classes: int) -> int | None:
 
 
 def training_rows_record(training_rows: TrainingRows) -> list[dict[str, Any] | None]:
-    return [each and asdict(each) | {"bits": base64.b64encode(each.bits).decode()} for each in training_rows]
+    return [
+        None if each is None else asdict(each) | {"bits": base64.b64encode(each.bits).decode()}
+        for each in training_rows
+    ]
 
 
 def read_training_rows(records: list[dict[str, Any] | None]) -> TrainingRows:
@@ -76,7 +79,7 @@ def read_training_rows(records: list[dict[str, Any] | None]) -> TrainingRows:
 
 
 def _fingerprint(record: dict[str, Any]) -> Fingerprint:
-    found = Fingerprint(**record | {"bits": base64.b64decode(record["bits"], validate=True)})
+    found = replace(Fingerprint(**record), bits=base64.b64decode(record["bits"], validate=True))
     is_sound = (
         type(found.columns) is type(found.precision) is type(found.whole) is int
         and found.precision in PRECISIONS
