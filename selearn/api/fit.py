@@ -99,7 +99,6 @@ def fit(
 
     data, target = with_target(data, target)
     reading = (read_table if isinstance(data, str | PathLike) else read_frame)(data, target, **options)
-    files.check_suspects(reading)
     table, groups = _encoded(reading, getattr(settings, "categorical_features", None))
     if table.trusted is not None and not (suspects or models_noise(settings, table)):
         raise InputError(

@@ -31,10 +31,6 @@ class FitFiles:
         for output in filter(None, (self.out, self.suspects, self.report)):
             output.check()
 
-    def check_suspects(self, reading: object) -> None:
-        if self.suspects:
-            self.suspects.check()
-
     def write(self, fitted: Fitted, data: Any, table: Table, validation: Validation | None) -> None:
         if self.out:
             fitted.save(self.out.path, overwrite=self.out.overwrite)
