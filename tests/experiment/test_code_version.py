@@ -91,7 +91,11 @@ def test_the_key_covers_every_function_that_a_trial_runs(tmp_path):
     configs = [
         {"learners": learners, "noise": 0.1, "metrics": ["auc"]},
         {"problem": {"kind": "sklearn.datasets.make_moons"}},
-        {"noise": 0.1, "noise_kind": [kind for kind in NOISE_MODELS if kind != "transition"]},
+        {
+            "problem": {"kind": "dataset", "name": "iris"},
+            "noise": 0.1,
+            "noise_kind": [kind for kind in NOISE_MODELS if kind != "transition"],
+        },
         *({"learners": {"own": {"estimator": each}}, "metrics": ["auc"]} for each in classes),
     ]
     for config in configs:
