@@ -161,7 +161,10 @@ def fit(
     if validation is not None and validation.probabilities is not None:
         from selearn.learners.self_tuning.label_noise.review import out_of_fold_probabilities, review_labels
 
-        review = review_labels(rows, validation.probabilities, getattr(settings, "label_noise", None))
+        probabilities = validation.probabilities
+        if seen != "none":  # rules that were learned from these labels would vouch for them
+            probabilities = out_of_fold_probabilities(rows, seed, jobs)
+        review = review_labels(rows, probabilities, getattr(settings, "label_noise", None))
     if held_out is not None:
         tested = score(file, held_out, shares, label, point, miss_cost)
     fitted = Fitted(file, reading, out_of_fold, tested, review)

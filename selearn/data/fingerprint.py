@@ -79,12 +79,18 @@ def _overlap(recorded: Fingerprint, table: Table, keys: np.ndarray) -> Overlap:
     if _whole(table, keys) == recorded.whole:
         return "found"
     bits = np.unpackbits(np.frombuffer(recorded.bits, np.uint8))
-    hits = bits[_places(np.unique(keys), recorded.sampled, len(bits))]
     by_chance = 1 - (1 - recorded.chance) * (1 - bits.mean())
-    if by_chance ** len(hits) > _FALSE_ALARMS:  # not even a hit for every row would tell
+    row_hits, hits = (bits[_places(each, recorded.sampled, len(bits))] for each in (keys, np.unique(keys)))
+
+    def is_beyond_chance(n_hits: int) -> bool:
+        return bool(bdtrc(n_hits - 1, len(hits), by_chance) <= _FALSE_ALARMS)
+
+    if not len(hits) or not is_beyond_chance(len(hits)):  # not even a hit for every row would tell
         return "unknown"
-    p_value = bdtrc(int(hits.sum()) - 1, len(hits), by_chance)
-    return "found" if p_value <= _FALSE_ALARMS else "none"
+    if is_beyond_chance(int(hits.sum())):
+        return "found"
+    # Counting equal rows once understates the hits, but counting each lets one common row decide.
+    return "unknown" if is_beyond_chance(round(row_hits.mean() * len(hits))) else "none"
 
 
 def _chance_of_repeat(table: Table, counts: np.ndarray, precision: int) -> float:

@@ -35,6 +35,11 @@ def test_a_part_of_a_table_whose_rows_all_recur_cannot_be_told_from_new_rows():
     assert overlap_of(train, train.take(np.arange(500))) == "unknown"
 
 
+def test_training_rows_among_new_ones_never_pass_for_new_where_many_rows_repeat():
+    rows = drawn(1000, 6, 3)
+    assert overlap_of(rows.take(np.arange(500)), rows) != "none"
+
+
 def test_a_new_table_of_counts_is_not_the_old_one():
     every_case = np.indices((2,) * 7).reshape(7, -1).T
     table, draw = encode_table(every_case[:, 1:], every_case[:, 0]), np.random.default_rng(0)

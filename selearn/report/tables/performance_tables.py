@@ -53,7 +53,7 @@ def headline(scores: Performance) -> str:
 def remarks(scores: Performance) -> list[str]:
     found = []
     if scores.overlap != "none":
-        found.append(f"{_OVERLAP_REMARKS[scores.overlap]} There is no verdict. For one, test on new rows.")
+        found.append(f"{_OVERLAP_REMARKS[scores.overlap]} To get a verdict, test on new rows.")
     if scores.verdict == "ranks":
         error, guess = scores.summary.loc["error"]
         ranks = f"The model ranks the rows better than chance (AUC {scores.auc:.2f})"
