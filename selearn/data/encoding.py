@@ -11,10 +11,12 @@ import pandas as pd
 from selearn.data.frame_columns import (
     factorize,
     frame_column,
+    holds_float32,
     is_float32,
     known_cell,
     known_cells,
     learn_column,
+    learn_float32_column,
     plain_value,
 )
 from selearn.data.schema import Column, Schema
@@ -42,7 +44,10 @@ def encode_table(X: Any, y: Any, categorical_features: str | Sequence[str | int]
         has_gaps = np.isnan(X.max(axis=0)).tolist() if np.isnan(X.max(initial=0)) else [False] * len(names)
         columns = (Column(name, had_gaps=gaps) for name, gaps in zip(names, has_gaps, strict=True))
         return Table(Schema(tuple(columns), classes), X.T, labels)
-    encoded = [learn_column(names[i], cells, i in forced) for i, cells in enumerate(_columns(X, _dtypes(X)))]
+    dtypes, encoded = _dtypes(X), []
+    narrow = _float32_positions(X, dtypes)
+    for i, cells in enumerate(_columns(X, dtypes)):
+        encoded.append((learn_float32_column if i in narrow else learn_column)(names[i], cells, i in forced))
     is_numbered = isinstance(X, pd.DataFrame) and not has_names(X)
     schema = Schema(tuple(column for column, _ in encoded), classes, is_numbered)
     return Table(schema, [cells for _, cells in encoded], labels)
@@ -118,7 +123,7 @@ def _encoded_rows(schema: Schema, X: pd.DataFrame | np.ndarray) -> np.ndarray:
         rows = [list(map(known_cell, schema.columns, row)) for row in values.tolist()]
         return np.array(rows, dtype=np.float64).reshape(X.shape)
     matrix = np.empty(X.shape, order="F")
-    for into, column, cells in zip(matrix.T, schema.columns, _columns(X, dtypes, schema.legacy), strict=True):
+    for into, column, cells in zip(matrix.T, schema.columns, _columns(X, dtypes, schema), strict=True):
         into[:] = known_cells(column, cells)
     return matrix
 
@@ -179,7 +184,15 @@ def _dtypes(X: pd.DataFrame | np.ndarray) -> list[Any]:
     return list({id(dtype): dtype for dtype in dtypes}.values())  # pandas' types are slow to hash
 
 
-def _columns(X: pd.DataFrame | np.ndarray, dtypes: list[Any], legacy: bool = False) -> list[Any]:
+def _float32_positions(X: pd.DataFrame | np.ndarray, dtypes: list[Any]) -> set[int]:
+    """Only in a data frame, since an array's float32 is used as it is."""
+    if isinstance(X, np.ndarray) or not any(map(holds_float32, dtypes)):
+        return set()
+    return {position for position, dtype in enumerate(X.dtypes) if holds_float32(dtype)}
+
+
+def _columns(X: pd.DataFrame | np.ndarray, dtypes: list[Any], schema: Schema | None = None) -> list[Any]:
+    """`schema` is that of a fitted model."""
     if isinstance(X, np.ndarray):
         return [pd.array(cells) for cells in X.T] if X.dtype.kind in "mM" else list(X.T)
     # Making a Series of each column can cost more than encoding it.
@@ -189,7 +202,13 @@ def _columns(X: pd.DataFrame | np.ndarray, dtypes: list[Any], legacy: bool = Fal
         and any(dtypes[0] is dtype for dtype in _WHOLE_ARRAY_DTYPES)
     ):
         return list(np.ascontiguousarray(X.to_numpy().T))
-    return [frame_column(series, legacy) for _, series in X.items()]
+    if schema is None:
+        return [frame_column(series) for _, series in X.items()]
+    # A column that knows of float32 widens it itself, and once is enough.
+    return [
+        series.values if own.float32 and series.dtype == np.float32 else frame_column(series, schema.legacy)
+        for own, (_, series) in zip(schema.columns, X.items(), strict=True)
+    ]
 
 
 def _is_as_stored(dtype: Any) -> bool:

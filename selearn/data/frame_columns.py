@@ -2,6 +2,9 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
+from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from selearn.data.cells import MISSING_NUMBERS, as_text
-from selearn.data.schema import MISSING, Column
+from selearn.data.schema import MISSING, Column, reading
 from selearn.data.stored_values import frame_cells, widened
 from selearn.data.time_columns import TimeEncoder, Times, may_be_times, training_times
 from selearn.errors import InputError
@@ -21,6 +24,10 @@ _SHORT_COLUMN = 200  # up to here, finding a column's distinct values first does
 
 def is_float32(dtype: Any) -> bool:
     return dtype.kind == "f" and getattr(dtype, "itemsize", 0) == 4
+
+
+def holds_float32(dtype: Any) -> bool:
+    return is_float32(dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else dtype)
 
 
 def frame_column(series: pd.Series, legacy: bool = False) -> Any:
@@ -35,6 +42,14 @@ def frame_column(series: pd.Series, legacy: bool = False) -> Any:
         if dtype.kind not in "iufb" and not pa.types.is_decimal(kind):  # pandas cannot list views or lists
             return frame_cells(series.array).to_pandas().array
     return series.values if isinstance(dtype, np.dtype) and dtype.kind not in "mM" else series.array
+
+
+def learn_float32_column(name: str, cells: Any, as_categories: bool) -> tuple[Column, np.ndarray]:
+    """`learn_column` for what `frame_column` made of float32, which the column remembers."""
+    if isinstance(cells, pd.Categorical):
+        cells = cells.rename_categories(widened(cells.categories.to_numpy(np.float32)))
+    column, encoded = learn_column(name, cells, as_categories)
+    return replace(column, float32=True), encoded
 
 
 def learn_column(name: str, cells: Any, as_categories: bool) -> tuple[Column, np.ndarray]:
@@ -93,7 +108,7 @@ def known_cells(column: Column, cells: Any) -> np.ndarray:
     if column.kind == "number" and cells.dtype.kind in "iuf":
         is_plain = isinstance(cells, np.ndarray)
         return column.from_numbers(cells if is_plain else cells.to_numpy(dtype=np.float64, na_value=np.nan))
-    codes, values = _listed(cells, plain_value)
+    codes, values = _listed(cells, partial(_known_value, column))
     found = [column.code_of.get(value) or known_cell(column, value) for value in values]
     return np.array([*found, np.nan if column.categories is None else MISSING], float).take(codes)
 
@@ -102,8 +117,15 @@ def known_cell(column: Column, value: Any) -> float:
     if type(value) is not str:
         if pd.isna(value) is True:
             return np.nan if column.categories is None else MISSING
-        value = plain_value(value)
+        value = _known_value(column, value)
     return column.cell(value)
+
+
+def _known_value(column: Column, value: Any) -> Any:
+    """A decimal is a number and not its text, so that 7.50 finds the category 7.5."""
+    if isinstance(value, Decimal) and not column.legacy and str(value) not in column.code_of:
+        return reading(str(value))
+    return plain_value(value)
 
 
 def factorize(cells: Any, convert: Callable[[Any], Any]) -> tuple[np.ndarray, tuple[Any, ...]]:

@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from selearn.data.stored_values import restored
 from selearn.data.times import DAY, SECOND, duration_text, moment_text, parse_time
 from selearn.errors import InputError
 
@@ -63,6 +64,7 @@ class Column:
     levels: tuple[Any, ...] | None = None  # of ordered categories; a cell is a position in here
     had_gaps: bool = field(default=False, compare=False)  # in training
     fractions: bool = field(default=False, compare=False)  # it lay within -1 and 1, so 57% can only be 0.57
+    float32: bool = field(default=False, compare=False)  # in training, so 0.30000001192092896 is its 0.3
     legacy: bool = field(default=False, compare=False)  # learned by selearn 0.1.0, and still read as it was
 
     def __repr__(self) -> str:
@@ -105,6 +107,8 @@ class Column:
 
     def code_by_meaning(self, value: Any) -> int:
         """The code of the category that is the same time, percentage or answer, or the same bytes as text."""
+        if self.float32 and isinstance(value, float):
+            value = restored(np.array([value])).item()
         if self.code_of_answer and (word := str(value).lower()) in ("true", "false"):
             return self.code_of_answer.get(word == "true", self.unseen)
         if isinstance(value, str) and not (value.endswith("%") or self._has_times):
@@ -121,18 +125,19 @@ class Column:
             code = self.unordered.code(value)
             return code - 1 if MISSING < code <= len(self.levels) else math.nan
         try:
-            return self.number(value if self.time is None else str(value))
+            number = self.number(value if self.time is None else str(value))
         except (TypeError, ValueError, OverflowError):
             holds = "numeric" if self.time is None else f"a {self.time.kind}"
             raise InputError(f"Column {self.name!r} is {holds} in the model, but holds {value!r}.") from None
+        return restored(np.array([number])).item() if self.float32 else number
 
     def from_numbers(self, numbers: np.ndarray) -> np.ndarray:
         """The cells for values that arrive as bare numbers."""
-        return numbers
+        return restored(numbers) if self.float32 else numbers
 
     @property
     def takes_numbers_as_they_are(self) -> bool:
-        return self.kind == "number"
+        return self.kind == "number" and not self.float32
 
     def shown(self, threshold: float) -> Any:
         """A numeric column's threshold as a rule prints it. `x <= shown` decides as `x <= threshold` does."""

@@ -68,6 +68,17 @@ def _as_text(values: list[Any]) -> pa.Array:
     return pa.array([None if value is None else str(value) for value in values], pa.string())
 
 
+def restored(numbers: np.ndarray) -> np.ndarray:
+    """`widened` for every number that is exactly a float32, although it may have been copied to a float64."""
+    if numbers.dtype == np.float32:
+        return widened(numbers)
+    with np.errstate(over="ignore"):
+        narrow = numbers.astype(np.float32)
+    is_narrow, wide = narrow == numbers, numbers.astype(np.float64)
+    wide[is_narrow] = widened(narrow[is_narrow])
+    return wide
+
+
 def widened(numbers: np.ndarray) -> np.ndarray:
     """float32 as float64, with the short decimal that was stored: 0.35, and not 0.3499999940395355."""
     flat = numbers.ravel()

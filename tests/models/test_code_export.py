@@ -4,7 +4,7 @@ import ast
 import sqlite3
 import sys
 from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 
 import duckdb
@@ -307,3 +307,36 @@ def test_a_model_from_0_1_0_takes_booleans_for_yes_and_no():
     file.model.schema = replace(schema, columns=(replace(schema.columns[0], legacy=True),))
     answers = in_duckdb(exported(file, "sql"), pd.DataFrame({"plan": [True, False]}))
     assert answers.prediction.tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("dtypes", [["float32"], ["float32", "category"]])
+@pytest.mark.parametrize("origin", ["estimator", "frame", "parquet"])
+def test_float32_keeps_its_class_however_it_travels(origin, dtypes, tmp_path):
+    """`to_dict`, `to_numpy` and SQLite all turn the float32 0.3 into 0.30000001192092896."""
+    X = pd.DataFrame({"x": reduce(pd.Series.astype, dtypes, pd.Series(np.arange(1, 13).repeat(6) / 10))})
+    y = ["ab"[row // 6 % 2] for row in range(len(X))]
+    X.assign(y=y).to_parquet(tmp_path / "t.parquet")
+    if origin == "estimator":
+        selearn.J48Classifier().fit(X, y).save(tmp_path / "m.json")
+    else:
+        data = X.assign(y=y) if origin == "frame" else tmp_path / "t.parquet"
+        selearn.fit(data, "y", tmp_path / "m.json", learner="j48", folds=0)
+    model, narrow, wide = selearn.load_model(tmp_path / "m.json"), X.astype("float32"), X.astype(float)
+    expected = model.predict(X).tolist()
+    assert len(set(expected)) == 2
+    query, source = model.export("sql"), model.export("python")
+    for rows in (narrow, wide):
+        assert model.predict(rows).tolist() == expected
+        assert model.predict(rows[::6]).tolist() == expected[::6]
+        by_command = selearn.predict(tmp_path / "m.json", rows)
+        for answers in (by_command, in_sqlite(query, rows), in_duckdb(query, rows), in_python(source, rows)):
+            assert answers.prediction.tolist() == expected
+
+
+def test_a_model_from_an_array_takes_float32_as_it_is():
+    X = (np.arange(1, 13, dtype=np.float32).repeat(6) / 10)[:, None]
+    model = selearn.J48Classifier().fit(X, X[:, 0] > 0.75)
+    assert (
+        in_duckdb(model.export("sql"), pd.DataFrame({"x0": X[:, 0]})).prediction.tolist()
+        == model.predict(X).tolist()
+    )

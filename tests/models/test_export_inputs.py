@@ -45,7 +45,7 @@ TOWNS = ["York", "New York", "Zürich", "straße", "北京", "O'Hare"]
 ODD_TEXT = [
     *("", " ", "?", "NA", "nan", "n/a", "soon", "inf", "-999", "true", "FALSE", "Yes", "NO.", " no"),
     *("1,5", "(1.50)", "1.50-", "$1234", "5 kg", "1.234", "1,234", "57%", "0.3", "1e1", "−0.2", "1_0"),
-    *("7", "07", "007", "7.0", "7.50", "7,5", "+8", "７", "9", "10 %", "aA", "AA", "a"),
+    *("1.00", "7", "07", "007", "7.0", "7.50", "7,5", "+8", "７", "9", "10 %", "aA", "AA", "a"),
     *("york", "YORK ", "York.", "New\xa0York", "ZÜRICH", "Zu\u0308rich", "STRASSE", "\tYork", "Leeds"),
     *("2024-02-25", "2024-02-30", "2023-02-29", "2024-13-01", "2024-2-5", "20240225", "25/02/2024"),
     *("2024-02-25T23:30-05:00", "2024-02-25 00:30:00+0530", "2024-02-25 25:00", "2024-02-25 10:61"),
@@ -81,7 +81,7 @@ CASES = {
     "percent": Case(TENTHS, "{:.0%}".format, FLOATS[:2]),
     "money": Case(WHOLE, "${:,}.00".format, INTEGERS),
     "unit": Case(WHOLE, "{} kg".format),
-    "float32": Case(TENTHS, types=FLOATS, dtype="float32"),
+    "float32": Case(TENTHS, None, FLOATS, tuple(np.float32(TENTHS).tolist()), dtype="float32"),
     "noisy float32": Case(noisy_float32(10), types=(pa.float32(),), dtype="float32"),
     "large float32": Case(noisy_float32(1e12), types=(pa.float32(),), dtype="float32"),
     "float32 as float64": Case(np.float32(TENTHS).tolist(), unseen=tuple(TENTHS)),
@@ -104,7 +104,10 @@ CASES = {
     "padded codes": Case([7, 8, 10, 70], "{:02}".format, INTEGERS, (9,), categorical=True),
     "numbers in a file": Case([7.0, 7.1, 7.5, 8.0], "{:g}".format, FLOATS, (7.25,), categorical=True),
     "numbers": Case([7.0, 7.1, 7.5, 8.0], None, FLOATS, (7.25,), dtype="category"),
+    "numbers as text": Case(["7", "7.1", "7.5", "8"], None, (pa.string(), *FLOATS), ("9",)),
+    "zero and one": Case([0, 1], None, INTEGERS, (2,), dtype="category"),
     "noisy numbers": Case(noisy_float32(10), None, (pa.float32(),), categorical=True, dtype="float32"),
+    "float32 numbers": Case([7.0, 7.1, 7.3, 8.0], None, FLOATS, (7.25,), categorical=True, dtype="float32"),
     "long codes": Case([10**17 + n for n in range(4)], dtype="category"),
     "dates as categories": Case(DAYS[3:7], "{:%d %b %Y}".format, unseen=(DAYS[0],), categorical=True),
 }
@@ -139,13 +142,13 @@ def fitted(case, learner):
 def stored(case):
     values = [*case.values, *case.unseen]
     for kind in case.types or [None]:
-        own = decimals(values) if kind == FLOATS[-1] else values
+        own = decimals(map(float, values)) if kind == FLOATS[-1] else values
         cells = pa.array([*own, None])
         yield cells.cast(kind or cells.type, safe=False)
 
 
 def by_sqlite(query, cells):
-    """It has no types for float32, decimals or times."""
+    """It has no types for decimals or times."""
     plain = cells.cast(pa.string()).cast(pa.float64()) if pa.types.is_decimal(cells.type) else cells
     texts = {timedelta: lambda length: str(pd.Timedelta(length))}
     texts |= dict.fromkeys([date, time, datetime, pd.Timestamp], lambda value: value.isoformat())
@@ -222,7 +225,7 @@ def test_each_row_gets_the_answer_of_the_model_or_none(name, connection, tmp_pat
         for cells, own_rows in zip(tables, rows, strict=True):
             expected = by_model(file, own_rows)
             found = {"duckdb": by_duckdb(connection, query, cells), "python": by_python(source, cells)}
-            if cells.type != pa.float32():
+            if cells.type != pa.float32() or case.dtype == "float32":  # SQLite copies it to a float64
                 found["sqlite"] = by_sqlite(query, cells)
             if learner in ("full", "card") and cells is not odd:
                 Path("card.txt").write_text(exported(file, "text"), encoding="utf-8")

@@ -55,6 +55,7 @@ class FileColumn(Column):
         return number if self.takes_numbers_as_they_are else float(self.from_numbers(np.array([number]))[0])
 
     def from_numbers(self, numbers: np.ndarray) -> np.ndarray:
+        numbers = super().from_numbers(numbers)
         if self.gap_numbers:
             numbers = np.where(np.isin(numbers, self.gap_numbers), np.nan, numbers)
         if self.largest_percentage is not None:
@@ -63,7 +64,8 @@ class FileColumn(Column):
 
     @cached_property
     def takes_numbers_as_they_are(self) -> bool:
-        return self.kind == "number" and not self.gap_numbers and self.largest_percentage is None
+        is_plain = self.kind == "number" and not self.float32
+        return is_plain and not self.gap_numbers and self.largest_percentage is None
 
     @cached_property
     def _exact(self) -> dict[str, int]:

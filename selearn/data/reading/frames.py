@@ -6,6 +6,7 @@ import pandas as pd
 
 from selearn.data.cells import as_text
 from selearn.data.encoding import as_table
+from selearn.data.frame_columns import holds_float32
 from selearn.data.reading.source import Source
 from selearn.data.stored_values import frame_cells
 from selearn.errors import InputError
@@ -19,6 +20,8 @@ def open_frame(data: Any) -> Source:
         if series.dtype.kind == "c":
             raise InputError(f"Complex data not supported: column {name!r}.")
         batch.append(frame_cells(series.array))
+        if holds_float32(series.dtype):
+            source.float32 |= {position}
         if isinstance(series.dtype, pd.CategoricalDtype):
             source.categorical |= {position}
             if series.cat.ordered:

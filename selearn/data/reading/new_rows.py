@@ -21,6 +21,7 @@ from selearn.data.reading.read_report import Conventions, counted, error_notes, 
 from selearn.data.reading.source import Source, is_position
 from selearn.data.reading.stray_rows import with_stray_rows
 from selearn.data.schema import MISSING, Column, Schema
+from selearn.data.stored_values import restored
 from selearn.data.time_columns import TimeEncoder
 from selearn.errors import InputError, suggest
 
@@ -202,7 +203,7 @@ class NewRows:
             check_fractions(bare, column.largest_percentage, column.name)
         elif column.legacy and column.unit == "%" and 0 < np.fmax.reduce(np.abs(bare), initial=0) <= 1:
             self._fractions.add(column.name)
-        return numbers.values
+        return restored(numbers.values) if column.float32 else numbers.values
 
     def _codes(self, cells: pa.Array, column: Column) -> np.ndarray:
         texts, codes = distinct(cells)

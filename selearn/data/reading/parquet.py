@@ -42,6 +42,8 @@ def open_parquet(path: Path, legacy: bool) -> Source:
                 source.levels[position] = []
         elif str(column.get("numpy_type")).startswith("period[") and not legacy:
             periods[position] = column["numpy_type"]
+        if pa.types.is_float32(getattr(field.type, "value_type", field.type)):
+            source.float32 |= {position}
         if field.name in pandas.get("index_columns", []):
             source.index |= {position}
     source.batches = _batches(batches, source.levels, periods, legacy)

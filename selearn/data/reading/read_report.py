@@ -67,6 +67,7 @@ class Reading:
     trusted: np.ndarray | None = None  # bool
     group_column: str | None = None  # as asked for, or as found
     time_scales: dict[str, TimeScale] = field(default_factory=dict)  # by feature: how its times were written
+    float32: set[str] = field(default_factory=set)  # the features that were stored so
 
     def table(self, categorical_features: str | Sequence[str | int] | None = None) -> Table:
         """The rows as learners take them. The classes include those that only the clean labels have."""
@@ -77,6 +78,7 @@ class Reading:
             replace(column, time=self.time_scales.get(column.name, column.time)) if column.time else column
             for column in table.schema.columns
         )
+        columns = tuple(replace(own, float32=True) if own.name in self.float32 else own for own in columns)
         labels, classes = table.labels, table.schema.classes
         if self.clean_labels is not None:
             labels, classes = encode_labels(np.concatenate([self.labels, self.clean_labels]))

@@ -23,6 +23,7 @@ class Source:
     header: bool = True
     categorical: frozenset[int] = frozenset()  # columns that the format declares so
     index: frozenset[int] = frozenset()  # columns that the format declares to be row names
+    float32: frozenset[int] = frozenset()  # columns that are stored so, although they arrive as float64
     declares_values: bool = False  # the categorical columns' spellings are all meant
     roles: Mapping[str, set[int]] = field(default_factory=dict)  # by option: columns that the file gives it
     hides_percentages: bool = False  # 57% arrives as 0.57, with no sign of how it was shown

@@ -109,6 +109,7 @@ def read_source(source: Source, target_column: str | int, options: ReadOptions) 
         _conventions(source, target, kept, decimal, options),
         pd.DataFrame(identifiers, index=index),
         time_scales={name: feature.time for name, feature in kept.items() if feature.time},
+        float32={names[position] for position in source.float32},
     )
     if group is not None:
         reading.groups, reading.group_column = read_groups(columns[group], options), names[group]

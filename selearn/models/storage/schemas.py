@@ -12,7 +12,7 @@ from selearn.models.storage.arrays import require
 
 Record = dict[str, Any]
 
-_FLAGS = ("had_gaps", "fractions", "legacy")  # written only where true
+_FLAGS = ("had_gaps", "fractions", "float32", "legacy")  # written only where true
 _AS_IN_VERSION_2: Record = {"earliest_year": POSIX_EARLIEST_YEAR, "guesses": True}
 
 

@@ -98,12 +98,13 @@ def _literal(value: Any) -> str:
 
 def _reader(given: Input) -> str:
     column, value = given.column, f"row[{given.column.name!r}]"
+    widens = "any" if column.float32 else "float32" if given.widens else "none"
     if column.kind == "number":
-        return f"read_number({value}, {given.widens}, {given.gap_numbers}, {given.largest})"
+        return f"read_number({value}, {widens!r}, {given.gap_numbers}, {given.largest})"
     if column.time is not None:
         return f"read_time({value}, {column.kind!r}, {given.has_zone})"
     function = "read_level" if column.categories is None else "read_category"
-    return f"{function}({value}, {given.widens}, _CATEGORIES[{column.name!r}])"
+    return f"{function}({value}, {widens!r}, _CATEGORIES[{column.name!r}])"
 
 
 def _tables(given: Input) -> str:

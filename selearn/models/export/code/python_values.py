@@ -21,17 +21,24 @@ def is_missing(value: Any) -> bool:
         return True
 
 
-def as_number(value: Any, widens: bool) -> float | None:
-    """With `widens`, a float32 is the short decimal that was stored: 0.35, and not 0.3499999940395355."""
+def as_number(value: Any, widens: str) -> float | None:
+    """A float32 becomes the short decimal that was stored: 0.35, and not 0.3499999940395355.
+
+    `widens` names the types for which that is so: "none", "float32", or "any" that holds its exact value.
+    """
     dtype = str(getattr(value, "dtype", ""))
     if dtype.startswith("timedelta") or not (isinstance(value, (Real, Decimal)) or dtype == "bool"):
         return None
     number = float(value)
-    if not (widens and dtype == "float32" and abs(number) < 2**24):
+    if widens not in ("any", dtype) or not abs(number) < 2**24 or _narrowed(number) != number:
         return number
     scale = 10.0 ** min(math.floor((24 - math.frexp(number)[1]) * math.log10(2)), 22)
     short = round(number * scale) / scale
-    return short if struct.pack("f", short) == struct.pack("f", number) else number
+    return short if _narrowed(short) == number else number
+
+
+def _narrowed(number: float) -> float:
+    return struct.unpack("f", struct.pack("f", number))[0]
 
 
 def as_seconds(value: Any, kind: str, has_zone: bool | None) -> float | None:
@@ -51,7 +58,7 @@ def as_seconds(value: Any, kind: str, has_zone: bool | None) -> float | None:
     return value // timedelta(microseconds=1) / 1e6 if isinstance(value, timedelta) else None
 
 
-def read_number(value: Any, widens: bool, gap_numbers: list[float], largest: float | None) -> Any:
+def read_number(value: Any, widens: str, gap_numbers: list[float], largest: float | None) -> Any:
     """A missing number is NaN, which fails every comparison."""
     number = math.nan if is_missing(value) else as_number(value, widens)
     if number in gap_numbers:
@@ -68,14 +75,14 @@ def read_time(value: Any, kind: str, has_zone: bool | None = None) -> Any:
     return UNCLEAR if seconds is None else seconds // 86_400 if kind == "date" else seconds
 
 
-def read_category(value: Any, widens: bool, tables: dict[str, Any]) -> Any:
+def read_category(value: Any, widens: str, tables: dict[str, Any]) -> Any:
     """The category as the model spells it, or None if it is missing."""
     if is_missing(value):
         return None
     number = as_number(value, widens)
     text = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
     text = text.strip(" ") if tables["trims"] else text
-    is_rounded = isinstance(number, float) and "." in text and float(text) != number
+    is_rounded = number is not None and "." in text and float(text) != number
     if text in tables["exact"] and not is_rounded:
         return tables["exact"][text]
     if number is not None and tables["numbers"]:
@@ -99,7 +106,7 @@ def _may_be_a_category(text: str, tables: dict[str, Any]) -> bool:
     return bool(tables["numbers"] and _LIKE_A_NUMBER.fullmatch(text.strip()))
 
 
-def read_level(value: Any, widens: bool, tables: dict[str, Any]) -> Any:
+def read_level(value: Any, widens: str, tables: dict[str, Any]) -> Any:
     """The position of an ordered category. An unknown one counts as missing."""
     position = read_category(value, widens, tables)
     return math.nan if position is None or position is UNSEEN else position

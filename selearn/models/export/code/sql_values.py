@@ -68,27 +68,33 @@ def _is_number(source: str, zero: str = "+0") -> str:
     return f"({in_sqlite} OR {literal} <> '{zero}')"
 
 
-def _number(source: str, widens: bool, compared: Iterable[float]) -> str:
+def _number(given: Input, source: str, compared: Iterable[float]) -> str:
     """A float32 or a decimal is read through its text, which is the number that was stored.
 
     A float64 is not, since SQLite writes only 15 of its digits. Nor is a float32 that the model takes as
     it is because it has no short decimal, but that matters only if it is next to a compared number.
     """
     wide = as_float(source)
-    if not widens:
+    if not given.widens:
         return wide
     kept = f"{_text(wide)} = {_text(source)}"
     numbers = np.array([number for number in sorted(compared) if abs(number) < _LARGEST_FLOAT32])
     nearest = numbers.astype(np.float32)
     exact, written = nearest.astype(float), nearest.astype(str).astype(float)
-    matters = (widened(nearest) != written) & (np.sign(exact - numbers) != np.sign(written - numbers))
-    if matters.any():
-        kept += f" OR {wide} IN ({', '.join(map(number_literal, exact[matters].tolist()))})"
-    return f"CASE WHEN {kept} THEN {wide} ELSE {as_float(_text(source))} END"
+    meant = widened(nearest)
+    branches = []
+    if given.column.float32:  # also if it was copied to a float64, which is all that SQLite can store
+        moves = np.sign(exact - numbers) != np.sign(meant - numbers)
+        pairs = dict(zip(exact[moves].tolist(), meant[moves].tolist(), strict=True)).items()
+        branches = [f"WHEN {wide} = {number_literal(old)} THEN {number_literal(new)}" for old, new in pairs]
+    stays = (meant != written) & (np.sign(exact - numbers) != np.sign(written - numbers))
+    if stays.any():
+        kept += f" OR {wide} IN ({', '.join(map(number_literal, exact[stays].tolist()))})"
+    return f"CASE {' '.join([*branches, f'WHEN {kept} THEN {wide}'])} ELSE {as_float(_text(source))} END"
 
 
 def _number_steps(given: Input, source: str, cell: str) -> list[Step]:
-    number = _number(source, given.widens, {*given.thresholds, *given.gap_numbers})
+    number = _number(given, source, {*given.thresholds, *given.gap_numbers})
     for marker in given.gap_numbers:
         number = f"NULLIF({number}, {number_literal(marker)})"
     steps = [
@@ -143,9 +149,13 @@ def _category_number(given: Input, source: str) -> str:
     """NULL for text. Categories that are 0 and 1 may be booleans, which PostgreSQL casts to no float."""
     numbers, text = given.categories.numbers, _text(source)
     if not {0, 1} >= {number for number, code in numbers.items() if code != MISSING}:
-        return f"CASE WHEN {_is_number(source)} THEN {_number(source, given.widens, numbers)} END"
+        return f"CASE WHEN {_is_number(source)} THEN {_number(given, source, numbers)} END"
     number = f"CASE {text} WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {as_float(text)} END"
-    return f"CASE WHEN {text} IN ('0', '1') OR {_is_number(source, zero='0')} THEN {number} END"
+    is_number = f"{text} IN ('0', '1') OR {_is_number(source, zero='0')}"
+    column = given.categories.column
+    if all(column.code(f"{digit}.00") == column.code(digit) for digit in (0, 1)):
+        is_number += f" OR RTRIM({text}, '0') IN ('0.', '1.')"  # PostgreSQL's decimals look like text here
+    return f"CASE WHEN {is_number} THEN {number} END"
 
 
 def _unlisted(known: Categories, cell: str) -> list[str]:
