@@ -50,7 +50,8 @@ def decompose(
         own = None if weights is None else weights[trial.rows]
         pull = _pull(votes[trial.rows], trial)
         loss, bias, harm, benefit, total_pull = (
-            values.mean() if own is None else values @ own / (own.sum() or np.nan)
+            # Not a dot product, whose last bits depend on the processor: these are written in full.
+            values.mean() if own is None else (values * own).sum() / (own.sum() or np.nan)
             for values in (wrong, biased, (1 - biased) * wrong, biased * ~wrong, pull)
         )
         parts.append((loss, bias, harm - benefit, harm, benefit, total_pull))

@@ -360,9 +360,10 @@ def test_a_notebook_shows_tables_in_which_markup_stays_text():
         assert MARKUP in shown.texts
 
 
-def test_suspects_replace_an_earlier_list_that_flagged_nothing():
+def test_a_list_of_suspects_from_an_earlier_release_is_replaced_only_on_request():
     write("s.csv", "row,label,prediction,doubt,rules_against\n1,hit,miss,0.9,\n")
-    assert "Wrong labels" in fit(noisy_table(), options="--suspects s.csv").stdout
+    fit(noisy_table(), options="--suspects s.csv", status=2)
+    assert "Wrong labels" in fit(noisy_table(), options="--suspects s.csv --overwrite").stdout
     assert pd.read_csv("s.csv")["flagged"].dtype == bool
 
 
