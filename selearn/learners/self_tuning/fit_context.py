@@ -207,7 +207,7 @@ def _sorted_by(key: np.ndarray, table: Table) -> np.ndarray:
 def _with_repeats(table: Table) -> tuple[Table, int]:
     """Also the number of rows to choose settings for, which is that of the whole table if this is a fold."""
     table = written_out(in_observations(table))
-    assert table.size is not None
     if table.weights is not None and (table.weights == 1).all():  # so that supports are whole numbers
         table = replace(table, weights=None)
+    assert table.size is not None
     return table, max(table.size.rows, min(table.size.observations, MOST_WRITTEN_ROWS))
