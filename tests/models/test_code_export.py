@@ -340,3 +340,11 @@ def test_a_model_from_an_array_takes_float32_as_it_is():
         in_duckdb(model.export("sql"), pd.DataFrame({"x0": X[:, 0]})).prediction.tolist()
         == model.predict(X).tolist()
     )
+
+
+def test_text_among_numbers_gets_null(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fit({"x": [0.5, 2.5] * 10, "y": ["a", "b"] * 10}, options="--folds 0")
+    rows = pd.DataFrame({"x": ["1,5", "(1.50)", "1.50-", "$1234", "5 kg"]})
+    for run in (in_sqlite, in_duckdb):
+        assert run(export_model("m.json", "sql"), rows).isna().all(axis=None)
