@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from selearn.data.cells import MISSING_NUMBERS, as_text
+from selearn.data.cells import MISSING_NUMBERS, as_text, looks_numeric
 from selearn.data.schema import MISSING, Column, reading
 from selearn.data.stored_values import frame_cells, widened
 from selearn.data.time_columns import TimeEncoder, Times, may_be_times, training_times
@@ -20,6 +20,7 @@ from selearn.errors import InputError
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}  # as pandas infers them
 _TIMES = {"date", "datetime", "datetime64", "time", "timedelta", "timedelta64", "period"}
 _SHORT_COLUMN = 200  # up to here, finding a column's distinct values first does not pay
+_FEW_WORDS, _FEW_NUMBERS = 3, 20  # with more words or no more numbers, a column may well be one of codes
 
 
 def is_float32(dtype: Any) -> bool:
@@ -79,7 +80,23 @@ def learn_column(name: str, cells: Any, as_categories: bool) -> tuple[Column, np
         if word := next(iter(times.words), None):
             warnings.warn(f"{name!r} has text such as {word[:40]!r}, which counts as missing.", stacklevel=5)
         return _time_column(name, times)
+    if not (as_categories or is_declared) and (word := _word_among_numbers(categories)) is not None:
+        raise InputError(
+            f"The column {name!r} holds numbers, but also {word[:40]!r}. Convert it with "
+            "`pandas.to_numeric`, or name it in `categorical_features` if its numbers are codes."
+        )
     return Column(name, categories, had_gaps=bool(np.count_nonzero(codes) < len(codes))), codes
+
+
+def _word_among_numbers(values: tuple[Any, ...]) -> str | None:
+    """Text such as "?" that alone keeps a column from being numeric, and so would cost it its order."""
+    words = []
+    for value in values:
+        if isinstance(value, str) and not looks_numeric(value.strip()):
+            words.append(value)
+            if len(words) > _FEW_WORDS:
+                return None
+    return words[0] if words and len(values) - len(words) > _FEW_NUMBERS else None
 
 
 def _time_column(name: str, times: Times) -> tuple[Column, np.ndarray]:
