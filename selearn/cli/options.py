@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from selearn.data.text import printable
-from selearn.errors import InputError
+from selearn.errors import InputError, options_worded
 
 Decorator = Callable[..., Any]
 
@@ -44,9 +44,18 @@ class TableCommand(click.Command):
             )
 
         try:
-            return super().invoke(ctx)
+            with options_worded(self._as_flag):
+                return super().invoke(ctx)
         except InputError as error:
-            raise InputError(_ARGUMENT.sub(as_flag, str(error))) from error
+            key = flags.get(error.key, error.key)
+            raise InputError(_ARGUMENT.sub(as_flag, error.reason), key) from error
+
+    def _as_flag(self, key: str, value: object) -> str:
+        own = next((each for each in self.params if each.name == key), None)
+        if own is not None and value is False and own.secondary_opts:
+            return own.secondary_opts[0]
+        flag = f"--{key.replace('_', '-')}" if own is None else own.opts[0]
+        return flag if value is None or value is True else f"{flag} {value}"
 
 
 def option(*names: str, **settings: Any) -> Decorator:
