@@ -95,7 +95,7 @@ def _as_counts(table: Table) -> np.ndarray | None:
         counts = _smallest_whole_numbers(weights, _MOST_MEAN_REPEATS, _MOST_MEAN_REPEATS * len(table))
         return counts if counts is not None and counts.max() <= _MOST_REPEATS else None
     if (weights != weights.round()).any():
-        return _smallest_whole_numbers(weights, _MOST_IN_RAREST_CASE, LARGEST_TOTAL)
+        return _smallest_whole_numbers(weights, _MOST_IN_RAREST_CASE, MOST_WRITTEN_ROWS)
     if weights.max() <= LARGEST_TOTAL >= weights.sum():
         return weights
     return np.ceil(with_total(weights, LARGEST_TOTAL // 2))

@@ -152,7 +152,7 @@ def test_a_run_writes_its_pairs_but_never_over_a_users_file(tmp_path):
     path = tmp_path / "study" / "pairs.csv"
     path.parent.mkdir()
     path.write_text("mine")
-    with pytest.raises(selearn.InputError, match=r"pairs\.csv would be replaced"):
+    with pytest.raises(selearn.InputError, match=r"pairs\.csv is not a result file"):
         selearn.run(config, name="study", out=tmp_path)
     assert path.read_text() == "mine"
     path.unlink()

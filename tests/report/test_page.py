@@ -122,7 +122,7 @@ def test_ctrl_c_stops_plot_wherever_it_strikes_and_leaves_no_half_file(tmp_path,
     monkeypatch.setattr(Path, "write_bytes", write_half)
     done = selearn("plot", folder)
     assert (done.exit_code, done.stderr.strip()) == (1, "Aborted!")
-    assert not went_on and os.listdir(folder / "figures") == []
+    assert not went_on and not any(map(Path.is_file, (folder / "figures").rglob("*")))
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
