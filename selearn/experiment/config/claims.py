@@ -37,23 +37,55 @@ class _Section(BaseModel):
 class Claim(_Section):
     """A sentence, and the quantity whose interval must lie `above` or `below` a bound for it to hold."""
 
-    says: str
-    quote: str = ""  # the source's own words
-    note: str = ""
-    set_apart: str = ""  # a name under which totals count this claim, apart from the rest
-    measure: str
-    where: Selection = {}
-    for_each: Names = []
-    for_some: Names = []
-    take: Literal["mean", "std", "share_positive"] = "mean"
-    minus: Selection | None = None
-    divided_by: Selection | None = None
-    above: FiniteFloat | None = None
-    below: FiniteFloat | None = None
-    negligible: Annotated[FiniteFloat, Field(ge=0)] | None = None  # a difference too small to matter
-    about: Literal["new_rows", "these_rows"] | None = None
-    test: Literal["wilcoxon", "bayesian", "friedman"] | None = None  # across data sets
-    expect: Verdict = "holds"
+    says: str = Field(description="The claim, as a whole sentence.")
+    quote: str = Field(default="", description="The source's own words.")
+    note: str = Field(default="", description="A remark on how you read the source.")
+    set_apart: str = Field(
+        default="", description="The name of a group of claims that totals count apart from the others."
+    )
+    measure: str = Field(
+        description="The quantity, such as a metric, its `_std` or its `_improvement` over the baseline."
+    )
+    where: Selection = Field(
+        default={},
+        description="A value or a list for any axis, and for `learner`. An axis that is left out counts "
+        "with all its values.",
+    )
+    for_each: Names = Field(
+        default=[],
+        description="Axes, or `learner`. The claim must hold for each combination of their values.",
+    )
+    for_some: Names = Field(
+        default=[],
+        description="Axes, or `learner`. The claim must hold for at least one combination of their values.",
+    )
+    take: Literal["mean", "std", "share_positive"] = Field(
+        default="mean", description="What to compute over the selected points."
+    )
+    minus: Selection | None = Field(
+        default=None, description="Subtract the same quantity with these entries of `where` replaced."
+    )
+    divided_by: Selection | None = Field(
+        default=None, description="Divide by the same quantity with these entries of `where` replaced."
+    )
+    above: FiniteFloat | None = Field(
+        default=None,
+        description="The lower bound. Errors are shares, while `accuracy` and the reductions are in percent.",
+    )
+    below: FiniteFloat | None = Field(default=None, description="The upper bound, in the same unit.")
+    negligible: Annotated[FiniteFloat, Field(ge=0)] | None = Field(
+        default=None,
+        description="The largest distance from a bound that does not matter. It is one point for a "
+        "difference from zero.",
+    )
+    about: Literal["new_rows", "these_rows"] | None = Field(
+        default=None,
+        description="Whether the verdict is about new rows, or only about the rows of this table.",
+    )
+    test: Literal["wilcoxon", "bayesian", "friedman"] | None = Field(
+        default=None, description="The test for a claim across data sets."
+    )
+    expect: Verdict = Field(default="holds", description="The verdict that `selearn check` should find.")
 
     @property
     def split_by(self) -> list[str]:
@@ -139,13 +171,21 @@ def _unit_slip(claim: Claim) -> str:
 class Reported(_Section):
     """An accuracy in percent that a paper gives, drawn beside the measured one."""
 
-    learner: str
-    accuracy: Annotated[float, Field(ge=0, le=100)]
-    where: Selection = {}
+    learner: str = Field(description="The name of the learner.")
+    accuracy: Annotated[float, Field(ge=0, le=100)] = Field(description="The paper's accuracy, in percent.")
+    where: Selection = Field(default={}, description="The values of the axes at which the paper measured it.")
 
 
 class PlotOptions(_Section):
-    x: str | None = None  # an axis; by default noise, or else the numeric axis with most values
-    y: Literal["error", "accuracy"] = "error"
-    against: Literal["nodes", "size"] | None = None  # adds a figure with this measure in place of `x`
-    labels: dict[str, str] = {}
+    x: str | None = Field(
+        default=None,
+        description="The axis along x. Unless given, it is `noise`, or else the numeric axis with most "
+        "values.",
+    )
+    y: Literal["error", "accuracy"] = Field(default="error", description="What the main figure shows.")
+    against: Literal["nodes", "size"] | None = Field(
+        default=None, description="Adds a figure with the nodes explored, or the rules kept, along x."
+    )
+    labels: dict[str, str] = Field(
+        default={}, description="Names to show for axes in figures, tables and claims."
+    )

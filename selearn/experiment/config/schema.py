@@ -54,34 +54,97 @@ def _learner(value: Any) -> Any:
 class Config(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
-    title: str = ""  # the run's name, unless given
-    description: str | None = None
-    question: str = ""  # what the study asks; a report opens with it
-    paper: str = ""  # the work that the study reproduces
-    order: int | None = None  # its place in a report, the lowest first
-    problem: Annotated[Swept[dict[str, Any]], BeforeValidator(_problems)]
-    train_fraction: Swept[Annotated[float, Field(gt=0, lt=1, strict=True)]] | None = None
-    folds: Swept[Annotated[int, Field(ge=2, strict=True)]] | None = None
-    train_size: Swept[TrainSize | None] = None
-    keep_groups: Swept[bool] = True
-    noise: Swept[Rate] = 0.0
-    noise_kind: Swept[InstanceOf[str]] = "random"
-    class_noise: dict[str, Swept[Rate]] = {}
-    transition: dict[Any, Any] | None = None
-    noisy_test: Swept[bool] = False
-    seeds: Annotated[int, Field(ge=1, strict=True)] = 30
-    learners: Annotated[dict[str, Annotated[dict[str, Any], BeforeValidator(_learner)]], Field(min_length=1)]
-    settings: dict[str, Any] = {}
-    compare: list[str] = []  # the baseline, then its challengers; all learners, unless given
+    title: str = Field(
+        default="",
+        description="The heading of the run's tables and report. It is the run's name unless given.",
+    )
+    description: str | None = Field(default=None, description="Text that is shown under the title.")
+    question: str = Field(default="", description="What the study asks. The report opens with it.")
+    paper: str = Field(
+        default="",
+        description="A citation of the work that the study reproduces. The report groups runs by paper.",
+    )
+    order: int | None = Field(
+        default=None, description="The run's place in a report of several runs, the lowest first."
+    )
+    problem: Annotated[Swept[dict[str, Any]], BeforeValidator(_problems)] = Field(
+        description="The source of the data, or a list of sources, each with an optional `label`."
+    )
+    train_fraction: Swept[Annotated[float, Field(gt=0, lt=1, strict=True)]] | None = Field(
+        default=None,
+        description="The share of the rows that train in a hold-out split. It is 0.25 on built-in generated"
+        " problems.",
+    )
+    folds: Swept[Annotated[int, Field(ge=2, strict=True)]] | None = Field(
+        default=None,
+        description="The number of folds of stratified cross-validation. It is 5 on all but built-in "
+        "generated problems.",
+    )
+    train_size: Swept[TrainSize | None] = Field(
+        default=None,
+        description="How many of a fold's training rows to use, or what share, for a learning curve.",
+    )
+    keep_groups: Swept[bool] = Field(
+        default=True,
+        description="Whether each group, and the copies of each row, stay on one side of the split.",
+    )
+    noise: Swept[Rate] = Field(
+        default=0.0,
+        description="The share of the eligible training rows, or of each column's cells, that noise hits.",
+    )
+    noise_kind: Swept[InstanceOf[str]] = Field(
+        default="random",
+        description="The noise model: a built-in one by its name, or your own as `file.py:name`.",
+    )
+    class_noise: dict[str, Swept[Rate]] = Field(
+        default={}, description="A noise level of their own for the rows of particular true classes."
+    )
+    transition: dict[Any, Any] | None = Field(
+        default=None,
+        description="For `noise_kind: transition`, each true class with the shares of the classes that it "
+        "is mistaken for.",
+    )
+    noisy_test: Swept[bool] = Field(
+        default=False,
+        description="Whether noise in the features hits the test rows too. Test labels always stay true.",
+    )
+    seeds: Annotated[int, Field(ge=1, strict=True)] = Field(
+        default=30, description="The number of random repetitions, which are numbered from 0."
+    )
+    learners: Annotated[
+        dict[str, Annotated[dict[str, Any], BeforeValidator(_learner)]], Field(min_length=1)
+    ] = Field(
+        description="The learners by name. Each has a built-in `kind` or an `estimator`, and may have a "
+        "`filter`."
+    )
+    settings: dict[str, Any] = Field(
+        default={},
+        description="Settings to share. Each goes to every built-in learner that has such a setting.",
+    )
+    compare: list[str] = Field(
+        default=[],
+        description="The names of the baseline and then of its challengers. It is all the learners unless "
+        "given.",
+    )
     metrics: Annotated[
         list[Any], BeforeValidator(lambda given: given if isinstance(given, list) else [given])
-    ] = []
-    keep_predictions: bool = False
-    bias_variance: bool = False
-    claims: list[Claim] = []
-    reported: list[Reported] = []
-    plot: PlotOptions = Field(default_factory=PlotOptions)
-    assumptions: list[str] = []
+    ] = Field(default=[], description="What to measure besides `error` and `balanced_error`.")
+    keep_predictions: bool = Field(
+        default=False, description="Whether to save the prediction for each test row."
+    )
+    bias_variance: bool = Field(
+        default=False, description="Whether to decompose the error into bias and variance."
+    )
+    claims: list[Claim] = Field(
+        default=[], description="Statements about the results, which `selearn check` tests."
+    )
+    reported: list[Reported] = Field(
+        default=[], description="A paper's accuracies, to be drawn beside the measured ones."
+    )
+    plot: PlotOptions = Field(default_factory=PlotOptions, description="Options for the figures.")
+    assumptions: list[str] = Field(
+        default=[], description="What the study assumes, to be listed in the report."
+    )
 
     @property
     def majority(self) -> str:

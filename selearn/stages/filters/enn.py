@@ -16,7 +16,7 @@ from selearn.stages.neighbours import nearest
 class EditedNeighbours(BuiltInFilter):
     """A label looks wrong if another class has more of the row's `k` nearest neighbours."""
 
-    k: Annotated[Positive, Field(le=100)] = 3
+    k: Annotated[Positive, Field(le=100)] = Field(default=3, description="The number of neighbours.")
 
     def corrected_labels(self, table: Table, random: np.random.Generator) -> np.ndarray:
         neighbours = nearest(

@@ -24,10 +24,13 @@ from selearn.stages.neighbours import nearest_by_key
 class EnsembleFilter(BuiltInFilter):
     """A label looks wrong if most or all of the learners, fitted on the other folds, predict another."""
 
-    vote: Vote = "majority"
-    folds: FoldCount = 5
+    vote: Vote = Field(
+        default="majority", description="Whether most of the learners must reject a label, or all."
+    )
+    folds: FoldCount = Field(default=5, description="The number of folds of cross-validation.")
     learners: Annotated[list[Voter], Field(min_length=1, max_length=100)] = Field(
-        default=[PRUNED_TREE, {"kind": NEAREST_NEIGHBOUR}, {"kind": NAIVE_BAYES}]
+        default=[PRUNED_TREE, {"kind": NEAREST_NEIGHBOUR}, {"kind": NAIVE_BAYES}],
+        description="The learners that vote: `nearest_neighbour`, `naive_bayes` or any built-in learner.",
     )
 
     def corrected_labels(self, table: Table, random: np.random.Generator) -> np.ndarray:

@@ -25,12 +25,21 @@ class PartitioningFilter(BuiltInFilter):
     It stops after `patience` rounds in a row that each dropped less than `tolerance` of the table.
     """
 
-    vote: Vote = "majority"
-    partitions: FoldCount = 5
-    learner: Voter = Field(default=PRUNED_TREE)
-    tolerance: Share = 0.01
-    patience: Positive = 3
-    max_rounds: Positive = 20
+    vote: Vote = Field(
+        default="majority", description="Whether most of the learners must reject a label, or all."
+    )
+    partitions: FoldCount = Field(default=5, description="The number of parts in each round.")
+    learner: Voter = Field(
+        default=PRUNED_TREE,
+        description="The learner to fit on each part: `naive_bayes` or any built-in learner.",
+    )
+    tolerance: Share = Field(
+        default=0.01, description="A round is quiet if it flags less than this share of the training rows."
+    )
+    patience: Positive = Field(
+        default=3, description="The filter stops after this many quiet rounds in a row."
+    )
+    max_rounds: Positive = Field(default=20, description="The largest number of rounds.")
 
     @field_validator("learner")
     @classmethod

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Literal, Protocol
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from selearn.data.table import Table
 
@@ -21,7 +21,10 @@ class BuiltInFilter(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
-    action: Literal["remove", "relabel"] = "remove"
+    action: Literal["remove", "relabel"] = Field(
+        default="remove",
+        description="Whether a flagged row is removed, or kept with the class that it seems to have.",
+    )
 
     def __call__(self, table: Table, random: np.random.Generator) -> np.ndarray:
         if np.count_nonzero(table.class_counts) < 2:

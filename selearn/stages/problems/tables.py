@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, StrictInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, model_validator
 
 from selearn.data.copies import find_copies
 from selearn.data.encoding import encode_table
@@ -42,11 +42,13 @@ class Needs:
 
 
 class Dataset(BaseModel):
+    """A public data set, by its name."""
+
     model_config = ConfigDict(extra="forbid", defer_build=True, coerce_numbers_to_str=True)
 
-    name: str
-    drop: list[str] = []
-    group: str | None = None
+    name: str = Field(description="One of `selearn.problems.datasets.dataset_names()`.")
+    drop: list[str] = Field(default=[], description="Columns to leave out.")
+    group: str | None = Field(default=None, description="A column that says which rows belong together.")
 
     def read(self, needs: Needs) -> TableProblem:
         try:
@@ -73,14 +75,18 @@ class Dataset(BaseModel):
 
 
 class UserTable(BaseModel):
+    """Your own table, from a file or a data frame."""
+
     model_config = ConfigDict(extra="forbid", defer_build=True, coerce_numbers_to_str=True)
 
-    path: str | None = None
-    data: Any = None  # a data frame, in place of `path`
-    test_path: str | None = None
-    test_data: Any = None
-    target: StrictInt | str
-    options: ReadOptions
+    path: str | None = Field(default=None, description="The file to read, relative to the config.")
+    data: Any = Field(default=None, description="In Python, a data frame in place of `path`.")
+    test_path: str | None = Field(default=None, description="A file with a fixed test set.")
+    test_data: Any = Field(default=None, description="In Python, a data frame in place of `test_path`.")
+    target: StrictInt | str = Field(description="The column that holds the class labels.")
+    options: ReadOptions = Field(
+        description="The options for reading a table, which a config gives beside the other keys."
+    )
 
     @property
     def has_test_set(self) -> bool:

@@ -30,7 +30,9 @@ class Target(BaseModel):
     fixed: ClassVar[None] = None
     first_value: ClassVar[int] = 0  # of each attribute
 
-    irrelevant: Annotated[int, Field(ge=0)] = 0
+    irrelevant: Annotated[int, Field(ge=0)] = Field(
+        default=0, description="The number of extra binary attributes that have no effect on the class."
+    )
 
     @property
     @abstractmethod
@@ -92,10 +94,19 @@ class Target(BaseModel):
 
 
 class Dnf(Target):
-    attributes: Positive = 10
-    conj: Annotated[int, Field(ge=1, le=MAX_CONJUNCTIONS)] = 20
-    lits: Positive = 5
-    target_seed: Annotated[int, Field(ge=0)] | None = None
+    """The class is 1 where at least one of some random conjunctions is true."""
+
+    attributes: Positive = Field(default=10, description="The number of binary attributes.")
+    conj: Annotated[int, Field(ge=1, le=MAX_CONJUNCTIONS)] = Field(
+        default=20, description="The number of random conjunctions."
+    )
+    lits: Positive = Field(
+        default=5, description="The number of distinct attributes that each conjunction tests."
+    )
+    target_seed: Annotated[int, Field(ge=0)] | None = Field(
+        default=None,
+        description="Gives every seed the same target function. Without it, each seed draws its own.",
+    )
 
     @property
     def n_relevant(self) -> int:
@@ -125,7 +136,9 @@ class Dnf(Target):
 
 
 class Parity(Target):
-    attributes: Positive = 5
+    """The class is 1 where an odd number of the attributes are 1."""
+
+    attributes: Positive = Field(default=5, description="The number of binary attributes.")
 
     @property
     def n_relevant(self) -> int:
@@ -136,8 +149,10 @@ class Parity(Target):
 
 
 class MOfN(Target):
-    m: Positive = 3
-    n: Positive = 7
+    """The class is 1 where at least `m` of the `n` attributes are 1."""
+
+    m: Positive = Field(default=3, description="How many of the attributes must be 1.")
+    n: Positive = Field(default=7, description="The number of binary attributes.")
 
     @property
     def n_relevant(self) -> int:
@@ -154,7 +169,11 @@ class MOfN(Target):
 
 
 class Multiplexer(Target):
-    address_bits: Annotated[int, Field(ge=1, le=4)] = 3
+    """The class is the data bit that the address bits select."""
+
+    address_bits: Annotated[int, Field(ge=1, le=4)] = Field(
+        default=3, description="The number of address bits, of which `a1` is the most significant."
+    )
 
     @property
     def n_relevant(self) -> int:
@@ -175,7 +194,7 @@ class Monks(Target):
 
     first_value: ClassVar[int] = 1
 
-    number: Annotated[int, Field(ge=1, le=3)] = 1
+    number: Annotated[int, Field(ge=1, le=3)] = Field(default=1, description="Which of the three concepts.")
 
     @property
     def n_relevant(self) -> int:
@@ -200,7 +219,12 @@ class Monks(Target):
 
 
 class Formula(Target):
-    formula: str
+    """The class is 1 where a Boolean formula is true. Its names are the attributes."""
+
+    formula: str = Field(
+        description="Names joined by `not`, `and`, `xor` and `or`, in that order of precedence, and "
+        "parentheses."
+    )
 
     @property
     def n_relevant(self) -> int:
