@@ -30,15 +30,18 @@ reproduce: $(VENV)/.datasets
 	$(BIN)/selearn run $(GEORGE) --out $(OUT) $(ARGS)
 	$(BIN)/python experiments/figure1.py --out $(OUT)
 	$(BIN)/selearn plot $(OUT)
+	$(BIN)/python experiments/update_verdicts.py $(OUT)
 
 studies: $(VENV)/.datasets
 	$(BIN)/selearn run bias_variance --more-seeds $(MORE_SEEDS) --out $(OUT) $(ARGS)
 	$(BIN)/selearn run $(STUDIES) --out $(OUT) $(ARGS)
 	$(BIN)/selearn plot $(OUT)
+	$(BIN)/python experiments/update_verdicts.py $(OUT)
 
 leaderboard: $(VENV)/.peers
 	$(BIN)/selearn run noise_leaderboard --out $(OUT) $(ARGS)
 	$(BIN)/selearn plot $(OUT)
+	$(BIN)/python experiments/update_verdicts.py $(OUT)
 
 calibration: $(VENV)/.datasets
 	$(BIN)/python experiments/calibration.py

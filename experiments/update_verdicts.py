@@ -1,30 +1,33 @@
-"""Rewrite the verdict tables of the manual from finished runs.
+"""Write the verdict on every claim of the finished runs in a folder to its `verdicts.md`.
 
     python experiments/update_verdicts.py results
 
-A table stands between `<!-- verdicts: NAME -->` and `<!-- end -->`. One whose run is absent is left alone.
+Each run has one section. A run without trials, as in a fresh clone, keeps the section that it has.
 """
 
 import re
 import sys
+from itertools import groupby
 from pathlib import Path
 
 from selearn.api.check import check
 from selearn.report.tables.verdicts import verdicts_markdown
 
-PAGES = [Path(__file__).parents[1] / "docs" / name for name in ("reproduction.md", "studies.md")]
-BLOCK = re.compile(r"<!-- verdicts: (\w+) -->\n.*?<!-- end -->", re.DOTALL)
+OPENING = """# Verdicts
+
+Each section gives the claims of one bundled config, with their tests and verdicts.
+`make reproduce`, `make studies` and `make leaderboard` write this page.
+"""
+SECTION = re.compile(r"^## ([^\n]+)\n(.*?)(?=^## |\Z)", re.DOTALL | re.MULTILINE)
 
 
 def main(directory: str = "results") -> None:
-    claims = check(directory)
-
-    def rewritten(block: re.Match[str]) -> str:
-        own = [claim for claim in claims if claim.run == block[1]]
-        return f"<!-- verdicts: {block[1]} -->\n{verdicts_markdown(own)}\n<!-- end -->" if own else block[0]
-
-    for page in PAGES:
-        page.write_text(BLOCK.sub(rewritten, page.read_text(encoding="utf-8")), encoding="utf-8")
+    page = Path(directory) / "verdicts.md"
+    tables = dict(SECTION.findall(page.read_text(encoding="utf-8"))) if page.exists() else {}
+    for run, claims in groupby(check(directory), key=lambda claim: claim.run):
+        tables[run] = verdicts_markdown(list(claims))
+    sections = [f"## {run}\n\n{tables[run].strip()}\n" for run in sorted(tables)]
+    page.write_text("\n".join([OPENING, *sections]), encoding="utf-8")
 
 
 if __name__ == "__main__":

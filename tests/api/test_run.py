@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -167,24 +164,3 @@ def test_a_dry_run_counts_and_writes_nothing(tmp_path):
     before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
     assert "24 trials, 6 stored, 18 to run" in CliRunner().invoke(main, arguments).stdout
     assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
-
-
-MANUAL = (Path(__file__).parents[2] / "docs" / "configs.md").read_text(encoding="utf-8")
-
-
-@pytest.mark.parametrize(
-    "text", re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL), ids=lambda text: text[:20]
-)
-def test_the_manuals_configs_run(tmp_path, text):
-    (tmp_path / "example.yaml").write_text(text)
-    summary = selearn.run(tmp_path / "example.yaml", tmp_path, jobs=1, set={"seeds": 1}).summary
-    assert summary.error.min() < summary.query("learner == 'majority'").error.max()
-
-
-@pytest.mark.parametrize("page", ["configs.md", "runs.md"])
-def test_the_manuals_python_examples_run(tmp_path, monkeypatch, page):
-    monkeypatch.chdir(tmp_path)
-    text = (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8")
-    names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
-    assert names["results"].trials.seed.max() == 2

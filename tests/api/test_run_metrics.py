@@ -1,7 +1,4 @@
-"""The examples of docs/metrics.md, run as a user would."""
-
-import re
-from pathlib import Path
+"""Built-in metrics and a user's own, run as a user would."""
 
 import numpy as np
 import pytest
@@ -13,9 +10,36 @@ from selearn.api.check import check
 from selearn.api.plot import plot
 from selearn.errors import InputError
 
-PAGE = (Path(__file__).parents[2] / "docs" / "metrics.md").read_text(encoding="utf-8")
-STUDY, OWN = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL))
-(COSTS,) = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+STUDY = yaml.safe_load("""
+problem: {kind: dataset, name: iris}
+noise: [0, 0.2]
+folds: 3
+seeds: 5
+metrics: [auc, recall, ela, sklearn.metrics.matthews_corrcoef]
+learners: {tree: {kind: tree}, forest: {kind: forest}}
+claims:
+  - says: With noise, the forest has the better AUC.
+    measure: auc_improvement
+    where: {noise: 0.2}
+    above: 0
+""")
+OWN = yaml.safe_load("""
+metrics:
+  - costs.py:cost                         # a file, relative to the config
+  - costs.py:belief
+  - sklearn.metrics.cohen_kappa_score     # an importable name
+  - {function: sklearn.metrics.fbeta_score, params: {beta: 2, average: macro}, name: f2, better: higher}
+""")
+COSTS = '''
+def cost(y_true, y_pred):
+    """Missing a virginica costs five times as much as any other mistake."""
+    return ((y_true != y_pred) * (1 + 4 * (y_true == "virginica"))).mean()
+
+
+def belief(y_true, probabilities, classes):
+    """The mean probability of the true class."""
+    return probabilities[y_true[:, None] == classes].mean()
+'''
 
 
 def run(folder, config, **options):

@@ -6,7 +6,6 @@ import socket
 import sys
 import threading
 import time
-from pathlib import Path
 
 import pytest
 from run_helpers import environment, finish, guesser, start, wait_until, waiting_processes, write_config
@@ -108,8 +107,7 @@ def test_a_missing_extra_is_named_with_the_manuals_command(tmp_path, monkeypatch
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(selearn.InputError, match="Run: pip install") as refusal:
         selearn.run(write_config(tmp_path), tmp_path, scheduler="tcp://127.0.0.1:8786")
-    command = str(refusal.value).partition("Run: ")[2]
-    assert f"`{command}`" in (Path(__file__).parents[2] / "docs/runs.md").read_text("utf-8")
+    assert str(refusal.value).endswith('pip install "dask[distributed]"')
 
 
 @pytest.mark.parametrize("address", ["foo://127.0.0.1:1", "127.0.0.1", "tcp://127.0.0.1:port"])

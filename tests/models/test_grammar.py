@@ -1,8 +1,6 @@
 """Whatever is printed reads back, as the same conditions and as a test of the same rows."""
 
 import random
-import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -100,12 +98,3 @@ def test_dates_and_ordered_categories_are_known_as_what_they_are():
     for condition, cause in refusals.items():
         with pytest.raises(InputError, match=cause):
             SETreeClassifier(knowledge=[f"{condition} -> p"]).fit(X, y)
-
-
-@pytest.mark.parametrize("page", ["rules.md", "model-files.md"])
-def test_the_manuals_examples_run(page, tmp_path, monkeypatch):
-    text = (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-    examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
-    assert examples
-    exec("\n".join(examples), {})

@@ -2,10 +2,8 @@ import re
 from pathlib import Path
 
 import pytest
-import yaml
 
-from selearn.api.check import check
-from selearn.api.run import prepare, run
+from selearn.api.run import prepare
 from selearn.data.text import markdown_safe
 from selearn.experiment.storage.results import value_text
 from selearn.report.tables.claim_sentences import describe_test
@@ -34,17 +32,11 @@ def test_claims_and_plots_name_what_the_config_has(experiment):
     assert {config.plot.x, *config.plot.labels} <= {None, *levels}
 
 
-def test_the_reproduction_page_has_each_claim_with_its_expected_verdict(experiment):
-    page = "".join((ROOT / "docs" / name).read_text("utf-8") for name in ("reproduction.md", "studies.md"))
-    block = re.search(rf"<!-- verdicts: {experiment.folder.name} -->\n(.*?)<!-- end -->", page, re.DOTALL)
+def test_the_page_of_verdicts_has_each_claim_with_its_expected_verdict(experiment):
+    page = (ROOT / "results/verdicts.md").read_text("utf-8")
+    block = re.search(rf"^## {experiment.folder.name}\n(.*?)(?=^## |\Z)", page, re.DOTALL | re.MULTILINE)
     rows = block[1].strip().splitlines()[2:] if block else []
     for row, claim in zip(rows, experiment.plan.config.claims, strict=True):
         assert row.startswith(f"| {markdown_safe(claim.says)}")
         assert f"| {markdown_safe(describe_test(claim, experiment.plan.config))} " in row
         assert re.search(r"\| \*\*(\w+)", row)[1] == claim.expect
-
-
-def test_the_manuals_example_gets_the_verdicts_that_it_expects(tmp_path):
-    page = (ROOT / "docs" / "analysis.md").read_text(encoding="utf-8")
-    run(yaml.safe_load(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1]), tmp_path, progress=False)
-    assert [(claim.verdict, claim.expected) for claim in check(tmp_path)] == [("holds",) * 2, ("fails",) * 2]

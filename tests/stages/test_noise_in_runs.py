@@ -1,31 +1,47 @@
-import re
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
 
 import selearn
-from selearn.stages.filters.spec import FILTERS
 from selearn.stages.noise.models import NOISE_MODELS
-
-PAGE = (Path(__file__).parents[2] / "docs/noise.md").read_text(encoding="utf-8")
 
 
 def run(config, tmp_path):
     return selearn.run(config | {"seeds": 1, "folds": 2}, tmp_path, name="study", jobs=1, progress=False)
 
 
-def test_the_manual_lists_every_kind_and_setting():
-    settings = [name for method in FILTERS.values() for name in method.model_fields]
-    assert [name for name in (*NOISE_MODELS, *FILTERS, *settings) if f"`{name}`" not in PAGE] == []
+CONFIGS = {
+    "kinds and a filter": """
+        problem: {kind: dataset, name: breast_cancer}
+        noise: [0, 0.2]
+        noise_kind: [flip, borderline, annotator]
+        metrics: [error, filter_precision, filter_recall]
+        seeds: 3
+        learners:
+          J48: {kind: j48}
+          cleaned: {kind: j48, filter: {kind: enn, k: 5}}
+    """,
+    "class_noise": """
+        problem: {kind: dataset, name: iris}
+        noise_kind: flip
+        class_noise: {setosa: [0, 0.2, 0.4]}
+        learners: {DT: {kind: tree, max_depth: 4}}
+    """,
+    "transition": """
+        problem: {kind: dataset, name: iris}
+        noise: 0.2
+        noise_kind: transition
+        transition:
+          versicolor: {virginica: 0.75, setosa: 0.25}
+          virginica: {versicolor: 1}
+        learners: {DT: {kind: tree}}
+    """,
+}
 
 
-@pytest.mark.parametrize(
-    "text", re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL), ids=lambda text: text[:40]
-)
-def test_the_manual_s_configs_run(text, tmp_path):
+@pytest.mark.parametrize("text", CONFIGS.values(), ids=CONFIGS)
+def test_each_way_to_ask_for_noise_makes_labels_wrong(text, tmp_path):
     assert run(yaml.safe_load(text), tmp_path).trials["wrong_labels"].max() > 0.1
 
 
