@@ -1,10 +1,12 @@
 """What all the scikit-learn classes share. Each one's parameters are its learner's settings."""
 
+import inspect
+import textwrap
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 import pandas as pd
@@ -21,6 +23,7 @@ from selearn.data.weights import check_weights
 from selearn.errors import InputError
 from selearn.learners.positive_class import positive_class
 from selearn.learners.registry import NESTED_LEARNERS, fit_model, make_settings, plain_value, setting_names
+from selearn.learners.settings import settings as as_settings
 from selearn.models.base import Model
 from selearn.models.boosted_rules import BoostedRules
 from selearn.models.ensemble import Ensemble
@@ -215,6 +218,22 @@ class WeightedClassifier(Classifier):
         groups: a value for each row, such as its patient. A group's rows stay together in any inner split.
         """
         return self._fit(X, y, sample_weight, groups)
+
+
+Declared = TypeVar("Declared")
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def with_parameters(declared: type[Declared]) -> type[Declared]:
+    """Make the settings that a classifier inherits its parameters, and list them in its docstring."""
+    classifier: Any = as_settings(declared)
+    lines = [inspect.cleandoc(declared.__doc__ or ""), "", "Parameters", "----------"]
+    for parameter in fields(classifier):
+        if parameter.init:
+            lines.append(f"{parameter.name} : default={parameter.default!r}")
+            lines.append(textwrap.indent(textwrap.fill(parameter.metadata["doc"], 76), "    "))
+    classifier.__doc__ = "\n".join(lines)
+    return classifier
 
 
 def nested_values(estimator: Classifier) -> dict[str, Any]:

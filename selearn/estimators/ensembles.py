@@ -1,14 +1,13 @@
 """Bagging and the random forest as scikit-learn classifiers."""
 
-from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 
 from selearn.errors import InputError
-from selearn.estimators.base import Classifier, WeightedClassifier, nested_values
+from selearn.estimators.base import Classifier, WeightedClassifier, nested_values, with_parameters
 from selearn.learners.registry import NESTED_LEARNERS
-from selearn.learners.settings import EnsembleSettings, ForestSettings
+from selearn.learners.settings import EnsembleSettings, ForestSettings, setting
 
 _FOR_OWN_TREES = (
     "criterion", "max_depth", "entropy_cutoff", "min_samples_split", "min_samples_leaf", "category_split",
@@ -38,28 +37,17 @@ class _Ensemble(WeightedClassifier):
         return True
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
+@with_parameters
 class BaggingClassifier(EnsembleSettings, _Ensemble):
-    """The vote of models fitted to rows drawn with replacement.
-
-    Parameters
-    ----------
-    estimator : an `ID3Classifier`, `C45Classifier`, `J48Classifier` or `SETreeClassifier`
-        By default a tree with this class's `criterion`, `max_depth`, `entropy_cutoff`, `min_samples_split`,
-        `min_samples_leaf`, `category_split` and `missing_values`.
-    category_split : "binary" splits on a set of categories, and "multiway" gives each a branch
-    missing_values : missing numbers "join" the better side of a threshold, or get a "branch" of their own
-    voting : "soft" is the mean of the members' class shares, and "hard" their majority vote
-    sampling : "grouped" draws groups and copies of a row as one, and "plain" draws rows by position
-    class_weight : "balanced", or {class: weight}; rows are drawn in proportion to their weights
-    n_estimators : the number of members
-    max_samples : rows in each bag, as a count or a share; by default as many as there are
-    oob_score : also measure `oob_error_` and `oob_score_`
-    n_jobs : threads for fitting; the model is the same for any number
-    """
+    """The vote of models fitted to rows drawn with replacement."""
 
     kind: ClassVar[str] = "bagging"
-    estimator: Any = field(default=None, kw_only=False)
+    estimator: Any = setting(
+        None,
+        "An `ID3Classifier`, `C45Classifier`, `J48Classifier` or `SETreeClassifier`. "
+        "By default, a tree that grows by this class's own parameters.",
+        kw_only=False,
+    )
 
     def _values(self) -> dict[str, Any]:
         values, base = super()._values(), self.estimator
@@ -77,18 +65,9 @@ class BaggingClassifier(EnsembleSettings, _Ensemble):
         return values | {"base": nested_values(base)}
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
+@with_parameters
 class RandomForestClassifier(ForestSettings, _Ensemble):
-    """Bagged trees that each see only some of the columns.
-
-    Parameters
-    ----------
-    max_features : "sqrt", "log2", a count, a share, or None for all columns
-    features_per : draw them for each "split", or once for each "tree"
-    min_samples_split : "auto" chooses 2, 8, 16 or 32 by the out-of-bag votes of the first few trees
-
-    The others are those of `BaggingClassifier`.
-    """
+    """Bagged trees that each see only some of the columns."""
 
     kind: ClassVar[str] = "forest"
-    n_estimators: int = field(default=ForestSettings.n_estimators, kw_only=False)
+    n_estimators: int = setting(ForestSettings.n_estimators, "The number of trees.", kw_only=False)

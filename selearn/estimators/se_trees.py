@@ -1,7 +1,7 @@
 """The paper's SE-tree and the self-tuning one as scikit-learn classifiers."""
 
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import joblib
@@ -18,7 +18,7 @@ from selearn.data.table import Table
 from selearn.data.trusted import with_trusted
 from selearn.data.weights import check_weights
 from selearn.errors import InputError
-from selearn.estimators.base import Classifier, WeightedClassifier, nested_values
+from selearn.estimators.base import Classifier, WeightedClassifier, nested_values, with_parameters
 from selearn.estimators.trees import TreeClassifier
 from selearn.kernels.nodes import ABSENT, HIGH, LOW, THRESHOLD
 from selearn.learners.positive_class import positive_class
@@ -27,7 +27,7 @@ from selearn.learners.se_tree.explorer import Explorer, SearchNode
 from selearn.learners.se_tree.given_tree import GivenTree, as_given
 from selearn.learners.se_tree.growth import SETreeGrowth
 from selearn.learners.se_tree.knowledge import widen_schema
-from selearn.learners.settings import SETreeCVSettings, SETreeSettings, is_weighted
+from selearn.learners.settings import SETreeCVSettings, SETreeSettings, is_weighted, setting
 from selearn.models.base import Model
 from selearn.models.export.printing import rules_dot
 from selearn.models.resolution import with_resolution
@@ -50,33 +50,21 @@ class _Rules(Classifier):
         return rules_dot(self.rules_)
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
+@with_parameters
 class SETreeClassifier(SETreeSettings, _Rules):
     """Rymon's Set Enumeration tree: the most general rules that are pure in training, which vote.
 
-    Parameters
-    ----------
-    criterion : ranks splits, for the primary tree and within each View
-    policy : the order of exploration: "auto", "beam", "cardinality", "entropy", or a function of a node
-        that returns a score, higher first. "auto" lists the complete SE-tree if the budget allows.
-        "boosting", "bagging" and "sampling" are the parts of `SETreeClassifierCV`, and find weighted rules.
-    beam_width : nodes that a beam takes from each depth in turn
-    max_nodes, time_limit : the budget beyond the primary tree, in nodes and seconds; None lifts it
-    max_length, min_support : limits on a rule's conditions and training rows
-    max_thresholds : quantile thresholds for each numeric column, beside the primary tree's
-    significance : keep the rules, pure or not, that pass a binomial test at this level
-    resolution : "vote", "support", "confidence", "most_general", "most_specific", "fitted", or a function
-        from the matching rules to a class. "auto" is "vote", or "fitted" for weighted rules. It can change
-        without refitting, as can `attribute_weights`.
-    attribute_weights : {column: dependability}; multiplies the vote of each rule that tests the column
-    knowledge : rules taken as true, such as "outlook in {sunny, fog} and 75 < humidity <= 90 -> no"
-    primary_tree : a decision tree to build around, any of ours or scikit-learn's; fitted here unless it is
-    warm_start : keep the search, so that the next `fit` on the same data goes on under a larger budget
+    `resolution` and `attribute_weights` can change without refitting.
     """
 
     kind: ClassVar[str] = "se_tree"
-    primary_tree: Any = None
-    warm_start: bool = False
+    primary_tree: Any = setting(
+        None,
+        "A decision tree to build around, ours or scikit-learn's. It is fitted here unless it already is.",
+    )
+    warm_start: bool = setting(
+        False, "Keep the search, so that the next `fit` on the same data goes on under a larger budget."
+    )
 
     def fit(self, X: Any = None, y: Any = None, *, groups: Any = None) -> Self:
         """After Ctrl-C, the model holds what was found so far. With `knowledge`, the rows are optional."""
@@ -196,25 +184,9 @@ class SETreeClassifier(SETreeSettings, _Rules):
         return _from_scikit_learn(fitted, by_name)
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
+@with_parameters
 class SETreeClassifierCV(SETreeCVSettings, _Rules, WeightedClassifier):
-    """Weighted rules whose exploration, purity and voting are chosen from the training rows.
-
-    Parameters
-    ----------
-    max_rules : keep at most this many short rules, beside a default class
-    max_conditions : keep at most this many conditions in all. With either limit, the model is a scorecard
-    positive : of two classes, the one that points and thresholds are for; by default that with fewer rows
-    min_support : the least number, or share, of training rows that a scorecard's rule covers
-    start_rules : rules as text, which the scorecard keeps; their points are fitted again
-    label_noise : predict the true class, through wrong labels. "auto" estimates `noise_matrix_`. A known
-        share of wrong labels, or a known matrix[true class, recorded class], may be given instead
-    categorical_features : "all", or names or positions of numeric columns to treat as categories
-    class_weight : "balanced", or {class: weight}; multiplies the rows' weights
-    monotonic_cst : {column: 1 or -1}; the second of two classes only grows likelier, or less likely, with it
-    n_jobs : threads for fitting, or -1 for all cores; the model is the same for any number
-    random_state : the seed; None is a fixed one
-    """
+    """Weighted rules whose exploration, purity and voting are chosen from the training rows."""
 
     kind: ClassVar[str] = "se_tree_cv"
 

@@ -1,6 +1,6 @@
 """ID3 and C4.5 as scikit-learn classifiers."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from selearn.data.encoding import encode_labels
 from selearn.data.schema import Column
 from selearn.data.table import Table
 from selearn.errors import InputError
-from selearn.estimators.base import WeightedClassifier
+from selearn.estimators.base import WeightedClassifier, with_parameters
 from selearn.learners.settings import TreeSettings
 from selearn.learners.trees.pruning import prune_reduced_error
 from selearn.models.export.printing import tree_dot, tree_text
@@ -39,25 +39,9 @@ class TreeClassifier(WeightedClassifier):
         return tree_dot(self.model_)
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
+@with_parameters
 class C45Classifier(TreeSettings, TreeClassifier):
-    """A decision tree with a branch for each category, exact thresholds, and a branch for missing values.
-
-    Parameters
-    ----------
-    criterion : "gain", "gain_ratio", "gini" or "chi_square"
-    max_depth, entropy_cutoff, min_samples_split
-        A node is a leaf at that depth, with at most that entropy in bits, or with fewer rows.
-    min_samples_leaf, min_weight_fraction_leaf : the fewest rows, and the least share of all weight, in a leaf
-    category_split : "multiway" gives each category a branch, and "binary" splits on a set of them
-    class_weight : "balanced", or {class: weight}
-    categorical_features : "all", or names or positions of numeric columns to treat as categories
-    significance : prune splits that fail a binomial test at this level
-    n_prune, prune_threshold : collapse up to that many lowest-gain nodes, with gains under the threshold
-    ccp_alpha : cost-complexity pruning, as in scikit-learn
-    validation_fraction : hold out this share of rows, drawn by `random_state`, for reduced-error pruning
-    sampling : "grouped" holds out groups and copies of a row whole, and "plain" holds out single rows
-    """
+    """A decision tree with a branch for each category, exact thresholds, and a branch for missing values."""
 
     kind: ClassVar[str] = "tree"
 
@@ -81,7 +65,7 @@ class C45Classifier(TreeSettings, TreeClassifier):
         return self.validation_fraction is not None
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
+@with_parameters
 class ID3Classifier(C45Classifier):
     """A `C45Classifier` for which every column is categorical, numbers included."""
 

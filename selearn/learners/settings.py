@@ -1,7 +1,7 @@
 """Each learner's settings, declared once for configs, the command line and the estimators."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, dataclass_transform, get_args
 
 from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
@@ -41,6 +41,11 @@ def settings(declared: type[Declared]) -> type[Declared]:
     return dataclass(kw_only=True, repr=False, eq=False)(declared)
 
 
+def setting(default: Any, meaning: str, **options: Any) -> Any:
+    """A field with its meaning, from which the reference and the estimators' docstrings are written."""
+    return field(default=default, metadata={"doc": meaning}, **options)
+
+
 @settings
 class Settings:
     __pydantic_config__ = ConfigDict(extra="forbid", arbitrary_types_allowed=True)
@@ -58,64 +63,114 @@ class MajoritySettings(Settings):
 
 @settings
 class ColumnSettings(Settings):
-    # Read by whoever encodes the table: names or positions of numeric columns to treat as categories.
-    categorical_features: Literal["all"] | list[StrictStr | StrictInt] | None = None
+    # Read by whoever encodes the table, and not by the learner.
+    categorical_features: Literal["all"] | list[StrictStr | StrictInt] | None = setting(
+        None, '"all", or the names or positions of numeric columns to treat as categories.'
+    )
 
 
 @settings
 class WeightSettings(ColumnSettings):
     _takes_weights = True
-    class_weight: Literal["balanced"] | dict[Any, Weight] | None = None
+    class_weight: Literal["balanced"] | dict[Any, Weight] | None = setting(
+        None, '"balanced", or {class: weight}: a factor for the weight of each class\'s rows.'
+    )
 
 
 @settings
 class J48Settings(WeightSettings):
-    confidence_factor: Annotated[Share, Field(le=0.5)] = 0.25
-    min_samples_leaf: Positive = 2
-    pruning: bool = True
-    subtree_raising: bool = True
+    confidence_factor: Annotated[Share, Field(le=0.5)] = setting(
+        0.25, "The confidence of the error estimate, at most 0.5. A smaller one prunes more."
+    )
+    min_samples_leaf: Positive = setting(
+        2, "A split needs two branches with at least this many rows, or this much weight."
+    )
+    pruning: bool = setting(
+        True, "Whether to prune. If not, every subtree that lowers the training error is kept."
+    )
+    subtree_raising: bool = setting(
+        True, "Whether pruning may replace a node by the subtree of its largest branch."
+    )
 
 
 @settings
 class GrowthSettings(WeightSettings):
-    criterion: Criterion = "gain"
-    max_depth: Count | None = None
-    entropy_cutoff: Amount = 0.0
-    min_samples_split: SplitSize = 2
-    min_samples_leaf: Positive = 1
-    category_split: CategorySplit = "multiway"
-    # Whether bags and validation rows keep groups and copies together, or are drawn by position alone.
-    sampling: Literal["grouped", "plain"] = "grouped"
-    random_state: Count | None = None
+    criterion: Criterion = setting("gain", 'What ranks splits: "gain", "gain_ratio", "gini" or "chi_square".')
+    max_depth: Count | None = setting(None, "A node at this depth is a leaf.")
+    entropy_cutoff: Amount = setting(0.0, "A node with at most this entropy, in bits, is a leaf.")
+    min_samples_split: SplitSize = setting(2, "A node with fewer rows is a leaf.")
+    min_samples_leaf: Positive = setting(1, "The fewest rows in a leaf.")
+    category_split: CategorySplit = setting(
+        "multiway", '"multiway" gives each category a branch, and "binary" splits on a set of them.'
+    )
+    sampling: Literal["grouped", "plain"] = setting(
+        "grouped",
+        '"grouped" draws or holds out a group, or the copies of a row, as one. "plain" takes single rows.',
+    )
+    random_state: Count | None = setting(None, "The seed for drawing rows and columns.")
 
 
 @settings
 class TreeSettings(GrowthSettings):
-    min_weight_fraction_leaf: Annotated[Amount, Field(le=0.5)] = 0.0
-    significance: Annotated[Share, Field(le=0.5)] | None = None
-    n_prune: Count | None = None
-    prune_threshold: Amount | None = None
-    validation_fraction: Share | None = None
-    ccp_alpha: Amount = 0.0
+    min_weight_fraction_leaf: Annotated[Amount, Field(le=0.5)] = setting(
+        0.0, "The least share of all weight in a leaf."
+    )
+    significance: Annotated[Share, Field(le=0.5)] | None = setting(
+        None, "Prune the splits that fail a one-sided binomial test at this level."
+    )
+    n_prune: Count | None = setting(
+        None, "Up to this many times, collapse the lowest-gain node whose children are leaves."
+    )
+    prune_threshold: Amount | None = setting(
+        None, "Collapse such nodes only while their gain, in bits, is below this."
+    )
+    validation_fraction: Share | None = setting(
+        None, "Hold out this share of the rows for reduced-error pruning."
+    )
+    ccp_alpha: Amount = setting(0.0, "The cost of a leaf in cost-complexity pruning, as in scikit-learn.")
 
 
 @settings
 class SETreeSettings(ColumnSettings):
-    criterion: Criterion = "gain"
-    policy: Policy | Callable[..., float] = "auto"
-    beam_width: Positive = 8
-    max_nodes: Count | None = 1_000_000
-    max_length: Positive | None = None
-    min_support: Count | None = None
-    time_limit: Amount | None = None
-    max_thresholds: Count = 16
-    significance: Annotated[Share, Field(le=0.5)] | None = None
-    resolution: Resolution | Callable[..., Any] = "auto"
-    attribute_weights: dict[str, Weight] | None = None
-    knowledge: str | list[str] | None = None
-    # In a config, a tree learner of its own, such as {kind: tree, max_depth: 3}.
-    primary_tree: TreeSettings | J48Settings | None = None
-    random_state: Count | None = None
+    criterion: Criterion = setting("gain", "What ranks splits, in the primary tree and within each View.")
+    policy: Policy | Callable[..., float] = setting(
+        "auto",
+        'The order of exploration: "beam", "cardinality", "entropy", or a function that scores a node, '
+        'higher first. "auto" lists the complete SE-tree if the budget allows. "boosting", "bagging" and '
+        '"sampling" are parts of the self-tuning learner, and find weighted rules.',
+    )
+    beam_width: Positive = setting(8, "The nodes that a beam takes from each depth in turn.")
+    max_nodes: Count | None = setting(
+        1_000_000, "The budget of nodes beyond the primary tree. None lifts it."
+    )
+    max_length: Positive | None = setting(None, "The most conditions in a rule.")
+    min_support: Count | None = setting(None, "The fewest training rows that a rule matches.")
+    time_limit: Amount | None = setting(
+        None, "The most seconds to search. The model then depends on the speed of the machine."
+    )
+    max_thresholds: Count = setting(
+        16, "Thresholds at quantiles of each numeric column, beside the primary tree's."
+    )
+    significance: Annotated[Share, Field(le=0.5)] | None = setting(
+        None, "Keep the rules, pure or not, that pass a binomial test at this level."
+    )
+    resolution: Resolution | Callable[..., Any] = setting(
+        "auto",
+        'How the matching rules decide: "vote", "support", "confidence", "most_general", "most_specific",'
+        ' "fitted", or a function from them to a class. "auto" is "vote", or "fitted" for weighted rules.',
+    )
+    attribute_weights: dict[str, Weight] | None = setting(
+        None, "{column: dependability}, which multiplies the vote of each rule that tests the column."
+    )
+    knowledge: str | list[str] | None = setting(
+        None, 'Rules taken as true, such as "outlook in {sunny, fog} and 75 < humidity <= 90 -> no".'
+    )
+    primary_tree: TreeSettings | J48Settings | None = setting(
+        None, "The decision tree to build around, such as {kind: tree, max_depth: 3}."
+    )
+    random_state: Count | None = setting(
+        None, "The seed for the weighted policies, and for a primary tree that holds out rows."
+    )
 
     def _conflict(self) -> str | None:
         weighted = is_weighted(self.policy)
@@ -135,15 +190,34 @@ def is_weighted(policy: object) -> bool:
 
 @settings
 class SETreeCVSettings(WeightSettings):
-    max_rules: Positive | None = None
-    max_conditions: Positive | None = None
-    positive: StrictStr | StrictInt | StrictBool | StrictFloat | None = None
-    min_support: CountOrShare | None = None
-    start_rules: list[str] | None = None
-    label_noise: Literal["auto"] | Annotated[Amount, Field(lt=1)] | list[list[Number]] | None = None
-    monotonic_cst: dict[StrictStr | StrictInt, Direction] | list[Direction] | None = None
-    n_jobs: int | None = None
-    random_state: Count | None = None
+    max_rules: Positive | None = setting(None, "Make a scorecard of at most this many rules.")
+    max_conditions: Positive | None = setting(
+        None, "Make a scorecard of at most this many conditions in all."
+    )
+    positive: StrictStr | StrictInt | StrictBool | StrictFloat | None = setting(
+        None, "Of two classes, the one that points and thresholds are for. By default, that with fewer rows."
+    )
+    min_support: CountOrShare | None = setting(
+        None, "The least number, or share, of training rows that a scorecard's new rule matches."
+    )
+    start_rules: list[str] | None = setting(
+        None, "Rules as text, which the scorecard keeps. Their points are fitted again."
+    )
+    label_noise: Literal["auto"] | Annotated[Amount, Field(lt=1)] | list[list[Number]] | None = setting(
+        None,
+        'Predict the true class, through wrong labels. "auto" estimates the noise. A known share of wrong'
+        " labels, or a known matrix[true class, recorded class], may be given instead.",
+    )
+    monotonic_cst: dict[StrictStr | StrictInt, Direction] | list[Direction] | None = setting(
+        None,
+        "{column: 1 or -1}: the second of two classes only grows likelier, or less likely, with the column.",
+    )
+    n_jobs: int | None = setting(
+        None, "Threads for fitting, or -1 for all cores. The model is the same for any number."
+    )
+    random_state: Count | None = setting(
+        None, "The seed. None is a fixed one, and a scorecard does not depend on it."
+    )
 
     def _conflict(self) -> str | None:
         if self.n_jobs == 0:
@@ -153,24 +227,43 @@ class SETreeCVSettings(WeightSettings):
 
 @settings
 class EnsembleSettings(GrowthSettings):
-    n_estimators: Annotated[Positive, Field(le=100_000)] = 10
-    max_samples: CountOrShare | None = None
-    category_split: CategorySplit = "binary"
-    missing_values: Literal["join", "branch"] = "join"
-    voting: Literal["soft", "hard"] = "soft"
-    oob_score: bool = False
-    n_jobs: int | None = None
+    n_estimators: Annotated[Positive, Field(le=100_000)] = setting(10, "The number of members.")
+    max_samples: CountOrShare | None = setting(
+        None, "The rows in each bag, as a count or a share. By default, as many as there are."
+    )
+    category_split: CategorySplit = setting(
+        "binary", '"binary" splits on a set of categories, and "multiway" gives each a branch.'
+    )
+    missing_values: Literal["join", "branch"] = setting(
+        "join", 'Missing numbers "join" the better side of a threshold, or get a "branch" of their own.'
+    )
+    voting: Literal["soft", "hard"] = setting(
+        "soft", '"soft" is the mean of the members\' class shares, and "hard" is their majority vote.'
+    )
+    oob_score: bool = setting(False, "Whether to measure the out-of-bag error.")
+    n_jobs: int | None = setting(
+        None, "Threads for fitting, or -1 for all cores. The model is the same for any number."
+    )
 
 
 @settings
 class BaggingSettings(EnsembleSettings):
-    # In a config, a learner of its own, such as {kind: se_tree, max_length: 3}.
-    base: TreeSettings | J48Settings | SETreeSettings | None = None
+    base: TreeSettings | J48Settings | SETreeSettings | None = setting(
+        None, "The learner of each member, such as {kind: se_tree, max_length: 3}. By default, a tree."
+    )
 
 
 @settings
 class ForestSettings(EnsembleSettings):
-    n_estimators: Annotated[Positive, Field(le=100_000)] = 100
-    min_samples_split: Literal["auto"] | SplitSize = "auto"  # type: ignore[assignment]
-    max_features: Literal["sqrt", "log2"] | CountOrShare | None = "sqrt"
-    features_per: Literal["split", "tree"] = "split"
+    n_estimators: Annotated[Positive, Field(le=100_000)] = setting(100, "The number of trees.")
+    min_samples_split: Literal["auto"] | SplitSize = setting(  # type: ignore[assignment]
+        "auto",
+        'A node with fewer rows is a leaf. "auto" chooses 2, 8, 16 or 32 by the out-of-bag votes of the '
+        "first few trees.",
+    )
+    max_features: Literal["sqrt", "log2"] | CountOrShare | None = setting(
+        "sqrt", 'The columns to draw: "sqrt", "log2", a count, a share, or None for all.'
+    )
+    features_per: Literal["split", "tree"] = setting(
+        "split", 'Draw the columns for each "split", or once for each "tree".'
+    )
