@@ -36,6 +36,14 @@ def as_argument(key: str, value: object) -> str:
     return f"`{key}`" if value is None else f"`{key}={value!r}`"
 
 
+def as_config_key(key: str, value: object) -> str:
+    if value is None:
+        return f"`{key}`"
+    if isinstance(value, bool):
+        return f"`{key}: {str(value).lower()}`"
+    return f"`{key}: {value if str(value).isalnum() else repr(value)}`"
+
+
 _WORDING: ContextVar[Wording] = ContextVar("wording", default=as_argument)
 
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from selearn.errors import InputError, WorkError
+from selearn.errors import InputError, WorkError, as_config_key, options_worded
 from selearn.experiment.config.schema import make_config
 from selearn.experiment.config.text import find_config, parse_overrides, read_config, with_overrides
 from selearn.experiment.execution.forecast import estimate_seconds
@@ -132,7 +132,8 @@ def prepare(
         if workers and any(learner.get("estimator") is not None for learner in checked.learners.values()):
             workers.import_early("selearn.estimators.sklearn_adapter")
         typed = [key for key in ("path", "test_path") if {"problem", f"problem.{key}"} & changes.keys()]
-        plan = make_plan(checked, path.parent if path else Path(), typed)
+        with nullcontext() if names_flags else options_worded(as_config_key):
+            plan = make_plan(checked, path.parent if path else Path(), typed)
     except InputError as error:
         reason = with_config_keys(str(error)) if str(error).startswith("problem") else str(error)
         raise InputError(reason if isinstance(config, Mapping) else f"{config}: {reason}") from None

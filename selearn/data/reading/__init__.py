@@ -9,25 +9,28 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from selearn.data.reading.options import ReadOptions
+from selearn.data.read_options import ReadOptions
 from selearn.data.reading.read_report import Conventions, Reading, ReadReport
+from selearn.options import takes
 
 __all__ = ["Conventions", "ReadOptions", "ReadReport", "Reading", "read_frame", "read_table"]
 
 
-def read_table(path: str | PathLike[str], target: str | int, **options: Any) -> Reading:
+@takes(ReadOptions)
+def read_table(path: str | PathLike[str], target: str | int, *, options: ReadOptions) -> Reading:
     """Read a table to learn from. `target` is a column's name, or its position from 1.
 
-    `options` are the fields of `ReadOptions`. A bad or ambiguous file raises InputError.
+    A bad or ambiguous file raises InputError.
     """
     from selearn.data.reading.training import read_training_table  # loads pandas and pyarrow
 
-    return read_training_table(Path(path), target, ReadOptions(**options))
+    return read_training_table(Path(path), target, options)
 
 
-def read_frame(frame: Any, target: str | int, **options: Any) -> Reading:
+@takes(ReadOptions)
+def read_frame(frame: Any, target: str | int, *, options: ReadOptions) -> Reading:
     """Read a data frame as `read_table` would read a file of the same table."""
     from selearn.data.reading.frames import open_frame
     from selearn.data.reading.training import read_source
 
-    return read_source(open_frame(frame), target, ReadOptions(**options))
+    return read_source(open_frame(frame), target, options)
