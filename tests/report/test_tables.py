@@ -116,3 +116,8 @@ def test_one_learner_has_nothing_to_compare():
     files = files_of(made_up_run(learners=["DT"]))
     assert len(files["comparison.csv"].splitlines()) == 1
     assert "Against" not in files["tables.md"]
+
+
+def test_no_formula_follows_a_semicolon_where_a_spreadsheet_splits_there():
+    summary = files_of(made_up_run(learners=("DT", "a;=1+1")))["summary.csv"]
+    assert summary.splitlines()[2].startswith('"a;=1+1",12,')

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from selearn.analysis.analyse import Analysis
+from selearn.data.csv_writer import csv_header, csv_lines, quoted_cells, significant_cells
 from selearn.data.text import markdown_safe
 from selearn.experiment.storage.results import Run, cell_text
 from selearn.report.tables import cells
@@ -61,13 +62,13 @@ def title_of(run: Run) -> str:
 def _csv(run: Run, frame: pd.DataFrame) -> str:
     """Labels are spelt as in trials.csv. Ten digits hide the last bits, which vary between machines."""
     labels = {*run.axes, "learner", "baseline", "rival", "measure"}
-    columns = {
-        cell_text(name): [cell_text(value) for value in _as_configured(run, values)]
+    columns = [
+        quoted_cells(map(cell_text, _as_configured(run, values)))
         if name in labels
-        else values
+        else significant_cells(values.to_numpy(), digits=10)
         for name, values in frame.items()
-    }
-    return pd.DataFrame(columns).to_csv(index=False, float_format="%.10g", lineterminator="\n")
+    ]
+    return (csv_header(frame.columns) + csv_lines(columns)).decode()
 
 
 def _as_configured(run: Run, column: pd.Series) -> list[object]:
