@@ -5,7 +5,7 @@ from typing import Any, Self
 from unittest.mock import patch
 
 from selearn import SETreeClassifierCV
-from selearn.learners.self_tuning import fit
+from selearn.learners import se_tree_cv
 from selearn.learners.self_tuning.hyperparameters import for_table
 
 
@@ -19,7 +19,7 @@ class Without:
 
     def fit(self, X: Any, y: Any) -> Self:
         change: Any = {self.part: 0.0 if self.part == "label_noise" else None} if self.part else {}
-        with patch.object(fit, "for_table", lambda *shape: replace(for_table(*shape), **change)):
+        with patch.object(se_tree_cv, "for_table", lambda *shape: replace(for_table(*shape), **change)):
             self.model = SETreeClassifierCV().fit(X, y)
         return self
 

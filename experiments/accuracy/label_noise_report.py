@@ -17,7 +17,7 @@ from label_noise_parts import lightgbm_out_of_fold, one_hot, table
 from sklearn.metrics import average_precision_score
 
 from selearn.data.encoding import encode_table
-from selearn.learners.self_tuning.label_noise.review import out_of_fold_probabilities, review_labels
+from selearn.learners.label_noise.review import out_of_fold_probabilities, review_labels
 
 CASE = ["kind", "name", "seed"]
 SEPARABLE_ERROR = 0.05  # of the plain model on clean labels

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from selearn.data.encoding import as_table, has_names
 from selearn.data.weights import in_observations
 from selearn.errors import InputError
-from selearn.estimators.j48 import J48Classifier
+from selearn.estimators.trees import J48Classifier
 from selearn.learners.registry import fit_model
 
 

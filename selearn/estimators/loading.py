@@ -11,9 +11,8 @@ from selearn.data.reading.read_report import typed_classes
 from selearn.errors import InputError
 from selearn.estimators.base import Classifier
 from selearn.estimators.ensembles import BaggingClassifier, RandomForestClassifier
-from selearn.estimators.j48 import J48Classifier
 from selearn.estimators.se_trees import SETreeClassifier, SETreeClassifierCV
-from selearn.estimators.trees import C45Classifier, ID3Classifier
+from selearn.estimators.trees import C45Classifier, ID3Classifier, J48Classifier
 from selearn.models.boosted_rules import BoostedRules
 from selearn.models.ensemble import Ensemble
 from selearn.models.fractional_tree import FractionalTree

@@ -10,7 +10,7 @@ from selearn.data.schema import Column
 from selearn.data.table import Table
 from selearn.errors import InputError
 from selearn.estimators.base import WeightedClassifier, with_parameters
-from selearn.learners.settings import TreeSettings
+from selearn.learners.settings import J48Settings, TreeSettings
 from selearn.learners.trees.pruning import prune_reduced_error
 from selearn.models.export.printing import tree_dot, tree_text
 
@@ -70,3 +70,16 @@ class ID3Classifier(C45Classifier):
     """A `C45Classifier` for which every column is categorical, numbers included."""
 
     categorical_features: Any = field(default="all", init=False)
+
+
+@with_parameters
+class J48Classifier(J48Settings, TreeClassifier):
+    """C4.5 release 8, with the defaults of Weka's J48.
+
+    Unlike `C45Classifier`, it splits by gain ratio, prunes itself, and sends a row with a missing value down
+    every branch in proportion.
+
+    Weights whose mean is below 1, such as those of `AdaBoostClassifier`, are scaled up to a mean of 1.
+    """
+
+    kind: ClassVar[str] = "j48"

@@ -33,9 +33,9 @@ class Learner(NamedTuple):
 
 LEARNERS = {
     "tree": Learner(declared.TreeSettings, "trees.decision_tree", "fit_tree"),
-    "j48": Learner(declared.J48Settings, "j48.fit", "fit_j48"),
+    "j48": Learner(declared.J48Settings, "trees.j48", "fit_j48"),
     "se_tree": Learner(declared.SETreeSettings, "se_tree.growth", "fit_se_tree"),
-    "se_tree_cv": Learner(declared.SETreeCVSettings, "self_tuning.fit", "fit_se_tree_cv"),
+    "se_tree_cv": Learner(declared.SETreeCVSettings, "se_tree_cv", "fit_se_tree_cv"),
     "bagging": Learner(declared.BaggingSettings, "trees.ensemble", "fit_bagging"),
     "forest": Learner(declared.ForestSettings, "trees.ensemble", "fit_forest"),
     "majority": Learner(declared.MajoritySettings, "trees.decision_tree", "fit_majority"),

@@ -19,7 +19,7 @@ from selearn import (
     SETreeClassifier,
     SETreeClassifierCV,
 )
-from selearn.learners.self_tuning import fit as self_tuning
+from selearn.learners import se_tree_cv
 
 WEIGHTED = [
     ID3Classifier(),
@@ -184,8 +184,8 @@ def heavy_counts():
 
 @pytest.mark.parametrize("make", [large_table, heavy_sample, heavy_counts])
 def test_every_fold_is_learned_with_the_settings_of_the_saved_model(make, monkeypatch):
-    used, blend = [], self_tuning.blend
-    monkeypatch.setattr(self_tuning, "blend", lambda context: used.append(context.settings) or blend(context))
+    used, blend = [], se_tree_cv.blend
+    monkeypatch.setattr(se_tree_cv, "blend", lambda context: used.append(context.settings) or blend(context))
     selearn.fit(make(), "y", weight="w", folds=2)
     assert len(used) == 3 and len(set(used)) == 1
 

@@ -10,9 +10,9 @@ from scipy.stats import multivariate_normal
 
 from selearn.data.encoding import encode_table
 from selearn.learners.registry import fit_model, make_settings
+from selearn.learners.se_tree.weighted_rules import _BIAS_RIDGE, Regression
 from selearn.learners.self_tuning import additive
-from selearn.learners.self_tuning.bin_conditions import BinConditions
-from selearn.learners.self_tuning.boosting import forest_part
+from selearn.learners.self_tuning.boosting import TreeGrower, forest_part
 from selearn.learners.self_tuning.fit_context import FitContext
 from selearn.learners.self_tuning.hyperparameters import (
     AdditiveSettings,
@@ -20,9 +20,7 @@ from selearn.learners.self_tuning.hyperparameters import (
     SamplerSettings,
     TreeSettings,
 )
-from selearn.learners.self_tuning.sampling import UnionSampler
-from selearn.learners.self_tuning.tree_grower import TreeGrower
-from selearn.learners.self_tuning.weights import _BIAS_RIDGE, Regression
+from selearn.learners.self_tuning.sampling import BinConditions, UnionSampler
 from selearn.models.boosted_rules import BoostedRules
 from selearn.models.score_trees import parents
 

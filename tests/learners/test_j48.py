@@ -9,7 +9,7 @@ from naive_j48 import NaiveJ48, random_table
 from sklearn.datasets import load_iris
 
 from selearn import J48Classifier
-from selearn.learners.j48 import fit as fitting
+from selearn.learners.trees import j48 as fitting
 from selearn.problems.datasets import load_dataset
 
 IRIS = """\

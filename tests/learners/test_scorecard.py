@@ -15,7 +15,7 @@ from selearn.learners.scorecard.drafts import Draft
 from selearn.learners.scorecard.examples import Examples
 from selearn.learners.scorecard.objective import Objective
 from selearn.learners.scorecard.settings import SearchSettings
-from selearn.learners.scorecard.thresholds import roundest
+from selearn.learners.thresholds import roundest
 
 
 def loans(n_rows=800, seed=0):

@@ -10,7 +10,7 @@ from selearn.data.encoding import encode_rows, encode_table
 from selearn.errors import InputError
 from selearn.learners.registry import fit_model, make_settings
 from selearn.learners.se_tree import search
-from selearn.learners.se_tree.bitsets import candidate_conditions
+from selearn.learners.se_tree.search import candidate_conditions
 from selearn.models.condition_coding import describe
 
 POLICIES = ["auto", "beam", "cardinality", "entropy", lambda node: node.support % 7]
@@ -216,6 +216,6 @@ def test_limits_on_bitsets_and_rules_are_named(monkeypatch):
     monkeypatch.setattr(search, "MAX_RULES", 5)
     with pytest.raises(InputError, match=r"limit of 5\. Lower max_nodes"):
         fit(rows, labels)
-    monkeypatch.setattr("selearn.learners.se_tree.bitsets.MAX_BITSET_BYTES", 100)
+    monkeypatch.setattr("selearn.learners.se_tree.search.MAX_BITSET_BYTES", 100)
     with pytest.raises(InputError, match=r"bitsets.*limit of 100"):
         fit(rows, labels)

@@ -21,7 +21,7 @@ from selearn.kernels.cover import ABOVE, AT_MOST, IN, IS_MISSING, NOT_IN
 from selearn.learners.scorecard.drafts import Test, Tests, required_signs
 from selearn.learners.scorecard.examples import Examples
 from selearn.learners.scorecard.settings import SearchSettings
-from selearn.learners.scorecard.thresholds import candidate_cuts, roundest
+from selearn.learners.thresholds import candidate_cuts, roundest
 
 
 class Candidates:

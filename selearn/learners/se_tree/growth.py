@@ -3,20 +3,21 @@
 import math
 import time
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
+from selearn.data.encoding import encode_table
 from selearn.data.table import Table
+from selearn.errors import InputError
 from selearn.learners.fit_cache import FitCache
 from selearn.learners.registry import fit_model
-from selearn.learners.se_tree.bitsets import candidate_conditions, make_bitsets
 from selearn.learners.se_tree.enumerators import KernelRuleEnumerator, SignificantRuleEnumerator
 from selearn.learners.se_tree.explorer import Explorer
 from selearn.learners.se_tree.given_tree import GivenTree, carry_over
 from selearn.learners.se_tree.knowledge import read_knowledge
 from selearn.learners.se_tree.overlap import overlap_masks
-from selearn.learners.se_tree.search import RuleSearch, SearchSpace
+from selearn.learners.se_tree.search import RuleSearch, SearchSpace, candidate_conditions, make_bitsets
 from selearn.learners.settings import SETreeSettings, TreeSettings, is_weighted
 from selearn.learners.trees.decision_tree import fit_tree
 from selearn.learners.trees.pruning import count_reaching
@@ -35,7 +36,7 @@ _NOT_FOR_KERNEL_RULES = frozenset(
 def fit_se_tree(table: Table, settings: SETreeSettings, cache: FitCache) -> RuleSet:
     if is_weighted(settings.policy):
         # Only now, as the paper's experiments need none of it.
-        from selearn.learners.self_tuning.policies import fit_policy
+        from selearn.learners.se_tree.weighted_rules import fit_policy
 
         rules = fit_policy(table, settings)
     else:
@@ -125,7 +126,7 @@ class SETreeGrowth:
             rules.voting = Plurality(fallback=self.knowledge.rules.with_voting(rules.voting))
             rules.rows_set_aside = int(self.knowledge.contradicting.sum())
         if fit_their_weights:
-            from selearn.learners.self_tuning.weights import fit_weights
+            from selearn.learners.se_tree.weighted_rules import fit_weights
 
             rules = fit_weights(rules, self.space.table)
             assert isinstance(rules.voting, Softmax)
@@ -169,3 +170,14 @@ def _overlapping(leaves: RuleSet, rules: RuleSet, chosen: np.ndarray, implied: b
     for start in range(0, len(positions), _RULES_AT_ONCE):
         found |= np.bitwise_or.reduce(rules.covers(masks, positions[start : start + _RULES_AT_ONCE]), axis=0)
     return np.unpackbits(found.view(np.uint8), count=len(leaves), bitorder="little").astype(bool)
+
+
+def prime_implicants(inputs: Any, outputs: Any) -> RuleSet:
+    """The prime implicants of each output value. A row that the table leaves out is a don't-care."""
+    table = encode_table(inputs, outputs, categorical_features="all")
+    if not len(table):
+        raise InputError("The truth table has no rows.")
+    rules = fit_se_tree(table, SETreeSettings(max_nodes=None), FitCache())
+    if not (covered := rules.votes(table.matrix()).any(axis=1)).all():
+        raise InputError(f"The truth table gives the inputs of row {covered.argmin()} more than one output.")
+    return rules

@@ -10,8 +10,8 @@ from selearn.data.schema import Column, reading
 from selearn.data.table import Table
 from selearn.errors import InputError
 from selearn.kernels.cover import AT_MOST, EQUAL, IN, IS_MISSING
-from selearn.learners.se_tree.bitsets import candidate_conditions
 from selearn.learners.se_tree.overlap import is_negated, named_codes, overlap_masks
+from selearn.learners.se_tree.search import candidate_conditions
 from selearn.learners.settings import SETreeSettings
 from selearn.learners.trees.grower import midpoints
 from selearn.limits import MAX_KNOWN_RULES, check_limit

@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from selearn.kernels.score_trees import ScoreTrees
-from selearn.learners.self_tuning.additive import fit_additive
+from selearn.learners.self_tuning.additive import effect_trees, fit_additive
 from selearn.learners.self_tuning.boosting import boosted_part, forest_part
 from selearn.learners.self_tuning.fit_context import FitContext, Part
 from selearn.learners.self_tuning.hyperparameters import AdditiveSettings
-from selearn.learners.self_tuning.main_effects import effect_trees
 from selearn.learners.self_tuning.sampling import sampled_parts
 from selearn.learners.self_tuning.stacking import Stack, stack
 from selearn.models.boosted_rules import BoostedRules

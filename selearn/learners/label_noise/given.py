@@ -7,7 +7,7 @@ import numpy as np
 from selearn.data.table import Table
 from selearn.data.weights import in_observations
 from selearn.errors import InputError
-from selearn.learners.self_tuning.label_noise.estimate import FEWEST_ROWS
+from selearn.learners.label_noise.estimate import FEWEST_ROWS
 
 _ROUNDING = 0.011  # by which a row may miss 1, as three times 0.33 does
 _MAX_CONDITION = 1e6

@@ -9,8 +9,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from selearn.learners.self_tuning.label_noise.link import Link, Rows, fit_link, normal_scores
-from selearn.learners.self_tuning.label_noise.patterns import Hypothesis, hypotheses
+from selearn.learners.label_noise.link import Hypothesis, Link, Rows, fit_link, hypotheses, normal_scores
 
 FEWEST_ROWS = 10  # a class with fewer has no estimate, and its labels are taken as they are
 INTERVAL = 0.9

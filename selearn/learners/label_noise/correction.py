@@ -8,10 +8,10 @@ import numpy as np
 
 from selearn.data.schema import Schema
 from selearn.data.table import Table
+from selearn.learners.label_noise.estimate import estimate_noise
 from selearn.learners.row_weights import class_factors
 from selearn.learners.self_tuning.blending import as_model, fit_blend
 from selearn.learners.self_tuning.fit_context import FitContext
-from selearn.learners.self_tuning.label_noise.estimate import estimate_noise
 from selearn.learners.self_tuning.stacking import recalibrated, softmax
 from selearn.models.boosted_rules import BoostedRules
 

@@ -10,14 +10,14 @@ from selearn.data.schema import Schema
 from selearn.data.table import Table
 from selearn.errors import InputError, suggest
 from selearn.learners.fit_cache import FitCache
+from selearn.learners.label_noise.correction import blend_true_classes
+from selearn.learners.label_noise.given import given_matrix
 from selearn.learners.registry import models_noise
 from selearn.learners.scorecard.fit import fit_scorecard
 from selearn.learners.scorecard.settings import ScorecardSettings
 from selearn.learners.self_tuning.blending import blend
 from selearn.learners.self_tuning.fit_context import FitContext
 from selearn.learners.self_tuning.hyperparameters import for_table
-from selearn.learners.self_tuning.label_noise.correction import blend_true_classes
-from selearn.learners.self_tuning.label_noise.given import given_matrix
 from selearn.learners.settings import SETreeCVSettings
 from selearn.models.base import Model
 

@@ -1,0 +1,1 @@
+"""Wrong labels: estimating the matrix of true against recorded classes, and which rows are wrong."""
