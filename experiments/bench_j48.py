@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 from measuring import duration, heading, row, side_by_side, times
 
-from selearn.estimators.j48 import J48Classifier
+from selearn.estimators.trees import J48Classifier
 from selearn.problems.datasets import load_dataset
 
 DATASETS = ("iris", "crx", "pima_diabetes", "car", "digits", "page-blocks0")
