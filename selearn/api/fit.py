@@ -159,7 +159,7 @@ def fit(
             validation.answers, classes, method, label, rows.weights, groups, miss_cost, overlap=seen
         )
     if validation is not None and validation.probabilities is not None:
-        from selearn.learners.self_tuning.label_noise.review import out_of_fold_probabilities, review_labels
+        from selearn.learners.label_noise.review import out_of_fold_probabilities, review_labels
 
         probabilities = validation.probabilities
         if seen != "none":  # rules that were learned from these labels would vouch for them
