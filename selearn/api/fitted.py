@@ -14,7 +14,7 @@ from selearn.report.tables.fit_summary import model_text
 from selearn.report.tables.noise_summary import noise_lines
 
 if TYPE_CHECKING:
-    from selearn.learners.self_tuning.label_noise.review import LabelReview
+    from selearn.learners.label_noise.review import LabelReview
 
 
 @dataclass(frozen=True, eq=False, repr=False)
