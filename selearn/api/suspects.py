@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
+from selearn.data.csv_writer import csv_header, csv_lines, number_cells, text_cells
 from selearn.data.reading import Reading
-from selearn.report.tables.csv_text import csv_header, csv_lines, number_cells, text_cells
 
 if TYPE_CHECKING:
-    from selearn.learners.self_tuning.label_noise.review import LabelReview
+    from selearn.learners.label_noise.review import LabelReview
 
 _COLUMNS = ("row", "label", "prediction", "doubt", "rules_against", "flagged")
 _BLOCK_ROWS = 50_000
