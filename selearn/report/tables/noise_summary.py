@@ -8,7 +8,7 @@ import numpy as np
 from selearn.models.base import Model
 
 if TYPE_CHECKING:
-    from selearn.learners.self_tuning.label_noise.review import LabelReview
+    from selearn.learners.label_noise.review import LabelReview
 
 _MOST_CONFUSIONS = 3
 _MOST_CLASSES = 5
