@@ -11,7 +11,7 @@ class SuspectsFilter(BuiltInFilter):
 
     def corrected_labels(self, table: Table, random: np.random.Generator) -> np.ndarray:
         # Imported here, since checking a config must not wait for numba.
-        from selearn.learners.self_tuning.label_noise.review import out_of_fold_probabilities, review_labels
+        from selearn.learners.label_noise.review import out_of_fold_probabilities, review_labels
 
         review = review_labels(table, out_of_fold_probabilities(table, int(random.integers(2**31))))
         return np.where(review.flagged, review.prediction, table.labels)
