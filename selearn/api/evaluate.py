@@ -1,28 +1,22 @@
 """Scoring a model on labelled rows."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from selearn.analysis.answers import Answers
-from selearn.analysis.performance import Performance
+from selearn.analysis.performance import Answers, Performance
 from selearn.api.given_model import model_file_of, rows_for, with_target
 from selearn.api.threshold import Decision
 from selearn.api.validation import blocks, class_shares
 from selearn.data.fingerprint import overlap
-from selearn.data.reading import Conventions, ReadOptions
-from selearn.data.reading.read_report import counted, examples
-from selearn.data.reading.test_rows import read_test_rows
-from selearn.data.schema import Schema
-from selearn.data.table import Table
+from selearn.data.held_out import HeldOut, read_held_out
+from selearn.data.reading import ReadOptions
 from selearn.data.text import printable
 from selearn.errors import InputError
-from selearn.limits import MAX_CLASSES, check_limit
 from selearn.models.operating_point import OperatingPoint
 from selearn.models.storage.model_file import ModelFile
 from selearn.report.tables.performance_tables import performance_text
-from selearn.stages.problems.tables import label_positions
 
 
 class Scores(Performance):
@@ -35,12 +29,6 @@ class Scores(Performance):
         from selearn.report.pages.notebook import performance_html
 
         return performance_html(self)
-
-
-class HeldOut(NamedTuple):
-    table: Table  # a label past the schema's classes is one that training never showed
-    classes: tuple[Any, ...]
-    notes: list[str]
 
 
 def evaluate(
@@ -72,20 +60,6 @@ def evaluate(
     label = decision.positive_class(schema.classes, file.positive)
     point = decision.operating_point(label, file.operating_point)
     return score(file, rows, shares, label, point, miss_cost)
-
-
-def read_held_out(data: Any, schema: Schema, conventions: Conventions, options: ReadOptions) -> HeldOut:
-    rows = read_test_rows(data, schema, conventions, options)
-    labels, classes = label_positions(rows.labels, schema.classes)
-    check_limit(f"Classes in {conventions.target!r}", len(classes), MAX_CLASSES, "Is this a class column?")
-    notes, n_known = list(rows.notes), len(schema.classes)
-    if new := [str(label) for label in classes[n_known:]]:
-        count = int(np.sum(labels >= n_known))
-        notes.append(
-            f"Training never showed the class{'es' * (len(new) > 1)} {examples(new, 10)}, "
-            f"so {counted(count, 'row')} count{'s as an error' if count == 1 else ' as errors'}."
-        )
-    return HeldOut(Table(schema, rows.cells.T, labels, rows.weights), classes, notes)
 
 
 def score(

@@ -34,7 +34,6 @@ from selearn.learners.positive_class import positive_class
 from selearn.learners.registry import make_settings, models_noise
 from selearn.models.operating_point import OperatingPoint
 from selearn.models.storage.model_file import ModelFile
-from selearn.stages.problems.tables import count_copied
 
 _FOLDS = 5
 _COUNTS_NOTE = "The weights are taken as counts of {:,} observations, which are shared among the folds."
@@ -230,11 +229,7 @@ def _overlap_with(card: ModelFile | None, data: Any, reading: Reading, options: 
 
 def _read_test(test: Any, reading: Reading, table: Table, options: ReadOptions) -> HeldOut:
     try:
-        rows = read_held_out(test, table.schema, reading.conventions, options)
+        rows = read_held_out(test, table.schema, reading.conventions, options, table)
     except InputError as error:
         raise InputError(f"`test`: {error}") from None
-    if count := count_copied(rows.table, table, rows.classes):
-        rows.notes.append(
-            f"{count:,} of {len(rows.table):,} rows are copies of training rows, which lowers the error."
-        )
     return rows

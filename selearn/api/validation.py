@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from joblib import Parallel, delayed
 
-from selearn.analysis.answers import Answers
+from selearn.analysis.performance import Answers
 from selearn.analysis.recurrence import leading_rules
 from selearn.data.schema import Schema
 from selearn.data.table import Table

@@ -1,6 +1,7 @@
 """Telling copied rows from rows that merely happen to be equal, as new rows would too."""
 
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,12 +16,21 @@ _STANDARD_ERRORS = 4.0  # by which the repeats must exceed what chance gives
 _MOST_EXPORTS = 36  # distinct dates in a column that may only say when the rows were exported
 _EXPORT_EXCESS = 10.0  # times the repeats that chance gives, for rows that differ in such a date
 
+# The folds, the remarks, the learner and the review of labels all ask about the same table.
+_FOUND: WeakKeyDictionary[Table, np.ndarray | None] = WeakKeyDictionary()
+
 
 def find_copies(table: Table) -> np.ndarray | None:
     """For each row, a number from 0 that it shares with its copies. None if the table has no copies.
 
     Copies have the same features, but perhaps for the date of an export, and whatever their labels.
     """
+    if table not in _FOUND:
+        _FOUND[table] = _search(table)
+    return _FOUND[table]
+
+
+def _search(table: Table) -> np.ndarray | None:
     kept = [
         at
         for at, column in enumerate(table.schema.columns)

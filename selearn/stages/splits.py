@@ -22,6 +22,9 @@ class Split:
     train_size: int | float | None = None  # how many of a fold's training rows to use, or what share
     keep_groups: bool = True
 
+    def deal(self, population: Population, seed: int) -> "Folds":
+        return Folds(self, population, seed, self.assign(population, seed))
+
     def assign(self, population: Population, seed: int) -> np.ndarray:
         """The fold in which each row is a test row, or -1 if it never is."""
         return self.test_folds(population.labels, seed, self.groups_of(population))
@@ -74,6 +77,23 @@ class Split:
     def _sides(self, population: Population, assigned: np.ndarray, fold: int) -> tuple[np.ndarray, ...]:
         is_test = assigned == fold
         return np.flatnonzero(~is_test), np.flatnonzero(is_test)
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """A population's rows as one seed deals them. A run's trials and `fit` both validate on these."""
+
+    split: Split
+    population: Population
+    seed: int
+    of_rows: np.ndarray  # the fold that tests each row, or -1
+
+    def __len__(self) -> int:
+        return self.split.folds
+
+    def rows(self, fold: int) -> tuple[np.ndarray, np.ndarray]:
+        """The fold's training rows and its test rows."""
+        return self.split.rows(self.population, self.of_rows, self.seed, fold)
 
 
 class TimeSplit(Split):

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from selearn.analysis import answers as answers_module
-from selearn.analysis.answers import Answers
-from selearn.analysis.performance import Performance
-from selearn.analysis.ranking import Ranking
+from selearn.analysis import performance as performance_module
+from selearn.analysis.performance import Answers, Performance
+from selearn.stages.metrics.ranking import Ranking
 
 
 def performance(truth, probabilities, weights=None, groups=None):
@@ -69,7 +68,7 @@ def test_rows_that_tie_gain_nothing_from_their_order():
 def test_many_classes_keep_a_sample_that_gives_nearly_the_same_figures(monkeypatch):
     truth, probabilities = tied_answers(3000, 30)
     exact = performance(truth, probabilities)
-    monkeypatch.setattr(answers_module, "_MOST_PROBABILITIES", 15_000)
+    monkeypatch.setattr(performance_module, "_MOST_PROBABILITIES", 15_000)
     sampled = performance(truth, probabilities)
     assert sampled.answers.probabilities.shape == (500, 30)
     assert (sampled.error, sampled.log_loss) == (exact.error, exact.log_loss)

@@ -20,7 +20,7 @@ from selearn.stages.metrics import Evaluation, Metrics
 from selearn.stages.noise.spec import Noise
 from selearn.stages.problems.population import Population, Problem
 from selearn.stages.source_code import digest_of, imported_files
-from selearn.stages.splits import Split
+from selearn.stages.splits import Folds, Split
 from selearn.stages.user_code import PartError
 from selearn.stages.user_code.hearing import counting_warnings
 
@@ -90,15 +90,14 @@ class Facts(NamedTuple):
     predict_seconds: float
 
 
-class Answers(NamedTuple):
-    """A trial whose learner is done, and that has yet to be scored."""
+class _Unscored(NamedTuple):
+    """A trial whose learner is done."""
 
     trial: int
     facts: Facts
     rows: FoldRows
     labels: TrainingLabels
-    prediction: np.ndarray
-    probabilities: np.ndarray | None
+    evaluation: Evaluation
 
 
 @dataclass
@@ -133,7 +132,7 @@ def run_batch(batch: Batch) -> Outcome:
 
 def _run_trials(batch: Batch, outcome: Outcome) -> None:
     group, started = batch.group, perf_counter()
-    folds, unscored, scored_at = _Folds(group), list[Answers](), started
+    folds, unscored, scored_at = _Folds(group), list[_Unscored](), started
     for trial, seed, fold, noise, learner in _places(batch):
         try:
             rows = folds.get(seed, fold)
@@ -151,7 +150,7 @@ def _run_trials(batch: Batch, outcome: Outcome) -> None:
     outcome.seconds = perf_counter() - started
 
 
-def _answer(trial: int, group: Group, fold: Fold, noise: Noise, learner: LearnerSpec) -> Answers:
+def _answer(trial: int, group: Group, fold: Fold, noise: Noise, learner: LearnerSpec) -> _Unscored:
     training = fold.training(noise, learner.filter, learner.encoding)
     started = perf_counter()
     model = learner.fit(training.table, fold.seed, training.cache)
@@ -175,25 +174,23 @@ def _answer(trial: int, group: Group, fold: Fold, noise: Noise, learner: Learner
         fit_seconds=fit_seconds,
         predict_seconds=predict_seconds,
     )
-    prediction = np.concatenate(classes) if classes[1:] else classes[0]
-    joined = _joined_probabilities(probabilities, len(fold.rows.classes))
-    return Answers(trial, facts, fold.rows, training.labels, prediction, joined)
+    evaluation = Evaluation(
+        classes=fold.rows.classes,
+        truth=fold.rows.test_truth,
+        prediction=np.concatenate(classes) if classes[1:] else classes[0],
+        probabilities=_joined_probabilities(probabilities, len(fold.rows.classes)),
+        weights=fold.rows.test_weights,
+        mislabelled=training.labels.is_wrong,
+        flagged=training.labels.flagged,
+    )
+    return _Unscored(trial, facts, fold.rows, training.labels, evaluation)
 
 
-def _score(group: Group, unscored: list[Answers], outcome: Outcome) -> None:
-    for answers in unscored:
-        trial, facts, rows, labels, prediction, probabilities = answers
+def _score(group: Group, unscored: list[_Unscored], outcome: Outcome) -> None:
+    for done in unscored:
+        trial, facts = done.trial, done.facts
         try:
-            evaluation = Evaluation(
-                classes=rows.classes,
-                truth=rows.test_truth,
-                prediction=prediction,
-                probabilities=probabilities,
-                weights=rows.test_weights,
-                mislabelled=labels.is_wrong,
-                flagged=labels.flagged,
-            )
-            scores = group.metrics.measure(evaluation)
+            scores = group.metrics.measure(done.evaluation)
         except (Exception, SystemExit) as error:
             outcome.fail(trial, error)
         else:
@@ -201,7 +198,7 @@ def _score(group: Group, unscored: list[Answers], outcome: Outcome) -> None:
             outcome.values += *facts, *scores
             outcome.learner_seconds += facts.fit_seconds + facts.predict_seconds
             if group.keep:
-                outcome.predictions.append(_kept(group.keep, answers).to_bytes())
+                outcome.predictions.append(_kept(group.keep, done).to_bytes())
 
 
 def _joined_probabilities(blocks: list[np.ndarray], n_classes: int) -> np.ndarray | None:
@@ -214,8 +211,8 @@ def _joined_probabilities(blocks: list[np.ndarray], n_classes: int) -> np.ndarra
     )
 
 
-def _kept(keep: Keep, answers: Answers) -> Predictions:
-    rows, labels = answers.rows, answers.labels
+def _kept(keep: Keep, done: _Unscored) -> Predictions:
+    rows, labels, answers = done.rows, done.labels, done.evaluation
     kept = Predictions(rows.test, rows.test_truth, answers.prediction)
     if keep == Keep.CLASSES:
         return kept
@@ -242,18 +239,15 @@ class _Folds:
     def __init__(self, group: Group) -> None:
         self._group = group
         self._latest: Fold | None = None
-        self._assigned = np.empty(0)
+        self._dealt: Folds | None = None
 
     def get(self, seed: int, fold: int) -> Fold:
         latest, split = self._latest, self._group.split
-        if latest is not None and latest.seed == seed:
-            if latest.number == fold:
-                return latest
-            population = latest.population
-        else:
-            self._latest = None
-            population = self._group.population(seed)
-            self._assigned = split.assign(population, seed)
-        train, test = split.rows(population, self._assigned, seed, fold)
-        self._latest = Fold(population, train, test, seed, fold, split.keep_groups)
+        if latest is not None and latest.seed == seed and latest.number == fold:
+            return latest
+        if self._dealt is None or self._dealt.seed != seed:
+            self._latest = self._dealt = latest = None  # so that two seeds' rows are never held at once
+            self._dealt = split.deal(self._group.population(seed), seed)
+        train, test = self._dealt.rows(fold)
+        self._latest = Fold(self._dealt.population, train, test, seed, fold, split.keep_groups)
         return self._latest

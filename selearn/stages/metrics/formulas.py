@@ -5,6 +5,7 @@ from math import nan
 import numpy as np
 
 from selearn.stages.metrics.metric import Evaluation
+from selearn.stages.metrics.ranking import Ranking
 
 CALIBRATION_BINS = 10
 _LEAST_PROBABILITY = np.finfo(np.float64).eps
@@ -53,7 +54,8 @@ def auc(evaluation: Evaluation) -> float:
     probabilities, weights = _probabilities(evaluation), _weights(evaluation)
     # Of two classes, each has the other's area.
     labels = present[1:] if len(evaluation.classes) == 2 else present
-    return float(np.mean([_area(probabilities[:, at], evaluation.truth == at, weights) for at in labels]))
+    areas = [Ranking.of(probabilities[:, at], evaluation.truth == at, weights).auc for at in labels]
+    return float(np.mean(areas))
 
 
 def log_loss(evaluation: Evaluation) -> float:
@@ -93,13 +95,6 @@ def relative_loss_of_accuracy(errors: np.ndarray, noise_free: np.ndarray) -> np.
 def equalised_loss_of_accuracy(errors: np.ndarray, noise_free: np.ndarray) -> np.ndarray:
     """(1 - A) / A0, which unlike the relative loss does not favour a learner that is poor to begin with."""
     return errors / np.where(noise_free < 1, 1 - noise_free, nan)
-
-
-def _area(scores: np.ndarray, is_positive: np.ndarray, weights: np.ndarray) -> float:
-    """The chance that a positive row has a higher score than a negative one. A tie counts half."""
-    _, rank = np.unique(scores, return_inverse=True)
-    positive, negative = np.bincount(rank, weights * is_positive), np.bincount(rank, weights * ~is_positive)
-    return _ratio((positive * (negative.cumsum() - negative / 2)).sum(), positive.sum() * negative.sum())
 
 
 def _share_of(rows: np.ndarray | None, marked: np.ndarray | None) -> float:

@@ -9,16 +9,14 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, model_validator
 
-from selearn.data.copies import find_copies
 from selearn.data.encoding import encode_table
 from selearn.data.groups import group_remarks, row_groups, with_groups
+from selearn.data.held_out import label_positions, read_held_out
 from selearn.data.leakage import leakage_remarks
 from selearn.data.reading import Reading, ReadOptions, read_frame, read_table
-from selearn.data.reading.test_rows import read_test_rows
 from selearn.data.recoding import Recoding
 from selearn.data.table import Table
 from selearn.errors import InputError, suggest
-from selearn.limits import MAX_CLASSES, check_limit
 from selearn.problems.datasets import dataset_credit, dataset_options, load_dataset
 from selearn.stages.problems.population import Encoding, Population, TableProblem
 
@@ -126,22 +124,14 @@ class UserTable(BaseModel):
         return _problem(population, "data" if self.path is None else Path(self.path).name, remarks)
 
     def _read_test_set(self, source: Any, reading: Reading, train: Table) -> tuple[Population, list[str]]:
-        """By the training table's schema, which the test rows therefore cannot change."""
         try:
-            rows = read_test_rows(source, train.schema, reading.conventions, self.options)
-            labels, classes = label_positions(rows.labels, train.schema.classes)
-            check_limit("Classes", len(classes), MAX_CLASSES, "Is this a class column?")
+            rows = read_held_out(source, train.schema, reading.conventions, self.options, train)
         except InputError as error:
-            raise InputError(f"problem.{'test_path' if self.test_path else 'test_data'}: {error}") from None
-        test = Table(train.schema, np.ascontiguousarray(rows.cells.T), labels, weights=rows.weights)
-        notes = list(rows.notes)
-        if new := classes[len(train.schema.classes) :]:
-            notes.append(f"No learner can predict {', '.join(map(repr, new[:10]))}, which training lacks.")
-        if count := count_copied(test, train, classes):
-            notes.append(
-                f"{count:,} of {len(test):,} rows are copies of training rows, which lowers the error."
-            )
-        return Population.of(test, classes=classes, row_numbers=np.asarray(rows.positions)), notes
+            raise InputError(
+                str(error), f"problem.{'test_path' if self.test_path else 'test_data'}"
+            ) from None
+        test = replace(rows.table, columns=np.ascontiguousarray(rows.table.columns))
+        return Population.of(test, classes=rows.classes, row_numbers=rows.positions), rows.notes
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -163,20 +153,6 @@ def learn_recodings(
     plain: Table, encode: Callable[[Any], Table], encodings: Iterable[Encoding]
 ) -> dict[Encoding, Recoding]:
     return {encoding: Recoding(plain, encode(encoding)) for encoding in encodings if encoding is not None}
-
-
-def label_positions(labels: Any, classes: tuple[Any, ...]) -> tuple[np.ndarray, tuple[Any, ...]]:
-    """Each label's position among `classes`, and those classes with any new ones after them."""
-    position = {value: at for at, value in enumerate(classes)}
-    found = [position.setdefault(label, len(position)) for label in np.asarray(labels, dtype=object).tolist()]
-    return np.array(found, dtype=np.int32), tuple(position)
-
-
-def count_copied(test: Table, train: Table, classes: tuple[Any, ...]) -> int:
-    columns = [np.concatenate(pair) for pair in zip(train.columns, test.columns, strict=True)]
-    both = Table(replace(train.schema, classes=classes), columns, np.concatenate([train.labels, test.labels]))
-    copies = find_copies(both)
-    return 0 if copies is None else int(np.isin(copies[len(train) :], copies[: len(train)]).sum())
 
 
 def _problem(population: Population, name: str, remarks: list[str]) -> TableProblem:
