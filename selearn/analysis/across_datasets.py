@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
-from selearn.analysis.paired import TIE
+from selearn.analysis.within_dataset import TIE
 
 SIGNIFICANCE = 0.05
 _MOST_EXACT = 50  # data sets, up to which Wilcoxon's test is exact

@@ -13,17 +13,34 @@ from selearn.analysis.grid import (
     count_present,
     each_trial,
     first_equal_rows,
+    on_real_tables,
     over_seeds,
     present_mean,
     present_std,
 )
-from selearn.analysis.jackknife import Domain, interval, mean_draws, std_draws
-from selearn.analysis.measures import RATIOS, SPREAD, Pair, domain_of, improvement, ratio_draws
-from selearn.analysis.one_test_set import Spread, difference_variance, error_variance
-from selearn.analysis.paired import holm, paired_t_test, wins_ties_losses
-from selearn.analysis.pairs import compare_pairs
-from selearn.analysis.ranks import mean_ranks
-from selearn.analysis.run_metrics import column_of, metrics_of
+from selearn.analysis.measures import (
+    RATIOS,
+    SPREAD,
+    Pair,
+    column_of,
+    domain_of,
+    improvement,
+    metrics_of,
+    ratio_draws,
+)
+from selearn.analysis.standings import compare_pairs, mean_ranks
+from selearn.analysis.within_dataset import (
+    Domain,
+    Spread,
+    difference_variance,
+    error_variance,
+    holm,
+    interval,
+    mean_draws,
+    paired_t_test,
+    std_draws,
+    wins_ties_losses,
+)
 from selearn.experiment.storage.results import Run
 from selearn.stages.metrics import MetricColumn
 from selearn.stages.metrics.built_in import BALANCED_ERROR, ERROR, IMPROVEMENT
@@ -100,12 +117,6 @@ def analyse(run: Run) -> Analysis:
         metrics,
         compare_pairs(grid, means, metrics[0]),
     )
-
-
-def on_real_tables(run: Run) -> bool:
-    """Whether seeds split the same rows again, and do not each draw a problem of their own."""
-    problems = run.config.problem if isinstance(run.config.problem, list) else [run.config.problem]
-    return any(problem.get("kind") in ("table", "dataset") for problem in problems)
 
 
 def _error_and_size(grid: Grid) -> Columns:

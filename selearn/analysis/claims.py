@@ -1,10 +1,13 @@
 """Judging a config's claims from its trials."""
 
+from contextlib import suppress
+from dataclasses import replace
 from itertools import product
 from math import nan
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from selearn.analysis.across_datasets import (
     bayesian_signed_rank,
@@ -12,15 +15,15 @@ from selearn.analysis.across_datasets import (
     hodges_lehmann,
     wilcoxon_test,
 )
-from selearn.analysis.analyse import on_real_tables
-from selearn.analysis.grid import Grid
-from selearn.analysis.jackknife import LEVEL
-from selearn.analysis.measures import negligible_difference
-from selearn.analysis.quantities import Estimate, Quantities, Unit
-from selearn.analysis.run_metrics import metrics_of
-from selearn.analysis.selection import Cells, Selector, Unanswerable
+from selearn.analysis.bias_variance import INFLUENCE
+from selearn.analysis.claim_quantities import Cells, Estimate, Quantities, Selector, Unanswerable, Unit
+from selearn.analysis.grid import Grid, on_real_tables
+from selearn.analysis.measures import metrics_of, negligible_difference
+from selearn.analysis.within_dataset import LEVEL
+from selearn.errors import InputError
 from selearn.experiment.config.claims import Claim, Verdict
-from selearn.experiment.storage.results import Run
+from selearn.experiment.execution.progress import say
+from selearn.experiment.storage.results import MORE_SEEDS_FOLDER, TRIALS_FILE, Run, load_run
 from selearn.stages.metrics.built_in import ERROR, IMPROVEMENT
 
 # Under six data sets, even a win on each is within chance at the 5% level.
@@ -239,3 +242,23 @@ def _by_probability(
         is_negligible=within >= LEVEL,
         probabilities=probabilities,
     )
+
+
+def load_more_seeds(run: Run) -> Run | None:
+    """That run, with this one's name and claims. It counts only if its first seeds are this run's trials."""
+    folder = run.folder / MORE_SEEDS_FOLDER
+    if not (folder / TRIALS_FILE).exists():
+        return None
+    with suppress(InputError):
+        larger = load_run(folder)
+        seeds = larger.config.seeds
+        first = larger.trials[larger.trials["seed"] < run.config.seeds].reset_index(drop=True)
+        if seeds > run.config.seeds and _of_own_trial(first).equals(_of_own_trial(run.trials)):
+            return replace(larger, name=run.name, config=run.config.model_copy(update={"seeds": seeds}))
+    say(f"{folder} no longer extends this run, so it is left out. To renew it, run with --more-seeds.")
+    return None
+
+
+def _of_own_trial(trials: pd.DataFrame) -> pd.DataFrame:
+    """A trial's bias and variance depend on the other seeds too."""
+    return trials.drop(columns=["bias", "variance", INFLUENCE], errors="ignore")

@@ -118,3 +118,9 @@ def present_std(values: np.ndarray) -> np.ndarray:
     squares = np.nansum((values - present_mean(values)[..., None]) ** 2, axis=-1)
     count = count_present(values)
     return np.sqrt(squares / np.where(count > 1, count - 1, np.nan))
+
+
+def on_real_tables(run: Run) -> bool:
+    """Whether seeds split the same rows again, and do not each draw a problem of their own."""
+    problems = run.config.problem if isinstance(run.config.problem, list) else [run.config.problem]
+    return any(problem.get("kind") in ("table", "dataset") for problem in problems)

@@ -1,11 +1,24 @@
-"""The one unit in which figures, tables and verdicts show each quantity. CSV files keep plain shares."""
+"""How figures, tables and verdicts show a number: each quantity's one unit, and its decimal places.
 
+CSV files keep plain shares.
+"""
+
+import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import pandas as pd
+
+from selearn.experiment.storage.results import Run
 from selearn.stages.metrics.built_in import IMPROVEMENT
 
 if TYPE_CHECKING:
     from selearn.experiment.storage.results import Run
+
+POINTS = " points"  # of a difference between two percentages
+_SHARES = ("error", "balanced_error", "bias", "variance")
+_PERCENTAGES = ("accuracy", "error_reduction", "balanced_error_reduction", "std_reduction")
+_SHARE_AXES = ("noise", "train_fraction")
+LOSS_PARTS = ("loss", "bias", "variance")
 
 
 class Unit(NamedTuple):
@@ -14,10 +27,6 @@ class Unit(NamedTuple):
 
 
 PLAIN, SHARE, PERCENT = Unit(1, ""), Unit(100, "%"), Unit(1, "%")
-POINTS = " points"  # of a difference between two percentages
-_SHARES = ("error", "balanced_error", "bias", "variance")
-_PERCENTAGES = ("accuracy", "error_reduction", "balanced_error_reduction", "std_reduction")
-_SHARE_AXES = ("noise", "train_fraction")
 
 
 def unit_of(measure: str) -> Unit:
@@ -61,3 +70,51 @@ def is_share_in_config(axis: str, value: Any) -> bool:
 
 def axis_value(run: "Run", axis: str, value: Any) -> str:
     return percent(value) if is_share(run, axis, value) else run.shown(axis, value)
+
+
+def places_for(values: pd.Series) -> int:
+    """Three decimal places, unless a metric's values are too large or too small for that."""
+    sizes = values.abs()[values.abs() > 0]
+    if sizes.empty:
+        return 3
+
+    def for_digits(size: float, digits: int) -> int:
+        return digits - 1 - math.floor(math.log10(size))
+
+    largest = sizes.max()
+    usual = 3 if 0.01 <= largest < 10 else for_digits(largest, 3)
+    # One large value must not round the others to zero.
+    return min(max(usual, min(for_digits(sizes.min(), 3), 3), for_digits(sizes.median(), 1), 1), 12)
+
+
+def places_in(values: pd.Series, unit: Unit) -> int:
+    """The decimal places that keep the same digits once the values are in `unit`."""
+    return max(places_for(values) - round(math.log10(unit.scale)), 1)
+
+
+def in_unit(values: pd.Series, unit: Unit, places: int = 1) -> list[str]:
+    return fixed(unit.scale * values, places)
+
+
+def fixed(values: pd.Series, places: int) -> list[str]:
+    return ["" if math.isnan(value) else f"{value:z.{places}f}" for value in values.tolist()]
+
+
+def with_interval(frame: pd.DataFrame, name: str, places: int) -> list[str]:
+    """In the unit of the column `name`."""
+    values, lows, highs = (
+        in_unit(frame[name + suffix], unit_of(name), places) for suffix in ("", "_low", "_high")
+    )
+    return [
+        f"{value} [{low or '-inf'}, {high or 'inf'}]" if low or high else value
+        for value, low, high in zip(values, lows, highs, strict=True)
+    ]
+
+
+def record_cells(frame: pd.DataFrame) -> list[str]:
+    counts = zip(*(frame[name].tolist() for name in ("wins", "ties", "losses")), strict=True)
+    return [f"{wins}/{ties}/{losses}" for wins, ties, losses in counts]
+
+
+def p_value_cells(values: pd.Series) -> list[str]:
+    return ["" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}" for p in values.tolist()]

@@ -11,7 +11,7 @@ import selearn
 from selearn.analysis.analyse import analyse
 from selearn.analysis.bias_variance import decompose
 from selearn.analysis.claims import judge_claims
-from selearn.analysis.jackknife import Domain, interval, mean_draws
+from selearn.analysis.within_dataset import Domain, interval, mean_draws
 from selearn.experiment.config.claims import Claim
 from selearn.experiment.storage.predictions import Predictions
 

@@ -4,10 +4,9 @@ import pytest
 from made_up_runs import made_up_run
 from scipy import stats
 
-from selearn.analysis import jackknife
 from selearn.analysis.analyse import analyse
 from selearn.analysis.claims import judge_claims
-from selearn.analysis.paired import holm, paired_t_test
+from selearn.analysis.within_dataset import holm, mean_draws, paired_t_test, std_draws
 
 AXES = {"conj": [20, 5], "significance": [None, 0.05], "noise": [0, 0.5]}
 TABLE = {"kind": "dataset", "name": "iris"}
@@ -72,10 +71,8 @@ def test_draws_equal_leaving_out_one_at_a_time():
     values = np.random.default_rng(1).random((3, 9))
     values[1, 4] = np.nan
     samples = [values, *(np.delete(values, seed, axis=1) for seed in range(9))]
-    np.testing.assert_allclose(jackknife.mean_draws(values).T, [np.nanmean(each, axis=1) for each in samples])
-    np.testing.assert_allclose(
-        jackknife.std_draws(values).T, [np.nanstd(each, axis=1, ddof=1) for each in samples]
-    )
+    np.testing.assert_allclose(mean_draws(values).T, [np.nanmean(each, axis=1) for each in samples])
+    np.testing.assert_allclose(std_draws(values).T, [np.nanstd(each, axis=1, ddof=1) for each in samples])
 
 
 def test_the_interval_of_a_mean_is_students():

@@ -12,7 +12,8 @@ import selearn
 from selearn.api.compare import compare
 from selearn.errors import InputError
 from selearn.experiment.planning.problem_config import with_config_keys
-from selearn.report.tables.cells import fixed, labels, places_for
+from selearn.report.tables.run_tables import label_columns
+from selearn.report.units import fixed, places_for
 
 ROWS = pd.DataFrame({"a": np.arange(40) % 7 / 2, "y": ["p"] * 24 + ["q"] * 12 + ["r"] * 4})
 
@@ -99,5 +100,5 @@ def test_one_large_value_leaves_the_small_ones_their_digits():
 
 def test_a_part_is_shown_without_its_folder_unless_that_tells_it_apart():
     kinds = ["pair", "/home/me/mine.py:nz", "/a/both.py:nz", "/b/both.py:nz"]
-    shown = labels(made_up_run({"noise_kind": kinds}, seeds=1), pd.DataFrame({"noise_kind": kinds}))
+    shown = label_columns(made_up_run({"noise_kind": kinds}, seeds=1), pd.DataFrame({"noise_kind": kinds}))
     assert shown == [("noise_kind", ["pair", "mine.py:nz", *kinds[2:]])]

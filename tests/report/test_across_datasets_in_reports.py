@@ -9,12 +9,12 @@ from made_up_runs import made_up_run
 from scipy import stats
 
 import selearn
-from selearn.analysis import pairs
+from selearn.analysis import standings as standings_module
 from selearn.analysis.analyse import analyse
-from selearn.analysis.standings import standings_of
+from selearn.analysis.standings import pair_improvements, standings_of, wilcoxon_holm
 from selearn.report.figures.drawing import draw
-from selearn.report.figures.layout import plan_charts
-from selearn.report.tables.run_files import table_files, text_tables
+from selearn.report.figures.run_charts import plan_charts
+from selearn.report.tables.run_output import table_files, text_tables
 from selearn.stages.metrics.built_in import ERROR, per_class_metrics
 
 NOISE = {"noise": [0, 0.2]}
@@ -82,12 +82,12 @@ def test_many_learners_are_tabled_against_the_baseline_and_each_settings_best():
 def test_a_large_sweep_gives_up_metrics_then_the_bayesian_test_then_settings(monkeypatch):
     run = run_of({"A": 0.3, "B": 0.2, "C": 0.1}, NOISE, metrics=["auc", "log_loss"])
     assert len(analyse(run).pairs) == 24
-    monkeypatch.setattr(pairs, "MOST_ROWS_OF_ALL_METRICS", 23)
+    monkeypatch.setattr(standings_module, "MOST_ROWS_OF_ALL_METRICS", 23)
     assert set(analyse(run).pairs.dropna()["measure"]) == {"error", "auc"}
-    monkeypatch.setattr(pairs, "MOST_BAYESIAN_ROWS", 11)
+    monkeypatch.setattr(standings_module, "MOST_BAYESIAN_ROWS", 11)
     assert analyse(run).pairs["p_better"].isna().all()
     assert "only its first" not in text_tables(run, analyse(run))[-1].note
-    monkeypatch.setattr(pairs, "MOST_ROWS", 11)
+    monkeypatch.setattr(standings_module, "MOST_ROWS", 11)
     assert analyse(run).pairs["noise"].tolist() == [0] * 6
     assert "only its first 1 " in text_tables(run, analyse(run))[-1].note
 
@@ -123,7 +123,7 @@ def test_bars_join_only_learners_of_which_no_two_differ():
 def test_no_learners_are_told_apart_unless_friedmans_test_rejects():
     swing = np.tile([1.0, -1.0], 5)
     values = np.array([0 * swing, 0.1 + 0 * swing, swing])
-    assert pairs.wilcoxon_holm(pairs.pair_improvements(ERROR, values))[1][0] < 0.05
+    assert wilcoxon_holm(pair_improvements(ERROR, values))[1][0] < 0.05
     standings = standings_of(ERROR, values, list("ABC"))
     assert standings.p_friedman > 0.05 and standings.groups == [(0, 2)]
 

@@ -4,7 +4,7 @@ import pytest
 from made_up_runs import made_up_run
 
 from selearn.analysis.analyse import analyse
-from selearn.report.figures.layout import plan_charts
+from selearn.report.figures.run_charts import plan_charts
 
 AXES = {"conj": [5, 20], "noise": [0, 0.3]}
 

@@ -6,7 +6,7 @@ import pytest
 from selearn.api.run import prepare
 from selearn.data.text import markdown_safe
 from selearn.experiment.storage.results import value_text
-from selearn.report.tables.claim_sentences import describe_test
+from selearn.report.tables.verdicts import describe_test
 
 ROOT = Path(__file__).parents[2]
 CONFIGS = sorted((ROOT / "configs").glob("*.yaml"))

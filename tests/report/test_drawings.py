@@ -21,7 +21,7 @@ from selearn.api.plot import plot
 from selearn.api.run import run
 from selearn.cli.main import main
 from selearn.errors import InputError
-from selearn.report import drawings
+from selearn.report import plot_files
 from selearn.report.figures import fonts
 
 ROOT = Path(__file__).parents[2]
@@ -141,11 +141,11 @@ def test_only_a_difference_that_can_be_seen_makes_another_drawing(tmp_path, suff
 
     path = tmp_path / f"figure.{suffix}"
     path.write_bytes(drawn())
-    assert drawings.shows_drawing(path, drawn(x=0.3 + 1e-11))
+    assert plot_files.shows_drawing(path, drawn(x=0.3 + 1e-11))
     for other in drawn(x=0.32), drawn(text="21"), drawn(color="0.01"):
-        assert not drawings.shows_drawing(path, other)
+        assert not plot_files.shows_drawing(path, other)
     path.write_bytes(drawn()[:300])
-    assert not drawings.shows_drawing(path, drawn())
+    assert not plot_files.shows_drawing(path, drawn())
 
 
 def write_font(path, letters):

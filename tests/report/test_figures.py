@@ -4,8 +4,8 @@ from made_up_runs import made_up_run
 
 from selearn.analysis.analyse import analyse
 from selearn.report.figures.drawing import draw, render
-from selearn.report.figures.layout import plan_charts
-from selearn.report.figures.paging import MOST_PAGES
+from selearn.report.figures.panels import MOST_PAGES
+from selearn.report.figures.run_charts import plan_charts
 
 NOISE = {"noise": [0, 0.5, 1]}
 

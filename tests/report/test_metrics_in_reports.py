@@ -9,9 +9,8 @@ from selearn.analysis.analyse import analyse
 from selearn.analysis.claims import judge_claims
 from selearn.errors import InputError
 from selearn.report.figures.drawing import draw
-from selearn.report.figures.layout import plan_charts
-from selearn.report.tables.run_files import table_files, text_tables
-from selearn.report.tables.terminal import MOST_ROWS, print_run
+from selearn.report.figures.run_charts import plan_charts
+from selearn.report.tables.run_output import MOST_ROWS, print_run, table_files, text_tables
 
 NOISE = {"noise": [0, 0.2]}
 DATASETS = {"axes": {"name": ["a", "b", "c"]} | NOISE, "dataset_axis": "name"}

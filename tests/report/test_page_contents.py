@@ -12,10 +12,8 @@ from selearn.analysis.analyse import analyse
 from selearn.api.plot import plot
 from selearn.api.run import run
 from selearn.cli.main import main
-from selearn.report.pages import downloads
-from selearn.report.pages.page import render_page
-from selearn.report.pages.section import Picture, section_of
-from selearn.report.pages.study_sentence import study_sentence
+from selearn.report.pages import run_page
+from selearn.report.pages.run_page import Picture, render_page, section_of, study_sentence
 
 HURTS = {"measure": "error", "where": {"learner": "DT", "noise": 1}, "minus": {"noise": 0}}
 STUDY = {
@@ -97,11 +95,11 @@ def test_only_the_terms_in_use_are_defined():
 
 
 def test_what_is_too_large_is_named_and_left_out(monkeypatch):
-    monkeypatch.setattr(downloads, "MOST_SUMMARY_ROWS", 2)
+    monkeypatch.setattr(run_page, "MOST_SUMMARY_ROWS", 2)
     assert "summary.csv is too large for this page" in text_of(section())
-    monkeypatch.setattr(downloads, "MOST_FILE_BYTES", 4)
-    monkeypatch.setattr(downloads, "MOST_RUN_BYTES", 7)
-    kept = downloads.within_limits({"a": b"12345", "b": b"1234", "c": b"1234", "d": b"123"})
+    monkeypatch.setattr(run_page, "MOST_FILE_BYTES", 4)
+    monkeypatch.setattr(run_page, "MOST_RUN_BYTES", 7)
+    kept = run_page.within_limits({"a": b"12345", "b": b"1234", "c": b"1234", "d": b"123"})
     assert [name for name, file in kept.items() if file.contents] == ["b", "d"]
 
 
@@ -109,7 +107,7 @@ def test_what_is_too_large_is_named_and_left_out(monkeypatch):
 def test_the_command_names_no_folder_of_this_machine(path):
     made_up = made_up_run()
     made_up.info["source"] = shlex.join([path, "--set", "seeds=3"])
-    command = downloads.repeat_command(made_up, more_seeds=1000)
+    command = run_page.repeat_command(made_up, more_seeds=1000)
     assert command.text == "selearn run 'my study.yaml' --set seeds=3 --more-seeds 1000"
 
 

@@ -7,8 +7,7 @@ import pytest
 from made_up_runs import made_up_run
 
 from selearn.analysis.analyse import analyse
-from selearn.report.tables.run_files import table_files
-from selearn.report.tables.terminal import MOST_ROWS, print_run
+from selearn.report.tables.run_output import MOST_ROWS, print_run, table_files
 
 AWKWARD = ["=1+1", "<b>x</b>", "$x$ & 50%_{a}^~\\", "[red]", "a|b", "größe", "\x1b[2Jgone"]
 

@@ -1,6 +1,7 @@
-"""Finding fonts for the letters that matplotlib's own font lacks, such as Chinese ones."""
+"""Users' names in figures: finding fonts for letters that matplotlib's own lacks, and fitting long names."""
 
 import logging
+import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +12,7 @@ from typing import NamedTuple
 import matplotlib
 from matplotlib import font_manager
 from matplotlib.ft2font import FaceFlags, FT2Font
+from rich.cells import cell_len
 
 from selearn.data.text import printable
 
@@ -72,3 +74,12 @@ def _installed() -> Iterator[tuple[tuple[bool, bool], str, FT2Font]]:
 
 def _lacking(font: FT2Font, letters: frozenset[str]) -> frozenset[str]:
     return frozenset(letter for letter in letters if not font.get_char_index(ord(letter)))
+
+
+def fitted(text: str, width: int, lines: int = 2) -> str:
+    """Too long a text loses its middle, since similar names tend to differ at their ends."""
+    text = printable(text)
+    if cell_len(text) > len(text):  # a Chinese letter is as wide as two Latin ones
+        width = width * len(text) // cell_len(text)
+    half = width * lines // 2
+    return textwrap.fill(text if len(text) <= 2 * half else f"{text[:half]}…{text[1 - half :]}", width)

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from selearn.analysis.performance import Performance
 from selearn.models.storage.model_file import ModelFile
 from selearn.report.pages.templates import render
-from selearn.report.tables.cells import TextTable
 from selearn.report.tables.model_tables import model_tables
 from selearn.report.tables.performance_tables import headline, performance_tables, remarks
-from selearn.report.tables.run_files import text_tables, title_of
+from selearn.report.tables.run_output import text_tables, title_of
+from selearn.report.tables.text_table import TextTable
 
 if TYPE_CHECKING:
     from selearn.analysis.analyse import Analysis

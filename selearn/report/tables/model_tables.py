@@ -1,23 +1,56 @@
-"""A fitted model as tables for a page: its card or leading rules, and how often the folds find them."""
+"""A fitted model's rules or card, as text, tables and CSV, and how often the folds find those rules."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from selearn.analysis.recurrence import LEAST_OVERLAP, listed_model, recurrence
+from selearn.analysis.recurrence import LEAST_OVERLAP, leading_rules, listed_model, recurrence
+from selearn.data.reading.read_report import counted
 from selearn.data.table import Table
+from selearn.data.text import printable
+from selearn.kernels.cover import NOT_EQUAL, NOT_IN
+from selearn.models.base import Model
+from selearn.models.cards.syntax import least_total
 from selearn.models.cards.totals import totals_columns, totals_note
-from selearn.models.export.numbers import signed_text
+from selearn.models.cards.writer import card_lines
+from selearn.models.ensemble import Ensemble
+from selearn.models.explaining import fallback_of
+from selearn.models.export.numbers import confidence_text, count_text, signed_text
+from selearn.models.fractional_tree import FractionalTree
+from selearn.models.grammar import BRIEF_MEMBERS, quoted
 from selearn.models.operating_point import OperatingPoint
 from selearn.models.rules import RuleSet
 from selearn.models.scorecard import Scorecard
 from selearn.models.storage.model_file import ModelFile
-from selearn.report.tables.cells import TextTable
-from selearn.report.tables.fit_summary import PARTIAL, shown_rules
-from selearn.report.tables.rule_table import rule_table
+from selearn.models.tree import Tree
+from selearn.models.voting import Softmax
+from selearn.report.tables.csv_text import csv_header, csv_lines, number_cells, text_cells
+from selearn.report.tables.text_table import TextTable, aligned, wrapped
 
+LEADING_RULES = 10
+PARTIAL = "The SE-tree is partial: a budget stopped the search before it had every rule."
 _MOST_RULES = 15
 _MOST_TOTALS = 12
+_BLOCK_RULES = 50_000
+_HIGHEST_IMPURE = 0.999999  # a CSV cell has six decimals, and only a pure rule may round to 1
+
+
+def shown_rules(file: ModelFile, most: int) -> tuple[RuleSet, str]:
+    """The leading rules, or all of a scorecard, and a title that says which."""
+    model = file.model
+    rules = model if isinstance(model, Scorecard) else leading_rules(model, most)
+    title = f"{file.learner['kind']}: {counted(model.size, 'rule')}"
+    if isinstance(model, Ensemble) and len(model.members) > 1:
+        title += f" in {len(model.members):,} members. The first member's leading rules"
+    elif len(rules) < model.size:
+        title += f". The leading {len(rules)}"
+    return rules, title
+
+
+def model_text(file: ModelFile) -> str:
+    rules, title = shown_rules(file, LEADING_RULES)
+    text = rule_lines(rules, listed_model(file.model), title, file.operating_point, file.conventions.target)
+    return text if file.model.complete else f"{text}\n{PARTIAL}"
 
 
 def model_tables(file: ModelFile) -> list[TextTable]:
@@ -67,3 +100,103 @@ def recurrence_table(file: ModelFile, of_folds: Sequence[RuleSet], table: Table)
     )
     numbers = [("same", of_all(found.same)), ("similar", of_all(found.similar))]
     return TextTable("", [("rule", rules.texts(brief=True, ranges=True))], numbers, note)
+
+
+def rule_table(rules: RuleSet, model: Model, point: OperatingPoint | None = None) -> TextTable:
+    labels = [("rule", rules.texts(brief=True, ranges=True)), _classes(rules)]
+    return TextTable("", labels, _numbers(rules), how_rules_decide(rules, model, point))
+
+
+def rule_lines(
+    rules: RuleSet, model: Model, title: str, point: OperatingPoint | None = None, target: str | None = None
+) -> str:
+    """For a terminal. The rule comes last, so that a long one does not widen the other lines.
+
+    A whole scorecard is shown as its card.
+    """
+    if isinstance(model, Scorecard) and len(rules) == len(model):
+        return "\n".join([printable(title), *card_lines(model, point, target, brief=True)[1:]])
+    table = TextTable(title, [_classes(rules)], _numbers(rules), "")
+    heading, *lines = aligned(table).rstrip("\n").split("\n")
+    texts = ["rule", "----", *map(printable, rules.texts(brief=True, ranges=True))]
+    body = (f"{line}  {text}" for line, text in zip(lines, texts, strict=True))
+    return "\n".join([heading, *body, wrapped(how_rules_decide(rules, model, point))])
+
+
+def rule_csv(rules: RuleSet, *, terminal: bool) -> Iterator[bytes]:
+    yield csv_header(
+        ["rule", "prediction", "support", "confidence", "length", "weight", *rules.bases], terminal=terminal
+    )
+    classes = text_cells(rules.schema.classes, terminal=terminal)
+    for start in range(0, len(rules), _BLOCK_RULES):
+        part = rules.take(np.arange(start, min(start + _BLOCK_RULES, len(rules))))
+        confidence = np.where(part.confidence >= 1, 1, np.minimum(part.confidence, _HIGHEST_IMPURE))
+        bases = (np.full(len(part), base) for base in rules.bases.values())
+        numbers = map(number_cells, (part.support, confidence, part.lengths, part.weight, *bases))
+        yield csv_lines(
+            [text_cells(part.texts(), terminal=terminal), classes.take(part.prediction), *numbers]
+        )
+
+
+def how_rules_decide(rules: RuleSet, model: Model, point: OperatingPoint | None = None) -> str:
+    notes, operators = [_how_votes_count(rules, model)], rules.conditions["operator"]
+    if isinstance(rules, Scorecard) and rules.positive is not None:
+        least = least_total(rules.voting, rules.class_counts, point)
+        notes.append(
+            f"{quoted(rules.schema.classes[rules.positive])} is predicted at a total of {least} or more."
+        )
+    elif point is not None:
+        positive = quoted(rules.schema.classes[point.positive])
+        notes.append(f"{positive} is predicted at a probability of {point.threshold:.6g} or more.")
+    if (operators == NOT_IN).any():
+        notes.append("A new value meets != and `not in`, and so does a missing one unless the set names it.")
+    elif (operators == NOT_EQUAL).any():
+        notes.append("A missing or new value meets !=.")
+    if (rules.sets.sizes > BRIEF_MEMBERS).any():
+        notes.append("Long sets are cut short; `selearn rules --format csv` lists them whole.")
+    is_weighted = rules.support.dtype.kind == "f" and (rules.support % 1).any()
+    counted = "the weight of the training rows" if is_weighted else "the training rows"
+    share = _share_name(rules)
+    return " ".join([*notes, f"Support is {counted} that match, and {share} their share in that class."])
+
+
+def _share_name(rules: RuleSet) -> str:
+    return "rate" if isinstance(rules, Scorecard) else "confidence"
+
+
+def _how_votes_count(rules: RuleSet, model: Model) -> str:
+    classes, fallback = rules.schema.classes, fallback_of(rules)
+    if isinstance(model, FractionalTree):
+        return "Each rule is a leaf. A row that lacks a tested value is shared among the branches."
+    if isinstance(model, Tree):
+        return "Each rule is a leaf. A row that reaches none gets the class of the node where it stops."
+    if isinstance(rules.voting, Softmax):
+        amount = "points" if isinstance(rules, Scorecard) else "weight"
+        return f"{rules.base_text}. Each matching rule adds its {amount} to the score of its class."
+    if isinstance(fallback, Ensemble) and fallback.voting == "soft":
+        return "The members' probabilities are averaged. Weight is the number of members that have a rule."
+    if isinstance(fallback, Ensemble):
+        return "Each matching rule votes, with the number of members that have it as its weight."
+    if fallback is not None:
+        return "Matching rules vote. With none, the decision tree answers as far as the row can follow it."
+    return f"Matching rules vote. With none, the default is {quoted(classes[rules.class_counts.argmax()])}."
+
+
+def _classes(rules: RuleSet) -> tuple[str, list[str]]:
+    """A scorecard's rule predicts nothing, and its points may speak against its class."""
+    classes = [str(label) for label in rules.schema.classes]
+    heading = "points for" if isinstance(rules, Scorecard) else "prediction"
+    return heading, [classes[label] for label in rules.prediction.tolist()]
+
+
+def _numbers(rules: RuleSet) -> list[tuple[str, list[str]]]:
+    numbers = [
+        ("support", list(map(count_text, rules.support.tolist()))),
+        (_share_name(rules), list(map(confidence_text, rules.confidence.tolist()))),
+    ]
+    if isinstance(rules, Scorecard):
+        numbers.append(("lift", [f"{lift:.2f}" if lift == lift else "" for lift in rules.lift.tolist()]))
+        numbers.insert(0, ("points", list(map(signed_text, rules.weight.tolist()))))
+    elif rules.bases or (rules.weight != 1).any():
+        numbers.append(("weight", [f"{weight:.3g}" for weight in rules.weight.tolist()]))
+    return numbers

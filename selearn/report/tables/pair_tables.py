@@ -7,13 +7,22 @@ import numpy as np
 import pandas as pd
 
 from selearn.analysis.analyse import Analysis
-from selearn.analysis.pairs import PROBABILITIES, fewest_datasets
-from selearn.analysis.run_metrics import column_of
+from selearn.analysis.measures import column_of
+from selearn.analysis.standings import PROBABILITIES
 from selearn.experiment.storage.results import Run
-from selearn.report.failures import left_out_note
-from selearn.report.tables import cells
-from selearn.report.tables.cells import TextTable
-from selearn.report.units import difference_of, unit_of, with_unit
+from selearn.report.notes import left_out_note, too_few_note
+from selearn.report.tables.run_tables import label_columns
+from selearn.report.tables.text_table import TextTable
+from selearn.report.units import (
+    difference_of,
+    fixed,
+    in_unit,
+    p_value_cells,
+    places_in,
+    record_cells,
+    unit_of,
+    with_unit,
+)
 from selearn.stages.metrics import MetricColumn
 
 MOST_LEARNERS_IN_ALL_PAIRS = 4
@@ -49,13 +58,6 @@ def pair_tables(run: Run, analysis: Analysis) -> Iterator[TextTable]:
     yield _pair_table(run, metric, against_best, "Against the best across data sets", note)
 
 
-def too_few_note(learners: int, datasets: int) -> str:
-    """Empty if there are enough data sets for a pair to differ."""
-    needed = fewest_datasets(learners)
-    note = f"With {learners} learners, it takes at least {needed} data sets to tell any two apart."
-    return note if datasets < needed else ""
-
-
 def _against(pairs: pd.DataFrame, rival: np.ndarray) -> pd.DataFrame:
     """The pairs that hold their row's `rival`, turned round where that is the learner."""
     turned = pairs[pairs["learner"] == rival].rename(
@@ -67,15 +69,15 @@ def _against(pairs: pd.DataFrame, rival: np.ndarray) -> pd.DataFrame:
 
 def _friedman_table(run: Run, metric: MetricColumn, settings: pd.DataFrame) -> TextTable:
     numbers = [
-        ("data sets", cells.fixed(settings[column_of(metric, "datasets")], 0)),
-        ("p (Friedman)", cells.p_values(settings[column_of(metric, "p_friedman")])),
-        ("critical difference", cells.fixed(settings[column_of(metric, "critical_difference")], 2)),
+        ("data sets", fixed(settings[column_of(metric, "datasets")], 0)),
+        ("p (Friedman)", p_value_cells(settings[column_of(metric, "p_friedman")])),
+        ("critical difference", fixed(settings[column_of(metric, "critical_difference")], 2)),
     ]
     note = (
         f"A small p says that the learners' mean ranks by {metric.label} are not all equal. By Nemenyi's "
         "test, two mean ranks differ at the 5% level if they are further apart than the critical difference."
     )
-    labels = [*cells.labels(run, settings), ("metric", [metric.label] * len(settings))]
+    labels = [*label_columns(run, settings), ("metric", [metric.label] * len(settings))]
     return TextTable(
         "Friedman's test across data sets", labels, numbers, f"{note} {left_out_note(run)}".strip()
     )
@@ -83,16 +85,16 @@ def _friedman_table(run: Run, metric: MetricColumn, settings: pd.DataFrame) -> T
 
 def _pair_table(run: Run, metric: MetricColumn, pairs: pd.DataFrame, title: str, note: str) -> TextTable:
     unit = difference_of(unit_of(metric.name))
-    gains = cells.in_unit(pairs["improvement"], unit, cells.places_in(pairs["improvement"], unit))
+    gains = in_unit(pairs["improvement"], unit, places_in(pairs["improvement"], unit))
     numbers = [
-        ("W/T/L", cells.record(pairs)),
+        ("W/T/L", record_cells(pairs)),
         (with_unit("improvement", unit), gains),
-        ("p", cells.p_values(pairs["p_value"])),
-        ("p (Holm)", cells.p_values(pairs["p_holm"])),
+        ("p", p_value_cells(pairs["p_value"])),
+        ("p (Holm)", p_value_cells(pairs["p_holm"])),
     ]
     if pairs["p_better"].notna().any():
-        numbers += [(f"P({name.removeprefix('p_')})", cells.fixed(pairs[name], 2)) for name in PROBABILITIES]
-    return TextTable(title, [*cells.labels(run, pairs), ("rival", pairs["rival"].tolist())], numbers, note)
+        numbers += [(f"P({name.removeprefix('p_')})", fixed(pairs[name], 2)) for name in PROBABILITIES]
+    return TextTable(title, [*label_columns(run, pairs), ("rival", pairs["rival"].tolist())], numbers, note)
 
 
 def _note(metric: MetricColumn, pairs: pd.DataFrame) -> str:
