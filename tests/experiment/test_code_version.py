@@ -30,11 +30,18 @@ class Mine:
 
     def predict(self, X): ...
 
+class Wrapping:
+    def fit(self, X, y):
+        from selearn import J48Classifier
+
+    def predict(self, X): ...
+
 learners = {
     "built in": {"kind": "tree"},
     "library": {"estimator": "sklearn.svm.SVC"},
     "own class": {"estimator": "selearn.J48Classifier"},
     "calls selearn": {"estimator": Mine},
+    "calls one class": {"estimator": Wrapping},
 }
 plan = prepare({"problem": {"kind": "parity"}, "learners": learners}, "results", ()).plan
 print(json.dumps(dict(zip(learners, plan.cells["key"].tolist()))))
@@ -60,8 +67,9 @@ def test_an_edit_reruns_only_the_trials_that_it_can_change(tmp_path):
         keys.append(python(KEYS, tmp_path, copy))
         return [name for name in keys[0] if keys[-1][name] != keys[-2][name]]
 
-    assert rerun_after_editing("sql*.py", "report/**/*.py", "cli/*.py") == ["calls selearn"]
-    assert rerun_after_editing("estimators/base.py") == ["own class", "calls selearn"]
+    assert rerun_after_editing("report/**/*.py", "cli/*.py") == ["calls selearn"]
+    assert rerun_after_editing("sql*.py") == ["calls selearn", "calls one class"]
+    assert rerun_after_editing("estimators/base.py") == ["own class", "calls selearn", "calls one class"]
 
 
 def test_the_key_covers_whatever_its_files_import():

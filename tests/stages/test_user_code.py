@@ -15,8 +15,7 @@ import numpy as np
 import pytest
 
 import selearn
-from selearn.stages.registry import find_member
-from selearn.stages.user_code import CannotSend, PartError, reload_user_files, resolve_part
+from selearn.stages.user_code import CannotSend, PartError, find_member, reload_user_files, resolve_part
 
 FILES = {
     "mine.py": """
@@ -92,8 +91,9 @@ def test_two_folders_files_of_one_name_stay_apart(tmp_path):
     assert not {"mine", "first", "tools"} & sys.modules.keys()
 
 
-def test_what_a_file_reads_as_it_is_loaded_is_in_its_identity(tmp_path):
-    code = "from pathlib import Path\nK = Path(__file__).with_name('k').read_text()\ndef f(): return K"
+@pytest.mark.parametrize("use", ["K", "globals()['K']"])
+def test_what_a_file_reads_as_it_is_loaded_is_in_its_identity(tmp_path, use):
+    code = f"from pathlib import Path\nK = Path(__file__).with_name('k').read_text()\ndef f(): return {use}"
     one, other = (resolve("mine.py:f", write(tmp_path, {"mine.py": code, "k": k})) for k in "12")
     assert (one.call(), other.call()) == ("1", "2")
     assert one.identity != other.identity

@@ -3,27 +3,27 @@
 import hashlib
 import importlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from selearn.errors import InputError, suggest
 from selearn.stages.source_code import digest_of, imported_files
-from selearn.stages.user_code.loaded_modules import edited_files
-from selearn.stages.user_code.packages import versions_of
+from selearn.stages.user_code.modules import PRIVATE_PREFIX, edited_files, versions_of
 from selearn.stages.user_code.part import Part, Recipe, describe_failure
-from selearn.stages.user_code.snapshot import PRIVATE_PREFIX, Snapshot, find_on_path
+from selearn.stages.user_code.snapshot import Snapshot, find_on_path
 
 if TYPE_CHECKING:
-    from selearn.stages.user_code.fingerprint import Fingerprint
+    from selearn.stages.user_code.live_objects import Fingerprint
 
 # Other modules get no such advice, since a module's name need not be its package's.
 _PEERS = ("lightgbm", "catboost", "cleanlab")
 _SNAPSHOTS: dict[tuple[str, Path], Snapshot] = {}  # by file or module, and the config's folder
 _RESOLVED: dict[tuple[str, str, str], Part] = {}  # by snapshot, reference and role
+Member = TypeVar("Member")
 
 
 def resolve_part(reference: Any, folder: str | PathLike[str], role: str) -> Part:
@@ -67,8 +67,8 @@ def _live_part(
     value: Any, name: str, role: str, sources: Snapshot | None = None, from_sources: Recipe | None = None
 ) -> Part:
     """An object is known by what is in memory, which an edit of its file leaves as it was."""
-    from selearn.stages.user_code import by_value  # a run of built-in stages needs no cloudpickle
-    from selearn.stages.user_code.fingerprint import Fingerprint
+    # Imported here, since a run of built-in stages needs no cloudpickle.
+    from selearn.stages.user_code.live_objects import Fingerprint, dump_by_value, load_by_value
 
     found = Fingerprint(value)
 
@@ -76,11 +76,11 @@ def _live_part(
     def recipe() -> Recipe:
         if from_sources and not found.is_complete:  # it cannot be pickled, but a worker can make it anew
             return from_sources
-        return by_value.load, (by_value.dump(value, found),)
+        return load_by_value, (dump_by_value(value, found),)
 
     identity, packages = _identify(found, sources)
     if isinstance(value, type) and value.__module__.startswith("selearn.estimators."):
-        # A user's code may call any of selearn, but a trial only fits this class and predicts with it.
+        # A user's code may call any of its methods, but a trial only fits this class and predicts with it.
         # The learners are in every trial's key, and what its methods import serves to save and export.
         files = imported_files([value.__module__], inside_functions=False)
         identity = f"{value.__qualname__} {digest_of(files)} {versions_of(['pandas', 'sklearn'])}"
@@ -91,7 +91,7 @@ def _live_part(
 
 
 def _snapshot_part(snapshot: Snapshot, module: str, attribute: str, name: str, role: str) -> Part:
-    from selearn.stages.user_code.fingerprint import Fingerprint
+    from selearn.stages.user_code.live_objects import Fingerprint
 
     value = _load(snapshot, module, attribute)
     # The values add what the file read as it ran. One that cannot be read was still made by the file's text.
@@ -104,9 +104,18 @@ def _identify(found: "Fingerprint", sources: Snapshot | None) -> tuple[str | Non
     if sources:
         sources.follow_imports()
     packages = versions_of(found.packages | (sources.packages if sources else set()))
-    text = repr((found.digest, sources and sources.digest(), packages))
+    code = packages | _reachable_selearn(found) if "selearn" in packages else packages
+    text = repr((found.digest, sources and sources.digest(), code))
     is_known = not sources or sources.is_complete
     return hashlib.sha256(text.encode()).hexdigest()[:32] if is_known else None, packages
+
+
+def _reachable_selearn(found: "Fingerprint") -> dict[str, str]:
+    """In place of the version of all of selearn, a digest of the files that the part can run."""
+    names = found.selearn_modules
+    if not found.is_complete or any(hasattr(sys.modules[name], "__path__") for name in names):
+        return {}  # a package's attributes lead anywhere
+    return {"selearn": digest_of(imported_files(names))}
 
 
 def _snapshot(module: str, folder: Path) -> Snapshot:
@@ -170,3 +179,19 @@ def _name_of(value: Any) -> str:
         return _name_of(value.func)
     name = getattr(value, "__name__", None)
     return name.strip("<>") if isinstance(name, str) else type(value).__name__
+
+
+def find_member(
+    reference: Any, built_in: Mapping[str, Member], folder: str | PathLike[str], role: str
+) -> Member | Part:
+    """A built-in member of a stage by its name, or else a user's own, which must be callable."""
+    if isinstance(reference, str):
+        if reference in built_in:
+            return built_in[reference]
+        if "." not in reference and ":" not in reference:
+            advice = f"{suggest(reference, built_in)} For one of your own, write file.py:name."
+            raise InputError(f"there is no {role} {reference!r}. {advice}")
+    part = resolve_part(reference, folder, role)
+    if not callable(part.load()):
+        raise InputError(f"got {reference!r}, but a {role} should be a name or a function.")
+    return part

@@ -8,7 +8,6 @@ import builtins
 import hashlib
 import importlib
 import importlib.util
-import re
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
@@ -16,10 +15,12 @@ from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 from uuid import uuid4
 
-from selearn.stages.user_code.bytecode import imported_names, imports_dynamically
-from selearn.stages.user_code.packages import declared_version, is_installed_path
-
-PRIVATE_PREFIX = re.compile(r"_selearn_user_[0-9a-f]{32}\.?")
+from selearn.stages.user_code.modules import (
+    declared_version,
+    imports_dynamically,
+    imports_in,
+    is_installed_path,
+)
 
 
 class Source(NamedTuple):
@@ -29,10 +30,8 @@ class Source(NamedTuple):
 
     @classmethod
     def read(cls, spec: ModuleSpec) -> "Source":
-        text, folders = (
-            Path(spec.origin).read_bytes() if spec.origin else b"",
-            spec.submodule_search_locations,
-        )
+        text = Path(spec.origin).read_bytes() if spec.origin else b""
+        folders = spec.submodule_search_locations
         return cls(spec.origin, text, None if folders is None else list(folders))
 
     def compiled(self) -> CodeType:
@@ -127,7 +126,8 @@ class Snapshot:
             return
         self.is_complete &= not imports_dynamically(code)
         home = f"{self.package}.{name}"
-        for imported in imported_names(code, home.rpartition(".")[0] if source.folders is None else home):
+        package = home.rpartition(".")[0] if source.folders is None else home
+        for imported in (each for statement in imports_in(code, package) for each in statement.names):
             if imported != self.package:
                 own_name = imported.removeprefix(f"{self.package}.")
                 if not self.source(own_name) and "." not in imported:

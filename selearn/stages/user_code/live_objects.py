@@ -1,16 +1,21 @@
-"""A digest of a live object that is the same in every process: its code, and every value that the code uses.
+"""A part that is an object in memory: a digest of it, and a copy of it for the workers.
 
-A pickle will not serve. It holds file names, line numbers, sets in any order and random ids of classes, and
-it gives a local module's name in place of its code.
+The digest covers its code and every value that the code uses, and is the same in every process. A hash of its
+file will not serve, since the object may differ from the file, or have none. Nor will a hash of its pickle,
+which holds file names, line numbers, sets in any order and random ids of classes, and lacks the modules that
+functions import when they are called.
 """
 
+import dis
 import hashlib
+import io
+import pickle
 import random
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import reduce
+from functools import cache, lru_cache, reduce
 from importlib import import_module
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -18,22 +23,29 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from selearn.stages.user_code.bytecode import global_names, imported_names, imports_dynamically
-from selearn.stages.user_code.packages import is_local_module, source_digest
-from selearn.stages.user_code.snapshot import PRIVATE_PREFIX
+from selearn.stages.user_code.modules import (
+    PRIVATE_PREFIX,
+    Import,
+    code_blocks,
+    imports_dynamically,
+    imports_in,
+    is_local_module,
+    source_digest,
+)
 
-LOCKS: dict[type, Any] = {type(make()): make for make in (threading.Lock, threading.RLock)}
+_LOCKS: dict[type, Any] = {type(make()): make for make in (threading.Lock, threading.RLock)}
 # These start anywhere in each process. Every distribution of scipy's holds numpy's.
 _SHARED_GENERATORS = [getattr(draw, "__self__", None) for draw in (np.random.random, random.random)]
 _DEFINED_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 # Python's own entries in a class or module. They vary between processes, or appear on first use.
-BOOKKEEPING = frozenset(
+_BOOKKEEPING = frozenset(
     {
         *("__annotations__", "__annotations_cache__", "__annotate__", "__annotate_func__", "_abc_impl"),
         *("__builtins__", "__cached__", "__dict__", "__doc__", "__file__", "__firstlineno__", "__loader__"),
         *("__module__", "__path__", "__slotnames__", "__spec__", "__warningregistry__", "__weakref__"),
     }
 )
+_CACHED_FUNCTION = type(cache(int))
 
 
 class Fingerprint:
@@ -41,6 +53,7 @@ class Fingerprint:
         self._import_module = importer
         self.packages: set[str] = set()  # the installed ones that the value uses
         self.local_modules: set[str] = set()  # where its local functions and classes were defined
+        self.selearn_modules: set[str] = set()  # those of selearn's own that it uses
         self.imported_later: set[str] = set()  # local modules that its functions import when called
         self.is_complete = True  # False if something in it could not be read
         self._hash = hashlib.sha256()
@@ -106,7 +119,7 @@ class Fingerprint:
             yield from self._function_contents(value)
         elif kind.__module__.startswith("numba.") and hasattr(value, "py_func"):
             yield kind, value.py_func, value.targetoptions  # its pickle holds a random id
-        elif kind not in LOCKS and not any(value is shared for shared in _SHARED_GENERATORS):
+        elif kind not in _LOCKS and not any(value is shared for shared in _SHARED_GENERATORS):
             yield from self._pickled_contents(value)
 
     def _function_contents(self, function: FunctionType) -> Iterator[Any]:
@@ -120,16 +133,25 @@ class Fingerprint:
                 yield cell.cell_contents
         if not self._note_module(scope.get("__name__")):  # a library's decorator made it
             return
-        yield {name: scope[name] for name in global_names(code) if name in scope and name != "__file__"}
-        looks_up_by_text = {"eval", "globals"} & {*global_names(code)} or {"sys", "modules"} <= {
-            *code.co_names
-        }
+        names = _global_names(code)
+        looks_up_by_text = {"eval", "globals"} & names or {"sys", "modules"} <= set(code.co_names)
         self.is_complete &= not (looks_up_by_text or imports_dynamically(code))
-        package = PRIVATE_PREFIX.sub("", scope.get("__package__") or "")
-        yield from map(self._import_now, imported_names(code, package))
+        if looks_up_by_text and PRIVATE_PREFIX.match(scope.get("__name__", "")):
+            names = (
+                scope.keys() - _BOOKKEEPING
+            )  # a file keeps its identity, and this may use any of its values
+        yield {name: scope[name] for name in sorted((names & scope.keys()) - {"__file__"})}
+        for statement in imports_in(code, PRIVATE_PREFIX.sub("", scope.get("__package__") or "")):
+            yield self._imported(statement)
+
+    def _imported(self, statement: Import) -> list[Any]:
+        """What an import statement in a function will get, if it is local or some members of selearn."""
+        if statement.members and statement.module.partition(".")[0] == "selearn":
+            module = __import__(statement.module, fromlist=statement.members)
+            return [getattr(module, member) for member in statement.members]
+        return list(map(self._import_now, statement.names))
 
     def _import_now(self, name: str) -> ModuleType | None:
-        """The local module that an import statement in a function will get."""
         top = name.partition(".")[0]
         if top in sys.stdlib_module_names and top not in sys.modules:
             return None  # some standard modules act when they are imported
@@ -157,13 +179,21 @@ class Fingerprint:
         """Record that the value uses this module, and tell whether it is local."""
         if name and PRIVATE_PREFIX.match(name):
             return True
+        if name and name.partition(".")[0] == "selearn":
+            self.selearn_modules.add(name)
         is_local = is_local_module(name)
         (self.local_modules if is_local else self.packages).add((name or "__main__").partition(".")[0])
         return is_local
 
 
+def _global_names(code: CodeType) -> set[str]:
+    """`co_names` would add attributes, and cloudpickle's list lacks what a nested class's body reads."""
+    steps = (step for block in code_blocks(code) for step in dis.get_instructions(block))
+    return {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+
+
 def _namespace(owner: Any) -> dict[str, Any]:
-    return {name: value for name, value in sorted(vars(owner).items()) if name not in BOOKKEEPING}
+    return {name: value for name, value in sorted(vars(owner).items()) if name not in _BOOKKEEPING}
 
 
 def _has_public_name(value: Any) -> bool:
@@ -171,3 +201,58 @@ def _has_public_name(value: Any) -> bool:
     return (
         reduce(lambda owner, name: getattr(owner, name, None), value.__qualname__.split("."), module) is value
     )
+
+
+def dump_by_value(value: Any, found: Fingerprint) -> bytes:
+    """A pickle with the code of the local modules that the value uses, as they are in memory."""
+    already = cloudpickle.list_registry_pickle_by_value()
+    names = found.local_modules - already - {"__main__"}  # cloudpickle always copies the code of `__main__`
+    modules = [sys.modules[name] for name in names if isinstance(sys.modules.get(name), ModuleType)]
+    file = io.BytesIO()
+    try:
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
+        imported_later = {name: sys.modules[name] for name in found.imported_later}
+        _Pickler(file, found.local_modules).dump((value, imported_later))
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
+    return file.getvalue()
+
+
+def load_by_value(payload: bytes) -> Any:
+    value, imported_later = pickle.loads(payload)
+    sys.modules.update(imported_later)
+    return value
+
+
+class _Pickler(cloudpickle.Pickler):
+    """Adds what cloudpickle cannot copy: modules that import each other, cached functions, and locks."""
+
+    def __init__(self, file: io.BytesIO, local_modules: set[str]) -> None:
+        super().__init__(file)
+        self._local_modules = local_modules
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, ModuleType) and self._is_local(value.__name__):
+            contents = {name: each for name, each in vars(value).items() if name not in _BOOKKEEPING}
+            return _empty_module, (value.__name__, hasattr(value, "__path__")), contents
+        if type(value) is _CACHED_FUNCTION and self._is_local(value.__module__):
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        if type(value) in _LOCKS:
+            return _LOCKS[type(value)], ()
+        return super().reducer_override(value)
+
+    def _is_local(self, module: str) -> bool:
+        return module.partition(".")[0] in self._local_modules
+
+
+def _empty_module(name: str, is_package: bool) -> ModuleType:
+    module = ModuleType(name)
+    if is_package:
+        module.__path__ = []
+    return module
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return lru_cache(**parameters)(function)
