@@ -3,17 +3,12 @@
 from importlib import import_module
 from typing import Any
 
+from selearn.learners.catalogue import LEARNERS
+
 __version__ = "0.2.0"
 
 # Loaded on first use, so that the command line does not pay for scikit-learn or matplotlib.
 _HOMES = {
-    "ID3Classifier": "estimators.trees",
-    "C45Classifier": "estimators.trees",
-    "J48Classifier": "estimators.trees",
-    "BaggingClassifier": "estimators.ensembles",
-    "RandomForestClassifier": "estimators.ensembles",
-    "SETreeClassifier": "estimators.se_trees",
-    "SETreeClassifierCV": "estimators.se_trees",
     "prime_implicants": "learners.se_tree.growth",
     "fit": "api.fit",
     "predict": "api.predict",
@@ -31,6 +26,7 @@ _HOMES = {
     "InputError": "errors",
     "WorkError": "errors",
 }
+_HOMES |= {name: module for learner in LEARNERS.values() for name, module in learner.classes.items()}
 __all__ = list(_HOMES)
 
 

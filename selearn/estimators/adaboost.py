@@ -11,7 +11,7 @@ from selearn.data.encoding import as_table, has_names
 from selearn.data.weights import in_observations
 from selearn.errors import InputError
 from selearn.estimators.trees import J48Classifier
-from selearn.learners.registry import fit_model
+from selearn.learners.fitting import fit_model
 
 
 class BoostedJ48(ClassifierMixin, BaseEstimator):
@@ -35,9 +35,9 @@ class BoostedJ48(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         base = J48Classifier() if self.estimator is None else self.estimator
         if not isinstance(base, J48Classifier):
-            raise InputError(f"estimator: got {base!r}, but it should be selearn's J48Classifier.")
+            raise InputError(f"got {base!r}, but it should be selearn's J48Classifier.", key="estimator")
         if not isinstance(self.n_estimators, int | np.integer) or self.n_estimators < 1:
-            raise InputError(f"n_estimators: got {self.n_estimators!r}, but it should be 1 or more.")
+            raise InputError(f"got {self.n_estimators!r}, but it should be 1 or more.", key="n_estimators")
         settings, X = base._settings(), as_table(X)
         # Encoded once, since that takes longer than fitting a small tree.
         table = in_observations(base._encode(X, y, settings))

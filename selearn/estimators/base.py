@@ -21,8 +21,8 @@ from selearn.data.schema import Schema
 from selearn.data.table import Table
 from selearn.data.weights import check_weights
 from selearn.errors import InputError
+from selearn.learners.fitting import NESTED_LEARNERS, fit_model, make_settings, plain_value, setting_names
 from selearn.learners.positive_class import positive_class
-from selearn.learners.registry import NESTED_LEARNERS, fit_model, make_settings, plain_value, setting_names
 from selearn.learners.settings import settings as as_settings
 from selearn.models.base import Model
 from selearn.models.boosted_rules import BoostedRules
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 
 class Classifier(ClassifierMixin, BaseEstimator):
     kind: ClassVar[str]  # the learner's name in configs
+    _model_types: ClassVar[tuple[type, ...]]  # what it grows, and so what a file of its kind may hold
     # Under scikit-learn's metadata routing, the groups that reach the outer splits reach the inner ones too.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
     _model: Any

@@ -6,8 +6,9 @@ import numpy as np
 
 from selearn.errors import InputError
 from selearn.estimators.base import Classifier, WeightedClassifier, nested_values, with_parameters
-from selearn.learners.registry import NESTED_LEARNERS
+from selearn.learners.fitting import NESTED_LEARNERS
 from selearn.learners.settings import EnsembleSettings, ForestSettings, setting
+from selearn.models.ensemble import Ensemble
 
 _FOR_OWN_TREES = (
     "criterion", "max_depth", "entropy_cutoff", "min_samples_split", "min_samples_leaf", "category_split",
@@ -42,6 +43,7 @@ class BaggingClassifier(EnsembleSettings, _Ensemble):
     """The vote of models fitted to rows drawn with replacement."""
 
     kind: ClassVar[str] = "bagging"
+    _model_types = (Ensemble,)
     estimator: Any = setting(
         None,
         "An `ID3Classifier`, `C45Classifier`, `J48Classifier` or `SETreeClassifier`. "
@@ -55,11 +57,12 @@ class BaggingClassifier(EnsembleSettings, _Ensemble):
             return values
         if not isinstance(base, Classifier) or base.kind not in NESTED_LEARNERS["base"]:
             raise InputError(
-                f"estimator: got {base!r}, but it should be selearn's ID3, C4.5, J48 or SE-tree classifier."
+                f"got {base!r}, but it should be selearn's ID3, C4.5, J48 or SE-tree classifier.",
+                key="estimator",
             )
         for name in _FOR_OWN_TREES:
             if values[name] not in (getattr(EnsembleSettings, name), getattr(base, name, object())):
-                raise InputError(f"{name}: with an `estimator`, set this on the estimator instead.")
+                raise InputError("with an `estimator`, set this on the estimator instead.", key=name)
         if values["categorical_features"] is None:
             values["categorical_features"] = base._values()["categorical_features"]
         return values | {"base": nested_values(base)}
@@ -70,4 +73,5 @@ class RandomForestClassifier(ForestSettings, _Ensemble):
     """Bagged trees that each see only some of the columns."""
 
     kind: ClassVar[str] = "forest"
+    _model_types = (Ensemble,)
     n_estimators: int = setting(ForestSettings.n_estimators, "The number of trees.", kw_only=False)

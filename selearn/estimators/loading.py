@@ -1,5 +1,6 @@
 """From a model file to a fitted estimator."""
 
+from importlib import import_module
 from inspect import signature
 from os import PathLike
 from typing import Any
@@ -10,26 +11,9 @@ from selearn.data.reading.file_columns import as_trained
 from selearn.data.reading.read_report import typed_classes
 from selearn.errors import InputError
 from selearn.estimators.base import Classifier
-from selearn.estimators.ensembles import BaggingClassifier, RandomForestClassifier
-from selearn.estimators.se_trees import SETreeClassifier, SETreeClassifierCV
-from selearn.estimators.trees import C45Classifier, ID3Classifier, J48Classifier
-from selearn.models.boosted_rules import BoostedRules
-from selearn.models.ensemble import Ensemble
-from selearn.models.fractional_tree import FractionalTree
-from selearn.models.rules import RuleSet
+from selearn.learners.catalogue import LEARNERS
 from selearn.models.storage.model_file import read_model
-from selearn.models.tree import Tree
 
-# By learner: its estimator, and the model that it grows. The majority guess is a tree of depth 0.
-_CLASSES: dict[str, tuple[type[Classifier], type | tuple[type, ...]]] = {
-    "tree": (C45Classifier, Tree),
-    "majority": (C45Classifier, Tree),
-    "j48": (J48Classifier, FractionalTree),
-    "bagging": (BaggingClassifier, Ensemble),
-    "forest": (RandomForestClassifier, Ensemble),
-    "se_tree": (SETreeClassifier, RuleSet),
-    "se_tree_cv": (SETreeClassifierCV, (BoostedRules, RuleSet)),
-}
 _NESTED = {"base": "estimator", "primary_tree": "primary_tree"}  # settings that are parameters' estimators
 
 
@@ -38,9 +22,9 @@ def load_model(path: str | PathLike[str]) -> Classifier:
     file = read_model(path)
     kind, settings = file.learner["kind"], file.learner["settings"]
     try:
-        if not isinstance(file.model, _CLASSES[kind][1]):
+        estimator = _estimator(kind, settings, file.learner["class"])
+        if not isinstance(file.model, estimator._model_types):
             raise TypeError(kind)
-        estimator = _estimator(kind, settings, is_id3=file.learner["class"] == ID3Classifier.__name__)
         estimator._adopt(file.model, file.feature_names, file.positive)
         estimator._operating_point, estimator._training_rows = file.operating_point, file.training_rows
         if file.conventions.columns:  # it was learned from a file, whose reader merged spellings
@@ -56,8 +40,12 @@ def load_model(path: str | PathLike[str]) -> Classifier:
         ) from None
 
 
-def _estimator(kind: str, settings: dict[str, Any], is_id3: bool = False) -> Classifier:
-    chosen = ID3Classifier if is_id3 and kind == "tree" else _CLASSES[kind][0]
+def _estimator(kind: str, settings: dict[str, Any], class_name: str | None = None) -> Classifier:
+    """Of the learner's usual class, unless the file names another of its classes."""
+    classes = LEARNERS[kind].classes
+    name = class_name if class_name in classes else next(iter(classes))
+    chosen = getattr(import_module(f"selearn.{classes[name]}"), name)
+    # The majority guess has no class of its own. It is a tree of depth 0.
     values = settings | ({"max_depth": 0} if kind == "majority" else {})
     for setting, parameter in _NESTED.items():
         if isinstance(nested := values.pop(setting, None), dict):

@@ -21,14 +21,15 @@ from selearn.errors import InputError
 from selearn.estimators.base import Classifier, WeightedClassifier, nested_values, with_parameters
 from selearn.estimators.trees import TreeClassifier
 from selearn.kernels.nodes import ABSENT, HIGH, LOW, THRESHOLD
+from selearn.learners.fitting import fit_model, make_settings
 from selearn.learners.positive_class import positive_class
-from selearn.learners.registry import fit_model, make_settings
 from selearn.learners.se_tree.explorer import Explorer, SearchNode
 from selearn.learners.se_tree.given_tree import GivenTree, as_given
 from selearn.learners.se_tree.growth import SETreeGrowth
 from selearn.learners.se_tree.knowledge import widen_schema
 from selearn.learners.settings import SETreeCVSettings, SETreeSettings, is_weighted, setting
 from selearn.models.base import Model
+from selearn.models.boosted_rules import BoostedRules
 from selearn.models.export.printing import rules_dot
 from selearn.models.resolution import with_resolution
 from selearn.models.rules import RuleSet
@@ -58,6 +59,7 @@ class SETreeClassifier(SETreeSettings, _Rules):
     """
 
     kind: ClassVar[str] = "se_tree"
+    _model_types = (RuleSet,)
     primary_tree: Any = setting(
         None,
         "A decision tree to build around, ours or scikit-learn's. It is fitted here unless it already is.",
@@ -74,7 +76,7 @@ class SETreeClassifier(SETreeSettings, _Rules):
         positive = positive_class(table)
         if is_weighted(settings.policy):
             if self.primary_tree is not None:
-                raise InputError(f"primary_tree: the policy {self.policy!r} has no use for one.")
+                raise InputError(f"the policy {self.policy!r} has no use for one.", key="primary_tree")
             self._search: tuple[Any, Any] = (None, None)
             return self._keep(
                 fit_model(replace(settings, resolution="auto", attribute_weights=None), table),
@@ -106,7 +108,9 @@ class SETreeClassifier(SETreeSettings, _Rules):
             if resolution == "auto" and not is_weighted(self.policy):
                 resolution = "vote"
             if self._loaded_with_weights and resolution in ("auto", "fitted"):
-                raise InputError("attribute_weights: they are part of this file's fitted weights. Fit again.")
+                raise InputError(
+                    "they are part of this file's fitted weights. Fit again.", key="attribute_weights"
+                )
             self._resolved[:] = voting, with_resolution(rules, resolution, checked.attribute_weights)
         return self._resolved[1]
 
@@ -163,7 +167,7 @@ class SETreeClassifier(SETreeSettings, _Rules):
             table = encode_table(X, self._labels(y if len(X) else []), settings.categorical_features)
         table = widen_schema(settings.knowledge, table)
         if not table.schema.columns or not table.schema.classes:
-            raise InputError("knowledge: without rows, it needs at least one rule with a condition.")
+            raise InputError("without rows, it needs at least one rule with a condition.", key="knowledge")
         return table
 
     def _given_tree(self, X: pd.DataFrame | np.ndarray | None, y: Any) -> GivenTree | None:
@@ -175,12 +179,12 @@ class SETreeClassifier(SETreeSettings, _Rules):
             return as_given(tree.model_, by_name and hasattr(tree, "feature_names_in_"))
         if not isinstance(tree, DecisionTreeClassifier) or hasattr(self.primary_tree, "estimators_"):
             raise InputError(
-                f"primary_tree: got {self.primary_tree!r}, but it should be a decision tree classifier."
+                f"got {self.primary_tree!r}, but it should be a decision tree classifier.", key="primary_tree"
             )
         try:
             fitted = tree if hasattr(tree, "tree_") else clone(tree).fit(X, y)
         except ValueError as error:
-            raise InputError(f"primary_tree: scikit-learn could not fit it: {error}") from None
+            raise InputError(f"scikit-learn could not fit it: {error}", key="primary_tree") from None
         return _from_scikit_learn(fitted, by_name)
 
 
@@ -189,6 +193,7 @@ class SETreeClassifierCV(SETreeCVSettings, _Rules, WeightedClassifier):
     """Weighted rules whose exploration, purity and voting are chosen from the training rows."""
 
     kind: ClassVar[str] = "se_tree_cv"
+    _model_types = (BoostedRules, RuleSet)
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, trusted: Any = None

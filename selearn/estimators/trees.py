@@ -13,6 +13,8 @@ from selearn.estimators.base import WeightedClassifier, with_parameters
 from selearn.learners.settings import J48Settings, TreeSettings
 from selearn.learners.trees.pruning import prune_reduced_error
 from selearn.models.export.printing import tree_dot, tree_text
+from selearn.models.fractional_tree import FractionalTree
+from selearn.models.tree import Tree
 
 
 class TreeClassifier(WeightedClassifier):
@@ -44,6 +46,7 @@ class C45Classifier(TreeSettings, TreeClassifier):
     """A decision tree with a branch for each category, exact thresholds, and a branch for missing values."""
 
     kind: ClassVar[str] = "tree"
+    _model_types = (Tree,)
 
     def prune(self, X: Any, y: Any) -> Self:
         """Reduced-error pruning of the fitted tree, on validation rows of your own."""
@@ -83,3 +86,4 @@ class J48Classifier(J48Settings, TreeClassifier):
     """
 
     kind: ClassVar[str] = "j48"
+    _model_types = (FractionalTree,)

@@ -16,10 +16,12 @@ def positive_class(table: Table, wanted: Any = None) -> int | None:
     """
     classes = Column("class", table.schema.classes)
     if wanted is not None and classes.code(wanted) == classes.unseen:
-        raise InputError(f"positive: there is no class {wanted!r}. {suggest(wanted, table.schema.classes)}")
+        raise InputError(
+            f"there is no class {wanted!r}. {suggest(wanted, table.schema.classes)}", key="positive"
+        )
     if (n_classes := len(table.schema.classes)) != 2:
         if wanted is not None:
-            raise InputError(f"positive: that needs two classes, but there are {n_classes}.")
+            raise InputError(f"that needs two classes, but there are {n_classes}.", key="positive")
         return None
     if wanted is not None:
         return classes.code(wanted) - 1

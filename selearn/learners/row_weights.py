@@ -23,7 +23,7 @@ def weighted(table: Table, class_weight: str | Mapping[Any, float] | None) -> Ta
     own = np.ones(len(table)) if table.weights is None else table.weights
     weights = own if class_weight is None else own * class_factors(table, class_weight)[table.labels]
     if not weights.any():
-        raise InputError("weights: every row's weight is zero.")
+        raise InputError("every row's weight is zero.", key="weights")
     if class_weight is not None:
         weights = with_total(weights, own[weights > 0].sum())
     table = replace(table, weights=weights)
@@ -33,7 +33,7 @@ def weighted(table: Table, class_weight: str | Mapping[Any, float] | None) -> Ta
 def class_factors(table: Table, class_weight: str | Mapping[Any, float]) -> np.ndarray:
     factors = _balanced(table) if isinstance(class_weight, str) else _by_class(table, class_weight)
     if not factors @ class_totals(table):
-        raise InputError("class_weight: every row's weight is zero.")
+        raise InputError("every row's weight is zero.", key="class_weight")
     return factors
 
 
@@ -64,7 +64,8 @@ def _by_class(table: Table, class_weight: Mapping[Any, float]) -> np.ndarray:
     if classes.unseen in codes and len(set(codes)) <= len(table.schema.classes):
         unknown = list(class_weight)[codes.index(classes.unseen)]
         raise InputError(
-            f"class_weight: there is no class {unknown!r}. The classes are {list(table.schema.classes)[:10]}."
+            f"there is no class {unknown!r}. The classes are {list(table.schema.classes)[:10]}.",
+            key="class_weight",
         )
     by_code = np.ones(classes.unseen + 1)
     by_code[codes] = list(class_weight.values())

@@ -9,10 +9,9 @@ from joblib import effective_n_jobs
 from selearn.data.schema import Schema
 from selearn.data.table import Table
 from selearn.errors import InputError, suggest
-from selearn.learners.fit_cache import FitCache
+from selearn.learners.fitting import FitCache, models_noise
 from selearn.learners.label_noise.correction import blend_true_classes
 from selearn.learners.label_noise.given import given_matrix
-from selearn.learners.registry import models_noise
 from selearn.learners.scorecard.fit import fit_scorecard
 from selearn.learners.scorecard.settings import ScorecardSettings
 from selearn.learners.self_tuning.blending import blend
@@ -34,7 +33,9 @@ def fit_se_tree_cv(table: Table, settings: SETreeCVSettings, cache: FitCache) ->
         settings.start_rules,
     )
     if settings.min_support is not None and not card.is_wanted:
-        raise InputError("min_support: it applies to a scorecard, so give max_conditions or max_rules too.")
+        raise InputError(
+            "it applies to a scorecard, so give max_conditions or max_rules too.", key="min_support"
+        )
     # People compare and sign off cards, so the same rows give the same card, whatever the seed.
     seed = None if card.is_wanted else settings.random_state
     n_threads = effective_n_jobs(settings.n_jobs or 1)
@@ -53,19 +54,23 @@ def _directions(constraints: Mapping[str | int, int] | Sequence[int] | None, sch
     directions = np.zeros(len(schema.columns), np.int64)
     if isinstance(constraints, Sequence):
         if len(constraints) != len(directions):
-            raise InputError(f"monotonic_cst: got {len(constraints)} values for {len(directions)} columns.")
+            raise InputError(
+                f"got {len(constraints)} values for {len(directions)} columns.", key="monotonic_cst"
+            )
         constraints = dict(enumerate(constraints))
     position: dict[str | int, int] = {key: i for i, name in enumerate(schema.names) for key in (name, i)}
     for name, direction in (constraints or {}).items():
         if name not in position:
-            raise InputError(f"monotonic_cst: there is no column {name!r}. {suggest(name, schema.names)}")
+            raise InputError(
+                f"there is no column {name!r}. {suggest(name, schema.names)}", key="monotonic_cst"
+            )
         if direction and not schema.is_numeric[position[name]]:
             if not schema.columns[position[name]].categories:  # it has no value in these rows
                 continue
-            raise InputError(f"monotonic_cst: the categories of {name!r} have no order.")
+            raise InputError(f"the categories of {name!r} have no order.", key="monotonic_cst")
         directions[position[name]] = direction
     if directions.any() and len(schema.classes) > 2:
         raise InputError(
-            f"monotonic_cst: a direction needs two classes, but there are {len(schema.classes)}."
+            f"a direction needs two classes, but there are {len(schema.classes)}.", key="monotonic_cst"
         )
     return directions

@@ -1,10 +1,14 @@
 """Each learner's settings, declared once for configs, the command line and the estimators."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Literal, TypeVar, dataclass_transform, get_args
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar, dataclass_transform, get_args
 
 from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
+
+from selearn.data.table import Table
+from selearn.errors import InputError
+from selearn.learners.positive_class import positive_class
 
 
 def _no_bool(value: Any) -> Any:
@@ -41,18 +45,33 @@ def settings(declared: type[Declared]) -> type[Declared]:
     return dataclass(kw_only=True, repr=False, eq=False)(declared)
 
 
-def setting(default: Any, meaning: str, **options: Any) -> Any:
-    """A field with its meaning, from which the reference and the estimators' docstrings are written."""
-    return field(default=default, metadata={"doc": meaning}, **options)
+def setting(default: Any, meaning: str, *, is_list: bool = False, **options: Any) -> Any:
+    """A field with its meaning, from which the reference and the estimators' docstrings are written.
+
+    is_list: one value may be a list, which a config then does not take for values to sweep.
+    """
+    return field(default=default, metadata={"doc": meaning, "is_list": is_list}, **options)
 
 
 @settings
 class Settings:
+    """The estimators inherit the methods too, so those are private."""
+
     __pydantic_config__ = ConfigDict(extra="forbid", arbitrary_types_allowed=True)
     _takes_weights: ClassVar[bool] = False  # whether the learner uses the weights of a table's rows
 
-    def _conflict(self) -> str | None:
-        """Why settings that are each valid do not go together, starting with the name of one."""
+    def _check_together(self) -> None:
+        """Refuse settings that are each valid but do not go together."""
+
+    def _settled(self, table: Table) -> Self:
+        """With any default that depends on the rows filled in, before weights change what those are."""
+        return self
+
+    def _models_noise(self, table: Table) -> bool:
+        return False
+
+    def _weight_of_labels(self, table: Table) -> str | Mapping[Any, float] | None:
+        """The class weights to put on the rows, by their recorded labels, before the learner sees them."""
         return None
 
 
@@ -65,7 +84,7 @@ class MajoritySettings(Settings):
 class ColumnSettings(Settings):
     # Read by whoever encodes the table, and not by the learner.
     categorical_features: Literal["all"] | list[StrictStr | StrictInt] | None = setting(
-        None, '"all", or the names or positions of numeric columns to treat as categories.'
+        None, '"all", or the names or positions of numeric columns to treat as categories.', is_list=True
     )
 
 
@@ -75,6 +94,10 @@ class WeightSettings(ColumnSettings):
     class_weight: Literal["balanced"] | dict[Any, Weight] | None = setting(
         None, '"balanced", or {class: weight}: a factor for the weight of each class\'s rows.'
     )
+
+    def _weight_of_labels(self, table: Table) -> str | Mapping[Any, float] | None:
+        # With label noise, class weights are for the true classes, which only the learner knows.
+        return None if self._models_noise(table) else self.class_weight
 
 
 @settings
@@ -163,7 +186,9 @@ class SETreeSettings(ColumnSettings):
         None, "{column: dependability}, which multiplies the vote of each rule that tests the column."
     )
     knowledge: str | list[str] | None = setting(
-        None, 'Rules taken as true, such as "outlook in {sunny, fog} and 75 < humidity <= 90 -> no".'
+        None,
+        'Rules taken as true, such as "outlook in {sunny, fog} and 75 < humidity <= 90 -> no".',
+        is_list=True,
     )
     primary_tree: TreeSettings | J48Settings | None = setting(
         None, "The decision tree to build around, such as {kind: tree, max_depth: 3}."
@@ -172,16 +197,19 @@ class SETreeSettings(ColumnSettings):
         None, "The seed for the weighted policies, and for a primary tree that holds out rows."
     )
 
-    def _conflict(self) -> str | None:
+    def _check_together(self) -> None:
         weighted = is_weighted(self.policy)
         if self.significance is not None and self.policy != "auto":
-            return "significance: it has a search of its own, so leave `policy` at 'auto'."
+            raise InputError("it has a search of its own, so leave `policy` at 'auto'.", key="significance")
         if self.knowledge and (self.significance is not None or weighted or self.resolution == "fitted"):
             name = "policy" if weighted else "resolution" if self.significance is None else "significance"
-            return f"{name}: with {getattr(self, name)!r}, the model could contradict `knowledge`. Unset one."
+            raise InputError(
+                f"with {getattr(self, name)!r}, the model could contradict `knowledge`. Unset one.", key=name
+            )
         if weighted and self.primary_tree is not None:
-            return f"primary_tree: the policy {self.policy!r} has no use for one. Unset one of the two."
-        return None
+            raise InputError(
+                f"the policy {self.policy!r} has no use for one. Unset one of the two.", key="primary_tree"
+            )
 
 
 def is_weighted(policy: object) -> bool:
@@ -201,7 +229,7 @@ class SETreeCVSettings(WeightSettings):
         None, "The least number, or share, of training rows that a scorecard's new rule matches."
     )
     start_rules: list[str] | None = setting(
-        None, "Rules as text, which the scorecard keeps. Their points are fitted again."
+        None, "Rules as text, which the scorecard keeps. Their points are fitted again.", is_list=True
     )
     label_noise: Literal["auto"] | Annotated[Amount, Field(lt=1)] | list[list[Number]] | None = setting(
         None,
@@ -211,6 +239,7 @@ class SETreeCVSettings(WeightSettings):
     monotonic_cst: dict[StrictStr | StrictInt, Direction] | list[Direction] | None = setting(
         None,
         "{column: 1 or -1}: the second of two classes only grows likelier, or less likely, with the column.",
+        is_list=True,
     )
     n_jobs: int | None = setting(
         None, "Threads for fitting, or -1 for all cores. The model is the same for any number."
@@ -219,10 +248,19 @@ class SETreeCVSettings(WeightSettings):
         None, "The seed. None is a fixed one, and a scorecard does not depend on it."
     )
 
-    def _conflict(self) -> str | None:
+    def _check_together(self) -> None:
         if self.n_jobs == 0:
-            return "n_jobs: got 0, but it should be a number of threads, or -1 for all cores."
-        return None
+            raise InputError(
+                "got 0, but it should be a number of threads, or -1 for all cores.", key="n_jobs"
+            )
+
+    def _settled(self, table: Table) -> Self:
+        positive = positive_class(table, self.positive)
+        return self if positive is None else replace(self, positive=table.schema.classes[positive])
+
+    def _models_noise(self, table: Table) -> bool:
+        """Marking rows as trusted asks for that too."""
+        return self.label_noise is not None or table.trusted is not None
 
 
 @settings

@@ -30,8 +30,9 @@ def _from_rate(rate: float, table: Table) -> np.ndarray:
         return np.eye(1)
     if rate >= 1 - 1 / n_classes:
         raise InputError(
-            f"label_noise: got {rate}, but with {n_classes} classes a rate should be below "
-            f"{1 - 1 / n_classes:.3g}, at which the labels are random."
+            f"got {rate}, but with {n_classes} classes a rate should be below "
+            f"{1 - 1 / n_classes:.3g}, at which the labels are random.",
+            key="label_noise",
         )
     each = rate / (n_classes - 1)
     # Such a class would be nothing but wrong labels. At most half of its labels are taken to be.
@@ -46,19 +47,23 @@ def _checked(rows: Sequence[Sequence[float]], classes: tuple[object, ...]) -> np
     size = len(classes)
     if len(rows) != size or any(len(row) != size for row in rows):
         raise InputError(
-            f"label_noise: the matrix has the wrong shape. It needs {size} rows of {size} numbers: a row for "
-            f"each true class and a column for each recorded one, in the order {list(classes)[:10]}."
+            f"the matrix has the wrong shape. It needs {size} rows of {size} numbers: a row for "
+            f"each true class and a column for each recorded one, in the order {list(classes)[:10]}.",
+            key="label_noise",
         )
     matrix = np.array(rows, float)
     if not ((matrix >= 0) & (matrix <= 1)).all():
-        raise InputError("label_noise: each entry of the matrix should be a share from 0 to 1.")
+        raise InputError("each entry of the matrix should be a share from 0 to 1.", key="label_noise")
     sums = matrix.sum(axis=1)
     if abs(sums[worst := np.abs(sums - 1).argmax()] - 1) > _ROUNDING:
         is_transposed = np.abs(matrix.sum(axis=0) - 1).max() <= _ROUNDING
         raise InputError(
-            f"label_noise: each row of the matrix should sum to 1, but that of {classes[worst]!r} sums to "
-            f"{sums[worst]:.3g}.{' Its columns do, so it may be transposed.' if is_transposed else ''}"
+            f"each row of the matrix should sum to 1, but that of {classes[worst]!r} sums to "
+            f"{sums[worst]:.3g}.{' Its columns do, so it may be transposed.' if is_transposed else ''}",
+            key="label_noise",
         )
     if np.linalg.svd(matrix, compute_uv=False).min() < 1 / _MAX_CONDITION:
-        raise InputError("label_noise: the matrix is singular, so its labels cannot tell the classes apart.")
+        raise InputError(
+            "the matrix is singular, so its labels cannot tell the classes apart.", key="label_noise"
+        )
     return matrix / sums[:, None]

@@ -67,7 +67,9 @@ def _budget(settings: ScorecardSettings, kept: list[Draft]) -> Budget:
     used = len(kept), sum(draft.cost for draft in kept)
     for name, count, limit in zip(Budget._fields, used, budget, strict=True):
         if count > limit:
-            raise InputError(f"max_{name}: the starting card already has {count} {name}, more than {limit}.")
+            raise InputError(
+                f"the starting card already has {count} {name}, more than {limit}.", key=f"max_{name}"
+            )
     return budget
 
 
@@ -75,7 +77,9 @@ def _min_rows(min_support: int | float | None, n_rows: int) -> int:
     if isinstance(min_support, float):
         return math.ceil(min_support * n_rows)
     if (min_support or 1) > n_rows:
-        raise InputError(f"min_support: got {min_support:,}, but there are only {n_rows:,} training rows.")
+        raise InputError(
+            f"got {min_support:,}, but there are only {n_rows:,} training rows.", key="min_support"
+        )
     return min_support or 1
 
 

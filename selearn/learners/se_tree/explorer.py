@@ -114,7 +114,7 @@ class Explorer(RuleSearch):
             if nodes["state"][at] == OPEN:
                 score = policy(self.node(at))
                 if not isinstance(score, Real | np.bool_) or math.isnan(score):
-                    raise InputError(f"policy: the function returned {score!r}, which is not a number.")
+                    raise InputError(f"the function returned {score!r}, which is not a number.", key="policy")
                 nodes["key"][at] = -float(score)
 
     def node(self, at: int) -> SearchNode:

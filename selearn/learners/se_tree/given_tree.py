@@ -102,7 +102,8 @@ def _branches(given: GivenTree, source: int, column: Column) -> dict[int, int]:
     if column.categories is None:
         if kind != THRESHOLD:
             raise InputError(
-                f"primary_tree: it branches on values of {column.name!r}. Add it to categorical_features."
+                f"it branches on values of {column.name!r}. Add it to categorical_features.",
+                key="primary_tree",
             )
         return children
     if kind == CATEGORY_SET:
@@ -112,12 +113,13 @@ def _branches(given: GivenTree, source: int, column: Column) -> dict[int, int]:
         return {code: child for code, child in coded.items() if code != column.unseen}
     if any(isinstance(value, str) for value in column.categories):
         raise InputError(
-            f"primary_tree: it compares {column.name!r} with a number, but that column holds text."
+            f"it compares {column.name!r} with a number, but that column holds text.", key="primary_tree"
         )
     if given.tree_type is FractionalTree:  # a branch for each value would change how it shares a row
         raise InputError(
-            f"primary_tree: this J48 tree compares {column.name!r} with a number, but here that column is "
-            "categorical. Take it out of categorical_features, or pass the tree unfitted."
+            f"this J48 tree compares {column.name!r} with a number, but here that column is "
+            "categorical. Take it out of categorical_features, or pass the tree unfitted.",
+            key="primary_tree",
         )
     sides = {MISSING: ABSENT} | {
         code: HIGH if value > threshold else LOW for value, code in column.code_of.items()
@@ -139,15 +141,15 @@ def _match_columns(given: GivenTree, table: Table) -> np.ndarray:
     if given.names is None:
         if given.n_columns != len(position):
             raise InputError(
-                f"primary_tree: it was fitted on {given.n_columns} columns, but X has {len(position)}."
+                f"it was fitted on {given.n_columns} columns, but X has {len(position)}.", key="primary_tree"
             )
         return np.arange(given.n_columns)
     if absent := [name for name in given.names if name not in position]:
-        raise InputError(f"primary_tree: it was fitted on the column {absent[0]!r}, which X lacks.")
+        raise InputError(f"it was fitted on the column {absent[0]!r}, which X lacks.", key="primary_tree")
     return np.array([position[name] for name in given.names])
 
 
 def _match_classes(given: GivenTree, table: Table) -> np.ndarray:
     if absent := [label for label in given.classes if label not in table.schema.classes]:
-        raise InputError(f"primary_tree: it predicts the class {absent[0]!r}, which y lacks.")
+        raise InputError(f"it predicts the class {absent[0]!r}, which y lacks.", key="primary_tree")
     return np.array([table.schema.classes.index(label) for label in given.classes])

@@ -10,8 +10,7 @@ import numpy as np
 from selearn.data.encoding import encode_table
 from selearn.data.table import Table
 from selearn.errors import InputError
-from selearn.learners.fit_cache import FitCache
-from selearn.learners.registry import fit_model
+from selearn.learners.fitting import FitCache, fit_model
 from selearn.learners.se_tree.enumerators import KernelRuleEnumerator, SignificantRuleEnumerator
 from selearn.learners.se_tree.explorer import Explorer
 from selearn.learners.se_tree.given_tree import GivenTree, carry_over

@@ -103,7 +103,7 @@ def _quoting(text: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"knowledge: in the rule `{text}`, {error}") from None
+        raise InputError(f"in the rule `{text}`, {error}", key="knowledge") from None
 
 
 def _within_domain(rules: RuleSet, domain: np.ndarray) -> np.ndarray:
@@ -144,7 +144,9 @@ def _refuse_contradictions(rules: RuleSet, domain: np.ndarray, texts: list[str])
                 first = int(clashes.any(axis=1).argmax())
                 second = int(np.unpackbits(clashes[first].view(np.uint8), bitorder="little").argmax())
                 pair = f"`{texts[own[start + first]]}` and `{texts[second]}`"
-                raise InputError(f"knowledge: the rules {pair} contradict each other: a row can meet both.")
+                raise InputError(
+                    f"the rules {pair} contradict each other: a row can meet both.", key="knowledge"
+                )
 
 
 def _search_conditions(conditions: np.ndarray, table: Table) -> np.ndarray:

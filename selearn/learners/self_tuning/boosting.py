@@ -9,7 +9,7 @@ from selearn.kernels.histogram_splits import N_CODES, Sample, Search, SplitRules
 from selearn.kernels.logistic import Logistic
 from selearn.kernels.score_trees import TEST, ScoreTrees
 from selearn.kernels.tree_boosting import Columns, Steps, Workspace, boost
-from selearn.learners.progress import report_progress
+from selearn.learners.fitting import report_progress
 from selearn.learners.self_tuning.fit_context import FitContext, Part, Stream
 from selearn.learners.self_tuning.hyperparameters import TreeSettings
 from selearn.models.score_trees import centred, joined, scaled

@@ -164,6 +164,6 @@ class _Urn:
 def _n_draws(max_samples: float | None, n_rows: int, in_full_bag: float) -> int:
     if isinstance(max_samples, int):
         if max_samples > n_rows:
-            raise InputError(f"max_samples: got {max_samples}, but there are only {n_rows} rows.")
+            raise InputError(f"got {max_samples}, but there are only {n_rows} rows.", key="max_samples")
         max_samples /= n_rows
     return max(1, round((max_samples or 1.0) * in_full_bag))

@@ -7,7 +7,7 @@ import numpy as np
 from selearn.data.groups import held_out_groups, row_groups
 from selearn.data.table import Table
 from selearn.kernels.nodes import BY_VALUE, NODE
-from selearn.learners.fit_cache import FitCache
+from selearn.learners.fitting import FitCache
 from selearn.learners.row_weights import are_repeats, class_totals
 from selearn.learners.settings import MajoritySettings, TreeSettings
 from selearn.learners.trees import pruning

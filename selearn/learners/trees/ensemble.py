@@ -13,8 +13,7 @@ from joblib import Parallel, delayed
 from selearn.data.table import Table
 from selearn.errors import InputError
 from selearn.kernels.pruning import add_shares_by_limit
-from selearn.learners.fit_cache import FitCache
-from selearn.learners.registry import fit_model
+from selearn.learners.fitting import FitCache, fit_model
 from selearn.learners.row_weights import class_totals
 from selearn.learners.settings import BaggingSettings, EnsembleSettings, ForestSettings, WeightSettings
 from selearn.learners.trees.bootstrap import Bootstrap, make_bootstrap
@@ -94,7 +93,7 @@ def _fit_members(
     seeds: list[np.random.SeedSequence],
 ) -> Iterable[Member]:
     if settings.n_jobs == 0:
-        raise InputError("n_jobs: got 0, but it should be a number of threads, or -1 for all cores.")
+        raise InputError("got 0, but it should be a number of threads, or -1 for all cores.", key="n_jobs")
 
     def fit_one(seed: np.random.SeedSequence) -> Member:
         random = np.random.default_rng(seed)
@@ -142,7 +141,7 @@ def _n_features(wanted: str | int | float | None, n_columns: int) -> int:
     if isinstance(wanted, float):
         return max(1, int(wanted * n_columns))
     if wanted > n_columns:
-        raise InputError(f"max_features: got {wanted}, but there are only {n_columns} columns.")
+        raise InputError(f"got {wanted}, but there are only {n_columns} columns.", key="max_features")
     return wanted
 
 

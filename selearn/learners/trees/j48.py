@@ -13,7 +13,7 @@ from selearn.kernels.j48_pruning import Pruning, prune
 from selearn.kernels.j48_splits import CANDIDATE, Search, list_values
 from selearn.kernels.j48_tally import ENTRY, make_tally
 from selearn.kernels.j48_walk import FRAME, LINKED_NODE, N_FRAMES, N_NODES, Walk, list_by_level
-from selearn.learners.fit_cache import FitCache
+from selearn.learners.fitting import FitCache
 from selearn.learners.settings import J48Settings
 from selearn.learners.trees.grower import rank_columns
 from selearn.limits import MAX_RULES, check_limit

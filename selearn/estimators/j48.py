@@ -1,1 +1,0 @@
-from selearn.estimators.trees import *  # noqa: F403  # MOVED
