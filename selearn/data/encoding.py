@@ -175,7 +175,9 @@ def _positions(chosen: str | Sequence[str | int] | None, names: list[str]) -> se
     position: dict[str | int, int] = {key: i for i, name in enumerate(names) for key in (name, i)}
     for column in chosen or ():
         if column not in position:
-            raise InputError(f"categorical_features: X has no column {column!r}. {suggest(column, names)}")
+            raise InputError(
+                f"X has no column {column!r}. {suggest(column, names)}", key="categorical_features"
+            )
     return {position[column] for column in chosen or ()}
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from selearn.data.table import Table
+from selearn.errors import option
 
 _SAMPLE_ROWS = 5_000  # of each of the commonest class and the others
 _FEWEST_MINORITY_ROWS = 10
@@ -33,9 +34,9 @@ def leakage_remarks(table: Table, groups: np.ndarray | None) -> list[str]:
     names = ", ".join(map(repr, leaking[:10])) + (", ..." if leaking[10:] else "")
     subject = f"Each of the columns {names}" if leaking[1:] else f"The column {names}"
     return [
-        f"{subject} alone predicts the class almost perfectly. If it is only known after the outcome, "
-        "the error is too good to be true: leave it out with --drop. If it tells apart subjects that have "
-        "several rows each, name their column with --group."
+        f"{subject} alone predicts the class almost perfectly. If it is only known after the outcome, the "
+        f"error is too good to be true: leave it out with {option('drop')}. If it tells apart subjects that "
+        f"have several rows each, name their column with {option('group')}."
     ]
 
 

@@ -22,8 +22,8 @@ from selearn.data.cells import (
     words_are_gaps,
 )
 from selearn.data.schema import Column, TimeKind, TimeScale
-from selearn.data.times import DAY, Time, is_impossible_date, parse_time
-from selearn.errors import InputError
+from selearn.data.times import DAY, Doubt, Time, is_impossible_date, parse_time
+from selearn.errors import InputError, option
 
 _DIGIT = re.compile(r"\d")
 _SAMPLE = 1000
@@ -33,13 +33,6 @@ _TWO_PARTS, _THREE_PARTS = re.compile(r"(2[5-9]|[3-5]\d):\d\d"), re.compile(r"\d
 _SHORT_YEAR_FIRST = re.compile(r"(?P<year>\d\d)[-/.](0?[1-9]|1[0-2])[-/.](?P<day>0[1-9]|[12]\d|3[01])(?!\d)")
 _FEW_YEARS = 4
 _IN_A_FRAME = "In a data frame, convert the column with pandas.to_datetime."
-_SAY_THE_ORDER = f"Pass --day-first or --month-first (`day_first` in a config or `read_table`). {_IN_A_FRAME}"
-_DOUBTS = {
-    "century": "has a two-digit year that could be in the 1900s or the 2000s. Pass --earliest-year 1930, or "
-    f"whichever year the dates start from (`earliest_year` in a config or `read_table`). {_IN_A_FRAME}",
-    "zone": "has a time zone that is unknown, has several meanings, or disagrees with its offset. "
-    "Write the offset alone, as in +05:30, or pass --categorical.",
-}
 
 
 class Spelling(NamedTuple):
@@ -103,9 +96,10 @@ def training_times(
             return None
     if unread := [word for word in times.words if states_amount(word) and not is_impossible_date(word)]:
         raise InputError(
-            f"Column {name!r} holds dates or times, but {unread[0][:40]!r} is not in a form that can be read "
-            "like the others. Mend such cells, name their text with --missing, or pass --categorical. "
-            "In a data frame, convert the column, or name it in `categorical_features`."
+            f"Column {name!r} holds dates or times, but {unread[0][:40]!r} is not in a form that can be "
+            f"read like the others. Mend such cells, name their text with {option('missing')}, or pass "
+            f"{option('categorical')}. In a data frame, convert the column, or name it in "
+            "`categorical_features`."
         )
     return _settled(times, name)
 
@@ -138,7 +132,7 @@ class TimeEncoder:
             if _DIGIT.search(word) or (states_amount(word) and not scale.guesses):
                 raise InputError(
                     f"{name!r} is a {scale.kind} in the model, but holds {word[:40]!r}. "
-                    "Mend the cell, or name the text with --missing."
+                    f"Mend the cell, or name the text with {option('missing')}."
                 )
             self.warnings.setdefault(
                 "word", f"{name!r} has text such as {word[:40]!r}, which counts as missing."
@@ -194,7 +188,7 @@ def _read_texts(
         is_duration = sum(1 if time.is_duration else -1 for time in parsed if time) > 0
     parsed = [time if time and time.is_duration == is_duration else None for time in parsed]
     if doubt:
-        doubt = f"{doubt}. {_SAY_THE_ORDER}"
+        doubt = f"{doubt}. {_say_the_order()}"
     elif not spelling.guesses:
         doubt = _other_doubt(texts, parsed, is_order_given=spelling.day_first is not None)
     microseconds = np.array([time.microseconds if time else _NOT_A_TIME for time in parsed], np.int64)
@@ -216,11 +210,11 @@ def _other_doubt(texts: list[str], parsed: list[Time | None], is_order_given: bo
     if not is_order_given and _may_open_with_years(times):
         return (
             f"{next(iter(times))!r} could have the year first. If it has, write years with four digits. "
-            f"If not: {_SAY_THE_ORDER}"
+            f"If not: {_say_the_order()}"
         )
     for text, time in times.items():
         if time.doubt:
-            return f"{text!r} {_DOUBTS[time.doubt]}"
+            return f"{text!r} {_advice_on(time.doubt)}"
     zoned = next((text for text, time in times.items() if time.has_zone), None)
     if zoned and (
         local := next(
@@ -234,6 +228,22 @@ def _other_doubt(texts: list[str], parsed: list[Time | None], is_order_given: bo
     if short and (full := next(filter(_THREE_PARTS.fullmatch, times), None)):
         return f"{short!r} could be hours or minutes, beside {full!r}. Write all as hours:minutes:seconds."
     return ""
+
+
+def _say_the_order() -> str:
+    return f"Pass {option('day_first', True)} or {option('day_first', False)}. {_IN_A_FRAME}"
+
+
+def _advice_on(doubt: Doubt) -> str:
+    if doubt == "century":
+        return (
+            "has a two-digit year that could be in the 1900s or the 2000s. "
+            f"Pass {option('earliest_year', 1930)}, or whichever year the dates start from. {_IN_A_FRAME}"
+        )
+    return (
+        "has a time zone that is unknown, has several meanings, or disagrees with its offset. "
+        f"Write the offset alone, as in +05:30, or pass {option('categorical')}."
+    )
 
 
 def _cast_if_iso(cells: Cells) -> Cells:

@@ -152,7 +152,7 @@ def test_a_doubtful_first_row_is_asked_about(read):
     text = "country,2019,2020,class\n" + "".join(
         f"{'ab'[i % 2]},{i},{i * i},{'uv'[i % 2]}\n" for i in range(9)
     )
-    with pytest.raises(InputError, match="--header or --no-header"):
+    with pytest.raises(InputError, match="`header=True` or `header=False`"):
         read(text, 4)
     assert (
         list(read(text, 4, header=True).features) == list(read(text).features) == ["country", "2019", "2020"]
@@ -161,7 +161,7 @@ def test_a_doubtful_first_row_is_asked_about(read):
 
 def test_a_doubtful_second_row_is_asked_about(read):
     text = text_of([HEADER, ["How tall?", "Where?", "Do you smoke?", "Which pet?"], *ROWS])
-    with pytest.raises(InputError, match="--header-rows 2"):
+    with pytest.raises(InputError, match="`header_rows=2`"):
         read(text)
     assert_clean(read(text, header_rows=2))
     assert len(read(text, header_rows=1).labels) == 31
@@ -186,7 +186,7 @@ REFUSED = {
     "compressed": b"\x1f\x8b\x08\0\0",
     "not a workbook": b"PK\x03\x04 cut short",
     "Parquet file cannot be read": b"PAR1\x15 cut short",
-    "--encoding": b"a,class\n\x81\x8d,x\n",
+    "`encoding`": b"a,class\n\x81\x8d,x\n",
     "not delimited text": "<!DOCTYPE html>\n<p>Not found</p>",
     "Characters in a line": "a" * 2**21,
     "Columns: 20,001": "class" + ",a" * 20_000 + "\n" + "1," * 20_000 + "1\n",
@@ -250,7 +250,7 @@ def test_a_header_over_new_rows_for_a_model_without_one(tmp_path):
     (train := tmp_path / "train.data").write_text(text_of(ROWS), encoding="utf-8")
     (new := tmp_path / "new.csv").write_text(CLEAN, encoding="utf-8")
     fit(train, 4, model := tmp_path / "model.json", learner="tree", folds=0)
-    with pytest.raises(InputError, match="--skip-rows 1"):
+    with pytest.raises(InputError, match="`skip_rows=1`"):
         write_predictions(model, new, tmp_path / "out.csv")
     assert write_predictions(model, new, tmp_path / "out.csv", skip_rows=1).rows == 30
 
@@ -276,7 +276,7 @@ def test_rows_that_end_before_the_header_are_read_as_by_pandas(read, keywords, n
 
 
 def test_a_long_first_row_must_be_known_for_the_header(read):
-    with pytest.raises(InputError, match="pass --header"):
+    with pytest.raises(InputError, match="pass `header=True`"):
         read(turk_results("photo"), 3)
     assert len(read(turk_results("photo"), 3, header=True).labels) == 30
     with pytest.raises(InputError, match="put quotes around it"):

@@ -47,7 +47,7 @@ def test_a_frequent_word_among_measurements_is_a_gap(read):
 
 
 def test_na_as_a_class_is_named(read):
-    assert "--missing NA" in remarks(read("x,class\n1,AD\n2,NA\n3,CN\n"))
+    assert "`missing='NA'`" in remarks(read("x,class\n1,AD\n2,NA\n3,CN\n"))
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_ways_to_write_numbers(read, cells, separator, numbers):
 
 def test_thousands_or_decimals_is_asked_about(read):
     text = one_column(["1.234", "745"], ";")
-    with pytest.raises(InputError, match=r"'1\.234'.*--decimal"):
+    with pytest.raises(InputError, match=r"'1\.234'.*`decimal=','`"):
         read(text)
     assert read(text, decimal=",").features["x"].tolist() == [1234, 745]
     assert read(text, decimal=".").features["x"].tolist() == [1.234, 745]
@@ -164,7 +164,7 @@ def test_brackets_are_a_minus_sign_only_among_numbers(read):
 )
 def test_an_amount_among_numbers_is_not_taken_for_a_gap(read, odd):
     table = one_column([*(str(value * 7 % 120) for value in range(120)), *odd])
-    with pytest.raises(InputError, match=r"'x' holds numbers.*--categorical.*--numeric") as refusal:
+    with pytest.raises(InputError, match=r"'x' holds numbers.*`categorical`.*`numeric`") as refusal:
         read(table)
     assert repr(odd[0]) in str(refusal.value)
     assert read(table, numeric="x").features["x"].isna().sum() == len(odd)

@@ -313,7 +313,7 @@ def test_numbers_above_the_header_get_advice_that_works(read, numbers, n_blank):
     for content in (saved(book_of(rows)), text_of([list(map(str, row)) for row in rows])):
         asked = [("class", {}), ("class", {"header": True})] + [(4, {})] * (numbers[0] > 0)
         for target, options in asked:
-            with pytest.raises(InputError, match=f"Pass --skip-rows {n_blank + 1} if"):
+            with pytest.raises(InputError, match=f"Pass `skip_rows={n_blank + 1}` if"):
                 read(content, target, **options)
             assert_clean(read(content, target, skip_rows=n_blank + 1))
 

@@ -238,7 +238,7 @@ def test_the_century_is_asked_about_and_remembered(spelling):
 
 def test_a_short_year_that_may_come_first_is_asked_about(read):
     table = one_column(DAYS.dt.strftime("%y/%m/%d"))
-    with pytest.raises(InputError, match=r"'23/08/20' could have the year first.*--day-first"):
+    with pytest.raises(InputError, match=r"'23/08/20' could have the year first.*`day_first=True`"):
         read(table)
     year_ends = read(one_column([f"31/12/{year}" for year in range(10, 20)]), day_first=True)
     assert year_ends.features["x"].dt.year.tolist() == list(range(2010, 2020))
@@ -304,7 +304,7 @@ def test_arff_dates_have_their_declared_format(read, declared, value, moment):
     [
         ("yy/MM/dd kk:mm", "24/01/02 10:00", "declared format 'yy/MM/dd kk:mm'"),
         ("yy/MM/dd", "24/13/02", "declared format"),
-        ("yy/MM/dd", "45/01/02", "--earliest-year"),
+        ("yy/MM/dd", "45/01/02", "`earliest_year=1930`"),
     ],
 )
 def test_arff_dates_that_are_not_settled(read, declared, value, cause):

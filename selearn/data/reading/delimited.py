@@ -13,7 +13,7 @@ from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.read_report import counted, examples
 from selearn.data.reading.source import Source, loosely, text_batches
 from selearn.data.reading.text_file import TextFile
-from selearn.errors import InputError
+from selearn.errors import InputError, option
 from selearn.limits import MAX_LINE_BYTES, check_limit
 
 _SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
@@ -52,7 +52,9 @@ def open_delimited(file: TextFile, options: ReadOptions, expected: Expected) -> 
 
     form = f"{_SEPARATORS.get(separator, repr(separator))}-separated text"
     if not file.encoding.startswith("utf"):
-        layout.notes.append(f"The text was read as {file.encoding}; if letters look wrong, pass --encoding.")
+        layout.notes.append(
+            f"The text was read as {file.encoding}; if letters look wrong, pass {option('encoding')}."
+        )
     source = Source(form, layout.names, iter(()), layout.header, separator=separator, notes=layout.notes)
     source.roles = layout.roles
     source.is_compressed = file.compression is not None
@@ -208,8 +210,8 @@ def _whole_rows(
             _check_no_escaped_quote(file, separator, skipped)
             raise InputError(
                 f"Line {skipped + previous + 1:,} ({text[:60]!r}) has {counted(len(row), 'cell')}, but the "
-                f"table has {counted(width, 'column')}. Mend or delete the line, or pass --separator "
-                f"if this is not {source.form}."
+                f"table has {counted(width, 'column')}. Mend or delete the line, or pass "
+                f"{option('separator')} if this is not {source.form}."
             )
         previous = line
     _note_comments(comments, separator, source)

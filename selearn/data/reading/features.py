@@ -16,7 +16,7 @@ from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.read_report import counted, examples
 from selearn.data.schema import TimeScale
 from selearn.data.time_columns import Times, training_times
-from selearn.errors import InputError
+from selearn.errors import InputError, option
 
 Kind = Literal["numeric", "categorical", "date", "time", "ordered"]
 
@@ -47,7 +47,8 @@ def read_feature(
             return _numeric(numbers, name)
         if numbers.padded:
             notes.append(
-                f"{name!r} has leading zeros ({numbers.padded!r}), so it is categorical (see --numeric)."
+                f"{name!r} has leading zeros ({numbers.padded!r}), so it is categorical (see "
+                f"{option('numeric')})."
             )
         elif id_subject(name) is not None and any(map(states_amount, numbers.words)):
             kind, numbers = "categorical", None  # ids such as 536365 and C536379
@@ -60,19 +61,19 @@ def read_feature(
     if numbers is not None and not numbers.padded:
         if kind == "numeric":
             words = examples(list(numbers.words))
-            raise InputError(f"--numeric: {name!r} has no numbers, only text such as {words}.")
+            raise InputError(f"{option('numeric')}: {name!r} has no numbers, only text such as {words}.")
         if _mostly_numbers(numbers):
             return _numeric(_checked(numbers, name), name)
         if 0 < sum(numbers.words.values()) < np.count_nonzero(numbers.values == numbers.values):
             notes.append(
                 f"{name!r} mixes numbers and text ({examples(list(numbers.words))}), and was read as "
-                "categories; --numeric reads the text as missing."
+                f"categories; {option('numeric')} reads the text as missing."
             )
     categories = read_categories(cells, options)
     if is_free_text(categories.values, len(cells)):
         notes.append(
             f"{name!r} looks like free text. Each of its {len(categories.values):,} texts is one category, "
-            "and the words in them are not used (see --drop)."
+            f"and the words in them are not used (see {option('drop')})."
         )
     values = pd.Categorical.from_codes(
         categories.codes, pd.Index(categories.values, dtype=object), validate=False
@@ -92,9 +93,11 @@ def spelling_notes(categories: Categories, name: str) -> list[str]:
     notes = []
     if pairs := [f"{other!r} as {usual!r}" for other, usual in categories.merged.items()]:
         more = ", ..." if len(pairs) > 4 else ""
-        notes.append(f"In {name!r}, read {', '.join(pairs[:4])}{more} (see --keep-case).")
+        notes.append(f"In {name!r}, read {', '.join(pairs[:4])}{more} (see {option('keep_case', True)}).")
     if "NA" in categories.values:
-        notes.append(f"In {name!r}, 'NA' is a value like the others; --missing NA makes it a gap.")
+        notes.append(
+            f"In {name!r}, 'NA' is a value like the others; {option('missing', 'NA')} makes it a gap."
+        )
     return notes
 
 
@@ -110,14 +113,14 @@ def _checked(numbers: Numbers, name: str) -> Numbers:
     if amounts := list(filter(states_amount, numbers.words)):
         raise InputError(
             f"Column {name!r} holds numbers, but also {examples(amounts)}, which cannot be read as such. "
-            "Replace those cells with numbers, or pass --categorical to read the column as categories, "
-            "or --numeric to read them as missing."
+            f"Replace those cells with numbers, or pass {option('categorical')} to read the column as "
+            f"categories, or {option('numeric')} to read them as missing."
         )
     bare = numbers.values[numbers.bare_rows]
     if _MULTIPLIER.fullmatch(numbers.unit) and len(bare := bare[np.abs(bare) > 0]):
         raise InputError(
             f"Column {name!r} has numbers with {numbers.unit!r} and others without, such as {bare[0]:g}. "
-            "Write them all alike, or pass --numeric if they are all on one scale."
+            f"Write them all alike, or pass {option('numeric')} if they are all on one scale."
         )
     return numbers
 
@@ -147,5 +150,5 @@ def _word_notes(name: str, what: str, words: dict[str, int]) -> list[str]:
         return []
     return [
         f"{name!r} {what}, so text in {counted(sum(words.values()), 'cell')} was read as "
-        f"missing: {examples(list(words))}; --categorical keeps it."
+        f"missing: {examples(list(words))}; {option('categorical')} keeps it."
     ]

@@ -13,7 +13,7 @@ from selearn.data.reading.layout import Expected
 from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.source import Source
 from selearn.data.reading.text_file import TextFile
-from selearn.errors import InputError
+from selearn.errors import InputError, option
 
 # What chardet may answer, and the codec for each.
 _ENCODINGS = {
@@ -53,7 +53,9 @@ def opened(path: Path, options: ReadOptions, expected: Expected, guesses: bool =
         raise InputError(f"{path}: {error}") from None
     except UnicodeError:
         tried = options.encoding or "in the encoding that it starts in"
-        raise InputError(f"{path}: The text is not all {tried}. Name its encoding with --encoding.") from None
+        raise InputError(
+            f"{path}: The text is not all {tried}. Name its encoding with {option('encoding')}."
+        ) from None
     except PermissionError:
         raise InputError(f"{path}: You may not read this file.") from None
     except OSError as error:

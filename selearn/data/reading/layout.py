@@ -16,7 +16,7 @@ from selearn.data.reading.second_header import (
     orange_roles,
 )
 from selearn.data.reading.source import loosely
-from selearn.errors import InputError
+from selearn.errors import InputError, option
 
 SAMPLE_ROWS = 200
 _MOST_ROWS_ABOVE = 60
@@ -52,7 +52,7 @@ def common_width(rows: Rows) -> tuple[int, float]:
 
 
 def find_layout(sample: Rows, lines_above: Sequence[int], expected: Expected, options: ReadOptions) -> Layout:
-    """`lines_above`: for each row, the value of --skip-rows that would make it the first."""
+    """`lines_above`: for each row, the value of `skip_rows` that would make it the first."""
     header, may_skip = options.header, options.skip_rows is None
     rows = [[tidy(cell) for cell in row] for row in sample]
     if not any(map(any, rows)):
@@ -78,8 +78,8 @@ def find_layout(sample: Rows, lines_above: Sequence[int], expected: Expected, op
             if (later := _later_header(rows, below, width, expected.names, header)) is not None:
                 raise InputError(
                     f"Row {lines_above[later] + 1} ({examples(rows[later])}) looks like the header, but "
-                    f"there are other rows above it. Pass --skip-rows {lines_above[later]} if it is the "
-                    "header, or --no-header if it is data."
+                    f"there are other rows above it. Pass {option('skip_rows', lines_above[later])} if it "
+                    f"is the header, or {option('header', False)} if it is data."
                 )
     above = [" ".join(filter(None, row)) for row in rows[:start] if any(row)]
     notes = [f"Skipped {counted(len(above), 'line')} above the table: {examples(above, 2)}."] if above else []
@@ -203,7 +203,8 @@ def _is_header(row: list[str], body: list[list[str]]) -> bool:
     if not words or (not word_over_numbers and (repeated >= new_word or _fractions(row))):
         return False
     raise InputError(
-        f"The first row ({examples(row)}) could be column names or data. Pass --header or --no-header."
+        f"The first row ({examples(row)}) could be column names or data. Pass {option('header', True)} or "
+        f"{option('header', False)}."
     )
 
 
@@ -223,8 +224,13 @@ def _aligned(names: list[str], body: list[list[str]], width: int, is_surely_head
     if len(names) < width or any(names[width:]):
         raise InputError(
             f"The header has {counted(len(names), 'name')}, but most rows have {counted(width, 'cell')}. "
-            "Put quotes around cells that hold the separator, or pass --separator or --skip-rows."
-            + (" If the last columns are just empty, pass --header." if len(names) > width else "")
+            f"Put quotes around cells that hold the separator, or pass {option('separator')} or "
+            f"{option('skip_rows')}."
+            + (
+                f" If the last columns are just empty, pass {option('header', True)}."
+                if len(names) > width
+                else ""
+            )
         )
     return [names[0].removeprefix("# "), *names[1:width]]
 
@@ -245,7 +251,7 @@ def _data_start(rows: Rows, start: int, width: int, is_training: bool, notes: li
         return start + 1
     if is_training and may_be_header(row, body):
         raise InputError(
-            f"The row below the header ({shown}) is unlike the others. "
-            "Pass --header-rows 2 if it is part of the header, or --header-rows 1 if it is data."
+            f"The row below the header ({shown}) is unlike the others. Pass {option('header_rows', 2)} if "
+            f"it is part of the header, or {option('header_rows', 1)} if it is data."
         )
     return start

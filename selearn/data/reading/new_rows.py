@@ -23,7 +23,7 @@ from selearn.data.reading.stray_rows import with_stray_rows
 from selearn.data.schema import MISSING, Column, Schema
 from selearn.data.stored_values import restored
 from selearn.data.time_columns import TimeEncoder
-from selearn.errors import InputError, suggest
+from selearn.errors import InputError, option, suggest
 
 
 class NewRows:
@@ -171,7 +171,11 @@ class NewRows:
             raise InputError(
                 f"The model needs {counted(len(absent), 'column')} that the file lacks: "
                 f"{examples(absent, 10)}. {suggest(absent[0], source.names).replace('Choose from', 'It has')}"
-                + (" If the file has no header, pass --no-header." if len(absent) == len(names) else "")
+                + (
+                    f" If the file has no header, pass {option('header', False)}."
+                    if len(absent) == len(names)
+                    else ""
+                )
             )
         return [position for position in found if position is not None]
 
@@ -190,9 +194,9 @@ class NewRows:
             row = int(self._batch_rows[np.argmax(codes == texts.index(word))]) + 1
             raise InputError(
                 f"Row {row:,} has {word[:40]!r} in {column.name!r}, which the model reads as numbers. "
-                "Mend the cell, or name the text with --missing."
+                f"Mend the cell, or name the text with {option('missing')}."
                 + (
-                    " If it is a header, pass --skip-rows 1."
+                    f" If it is a header, pass {option('skip_rows', 1)}."
                     if row == 1 and not self._conventions.header
                     else ""
                 )

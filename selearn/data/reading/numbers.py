@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from selearn.data.cells import MISSING_NUMBERS, Cells, as_text, chunks_of, distinct, is_time
 from selearn.data.reading.options import ReadOptions
-from selearn.errors import InputError
+from selearn.errors import InputError, option
 
 _SAMPLE = 100
 _NO_ROWS = np.empty(0, np.intp)
@@ -151,8 +151,9 @@ class NumberReader:
         if not hundreds and ("." in doubtful or self._separator == ";"):
             return "." if "." in doubtful else ","
         raise InputError(
-            f"In column {name!r}, {doubtful!r} could have a decimal mark or a thousands mark. "
-            "Pass --decimal . or --decimal , to say which mark the file uses for decimals."
+            f"In column {name!r}, {doubtful!r} could have a decimal mark or a thousands mark. Pass "
+            f"{option('decimal', '.')} or {option('decimal', ',')} to say which mark the file uses for "
+            "decimals."
         )
 
 

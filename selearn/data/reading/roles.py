@@ -11,16 +11,16 @@ from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.read_report import examples
 from selearn.data.reading.source import Source
 from selearn.data.weights import check_weights
-from selearn.errors import InputError
+from selearn.errors import InputError, option
 
 Roles = dict[str, set[int]]  # by option: the positions of the columns that it names
 
 _CONFLICTS = [
     ("numeric", "categorical"),
     ("drop", "keep"),
-    *((option, "target") for option in ("drop", "numeric", "group", "weight", "time", "clean_target")),
-    *((option, "clean_target") for option in ("keep", "group", "weight", "time")),
-    *((option, "trusted") for option in ("target", "group", "weight", "time", "clean_target")),
+    *((key, "target") for key in ("drop", "numeric", "group", "weight", "time", "clean_target")),
+    *((key, "clean_target") for key in ("keep", "group", "weight", "time")),
+    *((key, "trusted") for key in ("target", "group", "weight", "time", "clean_target")),
 ]
 _MARKS = dict.fromkeys(("yes", "y", "true", "t", "1", "1.0", "x"), True) | dict.fromkeys(
     ("no", "n", "false", "f", "0", "0.0"), False
@@ -28,26 +28,22 @@ _MARKS = dict.fromkeys(("yes", "y", "true", "t", "1", "1.0", "x"), True) | dict.
 
 
 def find_roles(source: Source, target: str | int, options: ReadOptions) -> Roles:
-    named = {option: getattr(options, option) for option in ("numeric", "categorical", "drop", "keep")}
-    for option in ("group", "weight", "time", "clean_target", "trusted"):
-        named[option] = [] if (column := getattr(options, option)) is None else [column]
+    named = {key: getattr(options, key) for key in ("numeric", "categorical", "drop", "keep")}
+    for key in ("group", "weight", "time", "clean_target", "trusted"):
+        named[key] = [] if (column := getattr(options, key)) is None else [column]
     roles = {
-        option: {source.find(column, _flag(option)) for column in columns}
-        for option, columns in {"target": [target], **named}.items()
+        key: {source.find(column, key) for column in columns}
+        for key, columns in {"target": [target], **named}.items()
     }
     asked = set().union(*roles.values())  # the user's word counts more than the file's
-    for option, positions in source.roles.items():
-        if option != "weight" or not roles["weight"]:
-            roles[option] |= positions - asked
+    for key, positions in source.roles.items():
+        if key != "weight" or not roles["weight"]:
+            roles[key] |= positions - asked
     for one, other in _CONFLICTS:
         if both := roles[one] & roles[other]:
             name = source.names[min(both)]
-            raise InputError(f"Column {name!r} cannot have both {_flag(one)} and {_flag(other)}.")
+            raise InputError(f"Column {name!r} cannot have both {option(one)} and {option(other)}.")
     return roles
-
-
-def _flag(option: str) -> str:
-    return option if option in ("time", "clean_target") else f"--{option}"  # those two are for configs
 
 
 def read_groups(cells: pa.ChunkedArray, options: ReadOptions) -> np.ndarray:
@@ -69,7 +65,8 @@ def read_marks(cells: pa.ChunkedArray, name: str, options: ReadOptions) -> np.nd
     categories = read_categories(cells, options)
     if others := [value for value in categories.values if value.lower() not in _MARKS]:
         raise InputError(
-            f"--trusted: {name!r} should hold yes or no, true or false, or 1 or 0, not {examples(others)}."
+            f"{option('trusted')}: {name!r} should hold yes or no, true or false, or 1 or 0, not "
+            f"{examples(others)}."
         )
     return np.array([*(_MARKS[value.lower()] for value in categories.values), False])[categories.codes]
 
@@ -80,6 +77,7 @@ def read_times(cells: pa.ChunkedArray, name: str, reader: NumberReader, options:
     values = learn_column(name, feature.values, False)[1] if feature.time else reader.read(cells, name).values
     if (is_gap := np.isnan(values)).any():
         raise InputError(
-            f"time: {name!r} has no date, time or number in {is_gap.sum():,} of its rows. Each row needs one."
+            f"{option('time')}: {name!r} has no date, time or number in {is_gap.sum():,} of its rows. Each "
+            "row needs one."
         )
     return values

@@ -8,7 +8,7 @@ from itertools import islice
 import pyarrow as pa
 
 from selearn.data.cells import tidy
-from selearn.errors import InputError, suggest
+from selearn.errors import InputError, option, suggest
 from selearn.limits import MAX_COLUMNS, check_limit
 
 BATCH_CELLS = 1_000_000
@@ -76,20 +76,22 @@ class Source:
         alike = self._loose.get(loosely(name), [])
         return alike[0] if len(alike) == 1 else None
 
-    def find(self, column: str | int, option: str) -> int:
-        """The column that a user gave by name, or by position from 1."""
+    def find(self, column: str | int, key: str) -> int:
+        """The column that a user gave by name, or by position from 1, for the option `key`."""
         if isinstance(column, str) and (position := self.named(column)) is not None:
             return position
         if is_position(column):
             if not 1 <= int(column) <= len(self.names):
-                raise InputError(f"{option}: got position {column}, but there are {len(self.names)} columns.")
+                raise InputError(
+                    f"{option(key)}: got position {column}, but there are {len(self.names)} columns."
+                )
             return int(column) - 1
         if not self.header:
             raise InputError(
-                f"{option}: there is no column {column!r}, as the first row looks like data, not a header. "
-                f"Give a position from 1 to {len(self.names)}, or pass --header."
+                f"{option(key)}: there is no column {column!r}, as the first row looks like data, not a "
+                f"header. Give a position from 1 to {len(self.names)}, or pass {option('header', True)}."
             )
-        raise InputError(f"{option}: there is no column {column!r}. {suggest(column, self.names)}")
+        raise InputError(f"{option(key)}: there is no column {column!r}. {suggest(column, self.names)}")
 
 
 def is_position(column: str | int) -> bool:

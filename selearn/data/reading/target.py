@@ -12,7 +12,7 @@ from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.read_report import examples
 from selearn.data.reading.source import Source
 from selearn.data.reading.stray_rows import HEADER_AGAIN, TOTALS, empty_rows, repeated_headers, totals
-from selearn.errors import InputError
+from selearn.errors import InputError, option
 from selearn.limits import MAX_CLASSES, check_limit
 
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
@@ -29,7 +29,7 @@ def unusable_rows(
     empty = empty_rows(columns, unlabelled)
     sums = totals(columns, np.setdiff1d(np.arange(len(codes)), empty, assume_unique=True)[-1:])
     headers = repeated_headers(columns, source, target)
-    spelled = f" or {examples(classes.markers)} (see --missing)" if classes.markers else ""
+    spelled = f" or {examples(classes.markers)} (see {option('missing')})" if classes.markers else ""
     reasons = {
         "empty": empty,
         HEADER_AGAIN: headers,
@@ -50,8 +50,8 @@ def class_labels(classes: Categories, kept: np.ndarray, name: str, *, trusted: b
     if len(values) > _FEW_CLASSES and not trusted and (measured or len(values) * 2 > len(codes)):
         raise InputError(
             f"{name!r} is not a class column: it has {len(values):,} different values in {len(codes):,} rows "
-            f"({examples(values, 3)}). Choose another --target, or group its values into classes. "
-            "If they are classes, name the column with --categorical too."
+            f"({examples(values, 3)}). Choose another {option('target')}, or group its values into classes. "
+            f"If they are classes, name the column with {option('categorical')} too."
         )
     check_limit(f"Classes in {name!r}", len(values), MAX_CLASSES, "Is this a class column?")
     codes = (np.cumsum(used) - 1)[codes]
@@ -69,6 +69,6 @@ def paired_labels(
     texts = [pa.array(values, pa.string()).take(codes) for values, codes in map(distinct, (noisy, clean))]
     classes = read_categories(pa.chunked_array(texts), options)
     if gaps := np.count_nonzero(classes.codes < 0):
-        raise InputError(f"clean_target: {clean_name!r} has no value in {gaps:,} of its rows.")
+        raise InputError(f"{option('clean_target')}: {clean_name!r} has no value in {gaps:,} of its rows.")
     labels = class_labels(classes, classes.codes >= 0, clean_name, trusted=True)
     return labels[: len(noisy)], labels[len(noisy) :]

@@ -14,7 +14,7 @@ from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.read_report import Conventions, counted
 from selearn.data.reading.roles import read_weights
 from selearn.data.schema import MISSING, Column, Schema, reading
-from selearn.errors import InputError
+from selearn.errors import InputError, option
 
 
 class LabelledRows(NamedTuple):
@@ -32,7 +32,7 @@ def read_test_rows(data: Any, schema: Schema, conventions: Conventions, options:
     Rows have weights if the table has the column `options.weight`.
     """
     if conventions.target is None:
-        raise InputError("The model does not know its class column. Name it with --target.")
+        raise InputError(f"The model does not know its class column. Name it with {option('target')}.")
     clean, weight = (_name(column, conventions) for column in (options.clean_target, options.weight))
     new_rows = NewRows(data, schema, conventions, options)
     batches = list(new_rows.with_columns([conventions.target], optional=[clean, weight]))

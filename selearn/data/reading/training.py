@@ -27,7 +27,7 @@ from selearn.data.reading.roles import Roles, find_roles, read_groups, read_mark
 from selearn.data.reading.source import Source, is_position
 from selearn.data.reading.target import class_labels, paired_labels, unusable_rows
 from selearn.data.weights import check_weights
-from selearn.errors import InputError
+from selearn.errors import InputError, option
 from selearn.limits import MAX_CELLS, MAX_CLASSES, MAX_TABLE_BYTES, check_limit
 
 _DROPPED = "as asked"
@@ -147,7 +147,7 @@ def _report(
         rows_read=rows_read,
         kinds={name: feature.kind for name, feature in kept.items()},
         left_out={
-            source.names[position]: reason if reason in final else f"{reason} (see --keep)"
+            source.names[position]: reason if reason in final else f"{reason} (see {option('keep')})"
             for position, reason in sorted(reasons.items())
         },
         set_aside={reason: len(rows) for reason, rows in set_aside.items()},
@@ -155,7 +155,7 @@ def _report(
             *source.notes,
             *target_notes,
             *(note for feature in kept.values() for note in feature.notes),
-            *([f"Read as missing: {examples(markers, 10)} (see --missing)."] if markers else []),
+            *([f"Read as missing: {examples(markers, 10)} (see {option('missing')})."] if markers else []),
         ],
     )
 
@@ -211,7 +211,11 @@ def _features(
     if not features:
         raise InputError(
             f"There is no column to learn from beside the target, in this {source.form}."
-            + (" If that is not what the file is, pass --separator." if len(source.names) == 1 else "")
+            + (
+                f" If that is not what the file is, pass {option('separator')}."
+                if len(source.names) == 1
+                else ""
+            )
         )
     if all(position in reasons for position in features):
         last = max(features, key=lambda position: (reasons[position] != _EMPTY, position))

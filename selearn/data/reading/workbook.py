@@ -16,7 +16,7 @@ from selearn.data.reading.options import ReadOptions
 from selearn.data.reading.read_report import counted, examples
 from selearn.data.reading.source import Source, is_position, loosely, text_batches
 from selearn.data.reading.workbook_xml import Extras, Range, opendocument_extras, xlsx_extras
-from selearn.errors import InputError, suggest
+from selearn.errors import InputError, option, suggest
 from selearn.limits import MAX_SHEET_CELLS, MAX_WHOLE_FILE_BYTES, check_limit
 
 
@@ -52,7 +52,7 @@ def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> Sourc
     if not expected.legacy and (n_filled := _fill_merges(rows, extras.merges, top, margin)):
         layout.notes.append(f"Gave each cell of {counted(n_filled, 'merged range')} the range's value.")
     if others:
-        layout.notes.append(f"Other sheets were not read (see --sheet): {examples(others)}.")
+        layout.notes.append(f"Other sheets were not read (see {option('sheet')}): {examples(others)}.")
     batches = text_batches(rows, len(layout.names))
     source = Source(f"sheet {name!r}", layout.names, batches, layout.header, notes=layout.notes)
     source.roles, source.hides_percentages = layout.roles, not extras.knows_formats
@@ -134,7 +134,7 @@ def _sheets(book: CalamineWorkbook, wanted: str | int | None, expected: Expected
     if wanted is not None:
         if is_position(wanted) and 1 <= int(wanted) <= len(names):
             return [names[int(wanted) - 1]]
-        raise InputError(f"--sheet: there is no sheet {wanted!r}. {suggest(wanted, names)}")
+        raise InputError(f"{option('sheet')}: there is no sheet {wanted!r}. {suggest(wanted, names)}")
     columns, promise = {loosely(name) for name in expected.names}, {}
     hidden = {sheet.name for sheet in book.sheets_metadata if sheet.visible != SheetVisibleEnum.Visible}
     for name in names:
@@ -147,7 +147,8 @@ def _sheets(book: CalamineWorkbook, wanted: str | int | None, expected: Expected
         for name in hidden.intersection(promise):
             if promise[name][1] or not columns:
                 raise InputError(
-                    f"The table seems to be on the hidden sheet {name!r}. Name a sheet with --sheet."
+                    f"The table seems to be on the hidden sheet {name!r}. Name a sheet with "
+                    f"{option('sheet')}."
                 )
     return ranked
 
