@@ -6,7 +6,7 @@ import numpy as np
 
 from selearn.data.groups import held_out_groups, stratified_folds
 from selearn.errors import InputError
-from selearn.stages.problems.population import Population
+from selearn.stages.sources.population import Population
 from selearn.stages.streams import Stream
 
 _NEVER_TESTED = -1

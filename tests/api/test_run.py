@@ -6,13 +6,12 @@ from run_helpers import SMALL, counts, write_config
 
 import selearn
 from selearn.cli.main import main
-from selearn.experiment.execution import fold, trial
 from selearn.experiment.planning import planner
-from selearn.experiment.storage.results import find_runs, load_run
-from selearn.learners.registry import fit_model, make_settings
-from selearn.stages.noise.source import NoiseSource
-from selearn.stages.noise.spec import make_noise
-from selearn.stages.problems.targets import Dnf
+from selearn.experiment.storage.run_folder import find_runs, load_run
+from selearn.experiment.trials import fold, trial
+from selearn.learners.fitting import fit_model, make_settings
+from selearn.stages.noise.spec import NoiseSource, make_noise
+from selearn.stages.sources.targets import Dnf
 from selearn.stages.splits import Split
 
 

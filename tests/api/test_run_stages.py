@@ -21,8 +21,8 @@ from sklearn.svm import SVC
 import selearn
 from selearn.api.run import prepare
 from selearn.cli.main import main
-from selearn.experiment.storage import prediction_files
-from selearn.experiment.storage.results import load_run
+from selearn.experiment.storage import row_files
+from selearn.experiment.storage.run_folder import load_run
 
 IRIS = {"problem": {"kind": "dataset", "name": "iris"}, "folds": 2, "seeds": 2}
 TREE = {"kind": "tree"}
@@ -90,7 +90,7 @@ def test_times_have_a_file_of_their_own(tmp_path):
 
 
 def test_kept_predictions_give_each_trials_metrics(tmp_path, monkeypatch):
-    monkeypatch.setattr(prediction_files, "_BLOCK_CELLS", 3000)
+    monkeypatch.setattr(row_files, "_BLOCK_CELLS", 3000)
     learners = {"DT": {"kind": "tree", "max_depth": [2, None]}, "SVM": {"estimator": "sklearn.svm.SVC"}}
     results = run(tmp_path, IRIS, learners=learners, noise=0.2, metrics=["log_loss"], keep_predictions=True)
     keys, classes = ["max_depth", "seed", "fold", "learner"], ["setosa", "versicolor", "virginica"]

@@ -12,10 +12,10 @@ import numpy as np
 
 import selearn
 from selearn.api.run import prepare
-from selearn.experiment.execution import trial
-from selearn.learners.registry import LEARNERS
+from selearn.experiment.trials import trial
+from selearn.learners.catalogue import LEARNERS
 from selearn.stages.filters.spec import FILTERS
-from selearn.stages.noise.models import NOISE_MODELS
+from selearn.stages.noise.spec import NOISE_MODELS
 from selearn.stages.source_code import imported_files
 
 PACKAGE = Path(selearn.__file__).parent

@@ -11,8 +11,8 @@ from selearn.cli.main import main
 from selearn.errors import InputError
 from selearn.experiment.config.text import bundled_configs, parse_overrides, parse_yaml, with_overrides
 from selearn.experiment.planning import planner as plan_module
-from selearn.experiment.planning.learner_spec import make_learner
-from selearn.learners.registry import setting_names
+from selearn.experiment.trials.learners import make_learner
+from selearn.learners.fitting import setting_names
 
 TEXT = "problem: {kind: dnf}\nlearners: {DT: {kind: tree}}\n"
 

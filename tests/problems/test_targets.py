@@ -5,8 +5,17 @@ import numpy as np
 import pytest
 
 from selearn.errors import InputError
-from selearn.stages.problems.formula import evaluate, names_in, parse_formula
-from selearn.stages.problems.targets import Dnf, Formula, MOfN, Monks, Multiplexer, Parity
+from selearn.stages.sources.targets import (
+    Dnf,
+    Formula,
+    MOfN,
+    Monks,
+    Multiplexer,
+    Parity,
+    evaluate,
+    names_in,
+    parse_formula,
+)
 
 
 def rows_of(target, seed=0):

@@ -14,7 +14,7 @@ from stage_tables import AWKWARD_TABLES, blobs
 from selearn.data.encoding import encode_table
 from selearn.data.groups import stratified_folds
 from selearn.errors import InputError
-from selearn.learners.registry import fit_model, make_settings
+from selearn.learners.fitting import fit_model, make_settings
 from selearn.stages.filters.spec import FILTERS, make_filter
 from selearn.stages.streams import Stream
 

@@ -4,9 +4,8 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import OneHotEncoder, scale
 
 from selearn.data.encoding import encode_table
-from selearn.stages import neighbours
-from selearn.stages.feature_space import FeatureSpace
-from selearn.stages.neighbours import nearest, nearest_by_key
+from selearn.stages import feature_space
+from selearn.stages.feature_space import FeatureSpace, nearest, nearest_by_key
 
 
 def all_distances(space, allowed):
@@ -35,7 +34,7 @@ def all_distances(space, allowed):
 def test_the_search_equals_a_table_of_all_distances(
     n_rows, n_numeric, n_categorical, k, decimals, monkeypatch
 ):
-    monkeypatch.setattr(neighbours, "_CELL_PAIRS_PER_CALL", 2**19)
+    monkeypatch.setattr(feature_space, "_CELL_PAIRS_PER_CALL", 2**19)
     random = np.random.default_rng(n_rows)
     numbers = random.normal(size=(n_numeric, n_rows)).round(decimals).astype(np.float32)
     space = FeatureSpace(numbers, random.integers(4, size=(n_categorical, n_rows), dtype=np.int32))

@@ -14,12 +14,8 @@ from selearn.data.encoding import encode_table
 from selearn.data.schema import MISSING, Column, Schema
 from selearn.data.table import Table
 from selearn.errors import InputError
-from selearn.stages.feature_space import FeatureSpace
-from selearn.stages.naive_bayes import NaiveBayes
-from selearn.stages.noise import models
-from selearn.stages.noise.models import CELL_KINDS, NOISE_MODELS
-from selearn.stages.noise.source import NoiseSource
-from selearn.stages.noise.spec import NO_NOISE, check_noise, make_noise
+from selearn.stages.feature_space import FeatureSpace, NaiveBayes
+from selearn.stages.noise.spec import CELL_KINDS, NO_NOISE, NOISE_MODELS, NoiseSource, check_noise, make_noise
 from selearn.stages.streams import Stream
 
 SCHEMA = Schema((Column("size"), Column("colour", ("blue", "green", "red"))), ("a", "b", "c"))
@@ -141,7 +137,9 @@ def test_the_draws_of_the_first_four_kinds_never_change():
 
 def test_a_noise_model_looks_at_a_fold_once_for_all_rates(monkeypatch):
     calls = []
-    monkeypatch.setitem(NOISE_MODELS, "counted", lambda *given: calls.append(1) or models.borderline(*given))
+    monkeypatch.setitem(
+        NOISE_MODELS, "counted", lambda *given: calls.append(1) or NOISE_MODELS["borderline"](*given)
+    )
     source = NoiseSource(EVEN, 0, 0)
     for kind, rate in [("counted", 0.1), ("flip", 0.1), ("counted", 0.2)]:
         source.noisy_train(noise_for(EVEN, kind, rate))

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 import selearn
-from selearn.stages.noise.models import NOISE_MODELS
+from selearn.stages.noise.spec import NOISE_MODELS
 
 
 def run(config, tmp_path):

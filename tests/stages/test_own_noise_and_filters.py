@@ -11,8 +11,7 @@ from selearn.data.encoding import encode_table
 from selearn.data.frames import to_frame
 from selearn.errors import InputError
 from selearn.stages.filters.spec import make_filter
-from selearn.stages.noise.source import NoiseSource
-from selearn.stages.noise.spec import make_noise
+from selearn.stages.noise.spec import NoiseSource, make_noise
 from selearn.stages.user_code import PartError
 
 FRAME = pd.DataFrame({"age": np.arange(40.0), "plan": ["basic", "gold", None, "gold"] * 10})

@@ -12,7 +12,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import selearn
 from selearn.learners import registry
-from selearn.stages.noise.models import NOISE_MODELS
+from selearn.stages.noise.spec import NOISE_MODELS
 
 X_VALUES = np.arange(80) + 0.5
 ROWS = pd.DataFrame({"x": X_VALUES, "y": (X_VALUES > 40).astype(int), "ok": np.arange(80) % 4 == 0})

@@ -18,10 +18,9 @@ from sklearn.utils import get_tags
 from selearn.errors import InputError, suggest
 from selearn.estimators.sklearn_adapter.fitting import AdaptedEstimator
 from selearn.estimators.sklearn_adapter.members import final_estimator, grids_of, members
-from selearn.estimators.sklearn_adapter.recipe import Recipe
-from selearn.estimators.sklearn_adapter.trial_settings import isolated
+from selearn.estimators.sklearn_adapter.recipe import Recipe, isolated
 from selearn.stages.user_code import Part, PartError, resolve_part
-from selearn.stages.user_code.packages import versions_of
+from selearn.stages.user_code.modules import versions_of
 
 _EXAMPLE = "such as sklearn.svm.SVC or mine.py:Mine"
 _NAMED_LISTS = ("steps", "estimators", "transformers", "transformer_list")

@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 
 from selearn.data.table import Table
-from selearn.estimators.sklearn_adapter.features import CategoryFeatures, learn_features
-from selearn.estimators.sklearn_adapter.forms import Form, form_for
-from selearn.estimators.sklearn_adapter.members import final_estimator, libraries_of, members
-from selearn.estimators.sklearn_adapter.recipe import Recipe
-from selearn.estimators.sklearn_adapter.row_routing import fit_keywords, split_by_groups
-from selearn.estimators.sklearn_adapter.trial_settings import configure, isolated
+from selearn.estimators.sklearn_adapter.features import CategoryFeatures, Form, form_for, learn_features
+from selearn.estimators.sklearn_adapter.members import (
+    final_estimator,
+    fit_keywords,
+    libraries_of,
+    members,
+    split_by_groups,
+)
+from selearn.estimators.sklearn_adapter.recipe import Recipe, configure, isolated
 
 _SUM_TOLERANCE = 1e-3  # probabilities are often single precision, or rounded
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat,
 
 from selearn.errors import InputError, suggest
 from selearn.stages.metrics import MetricColumn
-from selearn.stages.metrics.built_in import BUILT_IN, IMPROVEMENT, PER_CLASS
+from selearn.stages.metrics.formulas import BUILT_IN, IMPROVEMENT, PER_CLASS
 
 Verdict = Literal["holds", "fails", "negligible", "inconclusive"]
 RYMON_MEASURES = ("error_reduction", "std_reduction", "size_ratio", "balanced_error_reduction")

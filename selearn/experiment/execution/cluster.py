@@ -15,9 +15,8 @@ from typing import Any
 
 from selearn.errors import InputError, WorkError
 from selearn.experiment.execution.dispatcher import Dispatcher
-from selearn.experiment.execution.sending import run_pickled
-from selearn.experiment.execution.trial import Batch, Outcome
 from selearn.experiment.execution.workers import KEPT
+from selearn.experiment.trials.trial import Batch, Outcome, run_pickled
 
 _CONNECT_SECONDS = 10
 _BATCH_SECONDS = 0.3
@@ -90,5 +89,5 @@ def _explaining(client: Any, address: str) -> Iterator[None]:
     except Exception as error:
         if client.status != "running" or isinstance(error, CancelledError | OSError):
             raise WorkError(f"Lost the scheduler at {address}. {KEPT}") from error
-        advice = "The scheduler and its workers need selearn installed, and enough memory."
+        advice = "The scheduler and its workers need this version of selearn, and enough memory."
         raise WorkError(f"The cluster at {address} failed: {error}\n{advice} {KEPT}") from error

@@ -7,8 +7,8 @@ from math import ceil
 
 import numpy as np
 
-from selearn.experiment.execution.trial import Batch, Outcome, code_version
 from selearn.experiment.planning.plan import Plan
+from selearn.experiment.trials.trial import Batch, Outcome, code_version
 
 # A batch that turns out this many times slower than planned hands back what it has. So a kill loses, of
 # each worker, the trial in hand and a fraction of a second more.

@@ -6,10 +6,10 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from selearn.experiment.execution.trial import Facts, Group, Outcome
 from selearn.experiment.planning.plan import Plan
-from selearn.experiment.storage.predictions import checksum
 from selearn.experiment.storage.store import Layout, Records
+from selearn.experiment.trials.predictions import checksum
+from selearn.experiment.trials.trial import Facts, Group, Outcome
 
 _FAILURES_SHOWN = 5
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from selearn.experiment.config.schema import Config
-from selearn.experiment.execution.trial import Group
 from selearn.experiment.planning.sweep import Sweep
+from selearn.experiment.trials.trial import Group
 from selearn.stages.metrics import MetricColumn
 
 # A cell's trial for a seed and a fold is the plan's trial number `first + (seed * folds + fold) * stride`.

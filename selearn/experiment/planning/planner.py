@@ -12,13 +12,12 @@ import numpy as np
 
 from selearn.errors import InputError
 from selearn.experiment.config.claims import check_measures
-from selearn.experiment.config.objects import with_objects
-from selearn.experiment.config.schema import Config
-from selearn.experiment.execution.sending import find_parts
-from selearn.experiment.execution.trial import Group, code_version
-from selearn.experiment.planning.learner_spec import LearnerSpec, check_shared, make_learner, shared_names
+from selearn.experiment.config.schema import Config, with_objects
 from selearn.experiment.planning.plan import CELL, Plan
-from selearn.experiment.planning.problem_config import (
+from selearn.experiment.planning.sweep import Key, Sweep, check_cases
+from selearn.experiment.trials.learners import LearnerSpec, check_shared, make_learner, shared_names
+from selearn.experiment.trials.predictions import Keep, checksum
+from selearn.experiment.trials.problems import (
     SPLIT_KEYS,
     Source,
     check_learners,
@@ -28,15 +27,13 @@ from selearn.experiment.planning.problem_config import (
     split_kind,
     without_other_labels,
 )
-from selearn.experiment.planning.references import check_cases
-from selearn.experiment.planning.sweep import Key, Sweep
-from selearn.experiment.storage.predictions import Keep, checksum
+from selearn.experiment.trials.trial import Group, code_version, find_parts
 from selearn.limits import MAX_CELLS, MAX_KEPT_PREDICTIONS, MAX_TRIALS, check_limit
 from selearn.stages.metrics import Metrics, make_metrics, merge_columns
 from selearn.stages.noise.spec import NO_NOISE, Noise, check_noise, make_noise
-from selearn.stages.problems.population import Problem
-from selearn.stages.problems.tables import Needs, UserTable
-from selearn.stages.problems.targets import Target
+from selearn.stages.sources.population import Problem
+from selearn.stages.sources.tables import Needs, UserTable
+from selearn.stages.sources.targets import Target
 from selearn.stages.splits import FixedSplit, Split
 
 Stage = TypeVar("Stage", Noise, LearnerSpec)

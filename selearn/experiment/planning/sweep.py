@@ -1,4 +1,4 @@
-"""The axes of a config: every list in it, and the column that each is given."""
+"""The axes of a config: every list in it, the column that each is given, and what refers to them."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from selearn.errors import InputError
+from selearn.errors import InputError, suggest
+from selearn.experiment.columns import FACT_COLUMNS, TIME_COLUMNS, cell_text, value_text
 from selearn.experiment.config.schema import Config
-from selearn.experiment.storage.results import FACT_COLUMNS, TIME_COLUMNS, cell_text
-from selearn.learners.registry import LIST_SETTINGS
-from selearn.limits import MAX_POINTS, check_limit
+from selearn.learners.fitting import LIST_SETTINGS
+from selearn.limits import MAX_CLAIM_CASES, MAX_POINTS, check_limit
 from selearn.stages.filters.spec import LIST_SETTINGS as FILTER_LISTS
-from selearn.stages.problems.tables import LIST_OPTIONS
+from selearn.stages.sources.tables import LIST_OPTIONS
 
 Key = tuple[Any, ...]
 
@@ -38,6 +38,7 @@ _GRIDS = ("param_grid", "param_distributions", "search_spaces")
 _MEMBERS = ("steps", "estimators", "transformers", "transformer_list")
 _FEWER = "Sweep fewer values."
 _DATASET_KEYS = (("problem",), ("problem", "name"), ("problem", "path"), ("problem", "data"))
+_MOST_NOTES = 5
 
 
 @dataclass(frozen=True)
@@ -228,3 +229,48 @@ def _text(value: Any) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{name}: {_text(item)}" for name, item in value.items()) + "}"
     return "null" if value is None else str(value)
+
+
+def check_cases(config: Config, sweep: Sweep) -> None:
+    for at, claim in enumerate(config.claims):
+        learners = config.compare[1:] if claim.compares else list(config.all_learners)
+        choices = sweep.levels | {"learner": learners} | claim.where
+        cases = prod(len(choices.get(name, ())) for name in claim.split_by)
+        check_limit(f"claims[{at}]: cases", cases, MAX_CLAIM_CASES, "Narrow `where`.")
+
+
+def unknown_names(config: Config, sweep: Sweep) -> list[str]:
+    """Notes on names that the run lacks. They may be slips, but `--set` also takes axes and values away."""
+    levels = sweep.levels | {"learner": list(config.all_learners)}
+    texts = {name: dict.fromkeys(map(value_text, values)) for name, values in levels.items()}
+    keys: dict[tuple[str, str | None], str] = {}  # where each is first named
+    for key, name, values in _named(config):
+        if name not in texts:
+            keys.setdefault((name, None), key)
+        else:
+            for text in map(value_text, values):
+                if text not in texts[name]:
+                    keys.setdefault((name, text), key)
+    return [
+        f"{key}: this run does not sweep {name!r}. {suggest(name, texts)}"
+        if text is None
+        else f"{key}: this run has no {name} {text!r}. {suggest(text, texts[name])}"
+        for (name, text), key in list(keys.items())[:_MOST_NOTES]
+    ]
+
+
+def _named(config: Config) -> Iterator[tuple[str, str, list[Any]]]:
+    """The key that names an axis or `learner`, that name, and the values asked for."""
+    if config.plot.x is not None:
+        yield "plot.x", config.plot.x, []
+    for name in config.plot.labels:
+        yield "plot.labels", name, []
+    for at, entry in enumerate(config.reported):
+        for name, values in (entry.where | {"learner": [entry.learner]}).items():
+            yield f"reported[{at}]", name, values
+    for at, claim in enumerate(config.claims):
+        for name in claim.split_by:
+            yield f"claims[{at}]", name, []
+        for selection in (claim.where, claim.other or {}):
+            for name, values in selection.items():
+                yield f"claims[{at}]", name, values

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from selearn.data.files import file_digest
-from selearn.experiment.storage.results import INFO_FILE, TRIALS_FILE, read_info
+from selearn.experiment.storage.run_folder import INFO_FILE, TRIALS_FILE, read_info
 from selearn.experiment.storage.store import Store
 
 _KEYS_OF_FORMAT_2 = {

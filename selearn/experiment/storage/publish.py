@@ -14,7 +14,7 @@ from selearn.data.files import Output, check_replaceable, drafting, file_digest,
 from selearn.errors import InputError, WorkError
 from selearn.experiment.planning.plan import Plan
 from selearn.experiment.storage.migration import proof_of_run_files
-from selearn.experiment.storage.results import (
+from selearn.experiment.storage.run_folder import (
     BIAS_VARIANCE_FILE,
     CHANGED_LABELS_FILE,
     ENVIRONMENT_FILE,

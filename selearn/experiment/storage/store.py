@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selearn.errors import InputError, WorkError
-from selearn.experiment.storage.predictions import checksum
+from selearn.experiment.trials.predictions import checksum
 
 STORE_FILE = "trials.sqlite"
 FORMAT_VERSION = 3  # of the store, which need not change when that of run.json does

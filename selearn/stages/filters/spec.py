@@ -11,14 +11,16 @@ from pydantic import ValidationError
 
 from selearn.data.table import Table
 from selearn.errors import InputError, suggest
-from selearn.stages.filters.enn import EditedNeighbours
-from selearn.stages.filters.ensemble import EnsembleFilter
-from selearn.stages.filters.ipf import PartitioningFilter
+from selearn.stages.filters.built_in import (
+    EditedNeighbours,
+    EnsembleFilter,
+    PartitioningFilter,
+    SuspectsFilter,
+)
 from selearn.stages.filters.protocol import REMOVED, BuiltInFilter, FilterMethod
-from selearn.stages.filters.suspects import SuspectsFilter
-from selearn.stages.registry import find_member
 from selearn.stages.streams import Stream
 from selearn.stages.user_code import Part, resolve_part
+from selearn.stages.user_code.resolving import find_member
 
 FILTERS: dict[str, type[BuiltInFilter]] = {
     "enn": EditedNeighbours,

@@ -13,7 +13,7 @@ from selearn.data.frames import label_series, to_frame
 from selearn.data.table import Table
 from selearn.stages.filters.protocol import REMOVED
 from selearn.stages.returned import one_per_row, returned_labels
-from selearn.stages.row_order import shuffled
+from selearn.stages.streams import shuffled
 from selearn.stages.user_code import Part
 
 

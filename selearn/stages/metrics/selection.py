@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from selearn.errors import InputError, suggest
-from selearn.stages.metrics.built_in import (
+from selearn.stages.metrics.formulas import (
     ALWAYS,
     BUILT_IN,
     IMPROVEMENT,

@@ -1,20 +1,43 @@
-"""From a config's noise keys to the noise of a trial."""
+"""The noise models by name, from a config's noise keys to a trial's noise, and the noisy rows of a fold."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from selearn.data.schema import Schema
-from selearn.errors import InputError, suggest
-from selearn.stages.noise.by_class import Transition, TransitionShares
-from selearn.stages.noise.models import CELL_KINDS, NOISE_MODELS
-from selearn.stages.noise.protocol import NoiseModel, Rates
-from selearn.stages.noise.user import UserNoise
-from selearn.stages.registry import find_member
-from selearn.stages.user_code import Part
+import numpy as np
 
+from selearn.data.schema import Schema
+from selearn.data.table import Table
+from selearn.errors import InputError, suggest
+from selearn.stages.noise import features as in_features
+from selearn.stages.noise import labels as in_labels
+from selearn.stages.noise.labels import Transition, TransitionShares
+from selearn.stages.noise.protocol import Corruption, NoiseModel, RandomStream, Rates
+from selearn.stages.streams import Stream, shuffled
+from selearn.stages.user_code import Part
+from selearn.stages.user_code.resolving import find_member
+
+NOISE_MODELS: dict[str, NoiseModel] = {
+    "random": in_labels.random_class,
+    "flip": in_labels.flip,
+    "pair": in_labels.pair,
+    "to_majority": in_labels.to_majority,
+    "transition": in_labels.Transition(()),  # the config gives the shares
+    "borderline": in_labels.borderline,
+    "instance": in_labels.instance,
+    "annotator": in_labels.annotator,
+    "attribute": in_features.AttributeNoise,
+    "missing": in_features.MissingNoise,
+    "gaussian": in_features.GaussianNoise,
+}
+CELL_KINDS = [
+    name
+    for name, model in NOISE_MODELS.items()
+    if isinstance(model, type) and issubclass(model, in_features.CellNoise)
+]
 _ROUNDING = 0.02  # by which a class's transition shares may miss 1, as three times 0.33 does
 _TRANSITION_FORM = "Write transition: {true class: {given class: share}}."
 
@@ -104,3 +127,71 @@ def _label(name: Any, schema: Schema, key: str) -> int:
     if name in schema.classes:
         return schema.classes.index(name)
     raise InputError(f"{key}.{name}: the problem has no such class. {suggest(name, names)}")
+
+
+@dataclass(frozen=True, eq=False)
+class UserNoise:
+    """A user's `noise(X, y, rate, rng)`, which returns the labels, or the pair (X, y).
+
+    It gets its own copy of the rows, and a generator in the same state at every rate.
+    """
+
+    part: Part
+
+    def __call__(self, train: Table, random: np.random.Generator) -> Corruption:
+        return self
+
+    def apply(self, table: Table, rates: Rates, stream: RandomStream) -> Table:
+        if not rates.class_rates and table.trusted is None:
+            return self._at_rate(table, rates.rate, stream())
+        # The function knows one rate, so each row is taken from a call with its own rate.
+        class_rates = np.full(len(table.schema.classes), rates.rate)
+        for label, rate in rates.class_rates:
+            class_rates[label] = rate
+        rate_of = class_rates[table.labels]
+        if table.trusted is not None:
+            rate_of[table.trusted] = 0
+        columns, labels = np.array(table.columns, np.float64), table.labels.copy()
+        for rate in np.unique(rate_of[rate_of > 0]).tolist():
+            noisy, rows = self._at_rate(table, rate, stream()), np.flatnonzero(rate_of == rate)
+            columns[:, rows], labels[rows] = noisy.take(rows).columns, noisy.labels[rows]
+        return replace(table, columns=columns, labels=labels)
+
+    def _at_rate(self, table: Table, rate: float, random: np.random.Generator) -> Table:
+        # These load pandas, which built-in noise on a generated problem does without.
+        from selearn.data.frames import label_series, to_frame
+        from selearn.stages.returned import returned_columns, returned_labels
+
+        shown, places = shuffled(table, random)
+        labels = self.part.call(to_frame(shown), label_series(shown), rate, random)
+        if isinstance(labels, tuple) and len(labels) == 2:
+            features, labels = labels
+            table = replace(table, columns=returned_columns(features, shown, self.part).take(places, axis=1))
+        return table.with_labels(returned_labels(labels, table.schema.classes, len(table), self.part)[places])
+
+
+@dataclass(eq=False)
+class NoiseSource:
+    """Keep one for all of a fold's noises and learners: each noise model looks at the rows only once."""
+
+    train: Table
+    seed: int
+    fold: int
+    _corruptions: dict[NoiseModel, Corruption] = field(default_factory=dict, init=False)
+
+    def noisy_train(self, noise: Noise) -> Table:
+        if noise.is_clean:
+            return self.train
+        stream = partial(Stream.NOISE.of, self.seed, self.fold)
+        return self._corruption(noise.model).apply(self.train, noise.rates, stream)
+
+    def noisy_test(self, test: Table, noise: Noise, block: int) -> Table:
+        """A block of test rows with noise in its cells. Its labels stay true. No row is spared."""
+        stream = partial(Stream.TEST_NOISE.of, self.seed, self.fold, block)
+        noisy = self._corruption(noise.model).apply(replace(test, trusted=None), noise.rates, stream)
+        return replace(test, columns=noisy.columns)
+
+    def _corruption(self, model: NoiseModel) -> Corruption:
+        if model not in self._corruptions:
+            self._corruptions[model] = model(self.train, Stream.NOISE.of(self.seed, self.fold))
+        return self._corruptions[model]

@@ -1,1 +1,1 @@
-"""Where a trial's rows come from: generated targets, and real tables."""
+from selearn.stages.sources.population import *  # noqa: F403  # MOVED

@@ -1,0 +1,1 @@
+"""What a trial is, and running one. It knows nothing of plans, workers or stores."""
