@@ -1,6 +1,9 @@
 """Tests that compare learners across data sets, with one value for each learner and data set.
 
-They follow Demšar (2006) and Benavoli et al. (2017). A NaN is a data set without a value, and is left out.
+They follow Demšar, Statistical Comparisons of Classifiers over Multiple Data Sets (2006), and Benavoli,
+Corani, Demšar and Zaffalon, Time for a Change (2017). There are k learners and N data sets. A NaN is a data
+set without a value, and is left out.
+
 scipy.stats is slow to import, so it is imported only by the function that needs it.
 """
 
@@ -31,6 +34,10 @@ def shared_ranks(values: np.ndarray) -> np.ndarray:
 def friedman_test(values: np.ndarray) -> float:
     """The p-value for equal mean ranks of learner x data set values, by chi-squared corrected for ties.
 
+    With d a learner's rank on a data set less (k + 1) / 2, the statistic has k - 1 degrees of freedom:
+
+        (k - 1) * Σ over learners of (Σ over data sets of d)² / Σ over both of d²
+
     It is NaN with fewer than three learners or two data sets, and 1 if everything ties.
     """
     return float(friedman_test_of_ranks(shared_ranks(values.T[np.isfinite(values).all(axis=0)]).T))
@@ -46,7 +53,10 @@ def friedman_test_of_ranks(ranks: np.ndarray) -> np.ndarray:
 
 
 def critical_difference(learners: int, datasets: int) -> float:
-    """The least difference between two mean ranks that Nemenyi's test finds significant at 5%."""
+    """The least difference between two mean ranks that Nemenyi's test finds significant at 5%.
+
+    It is q * sqrt(k (k + 1) / (12 N)), where q is the 95% quantile of the range of k standard normal values.
+    """
     if learners < 2 or datasets < 1:
         return np.nan
     return float(_range_quantile(learners) * np.sqrt(learners * (learners + 1) / (12 * datasets)))
@@ -54,6 +64,9 @@ def critical_difference(learners: int, datasets: int) -> float:
 
 def wilcoxon_test(differences: np.ndarray) -> float:
     """The two-sided p-value of Wilcoxon's signed-rank test. Zeros are dropped, and equal sizes share a rank.
+
+    The sizes of the differences are ranked, and the statistic is the lesser of the sums of the ranks of the
+    positive and of the negative ones. If the learners are equally good, a fair coin gives each rank its sign.
 
     It is exact for up to 50 nonzero differences, tied or not. Above that it uses the normal approximation,
     corrected for ties but not for continuity. It is 1 if all differences are zero, and NaN if there are none.
@@ -72,7 +85,7 @@ def wilcoxon_test(differences: np.ndarray) -> float:
 
 
 def typical_difference(differences: np.ndarray) -> float:
-    """Hodges and Lehmann's estimate: the median of the means of all pairs of differences."""
+    """Hodges and Lehmann's (1963) estimate: the median of the means of all pairs of differences."""
     averages = _walsh_averages(_cleaned(differences))
     return float(np.median(averages)) if len(averages) else np.nan
 
@@ -107,8 +120,9 @@ def bayesian_signed_rank(differences: np.ndarray, rope: float) -> tuple[float, f
     """The probabilities that a difference is most often below -rope, within ±rope, and above rope.
 
     This is the Bayesian signed-rank test, and `rope` is half the width of the region of practical
-    equivalence. Each posterior draw weights the data sets, and votes for the region that holds the greatest
-    weight of the means of pairs of differences. The draws are the same in every call.
+    equivalence. Each posterior draw takes weights w from Dirichlet(0.5, 1, ..., 1), the first for an imagined
+    difference of zero. A region gets Σ w_i w_j over the pairs whose mean (z_i + z_j) / 2 lies in it, and the
+    draw votes for the region that gets most. The draws are the same in every call.
     """
     differences = _cleaned(differences)
     if not len(differences):

@@ -23,10 +23,12 @@ from selearn.analysis.measures import (
     SPREAD,
     Pair,
     column_of,
-    domain_of,
     improvement,
+    is_standard,
     metrics_of,
     ratio_draws,
+    ratios_of,
+    traits_of,
 )
 from selearn.analysis.standings import compare_pairs, mean_ranks
 from selearn.analysis.within_dataset import (
@@ -41,9 +43,9 @@ from selearn.analysis.within_dataset import (
     std_draws,
     wins_ties_losses,
 )
-from selearn.experiment.storage.results import Run
+from selearn.experiment.storage.run_folder import Run
 from selearn.stages.metrics import MetricColumn
-from selearn.stages.metrics.built_in import BALANCED_ERROR, ERROR, IMPROVEMENT
+from selearn.stages.metrics.formulas import IMPROVEMENT
 
 Columns = dict[str, np.ndarray]  # each point x learner
 
@@ -69,6 +71,16 @@ class Analysis:
         """The metrics that the config names."""
         return [metric for metric in self.metrics if metric.requested]
 
+    @property
+    def standard(self) -> MetricColumn:
+        """The metric that is reported in full, whether or not the config names it."""
+        return next(filter(is_standard, self.metrics))
+
+    @property
+    def further(self) -> list[MetricColumn]:
+        """The other metrics that the config names."""
+        return [metric for metric in self.requested if not is_standard(metric)]
+
     def across_datasets(self, metrics: Iterable[MetricColumn]) -> list[MetricColumn]:
         """Those whose mean over data sets has a meaning: not the recall of a class that only some have."""
         most = self.ranks["datasets"].max()
@@ -83,28 +95,29 @@ def analyse(run: Run) -> Analysis:
     grid, metrics = Grid(run), metrics_of(run)
     # On a table, a comparison is about new rows. Each split is then a unit, and the splits overlap.
     sampling = _Sampling(each_trial, grid.overlap()) if on_real_tables(run) else _OVER_SEEDS
-    summary = _error_and_size(grid)
+    # The order of the columns does not depend on which metric leads.
+    standard, *others = sorted(metrics, key=is_standard, reverse=True)
+    by_seed = {metric: grid.by_seed(metric.name) for metric in (standard, *others)}
+    means = {metric: present_mean(values) for metric, values in by_seed.items()}
+
+    summary = {"n": count_present(by_seed[standard])} | _summary_of(standard, by_seed[standard])
+    summary |= _summary_of_models(grid)
+    for metric in others:
+        summary |= _summary_of(metric, by_seed[metric])
+    if "bias" in run.trials:
+        for part in ("bias", "variance"):
+            summary |= _mean(part, present_mean(influences(grid, part)), traits_of(part).domain)
+
     comparison = {
         "baseline": np.full((len(grid.points), len(grid.challengers)), run.config.compare[0], dtype=object),
-        "n": count_present(np.subtract(*_sides(grid, grid.by_seed(ERROR.name)))),
-        **_ratio(grid, "error_reduction", sampling),
-        **_ratio(grid, "std_reduction", _OVER_SEEDS),
-        **_ratio(grid, "size_ratio", _OVER_SEEDS),
+        "n": count_present(np.subtract(*_sides(grid, by_seed[standard]))),
     }
-    means = {}
-    # The error's columns come first, so that they keep their places whichever metric leads.
-    for metric in sorted(metrics, key=lambda metric: metric.name != ERROR.name):
-        by_fold = grid.by_fold(metric.name)
-        by_seed = present_mean(by_fold)
-        means[metric] = present_mean(by_seed)
-        if metric.name != ERROR.name:
-            summary |= _mean(metric.name, by_seed, domain_of(metric))
-            summary[f"{metric.name}_std"] = present_std(by_seed)
-        comparison |= _against_baseline(grid, metric, improvement(metric, *_sides(grid, by_fold)), sampling)
-    if BALANCED_ERROR.name in run.trials:
-        comparison |= _ratio(grid, "balanced_error_reduction", sampling)
-    for part in ("bias", "variance") if "bias" in run.trials else ():
-        summary |= _mean(part, present_mean(influences(grid, part)), domain_of(part))
+    comparison |= _ratios(grid, standard.name, sampling) | _ratios(grid, "size", _OVER_SEEDS)
+    for metric in (standard, *others):
+        comparison |= _against_baseline(grid, metric, sampling)
+    for metric in others:
+        comparison |= _ratios(grid, metric.name, sampling)
+
     if (grid.units != "seeds").any():
         _redo_where_seeds_share_test_rows(grid, metrics, summary, comparison)
     if grid.failed_trials.any():
@@ -119,28 +132,40 @@ def analyse(run: Run) -> Analysis:
     )
 
 
-def _error_and_size(grid: Grid) -> Columns:
-    error = grid.by_seed(ERROR.name)
+def _summary_of(metric: MetricColumn, by_seed: np.ndarray) -> Columns:
+    """The mean and the standard deviation over seeds."""
+    mean, std = _mean(metric.name, by_seed, traits_of(metric).domain), f"{metric.name}_std"
+    if is_standard(metric):
+        return mean | _columns(std, interval(std_draws(by_seed), count_present(by_seed), SPREAD))
+    return mean | {std: present_std(by_seed)}
+
+
+def _summary_of_models(grid: Grid) -> Columns:
     return {
-        "n": count_present(error),
-        **_mean(ERROR.name, error, domain_of(ERROR)),
-        **_columns("error_std", interval(std_draws(error), count_present(error), SPREAD)),
-        **_mean("size", grid.by_seed("size"), domain_of("size")),
+        **_mean("size", grid.by_seed("size"), traits_of("size").domain),
         "nodes": present_mean(grid.by_seed("nodes")),
         "partial": 1 - present_mean(grid.by_seed("complete")),
     }
 
 
+def _ratios(grid: Grid, column: str, sampling: _Sampling) -> Columns:
+    """Those that are declared for this column of the trials. A spread is always over seeds."""
+    columns: Columns = {}
+    for name, ratio in ratios_of(column).items():
+        columns |= _ratio(grid, name, _OVER_SEEDS if ratio.of_spread else sampling)
+    return columns
+
+
 def _ratio(grid: Grid, name: str, sampling: _Sampling) -> Columns:
-    sides = _sides(grid, sampling.to_units(grid.by_fold(RATIOS[name])))
-    units = count_present(np.subtract(*sides))
-    return _columns(
-        name, interval(ratio_draws(name, sides), units, domain_of(name), overlap=sampling.overlap)
-    )
+    ratio = RATIOS[name]
+    sides = _sides(grid, sampling.to_units(grid.by_fold(ratio.column)))
+    draws, units = ratio_draws(ratio, sides), count_present(np.subtract(*sides))
+    return _columns(name, interval(draws, units, ratio.traits.domain, overlap=sampling.overlap))
 
 
-def _against_baseline(grid: Grid, metric: MetricColumn, by_fold: np.ndarray, sampling: _Sampling) -> Columns:
-    """From each trial's improvement on the baseline."""
+def _against_baseline(grid: Grid, metric: MetricColumn, sampling: _Sampling) -> Columns:
+    """The record, the test and the mean of each trial's improvement on the baseline."""
+    by_fold = improvement(metric, *_sides(grid, grid.by_fold(metric.name)))
     gains = sampling.to_units(by_fold)
     p_values = paired_t_test(gains, sampling.overlap)
     tests = wins_ties_losses(present_mean(by_fold)) | {
@@ -167,6 +192,7 @@ def _redo_where_seeds_share_test_rows(
             columns[f"{name}_low"][shared] = columns[f"{name}_high"][shared] = np.nan
 
     def put_bounds(columns: Columns, found: Columns) -> None:
+        """Where the split is by time, take the low and the high of an interval over periods."""
         _, *bounds = found
         for bound in bounds:
             columns[bound][periods] = found[bound][periods]
@@ -178,23 +204,25 @@ def _redo_where_seeds_share_test_rows(
         for name, counts in wins_ties_losses(gains[shared]).items():
             comparison[column_of(metric, name)][shared] = counts
         # One test set is a single fold, which gets no p-value from this.
-        comparison[column_of(metric, "p_value")][shared] = paired_t_test(gains, over_periods.overlap)[shared]
-        put_bounds(summary, _mean(metric.name, over_seeds(by_fold), domain_of(metric)))
+        p_values = comparison[column_of(metric, "p_value")]
+        p_values[shared] = paired_t_test(gains, over_periods.overlap)[shared]
+        put_bounds(summary, _mean(metric.name, over_seeds(by_fold), traits_of(metric).domain))
         put_bounds(comparison, _mean(metric.name + IMPROVEMENT, gains, Domain(), over_periods.overlap))
-    put_bounds(summary, _mean("size", over_seeds(grid.by_fold("size")), domain_of("size")))
+        for name, ratio in ratios_of(metric.name).items():
+            if not ratio.of_spread:
+                put_bounds(comparison, _ratio(grid, name, over_periods))
+        if traits_of(metric).counts_rows:
+            _count_test_rows(grid, metric, rows, summary, comparison)
+        comparison[column_of(metric, "p_holm")] = _holm_over_run(grid, p_values)
+    put_bounds(summary, _mean("size", over_seeds(grid.by_fold("size")), traits_of("size").domain))
     put_bounds(comparison, _ratio(grid, "size_ratio", _Sampling(over_seeds)))
-    for name in {"error_reduction", "balanced_error_reduction"} & comparison.keys():
-        put_bounds(comparison, _ratio(grid, name, over_periods))
-    _count_test_rows(grid, rows, summary, comparison)
-    for metric in metrics:
-        comparison[column_of(metric, "p_holm")] = _holm_over_run(
-            grid, comparison[column_of(metric, "p_value")]
-        )
 
 
-def _count_test_rows(grid: Grid, points: np.ndarray, summary: Columns, comparison: Columns) -> None:
-    """The error's intervals and test at points that have one test set of independent rows."""
-    error, rows = grid.by_seed(ERROR.name)[points], grid.rows("n_test")[points]
+def _count_test_rows(
+    grid: Grid, metric: MetricColumn, points: np.ndarray, summary: Columns, comparison: Columns
+) -> None:
+    """The intervals and the test of a share of rows, at points that have one test set of independent rows."""
+    shares, rows = grid.by_seed(metric.name)[points], grid.rows("n_test")[points]
 
     def bound(columns: Columns, name: str, by_seed: np.ndarray, variance: np.ndarray, least: int) -> Spread:
         spread = Spread.of(variance, rows, present_std(by_seed) ** 2, count_present(by_seed))
@@ -202,11 +230,11 @@ def _count_test_rows(grid: Grid, points: np.ndarray, summary: Columns, compariso
             columns[name + suffix][points] = np.clip(present_mean(by_seed) + side * spread.margin(), least, 1)
         return spread
 
-    bound(summary, ERROR.name, error, error_variance(present_mean(error)), 0)
-    gains = improvement(ERROR, *_sides(grid, error))
-    variance = difference_variance(*_sides(grid, present_mean(error)))
-    spread = bound(comparison, ERROR.name + IMPROVEMENT, gains, variance, -1)
-    comparison["p_value"][points] = spread.p_value(present_mean(gains))
+    bound(summary, metric.name, shares, error_variance(present_mean(shares)), least=0)
+    gains = improvement(metric, *_sides(grid, shares))
+    variance = difference_variance(*_sides(grid, present_mean(shares)))
+    spread = bound(comparison, metric.name + IMPROVEMENT, gains, variance, least=-1)
+    comparison[column_of(metric, "p_value")][points] = spread.p_value(present_mean(gains))
 
 
 def _sides(grid: Grid, values: np.ndarray) -> Pair:

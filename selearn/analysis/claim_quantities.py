@@ -15,7 +15,15 @@ from selearn.analysis.grid import (
     over_seeds,
     present_mean,
 )
-from selearn.analysis.measures import RATIOS, SPREAD, domain_of, improvement, ratio_draws
+from selearn.analysis.measures import (
+    RATIOS,
+    SPREAD,
+    counted_measures,
+    derived_from,
+    improvement,
+    ratio_draws,
+    traits_of,
+)
 from selearn.analysis.within_dataset import (
     Domain,
     Spread,
@@ -27,10 +35,10 @@ from selearn.analysis.within_dataset import (
     std_draws,
 )
 from selearn.errors import suggest
+from selearn.experiment.columns import value_text
 from selearn.experiment.config.claims import MODEL_MEASURES, Claim
-from selearn.experiment.storage.results import value_text
 from selearn.stages.metrics import MetricColumn
-from selearn.stages.metrics.built_in import ERROR, IMPROVEMENT
+from selearn.stages.metrics.formulas import IMPROVEMENT
 
 Selection = dict[str, list[Any]]
 Unit = Literal["seeds", "splits", "periods", "rows", "datasets"]  # what an interval is taken over
@@ -136,15 +144,15 @@ class Quantities:
         for name in (measure, measure.removesuffix("_std"), measure.removesuffix(IMPROVEMENT)):
             if name in self.metrics:
                 return name
-        column = ERROR.name if measure == "accuracy" else RATIOS.get(measure, measure)
+        column = derived_from(measure) or measure
         if column not in self.grid.run.trials and measure in MODEL_MEASURES:
             raise Unanswerable(f"This run has no {measure}: its config needs `bias_variance: true`.")
-        if column not in self.grid.run.trials or measure not in (*MODEL_MEASURES, *RATIOS, "accuracy"):
+        if column not in self.grid.run.trials or not (measure in MODEL_MEASURES or derived_from(measure)):
             raise Unanswerable(f"This run does not measure {measure}.")
         return column
 
     def is_spread(self, measure: str) -> bool:
-        return measure in ("std_reduction", f"{self.source_of(measure)}_std")
+        return self._domain(measure).is_spread
 
     def estimate(self, claim: Claim, sides: list[Cells], unit: Unit, corrected: bool = False) -> Estimate:
         """`sides` are the claim's own cells, and those of its `minus` or `divided_by`."""
@@ -165,8 +173,10 @@ class Quantities:
             raise Unanswerable("The divisor is zero.")
         if unit == "rows":
             return self._over_test_rows(claim, sides, draws, units)
-        if claim.minus or claim.take == "std":
-            domain = Domain(is_spread=domain.is_spread) if claim.minus else Domain(0)
+        if claim.minus:
+            domain = Domain(is_spread=domain.is_spread)
+        elif claim.take == "std":
+            domain = Domain(0)
         if claim.divided_by:
             domain = Domain(0, is_log=True, is_spread=domain.is_spread) if domain.least == 0 else Domain()
 
@@ -181,7 +191,7 @@ class Quantities:
     def _domain(self, measure: str) -> Domain:
         if measure == f"{self.source_of(measure)}_std":
             return SPREAD
-        return domain_of(self.metrics.get(measure, measure))
+        return traits_of(self.metrics.get(measure, measure)).domain
 
     def _picked(self, claim: Claim, cells: Cells, unit: Unit) -> tuple[np.ndarray, np.ndarray]:
         """Cell x draw, and each cell's number of units."""
@@ -204,23 +214,23 @@ class Quantities:
             by_fold = improvement(self.metrics[column], by_fold[:, baseline], by_fold)
         values = _TO_UNITS.get(unit, present_mean)(by_fold)
         if measure in RATIOS:
-            return ratio_draws(measure, (values[:, baseline], values)), count_present(
-                values + values[:, baseline]
-            )
-        if (measure, column) == ("accuracy", ERROR.name):
+            sides = values[:, baseline], values
+            return ratio_draws(RATIOS[measure], sides), count_present(np.add(*sides))
+        if column == traits_of(measure).complement_of:
             values = 100 * (1 - values)
         return (std_draws if measure == f"{column}_std" else mean_draws)(values), count_present(values)
 
     def _over_test_rows(self, claim: Claim, sides: list[Cells], draws: np.ndarray, seeds: int) -> Estimate:
         """For one test set, whose rows are taken to vary as much as the errors allow."""
-        errors, rows = (present_mean(self.grid.by_seed(column)) for column in (ERROR.name, "n_test"))
+        metric = counted_measures()[claim.measure]
+        errors, rows = (present_mean(self.grid.by_seed(column)) for column in (metric, "n_test"))
         row_std = 0.0
         for cells in sides:
             own, baseline = (
                 errors[cells.points][:, at].mean() for at in (cells.learners, self.grid.baseline)
             )
             row_std += np.sqrt(difference_variance(own, baseline) if claim.compares else error_variance(own))
-        scale = 100 if claim.measure == "accuracy" else 1
+        scale = 100 if traits_of(claim.measure).complement_of else 1
         fewest_rows = min(np.nanmin(rows[cells.points]) for cells in sides)
         spread = Spread.of(row_std**2, fewest_rows, seeds * standard_error(draws / scale, seeds) ** 2, seeds)
 
@@ -249,4 +259,6 @@ def _positive_share(
 
 def _combined(claim: Claim, sides: list[Any]) -> Any:
     with np.errstate(divide="ignore", invalid="ignore"):
-        return sides[0] - sides[1] if claim.minus else sides[0] / sides[1] if claim.divided_by else sides[0]
+        if claim.minus:
+            return sides[0] - sides[1]
+        return sides[0] / sides[1] if claim.divided_by else sides[0]

@@ -1,4 +1,12 @@
-"""Judging a config's claims from its trials."""
+"""Judging a config's claims from its trials.
+
+A claim *holds* if the whole interval of its quantity lies within its bounds, and *fails* if the whole
+interval lies outside them. Otherwise it is *negligible* if the interval lies within a margin of a bound, and
+else *inconclusive*.
+
+A claim may have several cases. Where any one of them can decide it, by failing under `for_each` or by holding
+under `for_some`, that takes an interval at the level 1 - 0.05 / cases, which is Bonferroni's correction.
+"""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -18,13 +26,13 @@ from selearn.analysis.across_datasets import (
 from selearn.analysis.bias_variance import INFLUENCE
 from selearn.analysis.claim_quantities import Cells, Estimate, Quantities, Selector, Unanswerable, Unit
 from selearn.analysis.grid import Grid, on_real_tables
-from selearn.analysis.measures import metrics_of, negligible_difference
+from selearn.analysis.measures import counted_measures, metrics_of, traits_of
 from selearn.analysis.within_dataset import LEVEL
 from selearn.errors import InputError
 from selearn.experiment.config.claims import Claim, Verdict
-from selearn.experiment.execution.progress import say
-from selearn.experiment.storage.results import MORE_SEEDS_FOLDER, TRIALS_FILE, Run, load_run
-from selearn.stages.metrics.built_in import ERROR, IMPROVEMENT
+from selearn.experiment.execution.terminal import say
+from selearn.experiment.storage.run_folder import MORE_SEEDS_FOLDER, TRIALS_FILE, Run, load_run
+from selearn.stages.metrics.formulas import IMPROVEMENT
 
 # Under six data sets, even a win on each is within chance at the 5% level.
 _FEWEST = {
@@ -35,7 +43,7 @@ _FEWEST = {
     "datasets": (6, "data sets"),
 }
 _OF_MODELS = ("size", "nodes", "size_ratio")  # which say nothing of how new rows fare
-_COUNTED = (ERROR.name, "accuracy", ERROR.name + IMPROVEMENT)
+_COUNTED = list(counted_measures())
 _DECIMALS = 12  # a difference of zero must not pass for a positive one through rounding
 
 
@@ -103,7 +111,7 @@ class _Judge:
         if claim.take == "share_positive":
             return None
         metrics = self.quantities.metrics
-        return negligible_difference(metrics.get(claim.measure.removesuffix(IMPROVEMENT), claim.measure))
+        return traits_of(metrics.get(claim.measure.removesuffix(IMPROVEMENT), claim.measure)).negligible
 
     def _sides(self, claim: Claim, values: dict[str, Any]) -> list[Cells]:
         where = claim.where | {name: [value] for name, value in values.items()}
@@ -128,8 +136,8 @@ class _Judge:
 
     def _unit(self, claim: Claim, sides: list[Cells]) -> Unit:
         """What the claim's interval is taken over."""
-        # Only an accuracy, such as a paper reports, is taken to be meant for these very rows.
-        is_other_metric = claim.measure in self.quantities.metrics.keys() - {ERROR.name, "accuracy"}
+        # Only a share of the test rows, such as a paper's accuracy, is taken to be meant for these very rows.
+        is_other_metric = claim.measure in self.quantities.metrics and claim.measure not in _COUNTED
         about_new_rows = claim.about == "new_rows" if claim.about else claim.is_comparison or is_other_metric
         is_real = on_real_tables(self.grid.run)
         datasets, *others = (self.selector.by_dataset(cells).keys() for cells in sides)
@@ -188,9 +196,9 @@ class _Judge:
             hodges_lehmann(found, LEVEL)[0], len(found), lambda level: hodges_lehmann(found, level)[1:]
         )
         case = _by_interval(claim, values, "datasets", estimate, levels, margin)
-        return (
-            case if len(claim.bounds) > 1 else case._replace(p_value=wilcoxon_test(found - claim.bounds[0]))
-        )
+        if len(claim.bounds) > 1:
+            return case
+        return case._replace(p_value=wilcoxon_test(found - claim.bounds[0]))
 
 
 def _require(units: int, unit: Unit) -> None:
@@ -231,7 +239,10 @@ def _by_probability(
     # Either side may decide, so each has half of the risk, as the two ends of an interval do.
     to_hold, to_fail = ((1 + level) / 2 for level in levels)
     verdict: Verdict = "negligible" if within >= LEVEL else "inconclusive"
-    verdict = "holds" if claimed >= to_hold else "fails" if opposite >= to_fail else verdict
+    if claimed >= to_hold:
+        verdict = "holds"
+    elif opposite >= to_fail:
+        verdict = "fails"
     estimate = hodges_lehmann(found, LEVEL)[0]
     return Case(
         values,

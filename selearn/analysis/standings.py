@@ -25,14 +25,13 @@ from selearn.analysis.across_datasets import (
     wilcoxon_test,
 )
 from selearn.analysis.grid import Grid, count_present, group_rows, is_first_of_its_kind, present_mean
-from selearn.analysis.measures import column_of, improvement, negligible_difference
+from selearn.analysis.measures import column_of, improvement, is_standard, traits_of
 from selearn.analysis.within_dataset import holm, wins_ties_losses
-from selearn.experiment.storage.results import with_levels
+from selearn.experiment.storage.run_folder import with_levels
 from selearn.stages.metrics import MetricColumn
-from selearn.stages.metrics.built_in import ERROR
 
 Columns = dict[str, np.ndarray]  # each setting x learner
-# A row takes about two milliseconds. Past the first limit, only the error and the leading metric are
+# A row takes about two milliseconds. Past the first limit, only the standard and the leading metric are
 # compared; past the second, without the Bayesian test; and the third ends the table.
 MOST_ROWS_OF_ALL_METRICS, MOST_BAYESIAN_ROWS, MOST_ROWS = 3000, 5000, 20_000
 PROBABILITIES = ("p_worse", "p_equivalent", "p_better")
@@ -146,7 +145,7 @@ def compare_pairs(grid: Grid, means: Mapping[MetricColumn, np.ndarray], leader: 
     tables = ByDataset(grid)
     pairs, settings, metrics = comb(len(tables.learners), 2), len(tables.settings), list(means)
     if settings * len(metrics) * pairs > MOST_ROWS_OF_ALL_METRICS:
-        metrics = [metric for metric in metrics if metric.name in (ERROR.name, leader.name)]
+        metrics = [metric for metric in metrics if is_standard(metric) or metric == leader]
     is_bayesian = settings * len(metrics) * pairs <= MOST_BAYESIAN_ROWS
     settings = min(settings, max(1, MOST_ROWS // (len(metrics) * pairs)))
 
@@ -189,7 +188,7 @@ def fewest_datasets(learners: int) -> int:
 
 
 def _pair_columns(metric: MetricColumn, values: np.ndarray, is_bayesian: bool) -> dict[str, np.ndarray]:
-    gains, rope = pair_improvements(metric, values), float(negligible_difference(metric) or 0)
+    gains, rope = pair_improvements(metric, values), float(traits_of(metric).negligible or 0)
     probabilities = np.full((len(gains), len(PROBABILITIES)), np.nan)
     if is_bayesian:
         probabilities[:] = [bayesian_signed_rank(each, rope) for each in gains]

@@ -7,13 +7,13 @@ table, or a period.
 statistic comes back with *draws* on the last axis: first its value T on all n units, and then its value T_i
 without each unit i in turn. With t the quantile of Student's distribution on n - 1 degrees of freedom,
 
-    SE² = (n - 1) / n × Σ (T_i - mean of the T_i)²        interval = T ± t × SE
+    SE² = (n - 1) / n * Σ (T_i - mean of the T_i)²        interval = T ± t * SE
 
 Every call leaves the units out in the same order, so a smooth function of several statistics is paired across
 learners and points. For a plain mean, the interval is exactly Student's.
 
 **Splits of one table** share rows, so they vary less than new tables would. Nadeau and Bengio (Inference for
-the Generalization Error, 2003) multiply SE² by 1 + n × overlap, where overlap is test rows / training rows.
+the Generalization Error, 2003) multiply SE² by 1 + n * overlap, where overlap is test rows / training rows.
 
 **One test set** is the same for every seed, so what it says about new rows comes from counting its rows. See
 `Spread`.
@@ -138,7 +138,7 @@ def paired_t_test(differences: np.ndarray, overlap: np.ndarray | float = 0.0) ->
 def holm(p_values: np.ndarray) -> np.ndarray:
     """Holm's (1979) step-down adjustment. A NaN is no test, and does not count.
 
-    Of m tests, the i-th smallest p-value becomes the largest (m - j + 1) × p_j for j ≤ i, and at most 1.
+    Of m tests, the i-th smallest p-value becomes the largest (m - j + 1) * p_j for j ≤ i, and at most 1.
     """
     tests = int(count_present(p_values))
     order = np.argsort(p_values, kind="stable")[:tests]
@@ -172,7 +172,7 @@ class Spread(NamedTuple):
 
         SE² = variance between rows / rows + variance between seeds / seeds
 
-    The margin is t × SE + 1 / rows, where the last term corrects for continuity.
+    The margin is t * SE + 1 / rows, where the last term corrects for continuity.
 
     Which rows each learner got wrong is not stored, so the variance between rows is taken at its largest: as
     if no two learners erred on the same row. That makes McNemar's (1947) test, and the intervals,

@@ -1,11 +1,15 @@
 """The sentences that qualify a run's results: which intervals and tests it has, and which trials failed."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from selearn.analysis.grid import Grid, on_real_tables
+from selearn.analysis.measures import traits_of
 from selearn.analysis.standings import ByDataset, fewest_datasets
-from selearn.experiment.storage.results import INFO_FILE, Run
+from selearn.experiment.storage.run_folder import INFO_FILE, Run
 from selearn.report.units import axis_label, axis_value
+from selearn.stages.metrics import MetricColumn
 
 FEW_SEEDS = 10
 _INTERVALS = {
@@ -45,16 +49,17 @@ def _seed_interval_note(run: Run, of_comparison: bool) -> str:
     return f"Brackets are 95% intervals from a paired jackknife over seeds{warning}.{scope}"
 
 
-def test_name(run: Run, of_error: bool = True) -> str:
-    """Empty if the run has no test."""
+def test_name(run: Run, metrics: Iterable[MetricColumn]) -> str:
+    """Empty if the run has no test for these metrics."""
+    counts_rows = all(traits_of(metric).counts_rows for metric in metrics)
     names = _TESTS | {"seeds": "the corrected resampled t-test" if on_real_tables(run) else "a paired t-test"}
-    units = [unit for unit in dict.fromkeys(run.units) if unit in names and (of_error or unit != "rows")]
+    units = [unit for unit in dict.fromkeys(run.units) if unit in names and (counts_rows or unit != "rows")]
     return " or ".join(names[unit] for unit in units)
 
 
-def test_note(run: Run) -> str:
-    name = test_name(run)
-    return name and f"p is from {name} of the errors, with Holm's correction over the whole run."
+def test_note(run: Run, metric: MetricColumn) -> str:
+    name = test_name(run, [metric])
+    return name and f"p is from {name} of the {metric.label}s, with Holm's correction over the whole run."
 
 
 def too_few_note(learners: int, datasets: int) -> str:

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from selearn.experiment.storage.results import Run
-from selearn.stages.metrics.built_in import IMPROVEMENT
+from selearn.analysis.measures import column_of, traits_of
+from selearn.experiment.storage.run_folder import Run
+from selearn.stages.metrics import MetricColumn
+from selearn.stages.metrics.formulas import IMPROVEMENT
 
 if TYPE_CHECKING:
-    from selearn.experiment.storage.results import Run
+    from selearn.experiment.storage.run_folder import Run
 
 POINTS = " points"  # of a difference between two percentages
-_SHARES = ("error", "balanced_error", "bias", "variance")
-_PERCENTAGES = ("accuracy", "error_reduction", "balanced_error_reduction", "std_reduction")
 _SHARE_AXES = ("noise", "train_fraction")
 LOSS_PARTS = ("loss", "bias", "variance")
 
@@ -26,7 +26,7 @@ class Unit(NamedTuple):
     symbol: str
 
 
-PLAIN, SHARE, PERCENT = Unit(1, ""), Unit(100, "%"), Unit(1, "%")
+PLAIN, SHARE = Unit(1, ""), Unit(100, "%")
 
 
 def unit_of(measure: str) -> Unit:
@@ -35,7 +35,8 @@ def unit_of(measure: str) -> Unit:
         return difference_of(unit_of(measure.removesuffix(IMPROVEMENT)))
     if measure.endswith("_std"):
         return difference_of(unit_of(measure.removesuffix("_std")))
-    return SHARE if measure in _SHARES else PERCENT if measure in _PERCENTAGES else PLAIN
+    scale = traits_of(measure).to_percent
+    return PLAIN if scale is None else Unit(scale, SHARE.symbol)
 
 
 def difference_of(unit: Unit) -> Unit:
@@ -111,8 +112,10 @@ def with_interval(frame: pd.DataFrame, name: str, places: int) -> list[str]:
     ]
 
 
-def record_cells(frame: pd.DataFrame) -> list[str]:
-    counts = zip(*(frame[name].tolist() for name in ("wins", "ties", "losses")), strict=True)
+def record_cells(frame: pd.DataFrame, metric: MetricColumn | None = None) -> list[str]:
+    """Wins, ties and losses. A frame that has them for several metrics needs the metric."""
+    names = [column_of(metric, name) if metric else name for name in ("wins", "ties", "losses")]
+    counts = zip(*(frame[name].tolist() for name in names), strict=True)
     return [f"{wins}/{ties}/{losses}" for wins, ties, losses in counts]
 
 

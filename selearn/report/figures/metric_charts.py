@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from selearn.analysis.analyse import Analysis
+from selearn.analysis.measures import RATIOS, ratios_of
 from selearn.report.figures.charts import Chart, Dot, DotPanel, LinePanel, Scale, Series
 from selearn.report.figures.panels import (
     MOST_PANELS,
@@ -26,14 +27,9 @@ from selearn.report.figures.panels import (
     pages,
 )
 from selearn.report.units import LOSS_PARTS, SHARE, unit_of, with_unit
-from selearn.stages.metrics.built_in import BALANCED_ERROR
+from selearn.stages.metrics.formulas import BALANCED_ERROR
 
 MOST_SERIES = 8
-_RYMON = {
-    "error_reduction": "error reduction (%)",
-    "std_reduction": "STD reduction (%)",
-    "size_ratio": "size ratio",
-}
 _AGAINST = {"nodes": "nodes explored", "size": "rules or leaves"}
 _BANDS = "Bands and bars are 95% intervals."
 _PLAIN, _BALANCED = "error_reduction", "balanced_error_reduction"
@@ -86,9 +82,14 @@ def comparison_lines(dimensions: Dimensions, analysis: Analysis) -> Iterator[Cha
         f"{pairing}. An error reduction above zero means a lower error than that of {baseline}, and an STD "
         f"reduction above zero means an error that varies less between seeds. {_BANDS}"
     )
-    if measures := {name: label for name, label in _RYMON.items() if comparison[name].notna().any()}:
+    ratios = ratios_of(analysis.standard.name, "size")
+    if measures := {name: _ratio_label(name) for name in ratios if comparison[name].notna().any()}:
         for chart in _panel_rows(dimensions, comparison, "comparison", caption, measures, lines):
             yield replace(chart, legend_title=pairing)
+
+
+def _ratio_label(name: str) -> str:
+    return with_unit(RATIOS[name].label, unit_of(name))
 
 
 def bias_variance_lines(dimensions: Dimensions, parts: pd.DataFrame) -> Iterator[Chart]:
@@ -171,7 +172,7 @@ def balanced_comparison_lines(dimensions: Dimensions, analysis: Analysis) -> Ite
     is_named = any(metric.name == BALANCED_ERROR.name for metric in analysis.requested)
     if not is_named or comparison.reindex(columns=[_PLAIN, _BALANCED]).dropna().empty:
         return
-    label = with_unit("balanced-error reduction", unit_of(_BALANCED))
+    label = _ratio_label(_BALANCED)
     finding = _what_changes(dimensions, analysis)
     caption = (
         "The reduction of (a) the error and (b) the balanced error, which gives every class the same weight. "

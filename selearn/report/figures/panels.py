@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 from selearn.analysis.grid import group_rows, positions_in
-from selearn.experiment.storage.results import Run, value_text
+from selearn.experiment.columns import value_text
+from selearn.experiment.storage.run_folder import Run
 from selearn.report.figures.charts import Scale
 from selearn.report.units import (
     LOSS_PARTS,
@@ -26,7 +27,7 @@ from selearn.report.units import (
     with_unit,
 )
 from selearn.stages.metrics import MetricColumn
-from selearn.stages.metrics.built_in import BUILT_IN, ERROR
+from selearn.stages.metrics.formulas import BUILT_IN
 
 MOST_TICKS = 8
 _TRACED_BY = {"max_nodes": "nodes", "max_rules": "size"}
@@ -144,8 +145,8 @@ def bias_variance_in_percent(parts: pd.DataFrame) -> pd.DataFrame:
     return parts.assign(**{name: SHARE.scale * parts[name] for name in LOSS_PARTS})
 
 
-def error_view(run: Run, summary: pd.DataFrame) -> View:
-    """The error or the accuracy, as `plot.y` says, with the reported values in the same unit."""
+def standard_view(run: Run, summary: pd.DataFrame, metric: MetricColumn) -> View:
+    """The standard metric or its complement, as `plot.y` says, with a paper's accuracies in the same unit."""
     reported = np.full(len(summary), np.nan)
     for entry in run.config.reported:
         chosen = (summary["learner"] == entry.learner).to_numpy()
@@ -153,16 +154,17 @@ def error_view(run: Run, summary: pd.DataFrame) -> View:
             found = summary[axis].map(value_text) if axis in run.axes else pd.Series("", summary.index)
             chosen = chosen & found.isin(list(map(value_text, values))).to_numpy()
         reported[chosen] = entry.accuracy
-    rows = view_of(run, summary, ERROR.name, ERROR.label).rows
-    if run.config.plot.y == ERROR.name:
-        return View(with_unit(ERROR.label, SHARE), rows.assign(y_reported=100 - reported), places=1)
-    accuracy = rows.assign(
+    view = view_of(run, summary, metric.name, metric.label)
+    rows = view.rows
+    if run.config.plot.y == metric.name:
+        return View(view.label, rows.assign(y_reported=100 - reported), places=1)
+    complement = rows.assign(
         y=100 - rows["y"],
         y_low=100 - rows["y_high"],
         y_high=100 - rows["y_low"],
         y_reported=reported,
     )
-    return View(BUILT_IN["accuracy"].column.label, accuracy, places=1)
+    return View(BUILT_IN[run.config.plot.y].column.label, complement, places=1)
 
 
 class Group(NamedTuple):

@@ -11,9 +11,9 @@ from itertools import chain
 from selearn.analysis.across_datasets import SIGNIFICANCE, critical_difference
 from selearn.analysis.analyse import Analysis
 from selearn.analysis.grid import Grid
-from selearn.analysis.measures import column_of, families, heading_of
+from selearn.analysis.measures import column_of, families, heading_of, is_standard
 from selearn.analysis.standings import ByDataset, Standings, fewest_datasets, standings_of
-from selearn.experiment.storage.results import Run
+from selearn.experiment.storage.run_folder import Run
 from selearn.report.figures.charts import Chart, RankPanel
 from selearn.report.figures.metric_charts import (
     balanced_comparison_lines,
@@ -29,14 +29,14 @@ from selearn.report.figures.panels import (
     MOST_ROWS,
     Dimensions,
     View,
-    error_view,
     metric_view,
     pages,
+    standard_view,
     view_of,
 )
 from selearn.report.notes import left_out_note, too_few_note, what_failed
 from selearn.stages.metrics import MetricColumn
-from selearn.stages.metrics.built_in import ERROR, IMPROVEMENT
+from selearn.stages.metrics.formulas import IMPROVEMENT
 
 _MOST_PAIRS_NAMED = 3
 _BAR = "joins learners that Wilcoxon's test with Holm's correction cannot tell apart"
@@ -65,19 +65,23 @@ def _in_order(run: Run, analysis: Analysis) -> Iterator[Chart]:
 
 
 def _of_metrics(dimensions: Dimensions, analysis: Analysis) -> Iterator[Chart]:
-    """Means across data sets, the leading metric, the error, and the other metrics."""
+    """Means across data sets, the leading metric, the standard one, and the other metrics."""
     run, leader = dimensions.run, analysis.metrics[0]
-    # Where the data sets do not fit in one figure, only the leading metric and the error are drawn for each.
+    # Where the data sets do not fit in one figure, each gets only the leading and the standard metric.
     is_large = run.dataset_axis is not None and dimensions.count_panels() > MOST_PANELS
     asked = analysis.requested
     if run.dataset_axis and (asked or is_large):
         yield from _means(dimensions, analysis, asked or [leader])
-    further = families(metric for metric in asked if metric.name != ERROR.name)
-    if leader.name != ERROR.name and further:
-        yield from _leading(dimensions, analysis, further.pop(0), is_large)
+    further = families(analysis.further)
+    if leader in analysis.further:
+        family = further.pop(0)
+        if len(family) == 1:
+            yield from _in_full(dimensions, analysis, leader, with_comparison=not is_large)
+        else:
+            yield from _family(dimensions, analysis, family)
     # In a study of chosen metrics, Rymon's panels for a few of the data sets would only be in the way.
     is_cut = is_large and dimensions.count_panels() > MOST_ROWS * MOST_PAGES
-    yield from _errors(dimensions, analysis, with_comparison=not (asked and is_cut))
+    yield from _in_full(dimensions, analysis, analysis.standard, with_comparison=not (asked and is_cut))
     for family in further:
         if not is_large or not analysis.across_datasets(family):
             yield from _family(dimensions, analysis, family)
@@ -96,40 +100,40 @@ def _means(dimensions: Dimensions, analysis: Analysis, metrics: list[MetricColum
         yield replace(chart, legend_title="Means over the data sets", continued=False)
 
 
-def _leading(
-    dimensions: Dimensions, analysis: Analysis, family: list[MetricColumn], is_large: bool
+def _in_full(
+    dimensions: Dimensions, analysis: Analysis, metric: MetricColumn, with_comparison: bool
 ) -> Iterator[Chart]:
-    run, metric = dimensions.run, family[0]
-    yield from _family(dimensions, analysis, family)
-    if len(family) > 1:
-        return
-    name = _file_name(metric.name)
-    if against := dimensions.x and dimensions.against:
-        views = [metric_view(run, analysis.summary, metric)]
-        yield from learner_lines(
-            dimensions, views, f"{name}_by_{against}", heading_of(family), against=against
+    """One metric's values, also against the models' size, its comparison, and its ranks."""
+    run, name = dimensions.run, _file_name(metric.name)
+    if is_standard(metric):
+        view = standard_view(run, analysis.summary, metric)
+        subject, rank_name, rank_label = view.label.capitalize(), "ranks", "mean rank"
+        yield from _learners(
+            dimensions, [view], f"{name}s", subject if dimensions.x else f"Mean {view.label}"
         )
-    if not is_large:
+    else:
+        view = metric_view(run, analysis.summary, metric)
+        subject, rank_name, rank_label = heading_of([metric]), f"{name}_ranks", f"mean rank by {metric.label}"
+        yield from _learners(dimensions, [view], name, subject)
+    if against := dimensions.x and dimensions.against:
+        yield from learner_lines(dimensions, [view], f"{name}_by_{against}", subject, against=against)
+    if with_comparison and len(analysis.comparison):
+        yield from _against_baseline(dimensions, analysis, metric)
+    yield from _ranks(dimensions, analysis, metric, rank_name, rank_label)
+
+
+def _against_baseline(dimensions: Dimensions, analysis: Analysis, metric: MetricColumn) -> Iterator[Chart]:
+    """The standard metric has Rymon's panels, which need an axis. Any other has its improvement."""
+    run = dimensions.run
+    if not is_standard(metric):
         improvement = f"improvement on {run.config.compare[0]}"
         view = view_of(run, analysis.comparison, metric.name + IMPROVEMENT, f"{metric.label}:\n{improvement}")
-        subject = f"{heading_of(family)}: the {improvement}"
+        name, subject = _file_name(metric.name) + IMPROVEMENT, f"{heading_of([metric])}: the {improvement}"
         note = "Above zero, the learner is the better."
-        yield from _learners(dimensions, [view._replace(zero_line=True)], name + IMPROVEMENT, subject, note)
-    yield from _ranks(dimensions, analysis, metric, f"{name}_ranks", f"mean rank by {metric.label}")
-
-
-def _errors(dimensions: Dimensions, analysis: Analysis, with_comparison: bool) -> Iterator[Chart]:
-    view = error_view(dimensions.run, analysis.summary)
-    subject = view.label.capitalize()
-    yield from _learners(dimensions, [view], "errors", subject if dimensions.x else f"Mean {view.label}")
-    if dimensions.x is None:
-        return
-    if against := dimensions.against:
-        yield from learner_lines(dimensions, [view], f"error_by_{against}", subject, against=against)
-    if with_comparison and len(analysis.comparison):
+        yield from _learners(dimensions, [view._replace(zero_line=True)], name, subject, note)
+    elif dimensions.x:
         yield from comparison_lines(dimensions, analysis)
         yield from balanced_comparison_lines(dimensions, analysis)
-    yield from _ranks(dimensions, analysis, ERROR, "ranks", "mean rank")
 
 
 def _family(dimensions: Dimensions, analysis: Analysis, family: list[MetricColumn]) -> Iterator[Chart]:

@@ -13,8 +13,10 @@ from typing import Any, NamedTuple, get_args
 import yaml
 
 from selearn.analysis.analyse import Analysis
+from selearn.experiment.columns import value_text
 from selearn.experiment.config.claims import Verdict
-from selearn.experiment.storage.results import BIAS_VARIANCE_FILE, Run, value_text
+from selearn.experiment.storage.run_folder import BIAS_VARIANCE_FILE, Run
+from selearn.learners.catalogue import LEARNERS
 from selearn.report.notes import failure_note
 from selearn.report.pages.templates import render
 from selearn.report.pages.terms import terms_in
@@ -37,14 +39,6 @@ MOST_ROWS = 500
 _NOT_IN_RECORD = ("config", "axes", "source", "same_trials", "failures")
 _FOLLOWS = {"balanced_comparison": "comparison"}
 MOST_NAMED = 5
-_LEARNERS = {
-    "tree": "a decision tree",
-    "j48": "a C4.5 tree",
-    "se_tree": "an SE-tree",
-    "se_tree_cv": "a self-tuning SE-tree",
-    "bagging": "a bagged ensemble",
-    "forest": "a random forest",
-}
 _PROBLEMS = {
     "dnf": "random DNF formulas",
     "parity": "the parity problem",
@@ -257,8 +251,9 @@ def noise_kinds(run: Run) -> list[str]:
 
 
 def _learner(name: str, settings: dict[str, Any]) -> str:
-    meaning = _LEARNERS.get(str(settings.get("kind")))
-    return f"{name} ({meaning}{' with a noise filter' * bool(settings.get('filter'))})" if meaning else name
+    if (learner := LEARNERS.get(str(settings.get("kind")))) is None:
+        return name
+    return f"{name} ({learner.summary}{' with a noise filter' * bool(settings.get('filter'))})"
 
 
 def _problems(run: Run) -> str:

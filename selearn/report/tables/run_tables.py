@@ -12,8 +12,8 @@ import pandas as pd
 
 from selearn.analysis.across_datasets import SIGNIFICANCE
 from selearn.analysis.analyse import Analysis
-from selearn.analysis.measures import column_of, families, heading_of
-from selearn.experiment.storage.results import Run, with_levels
+from selearn.analysis.measures import column_of, families, heading_of, ratios_of
+from selearn.experiment.storage.run_folder import Run, with_levels
 from selearn.report.notes import FAILURE_RULE, interval_note, left_out_note, test_name, test_note
 from selearn.report.tables.text_table import TextTable
 from selearn.report.units import (
@@ -32,7 +32,7 @@ from selearn.report.units import (
     with_unit,
 )
 from selearn.stages.metrics import MetricColumn
-from selearn.stages.metrics.built_in import BALANCED_ERROR, ERROR, IMPROVEMENT
+from selearn.stages.metrics.formulas import BALANCED_ERROR, IMPROVEMENT
 
 FAILED = "failed"
 # By `Split.unit`.
@@ -48,6 +48,13 @@ def cut(table: TextTable, most_rows: int | None) -> TextTable:
         for columns in (table.labels, table.numbers)
     )
     return noting_cut(table._replace(labels=labels, numbers=numbers), table.n_rows)
+
+
+def first_rows(
+    make: Callable[[pd.DataFrame], TextTable], frame: pd.DataFrame, most_rows: int | None
+) -> TextTable:
+    """Like `cut`, for a table with the frame's rows. Only those that are shown are formatted."""
+    return noting_cut(make(frame.iloc[:most_rows]), len(frame))
 
 
 def noting_cut(table: TextTable, rows: int) -> TextTable:
@@ -86,11 +93,11 @@ def _by_learner(
     return TextTable(title, label_columns(run, frame), marked, note.strip())
 
 
-def summary_table(run: Run, summary: pd.DataFrame) -> TextTable:
+def summary_table(run: Run, metric: MetricColumn, summary: pd.DataFrame) -> TextTable:
     numbers = [
         ("seeds", fixed(summary["n"], 0)),
-        _column(ERROR.label, summary, ERROR.name),
-        _column("STD of error", summary, "error_std"),
+        _column(metric.label, summary, metric.name),
+        _column(f"STD of {metric.label}", summary, f"{metric.name}_std"),
         _column("size", summary, "size"),
     ]
     if BALANCED_ERROR.name in summary:
@@ -100,35 +107,37 @@ def summary_table(run: Run, summary: pd.DataFrame) -> TextTable:
         shares = [f"{share:.0%}" if not 0 < share < 0.01 else "<1%" for share in summary["partial"].fillna(0)]
         numbers += [("nodes", fixed(summary["nodes"], 0)), ("partial", shares)]
         note += " Partial is the share of trials in which a budget stopped the search."
-    return _by_learner(run, summary, "Error and size", numbers, note)
+    return _by_learner(run, summary, f"{heading_of([metric])} and size", numbers, note)
 
 
-def comparison_table(run: Run, comparison: pd.DataFrame) -> TextTable:
+def comparison_table(run: Run, metric: MetricColumn, comparison: pd.DataFrame) -> TextTable:
     baseline = run.config.compare[0]
     numbers = [
-        _column("error reduction", comparison, "error_reduction"),
-        _column("STD reduction", comparison, "std_reduction"),
-        _column("size ratio", comparison, "size_ratio", places=2),
-        ("W/T/L", record_cells(comparison)),
-        ("p (Holm)", p_value_cells(comparison["p_holm"])),
+        _column(ratio.label, comparison, name, places=1 if ratio.is_reduction else 2)
+        for name, ratio in ratios_of(metric.name, "size").items()
+    ]
+    numbers += [
+        ("W/T/L", record_cells(comparison, metric)),
+        ("p (Holm)", p_value_cells(comparison[column_of(metric, "p_holm")])),
     ]
     units = " or ".join(dict.fromkeys(_UNITS[unit] for unit in run.units))
     note = (
         f"A reduction is 100 × ({baseline} - learner) / learner, and the size ratio is learner / {baseline}. "
         f"{interval_note(run, of_comparison=True)} "
-        f"W/T/L counts the {units} that the learner wins, ties and loses. {test_note(run)}"
+        f"W/T/L counts the {units} that the learner wins, ties and loses. {test_note(run, metric)}"
     )
     return _by_learner(run, comparison, f"Against {baseline}", numbers, note)
 
 
-def ranks_table(run: Run, ranks: pd.DataFrame) -> TextTable:
+def ranks_table(run: Run, metric: MetricColumn, ranks: pd.DataFrame) -> TextTable:
+    unit, best = unit_of(metric.name), "highest" if metric.higher_is_better else "lowest"
     numbers = [
-        ("data sets", fixed(ranks["datasets"], 0)),
-        ("mean rank", fixed(ranks["mean_rank"], 2)),
-        (with_unit("mean error", SHARE), in_unit(ranks[ERROR.name], SHARE)),
-        ("W/T/L", record_cells(ranks)),
+        ("data sets", fixed(ranks[column_of(metric, "datasets")], 0)),
+        ("mean rank", fixed(ranks[column_of(metric, "mean_rank")], 2)),
+        (with_unit(f"mean {metric.label}", unit), in_unit(ranks[metric.name], unit)),
+        ("W/T/L", record_cells(ranks, metric)),
     ]
-    note = f"Rank 1 is the lowest error. W/T/L counts data sets against {run.config.compare[0]}."
+    note = f"Rank 1 is the {best} {metric.label}. W/T/L counts data sets against {run.config.compare[0]}."
     return _by_learner(run, ranks, "Ranks across data sets", numbers, f"{note} {left_out_note(run)}")
 
 
@@ -181,7 +190,7 @@ def improvement_tables(run: Run, analysis: Analysis, metrics: Sequence[MetricCol
         f"The difference from {baseline}, with the sign that makes it positive where the learner is better. "
         f"{interval_note(run, of_comparison=True)}"
     )
-    if test := test_name(run, of_error=False):
+    if test := test_name(run, metrics):
         note += f" * marks p < {SIGNIFICANCE} in {test}, "
         note += "with Holm's correction over the whole run for each metric."
     for stack in _stacks(analysis.comparison, metrics):

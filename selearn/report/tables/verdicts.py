@@ -8,22 +8,21 @@ from typing import Any, NamedTuple, get_args
 from selearn.analysis.bias_variance import INFLUENCE
 from selearn.analysis.claims import Case, Judgement, judge_claims, load_more_seeds
 from selearn.analysis.grid import on_real_tables
+from selearn.analysis.measures import RATIOS
 from selearn.data.text import markdown_safe, printable
+from selearn.experiment.columns import value_text
 from selearn.experiment.config.claims import Claim, Verdict
 from selearn.experiment.config.schema import Config
-from selearn.experiment.storage.results import Run, value_text
+from selearn.experiment.storage.run_folder import Run
 from selearn.report.tables.text_table import markdown_rows, wrapped
 from selearn.report.units import PLAIN, SHARE, Unit, difference_of, is_share_in_config, percent, unit_of
-from selearn.stages.metrics.built_in import BUILT_IN, IMPROVEMENT
+from selearn.stages.metrics.formulas import BUILT_IN, IMPROVEMENT
 
 MOST_CASES = 6
-_NAMES = {name: metric.column.label for name, metric in BUILT_IN.items()} | {
-    "accuracy": "accuracy",
+_NAMES = {
+    **{name: metric.column.label.removesuffix(" (%)") for name, metric in BUILT_IN.items()},
+    **{name: ratio.label for name, ratio in RATIOS.items()},
     "nodes": "number of nodes explored",
-    "error_reduction": "error reduction",
-    "balanced_error_reduction": "balanced-error reduction",
-    "std_reduction": "STD reduction",
-    "size_ratio": "size ratio",
 }
 _TAKES = {
     "mean": "The mean {}",
