@@ -47,8 +47,9 @@ class Split:
         if groups is not None and (count := groups.max() + 1) < max(self.folds, 2):
             key = "folds" if self.train_fraction is None else "train_fraction"
             raise InputError(
-                f"{key}: the rows form only {count:,} group{'s' * int(count > 1)}, and each of the "
-                f"{max(self.folds, 2):,} parts needs one. Use fewer folds or a finer `group`, {_PLAIN}."
+                f"the rows form only {count:,} group{'s' * int(count > 1)}, and each of the "
+                f"{max(self.folds, 2):,} parts needs one. Use fewer folds or a finer `group`, {_PLAIN}.",
+                key=key,
             )
         assigned = self.assign(population, 0)
         return len(assigned) - int(np.bincount(assigned[assigned != _NEVER_TESTED], minlength=1).max())
@@ -108,8 +109,9 @@ class TimeSplit(Split):
         )
         if len(sizes) <= self.folds:
             raise InputError(
-                f"problem.time: {self.folds + 1:,} periods need as many different times, "
-                f"but the column has {len(sizes):,}. Use fewer folds, or a finer time."
+                f"{self.folds + 1:,} periods need as many different times, "
+                f"but the column has {len(sizes):,}. Use fewer folds, or a finer time.",
+                key="problem.time",
             )
         equal_shares = np.arange(1, self.folds + 1) / (self.folds + 1)
         wanted = len(moment) * (equal_shares if self.train_fraction is None else np.r_[self.train_fraction])
@@ -124,8 +126,9 @@ class TimeSplit(Split):
         fewest = min(len(self._sides(population, assigned, fold)[0]) for fold in range(self.folds))
         if not fewest:
             raise InputError(
-                "problem.time: every group of a training period has rows in the test period too, which "
-                "leaves nothing to train on. To predict the future of known groups, set `keep_groups: false`."
+                "every group of a training period has rows in the test period too, which leaves nothing to "
+                "train on. To predict the future of known groups, set `keep_groups: false`.",
+                key="problem.time",
             )
         return fewest
 

@@ -19,7 +19,7 @@ from selearn.errors import InputError, suggest
 from selearn.estimators.sklearn_adapter.fitting import AdaptedEstimator
 from selearn.estimators.sklearn_adapter.members import final_estimator, grids_of, members
 from selearn.estimators.sklearn_adapter.recipe import Recipe, isolated
-from selearn.stages.user_code import Part, PartError, resolve_part
+from selearn.stages.user_code import CannotLoad, Part, PartError, resolve_part
 from selearn.stages.user_code.modules import versions_of
 
 _EXAMPLE = "such as sklearn.svm.SVC or mine.py:Mine"
@@ -32,7 +32,7 @@ _NO_CLASSIFIERS = (RegressorMixin, ClusterMixin, OutlierMixin, DensityMixin)
 def make_estimator(
     reference: Any, params: Mapping[str, Any], folder: str | PathLike[str]
 ) -> AdaptedEstimator:
-    """`reference` is a name, a class or an object. An InputError starts with the key that is at fault."""
+    """`reference` is a name, a class or an object."""
     if isinstance(reference, Mapping) and not params:
         reference, params = _unpacked(reference, "estimator")
     reader = _Reader(folder)
@@ -60,12 +60,14 @@ class _Reader:
     def recipe(self, reference: Any, params: Any, where: str, is_nested: bool = True) -> Recipe:
         """`where` is the dotted key so far. Nothing is called before its class has been checked."""
         if not isinstance(params, Mapping):
-            raise InputError(f"{where}params: got {params!r}, but it should be a mapping, such as {{C: 1}}.")
+            raise InputError(
+                f"got {params!r}, but it should be a mapping, such as {{C: 1}}.", key=f"{where}params"
+            )
         try:
             part = self._part(reference)
-        except InputError as error:
-            if str(error).startswith("cannot "):
-                raise InputError(f"{where}estimator: {error}") from None
+        except CannotLoad as error:
+            raise error.under(f"{where}estimator") from None
+        except InputError:
             raise _refusal(reference, where, is_nested) from None
         if not (_can_be_nested if is_nested else _may_classify)(part.load()):
             raise _refusal(reference, where, is_nested)
@@ -81,7 +83,7 @@ class _Reader:
             try:
                 return self._part(value)
             except InputError as error:
-                raise InputError(f"{where}: {error}") from None
+                raise error.under(where) from None
         if key in _NAMED_LISTS and isinstance(value, list):
             return self._named(value, where)
         if type(value) is dict:
@@ -126,7 +128,7 @@ def _unpacked(spec: Mapping[str, Any], where: str) -> tuple[Any, Any]:
     if spec.keys() == {"steps"}:
         return Pipeline, spec
     if others := [key for key in spec if key not in ("estimator", "params")]:
-        raise InputError(f"{where}.{others[0]}: an estimator's settings go under its `params`.")
+        raise InputError("an estimator's settings go under its `params`.", key=f"{where}.{others[0]}")
     return spec.get("estimator"), spec.get("params") or {}
 
 
@@ -135,9 +137,8 @@ def _may_classify(found: Any) -> bool:
     if not (hasattr(kind, "fit") and hasattr(kind, "predict")) or issubclass(kind, _NO_CLASSIFIERS):
         return False
     declared = getattr(kind, "_estimator_type", None)  # how classes from before tags say what they are
-    return (not isinstance(declared, str) or declared == "classifier") and not kind.__name__.endswith(
-        "Ranker"
-    )
+    is_other = isinstance(declared, str) and declared != "classifier"
+    return not is_other and not kind.__name__.endswith("Ranker")
 
 
 def _can_be_nested(found: Any) -> bool:
@@ -148,9 +149,11 @@ def _can_be_nested(found: Any) -> bool:
 def _refusal(reference: Any, where: str, is_nested: bool) -> InputError:
     shown = getattr(reference, "__name__", None) or repr(reference)[:200]
     if is_nested:
-        return InputError(f"{where}estimator: {shown} is not an estimator, a transformer or a splitter.")
+        return InputError(
+            f"{shown} is not an estimator, a transformer or a splitter.", key=f"{where}estimator"
+        )
     wanted = "nor another classifier with `fit` and `predict`"
-    return InputError(f"estimator: {shown} is not a scikit-learn classifier, {wanted}, {_EXAMPLE}.")
+    return InputError(f"{shown} is not a scikit-learn classifier, {wanted}, {_EXAMPLE}.", key="estimator")
 
 
 def _check_names(part: Part, params: Mapping[str, Any], where: str) -> None:
@@ -166,7 +169,7 @@ def _check_names(part: Part, params: Mapping[str, Any], where: str) -> None:
         known = list(getattr(found, "__dict__", ()))
     if unknown := [key for key in params if key not in known]:
         advice = suggest(unknown[0], known) if known else ""
-        raise InputError(f"{where}params.{unknown[0]}: {part.name} has none. {advice}".strip())
+        raise InputError(f"{part.name} has none. {advice}".strip(), key=f"{where}params.{unknown[0]}")
 
 
 def _checked(recipe: Recipe, reference: Any, transform_output: str) -> Any:
@@ -175,14 +178,13 @@ def _checked(recipe: Recipe, reference: Any, transform_output: str) -> Any:
         with recipe.part.running(), isolated(0, transform_output):
             estimator = recipe.build(0)
             for member in members(estimator):
-                if hasattr(
-                    member, "_parameter_constraints"
-                ):  # private, but nothing public checks before a fit
+                # Private, but nothing public checks before a fit.
+                if hasattr(member, "_parameter_constraints"):
                     member._validate_params()
                 for grid in grids_of(member):
                     _check_grid(member.estimator, grid)
     except PartError as error:
-        raise InputError(f"{'params' if recipe.params else 'estimator'}: {error}") from None
+        raise InputError(str(error), key="params" if recipe.params else "estimator") from None
     last = final_estimator(estimator)
     kind = None
     with suppress(AttributeError):  # a plain class has no tags

@@ -175,9 +175,8 @@ class CategoryFeatures:
     """
 
     names: list[str]
-    categories: dict[
-        int, tuple[np.ndarray, pd.CategoricalDtype]
-    ]  # a column's position for each code, and type
+    # By column: the new number of each of its codes, and its type.
+    categories: dict[int, tuple[np.ndarray, pd.CategoricalDtype]]
 
     @classmethod
     def learn(cls, table: Table, most: int | None, missing_is_category: bool) -> "CategoryFeatures":

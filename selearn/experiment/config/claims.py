@@ -143,15 +143,17 @@ def check_measures(claims: Sequence[Claim], metrics: Sequence[MetricColumn]) -> 
         if claim.measure not in measures:
             metric = claim.measure.removesuffix("_std").removesuffix(IMPROVEMENT)
             advice = f"Add {metric} to `metrics`." if metric in BUILT_IN else suggest(claim.measure, measures)
-            raise InputError(f"claims[{at}].measure: this run does not measure {claim.measure!r}. {advice}")
+            raise InputError(
+                f"this run does not measure {claim.measure!r}. {advice}", key=f"claims[{at}].measure"
+            )
         if advice := _unit_slip(claim):
-            raise InputError(f"claims[{at}]: {advice}")
+            raise InputError(advice, key=f"claims[{at}]")
         if not (claim.compares or claim.test == "friedman") and "learner" not in [
             *claim.where,
             *claim.split_by,
         ]:
             raise InputError(
-                f"claims[{at}]: say whose {claim.measure} is meant, as in `where: {{learner: NAME}}`."
+                f"say whose {claim.measure} is meant, as in `where: {{learner: NAME}}`.", key=f"claims[{at}]"
             )
 
 

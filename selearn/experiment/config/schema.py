@@ -195,31 +195,38 @@ class Config(BaseModel):
     @model_validator(mode="after")
     def _agree(self) -> Self:
         if self.train_fraction is not None and self.folds is not None:
-            raise ValueError("train_fraction and folds: give only one, and set the other to null")
+            raise InputError("train_fraction and folds: give only one, and set the other to null")
         if self.all_learners[self.majority].get("kind") != MAJORITY:
-            raise ValueError(f"learners.{MAJORITY}: this name is kept for the majority guess. Choose another")
+            raise InputError(
+                "this name is kept for the majority guess. Choose another", key=f"learners.{MAJORITY}"
+            )
         if "" in self.learners:
-            raise ValueError("learners: every learner needs a name")
+            raise InputError("every learner needs a name", key="learners")
         if len(set(map(spreadsheet_safe, self.learners))) < len(self.learners):
-            raise ValueError("learners: two names differ only by a leading ', and are one in a CSV file")
+            raise InputError(
+                "two names differ only by a leading ', and are one in a CSV file", key="learners"
+            )
         self.compare = self.compare or list(self.learners)
         for name in self.compare:
             if name not in self.all_learners:
-                raise ValueError(f"compare: there is no learner {name!r}. {suggest(name, self.all_learners)}")
+                raise InputError(
+                    f"there is no learner {name!r}. {suggest(name, self.all_learners)}", key="compare"
+                )
         if len(set(self.compare)) < len(self.compare):
-            raise ValueError("compare: name each learner only once")
+            raise InputError("name each learner only once", key="compare")
         return self
 
 
 def make_config(values: Mapping[str, Any]) -> Config:
     for key in values:
         if key not in Config.model_fields:
-            raise InputError(f"{key}: a config has no such key. {suggest(key, Config.model_fields)}")
+            raise InputError(f"a config has no such key. {suggest(key, Config.model_fields)}", key=key)
     given = {key: value for key, value in values.items() if value is not None}
     try:
         return Config.model_validate(given)
     except ValidationError as error:
-        raise InputError(f"{explain(error, given)} {_advice(error)}".strip()) from None
+        fault = refusal(error, given)
+        raise InputError(f"{fault.reason} {_advice(error)}".strip(), fault.key) from None
 
 
 def _advice(error: ValidationError) -> str:
@@ -230,8 +237,8 @@ def _advice(error: ValidationError) -> str:
     return _ADVICE.get(section, "")
 
 
-def explain(error: ValidationError, values: Any) -> str:
-    """One sentence on the most specific fault, which starts with its dotted key."""
+def refusal(error: ValidationError, values: Any) -> InputError:
+    """One sentence on the most specific fault, with its dotted key."""
     # A value that may be swept fails twice, as one value and as a list, and only one failure is telling.
     faults = [fault for fault in error.errors() if fault["loc"][:1] == error.errors()[0]["loc"][:1]]
     fault = max(faults, key=lambda fault: (fault["type"] == "extra_forbidden", len(fault["loc"])))
@@ -243,14 +250,16 @@ def explain(error: ValidationError, values: Any) -> str:
         elif isinstance(values, list) and isinstance(part, int):
             keys.append(f"[{part}]")
             values = values[part]
+    reason, cause = fault["msg"].removeprefix("Value error, "), fault.get("ctx", {}).get("error")
     if fault["type"] == "missing":
         keys.append(f".{fault['loc'][-1]}")
-    key = "".join(keys).removeprefix(".")
-    if fault["type"] == "missing":
-        return f"{key}: this key is required."
-    if fault["type"] == "extra_forbidden":
-        return f"{key}: there is no such key."
-    reason = fault["msg"].removeprefix("Value error, ")
-    if reason.startswith("Input should"):
+        reason = "this key is required"
+    elif fault["type"] == "extra_forbidden":
+        reason = "there is no such key"
+    elif isinstance(cause, InputError) and cause.key:
+        keys.append(f".{cause.key}")
+        reason = cause.reason
+    elif reason.startswith("Input should"):
         reason = f"got {fault['input']!r:.80}, but it {reason.removeprefix('Input ')}"
-    return f"{key}: {reason}".removeprefix(": ") + ("" if reason.endswith((".", "?")) else ".")
+    sentence = reason if reason.endswith((".", "?")) else f"{reason}."
+    return InputError(sentence, key="".join(keys).removeprefix(".") or None)

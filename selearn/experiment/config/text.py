@@ -1,4 +1,4 @@
-"""Where configs come from: YAML files, the bundled ones, Python mappings and `--set`."""
+"""Where configs come from: YAML files, the bundled ones, Python mappings and overrides."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from selearn.errors import InputError, suggest
+from selearn.errors import InputError, option, suggest
 from selearn.experiment.config.schema import OBJECT_SECTIONS, Namer
 from selearn.limits import MAX_CONFIG_BYTES, MAX_CONFIG_VALUES, MAX_NESTING, check_limit
 
@@ -44,9 +44,9 @@ class _Composer(yaml.composer.Composer):
         for key, value in node.value:
             if isinstance(key, yaml.ScalarNode):
                 if not key.style and value.value == "" and re.search("[:=]", key.value):  # {kind:tree}
-                    raise InputError(f"{key.value}: write `key: value`, with a colon and then a space.")
+                    raise InputError("write `key: value`, with a colon and then a space.", key.value)
                 if key.value in seen:
-                    raise InputError(f"{key.value}: given again in line {key.start_mark.line + 1}. Keep one.")
+                    raise InputError(f"given again in line {key.start_mark.line + 1}. Keep one.", key.value)
                 seen.add(key.value)
         return node
 
@@ -115,7 +115,7 @@ def plain_data(value: Any, namer: Namer | None = None) -> Any:
             return [copy(item, key, depth + 1) for item in islice(value, MAX_CONFIG_VALUES)]
         if namer and key[1:].partition(".")[0] in OBJECT_SECTIONS:
             return namer.name(value)
-        raise InputError(f"{key[1:] or 'Value'}: a config holds only data, not a {type(value).__name__}.")
+        raise InputError(f"a config holds only data, not a {type(value).__name__}.", key[1:] or "Value")
 
     return copy(value, "", 1)
 
@@ -162,7 +162,7 @@ def parse_overrides(overrides: Mapping[str, Any] | Iterable[str]) -> dict[str, A
             parsed.pop(key, None)  # the last one given is also the last one applied
             parsed[key] = parse_yaml(value)
         except InputError as error:
-            raise InputError(f"--set {text!r:.100}: {error}") from None
+            raise InputError(f"{option('set')} {text!r:.100}: {error}") from None
     return parsed
 
 
@@ -182,12 +182,14 @@ def _assign(section: Any, rest: str, value: Any, key: str) -> None:
             _assign(item, rest, value, key)
         return
     if not isinstance(section, dict):
-        raise InputError(f"--set {key}: {key.removesuffix(rest)[:-1]} is a value, with no keys inside it.")
+        raise InputError(
+            f"{option('set')} {key}: {key.removesuffix(rest)[:-1]} is a value, with no keys inside it."
+        )
     # A name that is there already may hold a dot, like a learner called C4.5, or be a number.
     known = [name for name in section if f"{rest}.".startswith(f"{name}.")]
     name = max(known, key=lambda name: len(str(name)), default=rest.partition(".")[0])
     if name == "":
-        raise InputError(f"--set {key}: a part of this key is empty.")
+        raise InputError(f"{option('set')} {key}: a part of this key is empty.")
     if rest == str(name):
         section[name] = plain_data(value)
         return

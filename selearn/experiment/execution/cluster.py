@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from selearn.errors import InputError, WorkError
+from selearn.errors import InputError, WorkError, option
 from selearn.experiment.execution.dispatcher import Dispatcher
 from selearn.experiment.execution.workers import KEPT
 from selearn.experiment.trials.trial import Batch, Outcome, run_pickled
@@ -30,13 +30,13 @@ def run_on_dask(dispatcher: Dispatcher, address: str, say: Callable[[str], None]
         from distributed.utils import silence_logging_cmgr
     except ImportError:
         fix = 'Run: pip install "dask[distributed]"'
-        raise InputError(f"--scheduler needs the `dask` extra. {fix}") from None
+        raise InputError(f"{option('scheduler')} needs the `dask` extra. {fix}") from None
     try:
         get_address_host_port(address)  # a client made with a malformed address hangs at exit
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (ValueError, NotImplementedError) as error:
         raise InputError(
-            f"--scheduler {address}: {error}. An address is like tcp://127.0.0.1:8786."
+            f"{option('scheduler')} {address}: {error}. An address is like tcp://127.0.0.1:8786."
         ) from None
     except OSError as error:
         raise WorkError(f"No Dask scheduler answers at {address}. Is `dask scheduler` running?") from error

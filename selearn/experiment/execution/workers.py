@@ -43,7 +43,7 @@ def count_jobs(jobs: int | None) -> int:
 
         return cpu_count()
     if not (isinstance(jobs, int) and 1 <= jobs <= MAX_JOBS):
-        raise InputError(f"jobs: got {jobs!r}; give 1 to {MAX_JOBS:,}, or leave it out for all cores.")
+        raise InputError(f"got {jobs!r}; give 1 to {MAX_JOBS:,}, or leave it out for all cores.", key="jobs")
     return jobs
 
 

@@ -61,7 +61,9 @@ def make_plan(config: Config, folder: Path, typed: Collection[str] = ()) -> Plan
     split_values, split_at = sweep.part(*zip(SPLIT_KEYS))
     kinds = Counter(map(split_kind, sources))
     if config.folds is not None and all(kind is FixedSplit for kind, _ in kinds):
-        raise InputError("folds: the problem has a test set of its own, and so no folds. Set folds to null.")
+        raise InputError(
+            "the problem has a test set of its own, and so no folds. Set folds to null.", key="folds"
+        )
     splits = {kind: [make_split(values, *kind) for values in split_values] for kind in kinds}
     folds = {kind: sum(split.folds for split in splits[kind]) for kind in kinds}
     # The problem's axes come first and the split's next, so each pair has one stretch of points.

@@ -66,7 +66,7 @@ class Sweep:
         """Give an axis its dotted key if a metric's column has its name."""
         self.columns = _column_names(self.axes, _TAKEN | metrics)
         if taken := metrics.intersection(self.columns):
-            raise InputError(f"metrics: {min(taken)!r} is also the name of an axis. Rename the metric.")
+            raise InputError(f"{min(taken)!r} is also the name of an axis. Rename the metric.", key="metrics")
 
     @property
     def levels(self) -> dict[str, list[Any]]:
@@ -156,10 +156,10 @@ def _axis(key: Key, values: list[Any], levels: list[Any]) -> Axis:
         levels = [_text(level) for level in levels]
     axis = Axis(key, values, levels)
     if not values:
-        raise InputError(f"{axis.dotted}: an empty list leaves nothing to run. Give a value.")
+        raise InputError("an empty list leaves nothing to run. Give a value.", key=axis.dotted)
     for text, count in Counter(map(cell_text, levels)).items():
         if count > 1:
-            raise InputError(f"{axis.dotted}: {text or 'null'} is listed twice. Keep one.")
+            raise InputError(f"{text or 'null'} is listed twice. Keep one.", key=axis.dotted)
     return axis
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from selearn import __version__
 from selearn.data.files import Output, check_replaceable, drafting, file_digest, has_digest, put_in_place
-from selearn.errors import InputError, WorkError
+from selearn.errors import InputError, WorkError, option
 from selearn.experiment.planning.plan import Plan
 from selearn.experiment.storage.migration import proof_of_run_files
 from selearn.experiment.storage.run_folder import (
@@ -34,18 +34,20 @@ _TABLES = ("summary.csv", "comparison.csv", "tables.md", "tables.tex")
 _ALWAYS = (TRIALS_FILE, TIMES_FILE, *_TABLES, ENVIRONMENT_FILE, INFO_FILE)
 _ACROSS_DATASETS, _KEPT_FILES = ("ranks.csv", "pairs.csv"), (PREDICTIONS_FILE, CHANGED_LABELS_FILE)
 _RUN_FILES = (*_ALWAYS, *_ACROSS_DATASETS, BIAS_VARIANCE_FILE, *_KEPT_FILES)  # all that a run may write
-_ADVICE = "Move what you want to keep out of the run's folder, or choose another --out."
 
 
 def check_folder(folder: Path, plan: Plan) -> None:
     """Refuse a folder in which the run would replace its own input, or a file that no run wrote."""
     for path in (folder, *folder.parents):
         if path.exists() and not path.is_dir():
-            raise InputError(f"{path} is a file, but the run needs a folder there. Choose another --out.")
+            raise InputError(
+                f"{path} is a file, but the run needs a folder there. Choose another {option('out')}."
+            )
     for path in (folder / name for name in (STORE_FILE, *_RUN_FILES)):
         if path.exists() and any(map(path.samefile, plan.inputs)):
             raise InputError(
-                f"{path} is this run's input, and lies among its outputs. Move it, or choose another --out."
+                f"{path} is this run's input, and lies among its outputs. "
+                f"Move it, or choose another {option('out')}."
             )
     names = [*_ALWAYS, *(_KEPT_FILES if plan.config.keep_predictions else ())]
     names += _ACROSS_DATASETS if plan.sweep.dataset_axis else ()
@@ -121,8 +123,9 @@ def publish(
 
 
 def _outputs(folder: Path, store: Store | None = None) -> dict[str, Output]:
+    advice = f"Move what you want to keep out of the run's folder, or choose another {option('out')}."
     proof = proof_of_run_files(_earlier_info(folder), store)
-    return {name: Output(folder / name, "result file", advice=_ADVICE, proof=proof) for name in _RUN_FILES}
+    return {name: Output(folder / name, "result file", advice=advice, proof=proof) for name in _RUN_FILES}
 
 
 def _holds_other_results(folder: Path, info: Mapping[str, Any], digests: Mapping[str, str]) -> bool:

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selearn.errors import InputError, WorkError
+from selearn.errors import InputError, WorkError, option
 from selearn.experiment.trials.predictions import checksum
 
 STORE_FILE = "trials.sqlite"
@@ -189,7 +189,9 @@ def _lock(connection: sqlite3.Connection, path: Path) -> int:
 def _explained(error: sqlite3.DatabaseError, path: Path) -> Exception:
     code = error.sqlite_errorcode & 0xFF
     if code == sqlite3.SQLITE_BUSY:
-        return WorkError(f"Another run is using {path.parent}. Wait for it, or choose another --out.")
+        return WorkError(
+            f"Another run is using {path.parent}. Wait for it, or choose another {option('out')}."
+        )
     if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR):
         return damaged_store(path, str(error))
     return WorkError(

@@ -72,15 +72,15 @@ def make_learner(
         else:
             learner = _estimator(with_objects(unfiltered), generated, folder)
     except InputError as error:
-        key, _, reason = str(error).partition(":")
-        advice = " For no value, write null." if "got 'none'" in str(error).lower() else ""
-        raise InputError(f"{_where_written(key, name, own, shared)}:{reason}{advice}") from None
+        key, written = _as_written(error.key, name, own, shared)
+        advice = " For no value, write null." if written in ("none", "None", "NONE") else ""
+        raise InputError(error.reason + advice, key=key) from None
     if own.get("filter") is None:
         return learner
     try:
         row_filter = make_filter(with_objects(own["filter"]), folder)
     except InputError as error:
-        raise InputError(f"learners.{name}.filter.{error}") from None
+        raise error.under(f"learners.{name}.filter") from None
     identity = learner.identity and row_filter.identity and f"{learner.identity} after {row_filter.identity}"
     return replace(learner, identity=identity, filter=row_filter)
 
@@ -101,7 +101,9 @@ def check_shared(shared: Mapping[str, Any], learners: list[LearnerSpec]) -> None
     for name, value in shared.items():
         if name not in known and value is not None:
             advice = suggest(name, known) if known else "An estimator's settings go under its `params`."
-            raise InputError(f"settings.{name}: none of this config's learners has this setting. {advice}")
+            raise InputError(
+                f"none of this config's learners has this setting. {advice}", key=f"settings.{name}"
+            )
 
 
 def all_settings(learner: LearnerSpec) -> list[Settings]:
@@ -112,14 +114,23 @@ def all_settings(learner: LearnerSpec) -> list[Settings]:
     return found
 
 
-def _where_written(key: str, name: str, own: Any, shared: Mapping[str, Any]) -> str:
-    """The config's key for a learner's dotted setting, which may have come from `settings` at any depth."""
-    parts = key.split(".")
+def _as_written(key: str | None, name: str, own: Any, shared: Mapping[str, Any]) -> tuple[str, Any]:
+    """The config's key and value for a learner's dotted setting. `settings` may supply it at any depth."""
+    parts = [] if key is None else str(key).split(".")
+    value = own
     for depth, part in enumerate(parts):
-        if not (isinstance(own, Mapping) and part in own):
-            return ".".join(["settings", *parts[depth:]]) if part in shared else f"learners.{name}.{key}"
-        own = own[part]
-    return f"learners.{name}.{key}"
+        if not (isinstance(value, Mapping) and part in value):
+            if part in shared:
+                return ".".join(["settings", *parts[depth:]]), _value_at(shared, parts[depth:])
+            break
+        value = value[part]
+    return ".".join(["learners", name, *parts]), _value_at(own, parts)
+
+
+def _value_at(section: Any, keys: list[str]) -> Any:
+    for key in keys:
+        section = section.get(key) if isinstance(section, Mapping) else None
+    return section
 
 
 def _values(own: Mapping[str, Any], shared: Mapping[str, Any], generated: bool) -> dict[str, Any]:
@@ -166,9 +177,9 @@ def _built_in(
 ) -> LearnerSpec:
     kind = own.get("kind")
     if kind is None:
-        raise InputError(f"kind: give one of {', '.join(LEARNERS)}, or else an `estimator`.")
+        raise InputError(f"give one of {', '.join(LEARNERS)}, or else an `estimator`.", key="kind")
     if isinstance(kind, NamedObject) or {".", ":"} & set(str(kind)):
-        raise InputError(f"kind: {kind} is no built-in learner. Give your own as `estimator`.")
+        raise InputError(f"{kind} is no built-in learner. Give your own as `estimator`.", key="kind")
     values = _values(own, shared, generated)
     settings = make_settings(str(values.pop("kind")), _with_parts(values, folder))
     learner = LearnerSpec(_identity(settings), _encoding(settings, generated), settings)
@@ -184,7 +195,9 @@ def _with_parts(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
             resolved[name] = _with_parts(value, folder)
         elif isinstance(value, NamedObject):
             if not callable(value.value):
-                raise InputError(f"{name}: got a {value}, but a setting should be plain data or a function.")
+                raise InputError(
+                    f"got a {value}, but a setting should be plain data or a function.", key=name
+                )
             resolved[name] = resolve_part(value.value, folder, name)
     return resolved
 
@@ -195,13 +208,13 @@ def _estimator(own: Mapping[str, Any], generated: bool, folder: Path) -> Learner
     for key, value in own.items():
         if key not in _ESTIMATOR_KEYS and value is not None:
             advice = "Give `kind` or `estimator`." if key == "kind" else "Its settings go under `params`."
-            raise InputError(f"{key}: an estimator has no such key. {advice}")
+            raise InputError(f"an estimator has no such key. {advice}", key=key)
     estimator = make_estimator(own["estimator"], own.get("params") or {}, folder)
     columns = make_settings("tree", {"categorical_features": own.get("categorical_features")})
     encoding = _encoding(columns, generated)
     # selearn's own classifiers get the rows as the built-in learners do, and so give the same results.
     shuffle = not estimator.is_built_in if own.get("shuffle") is None else own["shuffle"]
     if not isinstance(shuffle, bool):
-        raise InputError(f"shuffle: got {shuffle!r}, but it should be true or false.")
+        raise InputError(f"got {shuffle!r}, but it should be true or false.", key="shuffle")
     identity = estimator.identity and f"{estimator.identity} {encoding} {shuffle}"
     return LearnerSpec(identity, encoding, estimator=estimator, shuffle=shuffle)

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from selearn.errors import InputError, suggest
-from selearn.experiment.config.schema import NamedObject, explain, with_objects
+from selearn.experiment.config.schema import NamedObject, refusal, with_objects
 from selearn.experiment.trials.learners import LearnerSpec, all_settings
 from selearn.learners.catalogue import LEARNERS
 from selearn.learners.fitting import kind_of
@@ -76,11 +76,13 @@ def check_problem(values: Mapping[str, Any]) -> Source:
         return Generator(with_objects(kind), params | own)
     if (kind := str(kind)) not in _KINDS:
         fault = "this key is required" if values.get("kind") is None else f"there is no problem {kind!r}"
-        raise InputError(f"problem.kind: {fault}. {suggest(kind, _KINDS)}")
+        raise InputError(f"{fault}. {suggest(kind, _KINDS)}", key="problem.kind")
     given = {key: value for key, value in own.items() if value is not None}
     for key, value in given.items():
         if key not in _KEYS[kind]:
-            raise InputError(f"problem.{key}: a {kind} problem has no such key. {suggest(key, _KEYS[kind])}")
+            raise InputError(
+                f"a {kind} problem has no such key. {suggest(key, _KEYS[kind])}", key=f"problem.{key}"
+            )
         if key in LIST_OPTIONS and not isinstance(value, list):
             given[key] = [value]
     if kind == "table":
@@ -88,8 +90,9 @@ def check_problem(values: Mapping[str, Any]) -> Source:
     try:
         return _KINDS[kind].model_validate(given)  # type: ignore[return-value]
     except ValidationError as error:
-        reason = explain(error, given).removeprefix("options").removeprefix(".").removeprefix(": ")
-        raise InputError(f"problem.{reason}") from None
+        fault = refusal(error, given)
+        keys = [key for key in (fault.key or "").split(".") if key not in ("", "options")]
+        raise InputError(fault.reason, key=".".join(["problem", *keys])) from None
 
 
 def split_kind(source: Source) -> tuple[type[Split], bool]:
@@ -116,21 +119,27 @@ def fit_split(split: Split, problem: Problem, learners: list[LearnerSpec]) -> Sp
     """Refuse a split that leaves too few rows. Return its one spelling, so that equal trials run once."""
     n_rows, population = problem.n_rows, problem.fixed
     if (share := split.train_fraction) is not None and not 0 < round(share * n_rows) < n_rows:
-        raise InputError(f"train_fraction: {share} of {n_rows:,} rows leaves none to train or to test on.")
+        raise InputError(
+            f"{share} of {n_rows:,} rows leaves none to train or to test on.", key="train_fraction"
+        )
     if split.folds > n_rows:
-        raise InputError(f"folds: {split.folds} is more than the {n_rows:,} rows. Lower it.")
+        raise InputError(f"{split.folds} is more than the {n_rows:,} rows. Lower it.", key="folds")
     if population is not None:
         fewest = split.check(population)
     else:
         fewest = n_rows - ceil(n_rows / split.folds) if share is None else round(share * n_rows)
     if (size := split.train_size) is not None:
         if size > fewest:
-            raise InputError(f"train_size: {size:,} is more than the {fewest:,} training rows. Lower it.")
+            raise InputError(
+                f"{size:,} is more than the {fewest:,} training rows. Lower it.", key="train_size"
+            )
         fewest = size if isinstance(size, int) else max(1, round(size * fewest))
     for learner in learners:
         wanted = getattr(learner.settings, "max_samples", None)
         if isinstance(wanted, int) and wanted > fewest:
-            raise InputError(f"max_samples: {wanted} is more than the {fewest:,} training rows. Lower it.")
+            raise InputError(
+                f"{wanted} is more than the {fewest:,} training rows. Lower it.", key="max_samples"
+            )
     return (
         split
         if population is not None and population.table.groups is not None
@@ -146,12 +155,15 @@ def check_learners(problem: Problem, learners: list[LearnerSpec]) -> None:
         for settings in all_settings(learner):
             if is_weighted and not LEARNERS[kind_of(settings)].takes_weights:
                 raise InputError(
-                    f"problem.weight: {kind_of(settings)} cannot use weights. Take that learner out, "
-                    "or put the column under `drop`."
+                    f"{kind_of(settings)} cannot use weights. Take that learner out, "
+                    "or put the column under `drop`.",
+                    key="problem.weight",
                 )
             wanted = getattr(settings, "max_features", None)
             if isinstance(wanted, int) and wanted > len(names):
-                raise InputError(f"max_features: {wanted} is more than the {len(names)} columns. Lower it.")
+                raise InputError(
+                    f"{wanted} is more than the {len(names)} columns. Lower it.", key="max_features"
+                )
             if isinstance(settings, SETreeSettings):
                 _check_se_tree(settings, problem, learner)
 
@@ -166,4 +178,4 @@ def _check_se_tree(settings: SETreeSettings, problem: Problem, learner: LearnerS
         check_knowledge(settings, population.recode(sample, learner.encoding))
     if unknown := [name for name in settings.attribute_weights or () if name not in names]:
         fix = suggest(unknown[0], names)
-        raise InputError(f"attribute_weights: the problem has no column {unknown[0]!r}. {fix}")
+        raise InputError(f"the problem has no column {unknown[0]!r}. {fix}", key="attribute_weights")

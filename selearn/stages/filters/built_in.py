@@ -43,11 +43,13 @@ def _checked(spec: Any) -> dict[str, Any]:
     if not isinstance(kind, str) or kind not in kinds:
         raise InputError(f"a filter has no learner {kind or spec!r}. {suggest(kind, kinds)}")
     if "categorical_features" in values:
-        raise InputError("categorical_features: a filter's learners take the columns as they were read.")
+        raise InputError(
+            "a filter's learners take the columns as they were read.", key="categorical_features"
+        )
     if kind in LEARNERS:
         make_settings(kind, values)
     elif values:
-        raise InputError(f"{next(iter(values))}: {kind} has no settings.")
+        raise InputError(f"{kind} has no settings.", key=next(iter(values)))
     return {"kind": kind, **dict(sorted(values.items()))}
 
 

@@ -70,17 +70,17 @@ def _lost_classes(table: Table, labels: np.ndarray) -> np.ndarray:
 
 
 def make_filter(spec: Any, folder: Path) -> Filter:
-    """The message of an InputError starts with the key at fault, inside `filter`."""
+    """The key of an InputError is the one at fault inside `filter`."""
     settings = dict(spec) if isinstance(spec, Mapping) else {"kind": spec}
     if (kind := settings.pop("kind", None)) is None:
-        raise InputError(f"kind: name the filter. {suggest('', FILTERS)}")
+        raise InputError(f"name the filter. {suggest('', FILTERS)}", key="kind")
     try:
         if isinstance(kind, str) and kind.isidentifier():
             member = find_member(kind, FILTERS, folder, "filter")
         else:  # unlike other parts, a sampler is not callable
             member = resolve_part(kind, folder, "filter")
     except InputError as error:
-        raise InputError(f"kind: {error}") from None
+        raise error.under("kind") from None
     if isinstance(member, Part):
         return _user_filter(member, settings, folder)
     method = _with_settings(kind, member, settings)
@@ -90,16 +90,16 @@ def make_filter(spec: Any, folder: Path) -> Filter:
 def _with_settings(kind: str, method: type[BuiltInFilter], settings: dict[str, Any]) -> BuiltInFilter:
     for name in settings:
         if name not in method.model_fields:
-            raise InputError(f"{name}: {kind} has no such setting. {suggest(name, method.model_fields)}")
+            raise InputError(f"{kind} has no such setting. {suggest(name, method.model_fields)}", key=name)
     try:
         return method(**settings)
     except ValidationError as error:
         problem = error.errors()[0]
         name, cause = str(problem["loc"][0]), problem.get("ctx", {}).get("error")
         if isinstance(cause, InputError):
-            raise InputError(f"{name}: {cause}") from None
+            raise InputError(str(cause), key=name) from None
         reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-        raise InputError(f"{name}: got {settings[name]!r}, but {reason}.") from None
+        raise InputError(f"got {settings[name]!r}, but {reason}.", key=name) from None
 
 
 def _user_filter(part: Part, settings: dict[str, Any], folder: Path) -> Filter:
@@ -107,9 +107,9 @@ def _user_filter(part: Part, settings: dict[str, Any], folder: Path) -> Filter:
 
     params = settings.pop("params", None) or {}
     if settings:
-        raise InputError(f"{next(iter(settings))}: the settings of {part.name} go under `params`.")
+        raise InputError(f"the settings of {part.name} go under `params`.", key=next(iter(settings)))
     if not isinstance(params, Mapping):
-        raise InputError(f"params: got {params!r}, but it should be a mapping, such as {{k: 3}}.")
+        raise InputError(f"got {params!r}, but it should be a mapping, such as {{k: 3}}.", key="params")
     params = dict(params)
     _check_arguments(part, params)
     # The values may be objects with code of their own, so they get an identity as a part does.
@@ -125,10 +125,12 @@ def _check_arguments(part: Part, params: dict[str, Any]) -> None:
     is_sampler = hasattr(given, "fit_resample")
     if is_sampler and not isinstance(given, type):
         if params:
-            raise InputError(f"params: {part.name} is already built, so set them on the object.")
+            raise InputError(f"{part.name} is already built, so set them on the object.", key="params")
         return
     if not callable(given):
-        raise InputError(f"kind: got {given!r:.60}, but a filter should be a name, a function or a sampler.")
+        raise InputError(
+            f"got {given!r:.60}, but a filter should be a name, a function or a sampler.", key="kind"
+        )
     try:
         if is_sampler:
             inspect.signature(given).bind(**params)
@@ -136,4 +138,4 @@ def _check_arguments(part: Part, params: dict[str, Any]) -> None:
             inspect.signature(given).bind("X", "y", "rng", **trusted_keyword(given, None) | params)
     except TypeError as error:
         call = "(**params)" if is_sampler else "(X, y, rng, **params)"
-        raise InputError(f"kind: {part.name} cannot be called with {call}: {error}.") from None
+        raise InputError(f"{part.name} cannot be called with {call}: {error}.", key="kind") from None

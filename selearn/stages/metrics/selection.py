@@ -71,9 +71,10 @@ class Metrics:
     def check_noise_free(self, has_noise_free_trials: bool) -> None:
         if self.relative and not has_noise_free_trials:
             raise InputError(
-                f"metrics: {self.relative[0].column.name} sets each trial against the same trial without "
+                f"{self.relative[0].column.name} sets each trial against the same trial without "
                 "noise, and this config has none. Add 0 to `noise`, as in `noise: [0, 0.2]`, and to every "
-                "rate in `class_noise`."
+                "rate in `class_noise`.",
+                key="metrics",
             )
 
 
@@ -90,7 +91,7 @@ def make_metrics(
         named = [metric for metrics, _ in asked for metric in metrics]
         chosen = _by_name([*named, *(BUILT_IN[name] for name in ALWAYS)])
     except InputError as error:
-        raise InputError(f"metrics: {error}") from None
+        raise InputError(str(error), key="metrics") from None
     requested = {metric.column.name for metric in named}
     # In a fixed order, so that choosing another leading metric changes no trial.
     ordered = [chosen[name] for name in (*ALWAYS, *sorted(chosen.keys() - ALWAYS))]

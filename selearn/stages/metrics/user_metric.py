@@ -75,11 +75,11 @@ def _checked(options: Mapping[str, Any]) -> Mapping[str, Any]:
             raise InputError(f"a metric has no key {key!r}. {suggest(key, _OPTIONS)}")
         if not isinstance(value, _OPTIONS[key]):
             wanted = {str: "text", bool: "true or false", dict: "a mapping"}[_OPTIONS[key]]
-            raise InputError(f"{key}: got {value!r}, but it should be {wanted}.")
+            raise InputError(f"got {value!r}, but it should be {wanted}.", key=key)
     if "function" not in options:
         raise InputError("a mapping needs `function`, as in {function: mine.py:cost, better: lower}.")
     if options.get("better", "lower") not in ("higher", "lower"):
-        raise InputError(f"better: got {options['better']!r}, but it should be higher or lower.")
+        raise InputError(f"got {options['better']!r}, but it should be higher or lower.", key="better")
     return options
 
 

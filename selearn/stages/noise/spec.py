@@ -63,9 +63,9 @@ def check_noise(kinds: Sequence[Any], noisy_test: bool, transition: Any) -> None
     built_in = [kind for kind in kinds if isinstance(kind, str) and kind in NOISE_MODELS]
     if noisy_test and len(built_in) == len(kinds) and not set(built_in) & set(CELL_KINDS):
         choices = f"{', '.join(CELL_KINDS[:-1])} or {CELL_KINDS[-1]}"
-        raise InputError(f"noisy_test: test labels stay true, so set noise_kind to {choices}")
+        raise InputError(f"test labels stay true, so set noise_kind to {choices}", key="noisy_test")
     if transition and "transition" not in built_in:
-        raise InputError("transition: only noise_kind: transition uses these shares, so set that too")
+        raise InputError("only noise_kind: transition uses these shares, so set that too", key="transition")
 
 
 def make_noise(values: Mapping[str, Any], schema: Schema, folder: Path) -> Noise:
@@ -76,7 +76,7 @@ def make_noise(values: Mapping[str, Any], schema: Schema, folder: Path) -> Noise
     try:
         model = find_member(kind, NOISE_MODELS, folder, "noise model")
     except InputError as error:
-        raise InputError(f"noise_kind: {error}") from None
+        raise error.under("noise_kind") from None
     if isinstance(model, Part):
         name, code, may_hit_test, model = model.name, model.identity, True, UserNoise(model)
     else:
@@ -91,8 +91,9 @@ def make_noise(values: Mapping[str, Any], schema: Schema, folder: Path) -> Noise
         return NO_NOISE
     if name == "gaussian" and not any(schema.is_numeric):
         raise InputError(
-            "noise_kind: gaussian noise would change nothing, since a problem has no numeric column. "
-            "Use `attribute` noise, or take that problem out."
+            "gaussian noise would change nothing, since a problem has no numeric column. "
+            "Use `attribute` noise, or take that problem out.",
+            key="noise_kind",
         )
     in_test = may_hit_test and bool(values.get("noisy_test"))
     return Noise(name, model, rates, in_test, code and f"{code} {rates} {in_test}")
@@ -100,19 +101,22 @@ def make_noise(values: Mapping[str, Any], schema: Schema, folder: Path) -> Noise
 
 def _transition_shares(transition: Any, schema: Schema) -> TransitionShares:
     if not transition or not isinstance(transition, Mapping):
-        raise InputError(f"transition: noise_kind: transition needs the shares. {_TRANSITION_FORM}")
+        raise InputError(f"noise_kind: transition needs the shares. {_TRANSITION_FORM}", key="transition")
     rows = {}
     for true_class, shares in transition.items():
         key = f"transition.{true_class}"
         if not isinstance(shares, Mapping):
-            raise InputError(f"{key}: got {shares!r}. {_TRANSITION_FORM}")
+            raise InputError(f"got {shares!r}. {_TRANSITION_FORM}", key=key)
         for given, share in shares.items():
             if isinstance(share, bool) or not isinstance(share, Real) or not 0 <= float(share) <= 1:
-                raise InputError(f"{key}.{given}: got {share!r}, but it should be a share from 0 to 1.")
+                raise InputError(
+                    f"got {share!r}, but it should be a share from 0 to 1.", key=f"{key}.{given}"
+                )
         if abs((total := sum(shares.values())) - 1) > _ROUNDING:
             raise InputError(
-                f"{key}: the shares add up to {total:g}, not 1. They divide the rows that `noise` hits; "
-                f"give {true_class!r} itself the share that keeps its class."
+                f"the shares add up to {total:g}, not 1. They divide the rows that `noise` hits; "
+                f"give {true_class!r} itself the share that keeps its class.",
+                key=key,
             )
         row = sorted((_label(given, schema, key), float(share)) for given, share in shares.items())
         rows[_label(true_class, schema, "transition")] = tuple(row)
@@ -126,7 +130,7 @@ def _label(name: Any, schema: Schema, key: str) -> int:
         return names.index(str(name))
     if name in schema.classes:
         return schema.classes.index(name)
-    raise InputError(f"{key}.{name}: the problem has no such class. {suggest(name, names)}")
+    raise InputError(f"the problem has no such class. {suggest(name, names)}", key=f"{key}.{name}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,15 +30,17 @@ class Generator:
             part = resolve_part(self.reference, needs.folder, ROLE)
             params = resolve_part(dict(self.params), needs.folder, f"{ROLE}'s params")
         except InputError as error:
-            raise InputError(f"problem.kind: {error}") from None
+            raise error.under("problem.kind") from None
         if not callable(part.load()):
-            raise InputError(f"problem.kind: {part.name} is no function, so it cannot generate a problem.")
+            raise InputError(
+                f"{part.name} is no function, so it cannot generate a problem.", key="problem.kind"
+            )
         try:
             arguments, keywords = _arguments(part, self.params, 0)
             inspect.signature(part.load()).bind(*arguments, **keywords)
         except TypeError as error:
             raise InputError(
-                f"problem: {part.name} must take `rng` and the problem's other keys: {error}."
+                f"{part.name} must take `rng` and the problem's other keys: {error}.", key="problem"
             ) from None
         problem = DrawnProblem(part, params, needs.encodings)
         for seed in range(_SEEDS_TRIED):

@@ -52,10 +52,12 @@ class Dataset(BaseModel):
         try:
             frame, labels = load_dataset(self.name)
         except InputError as error:
-            raise InputError(f"problem.name: {error}") from None
+            raise error.under("problem.name") from None
         for key, name in [*(("drop", name) for name in self.drop), ("group", self.group)]:
             if name is not None and name not in frame:
-                raise InputError(f"problem.{key}: {self.name} has no column {name!r}. {suggest(name, frame)}")
+                raise InputError(
+                    f"{self.name} has no column {name!r}. {suggest(name, frame)}", key=f"problem.{key}"
+                )
         usual = dataset_options(self.name)
         group = self.group or usual.get("group")
         unused = {*self.drop, *usual.get("drop", ()), usual.get("group"), group}
@@ -102,7 +104,7 @@ class UserTable(BaseModel):
             else:
                 reading = read_table(files["path"], self.target, **options)
         except InputError as error:
-            raise InputError(f"problem: {error}") from None
+            raise error.under("problem") from None
         table = reading.table()
         groups = row_groups(table) if needs.groups else None
         remarks = [*reading.report.remarks(), *group_remarks(table, groups), *leakage_remarks(table, groups)]
@@ -136,15 +138,15 @@ class UserTable(BaseModel):
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
         if self.path is None and self.data is None:
-            raise ValueError("path: this key is required, or from Python `data` with a data frame")
+            raise InputError("this key is required, or from Python `data` with a data frame", key="path")
         for path, data in (("path", "data"), ("test_path", "test_data")):
             if (frame := getattr(self, data)) is None:
                 continue
             if getattr(self, path) is not None:
-                raise ValueError(f"{data}: give `{path}` or `{data}`, not both")
+                raise InputError(f"give `{path}` or `{data}`, not both", key=data)
             if not hasattr(frame, "columns"):
-                raise ValueError(
-                    f"{data}: got a {type(frame).__name__}. Give a data frame, or a file as `{path}`"
+                raise InputError(
+                    f"got a {type(frame).__name__}. Give a data frame, or a file as `{path}`", key=data
                 )
         return self
 

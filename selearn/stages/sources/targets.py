@@ -138,7 +138,9 @@ class Dnf(Target):
     @model_validator(mode="after")
     def _has_enough_attributes(self) -> Self:
         if self.lits > self.attributes:
-            raise ValueError(f"lits: {self.lits} is more than the {self.attributes} attributes. Lower it")
+            raise InputError(
+                f"{self.lits} is more than the {self.attributes} attributes. Lower it", key="lits"
+            )
         return self
 
 
@@ -171,7 +173,7 @@ class MOfN(Target):
     @model_validator(mode="after")
     def _can_be_true(self) -> Self:
         if self.m > self.n:
-            raise ValueError(f"m: {self.m} is more than n, which is {self.n}. Lower it")
+            raise InputError(f"{self.m} is more than n, which is {self.n}. Lower it", key="m")
         return self
 
 

@@ -2,9 +2,10 @@
 
 from selearn.stages.user_code.modules import forgetting_local_imports
 from selearn.stages.user_code.part import CannotSend, Part, PartError
-from selearn.stages.user_code.resolving import find_member, reload_user_files, resolve_part
+from selearn.stages.user_code.resolving import CannotLoad, find_member, reload_user_files, resolve_part
 
 __all__ = [
+    "CannotLoad",
     "CannotSend",
     "Part",
     "PartError",

@@ -26,6 +26,10 @@ _RESOLVED: dict[tuple[str, str, str], Part] = {}  # by snapshot, reference and r
 Member = TypeVar("Member")
 
 
+class CannotLoad(InputError):
+    """A reference is well formed, but what it names is absent, or failed as it was imported."""
+
+
 def resolve_part(reference: Any, folder: str | PathLike[str], role: str) -> Part:
     """The part that a config refers to. Its module is run, but the part itself is not called.
 
@@ -171,7 +175,7 @@ def _loading(name: str, role: str) -> Iterator[None]:
             reason = f"cannot load {name!r}: {error}"
         else:
             reason = f"cannot load {name!r}: {describe_failure(error, f'the {role}')}"
-        raise InputError(PRIVATE_PREFIX.sub("", reason)) from error
+        raise CannotLoad(PRIVATE_PREFIX.sub("", reason)) from error
 
 
 def _name_of(value: Any) -> str:
