@@ -1,4 +1,8 @@
-"""The SE-tree: its primary decision tree first, then as much of the rest as the budget allows."""
+"""The SE-tree: its primary decision tree first, then as much of the rest as the budget allows.
+
+The complete tree's leaves are the kernel rules: those that are pure in training, and that no longer are with
+any condition dropped (Rymon, An SE-tree based characterization of the induction problem, 1993).
+"""
 
 import math
 import time
