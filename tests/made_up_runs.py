@@ -8,7 +8,7 @@ import pandas as pd
 
 from selearn.experiment.config.claims import check_measures
 from selearn.experiment.config.schema import make_config
-from selearn.experiment.storage.results import Run, with_levels
+from selearn.experiment.storage.run_folder import Run, with_levels
 from selearn.stages.metrics import make_metrics
 
 

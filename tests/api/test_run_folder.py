@@ -17,7 +17,7 @@ import selearn
 from selearn.api import results as results_module
 from selearn.api.run import Session
 from selearn.cli.main import main
-from selearn.experiment.storage.results import load_run
+from selearn.experiment.storage.run_folder import load_run
 
 FORMAT_1 = Path(__file__).with_name("run_format_1")
 
@@ -183,6 +183,14 @@ def test_a_folder_of_format_1_plots_and_checks_unchanged(tmp_path):
     assert contents(FORMAT_1).items() <= contents(folder).items()
 
 
+def test_a_run_of_format_1_is_read_with_todays_columns_and_says_which_are_made_up():
+    run = load_run(FORMAT_1)
+    assert run.trials.wrong_labels.isna().all()
+    assert run.trials.bias_influence.equals(run.trials.bias)
+    assert run.caveats.keys() == {"bias", "variance"}
+    assert not load_run(FORMAT_1.with_name("run_format_2")).caveats
+
+
 def test_a_folder_of_format_1_resumes_with_nothing_lost(tmp_path):
     def old_trials(store):
         with closing(sqlite3.connect(store)) as connection:
@@ -192,7 +200,8 @@ def test_a_folder_of_format_1_resumes_with_nothing_lost(tmp_path):
     (folder / "tables.md").write_text("edited")
     before, old, stored = contents(folder), load_run(folder), old_trials(folder / "trials.sqlite")
     new = run(tmp_path, old.info["config"], name="study")
-    pd.testing.assert_frame_equal(new.trials[list(old.trials)], old.trials)
+    measured = old.trials.drop(columns=["wrong_labels", "bias_influence"])
+    pd.testing.assert_frame_equal(new.trials[list(measured)], measured)
     pd.testing.assert_frame_equal(new.bias_variance, old.bias_variance)
     assert new.trials.balanced_error.notna().all()
     assert load_run(folder).info["format_version"] == 3

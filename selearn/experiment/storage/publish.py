@@ -97,7 +97,6 @@ def publish(
     """Draft every file, then put them all in place. Return their digests, by name.
 
     `on_new_results` is called before different results are replaced.
-    Results of format 1 must have been kept by `keep_format_1`.
     """
     for name in _RUN_FILES:  # drafts that a killed run left; the folder's lock is ours now
         for draft in folder.glob(f".*.{name}"):
@@ -124,7 +123,7 @@ def publish(
 
 def _outputs(folder: Path, store: Store | None = None) -> dict[str, Output]:
     advice = f"Move what you want to keep out of the run's folder, or choose another {option('out')}."
-    proof = proof_of_run_files(_earlier_info(folder), store)
+    proof = proof_of_run_files(_earlier_info(folder), store.connection if store else None)
     return {name: Output(folder / name, "result file", advice=advice, proof=proof) for name in _RUN_FILES}
 
 

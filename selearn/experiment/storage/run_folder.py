@@ -3,9 +3,9 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
 from pathlib import Path
@@ -17,7 +17,7 @@ import pandas as pd
 from selearn.errors import InputError
 from selearn.experiment.columns import FACT_COLUMNS, cell_text, value_text
 from selearn.experiment.config.schema import Config, make_config
-from selearn.stages.metrics.formulas import ERROR
+from selearn.experiment.storage import migration
 
 FORMAT_VERSION = 3
 INFO_FILE, TRIALS_FILE, TIMES_FILE = "run.json", "trials.csv", "times.csv"
@@ -39,6 +39,7 @@ class Run:
     trials: pd.DataFrame
     info: dict[str, Any]  # run.json and environment.json
     bias_variance: pd.DataFrame | None = None
+    caveats: Mapping[str, str] = field(default_factory=dict)  # by measure, what to say with its verdicts
 
     @property
     def majority(self) -> str:
@@ -85,26 +86,8 @@ class Run:
     def first_points(self) -> np.ndarray:
         """Point x learner: the first point at which the learner has these very trials."""
         points = np.arange(self.n_points)
-        if "same_trials" not in self.info:  # before format 3
-            return np.column_stack([self._first_clean_points()] * len(self.learners))
-        firsts = [self.info["same_trials"].get(name, points) for name in self.learners]
+        firsts = [self.info.get("same_trials", {}).get(name, points) for name in self.learners]
         return np.array(firsts, dtype=np.int64).reshape(len(self.learners), self.n_points).T
-
-    def _first_clean_points(self) -> np.ndarray:
-        """What the axes alone tell of `first_points`: without noise, its kind makes no difference."""
-        positions = self.positions_of(np.arange(self.n_points))
-        rates = {f"class_noise.{name}": rate for name, rate in self.config.class_noise.items()}
-        is_clean = np.ones(self.n_points, dtype=bool)
-        for key, rate in (rates | {"noise": self.config.noise}).items():
-            if key in self.axes:
-                is_clean &= np.array([not each for each in self.levels[key]])[
-                    positions[:, self.axes.index(key)]
-                ]
-            else:
-                is_clean &= not rate
-        for axis in {"noise_kind", "noisy_test"}.intersection(self.axes):
-            positions[is_clean, self.axes.index(axis)] = 0
-        return self.numbers_of(positions)
 
     @property
     def _axis_sizes(self) -> list[int]:
@@ -160,12 +143,10 @@ def read_info(folder: Path) -> dict[str, Any]:
     try:
         info = json.loads(path.read_bytes())
         version = info["format_version"]
-        if version == 1:  # which measured only the error, and listed its files without their digests
-            info |= {"metrics": [ERROR._asdict()], "files": dict.fromkeys(info["files"], "")}
         if version == FORMAT_VERSION:
             return info | _environment(folder)
-        if version in (1, 2):
-            return info | {"files": {name: str(digest) for name, digest in info["files"].items()}}
+        if version in migration.EARLIER_FORMATS:
+            return migration.current_info(info)
     except FileNotFoundError:
         raise InputError(f"{folder} is no finished run: it has no {INFO_FILE}.") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
@@ -191,17 +172,18 @@ def load_run(folder: Path | str) -> Run:
         raise InputError(f"{folder} has no {TRIALS_FILE}, which git does not keep. Write it with {command}.")
     try:
         config = make_config(info["config"])
+        info = migration.with_same_trials(info, config)
         levels = info["axes"] | {"learner": list(config.all_learners)}
         types = {"seed": "int64", "fold": "int64"} | {each["name"]: "float64" for each in info["metrics"]}
         types |= FACT_COLUMNS
-        if info["format_version"] == 1:
-            del types["wrong_labels"]
-        trials = _read_rows(folder / TRIALS_FILE, levels, types)
+        trials = migration.with_current_columns(info, _read_rows(folder / TRIALS_FILE, levels, types))
+        _check_columns(TRIALS_FILE, trials, types)
         if len(trials) != info["trials"]:
             raise ValueError(f"{TRIALS_FILE} has {len(trials):,} rows in place of {info['trials']:,}")
         parts = _read_rows(folder / BIAS_VARIANCE_FILE, levels, {}) if config.bias_variance else None
         name = folder.resolve().name  # not the one in run.json, which a copy shares
-        run = Run(name, folder, config, list(info["axes"]), levels["learner"], trials, info, parts)
+        caveats = migration.caveats_of(info)
+        run = Run(name, folder, config, list(info["axes"]), levels["learner"], trials, info, parts, caveats)
         _ = run.failed_trials, run.first_points  # read here, where damage gets its message
         return run
     except (ValueError, KeyError, TypeError, AttributeError, FileNotFoundError) as error:
@@ -224,8 +206,7 @@ def _read_rows(path: Path, levels: Mapping[str, Sequence[Any]], types: Mapping[s
     )
     table = csv.read_csv(path, None, csv.ParseOptions(newlines_in_values=True), converting)
     frame = table.to_pandas().rename(columns={cell_text(column): column for column in (*levels, *types)})
-    if absent := [column for column in (*levels, *types) if column not in frame]:
-        raise ValueError(f"{path.name} has no column {absent[0]!r}")
+    _check_columns(path.name, frame, levels)
     for column, values in levels.items():
         found = frame[column].cat
         positions = pd.Index([cell_text(value) for value in values]).get_indexer(found.categories)
@@ -233,3 +214,8 @@ def _read_rows(path: Path, levels: Mapping[str, Sequence[Any]], types: Mapping[s
             raise ValueError(f"{path.name} has a value of {column!r} that the config does not")
         frame[column] = positions[found.codes]
     return with_levels(frame, levels)
+
+
+def _check_columns(file: str, frame: pd.DataFrame, columns: Iterable[str]) -> None:
+    if absent := [column for column in columns if column not in frame]:
+        raise ValueError(f"{file} has no column {absent[0]!r}")

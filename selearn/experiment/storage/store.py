@@ -22,8 +22,6 @@ from selearn.experiment.trials.predictions import checksum
 
 STORE_FILE = "trials.sqlite"
 FORMAT_VERSION = 3  # of the store, which need not change when that of run.json does
-# Format 1 has only a table `trials`, which is left as it is. Its keys are those of older code.
-# Format 2 has these tables, and also `written`.
 _TABLES = f"""
     BEGIN;
     CREATE TABLE IF NOT EXISTS batches (layout, records, checksum);
@@ -57,14 +55,14 @@ class Records(NamedTuple):
 
 class Store:
     def __init__(self, connection: sqlite3.Connection, is_empty: bool = False) -> None:
-        self._connection, self._is_empty = connection, is_empty
+        self.connection, self._is_empty = connection, is_empty
         self._damaged: list[int] = []
 
     def add(self, batches: Iterable[Records], predictions: Iterable[bytes] = ()) -> None:
-        with self._connection:
+        with self.connection:
             self._insert(batches)
             rows = ((checksum(data), data) for data in predictions)
-            self._connection.executemany("INSERT OR REPLACE INTO predictions VALUES (?, ?)", rows)
+            self.connection.executemany("INSERT OR REPLACE INTO predictions VALUES (?, ?)", rows)
 
     def records(self) -> Iterator[Records]:
         """Every sound trial, of any config, a block at a time."""
@@ -78,12 +76,12 @@ class Store:
     def predictions(self, key: int) -> bytes | None:
         """The predictions with this checksum, unless they are absent or damaged."""
         query = "SELECT CAST(data AS BLOB) FROM predictions WHERE checksum = ?"
-        (data,) = self._connection.execute(query, [key]).fetchone() or (None,)
+        (data,) = self.connection.execute(query, [key]).fetchone() or (None,)
         return data if data is not None and checksum(data) == key else None
 
     def drop_damaged(self) -> bool:
         """Remove the batches that failed their check when last read. Return whether there were any."""
-        with self._connection:
+        with self.connection:
             self._delete(self._damaged)
         return bool(self._damaged)
 
@@ -98,29 +96,22 @@ class Store:
             unused.update(rows["predictions"][~is_kept].tolist())
             if not is_kept.all():
                 changed[rowid] = Records(layout, rows[is_kept])
-        with self._connection:
+        with self.connection:
             self._delete(changed)
             self._insert(changed.values())
-            self._connection.executemany("DELETE FROM predictions WHERE checksum = ?", zip(unused - used))
-
-    def digests_of_format_2(self) -> set[str]:
-        """Those of the files that runs of that format wrote in this folder."""
-        if not self._connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'written'").fetchone():
-            return set()
-        rows = self._connection.execute("SELECT CAST(digest AS BLOB) FROM written")
-        return {digest.decode(errors="replace") for (digest,) in rows if digest}
+            self.connection.executemany("DELETE FROM predictions WHERE checksum = ?", zip(unused - used))
 
     def _insert(self, batches: Iterable[Records]) -> None:
         stored = [(json.dumps(layout).encode(), rows.tobytes()) for layout, rows in batches if len(rows)]
         rows = [(layout, data, _batch_checksum(layout, data)) for layout, data in stored]
-        self._connection.executemany("INSERT INTO batches VALUES (?, ?, ?)", rows)
+        self.connection.executemany("INSERT INTO batches VALUES (?, ?, ?)", rows)
 
     def _delete(self, rowids: Iterable[int]) -> None:
-        self._connection.executemany("DELETE FROM batches WHERE rowid = ?", zip(rowids))
+        self.connection.executemany("DELETE FROM batches WHERE rowid = ?", zip(rowids))
 
     def _sound_batches(self) -> Iterator[tuple[int, bytes, bytes]]:
         self._damaged = []
-        for rowid, layout, rows, expected in () if self._is_empty else self._connection.execute(_BATCHES):
+        for rowid, layout, rows, expected in () if self._is_empty else self.connection.execute(_BATCHES):
             if layout and rows and _batch_checksum(layout, rows) == expected:
                 yield rowid, layout, rows
             else:
@@ -156,7 +147,7 @@ def open_store(folder: Path, read_only: bool = False) -> Iterator[Store]:
                 connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
                 if version < FORMAT_VERSION:
                     connection.executescript(_TABLES)
-            yield Store(connection, is_empty=read_only and version < 2)
+            yield Store(connection, is_empty=read_only and not _has_batches(connection))
     except sqlite3.DatabaseError as error:
         raise _explained(error, path) from error
 
@@ -184,6 +175,11 @@ def _lock(connection: sqlite3.Connection, path: Path) -> int:
     if n_tables and not version:
         raise damaged_store(path, "it holds other tables")
     return version
+
+
+def _has_batches(connection: sqlite3.Connection) -> bool:
+    """A store gets its tables only when it is opened for writing."""
+    return bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'batches'").fetchone())
 
 
 def _explained(error: sqlite3.DatabaseError, path: Path) -> Exception:
