@@ -4,7 +4,7 @@ CSV files keep plain shares.
 """
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -13,8 +13,6 @@ from selearn.experiment.storage.run_folder import Run
 from selearn.stages.metrics import MetricColumn
 from selearn.stages.metrics.formulas import IMPROVEMENT
 
-if TYPE_CHECKING:
-    from selearn.experiment.storage.run_folder import Run
 
 POINTS = " points"  # of a difference between two percentages
 _SHARE_AXES = ("noise", "train_fraction")
@@ -52,11 +50,11 @@ def percent(share: float) -> str:
     return f"{SHARE.scale * share:.10g}{SHARE.symbol}"
 
 
-def axis_label(run: "Run", axis: str) -> str:
+def axis_label(run: Run, axis: str) -> str:
     return run.config.plot.labels.get(axis, axis)
 
 
-def is_share(run: "Run", axis: str, value: Any) -> bool:
+def is_share(run: Run, axis: str, value: Any) -> bool:
     """Whether this value of an axis is a share of rows."""
     if axis == "train_size":  # a column of floats holds 50.0 where the config says 50
         value = next((level for level in run.levels[axis] if level == value), value)
@@ -69,7 +67,7 @@ def is_share_in_config(axis: str, value: Any) -> bool:
     return (axis in _SHARE_AXES or axis.startswith("class_noise.")) and type(value) in (int, float)
 
 
-def axis_value(run: "Run", axis: str, value: Any) -> str:
+def axis_value(run: Run, axis: str, value: Any) -> str:
     return percent(value) if is_share(run, axis, value) else run.shown(axis, value)
 
 

@@ -12,7 +12,6 @@ from matplotlib.ticker import MaxNLocator
 
 from selearn import __version__
 from selearn.analysis.performance import TOP_SHARE, Performance
-from selearn.analysis.ranking import Curve
 from selearn.data.reading import Reading
 from selearn.data.table import Table
 from selearn.models.rules import RuleSet
@@ -21,23 +20,30 @@ from selearn.report.pages.templates import render
 from selearn.report.tables.model_tables import model_tables, recurrence_table
 from selearn.report.tables.performance_tables import headline, performance_tables, remarks
 from selearn.report.tables.reading_summary import reading_lines
+from selearn.stages.metrics.ranking import Curve
 
 MOST_CURVES = 6
 SIZE = 240  # of the square that the curves lie in
 _OWN = "A dot marks the model's own predictions."
-_ROC = "ROC", f"The dashed line is chance. {_OWN}", "false positive rate", "recall"
-_PRECISION = (
-    "Precision and recall",
-    f"By chance, precision is the class's share. {_OWN}",
-    "recall",
-    "precision",
+_NO_LINE = np.empty(0), np.empty(0)
+
+
+class _Wording(NamedTuple):
+    title: str
+    caption: str
+    x_label: str
+    y_label: str
+
+
+_ROC = _Wording("ROC", f"The dashed line is chance. {_OWN}", "false positive rate", "recall")
+_PRECISION = _Wording(
+    "Precision and recall", f"By chance, precision is the class's share. {_OWN}", "recall", "precision"
 )
-_CALIBRATION = "Calibration", "On the dashed line, probabilities are right.", "probability", "observed rate"
-_LIFT = (
-    "Lift",
-    "The dashed line is chance. A dot marks the top tenth.",
-    "share of rows, likeliest first",
-    "lift",
+_CALIBRATION = _Wording(
+    "Calibration", "On the dashed line, probabilities are right.", "probability", "observed rate"
+)
+_LIFT = _Wording(
+    "Lift", "The dashed line is chance. A dot marks the top tenth.", "share of rows, likeliest first", "lift"
 )
 
 
@@ -103,35 +109,40 @@ def plots(scores: Performance) -> list[Plot]:
     calibration = [ranking.calibration_curve() for ranking in rankings]
     lifts = [ranking.lift_curve() for ranking in rankings]
     likeliest = min(1.0, max(np.max(curve) for curve in calibration) * 1.05)
-    level = lambda height: (np.array([0, 1]), np.array([height, height]))
-    diagonal = lambda end: (np.array([0, end]), np.array([0, end]))
-    no_line = np.empty(0), np.empty(0)
     return [
         _plot(
             _ROC,
             [ranking.roc_curve() for ranking in rankings],
-            diagonal(1),
+            _diagonal(1),
             [(false_alarms[[at]], recall[[at]]) for at in range(len(labels))],
         ),
         _plot(
             _PRECISION,
             [ranking.precision_recall_curve() for ranking in rankings],
-            level(rankings[0].base_rate) if len(labels) == 1 else no_line,
-            [(recall[[at]], precision[[at]]) if is_predicted[at] else no_line for at in range(len(labels))],
+            _level(rankings[0].base_rate) if len(labels) == 1 else _NO_LINE,
+            [(recall[[at]], precision[[at]]) if is_predicted[at] else _NO_LINE for at in range(len(labels))],
         ),
-        _plot(_CALIBRATION, calibration, diagonal(likeliest), calibration, (likeliest, likeliest)),
+        _plot(_CALIBRATION, calibration, _diagonal(likeliest), calibration, (likeliest, likeliest)),
         _plot(
             _LIFT,
             lifts,
-            level(1),
+            _level(1),
             [(np.array([TOP_SHARE]), np.array([ranking.lift(TOP_SHARE)])) for ranking in rankings],
             (1, max(lift.max() for _, lift in lifts) * 1.05),
         ),
     ]
 
 
+def _level(height: float) -> Curve:
+    return np.array([0, 1]), np.array([height, height])
+
+
+def _diagonal(end: float) -> Curve:
+    return np.array([0, end]), np.array([0, end])
+
+
 def _plot(
-    texts: tuple[str, str, str, str],
+    wording: _Wording,
     curves: list[Curve],
     reference: Curve,
     dots: list[Curve],
@@ -147,7 +158,7 @@ def _plot(
         return " ".join(f"{x},{y}" for x, y in placed(curve))
 
     return Plot(
-        *texts,
+        *wording,
         [(round(tick / x_ticks[-1] * SIZE, 1), f"{tick:g}") for tick in x_ticks],
         [(round(SIZE - tick / y_ticks[-1] * SIZE, 1), f"{tick:g}") for tick in y_ticks],
         list(map(points, curves)),

@@ -9,7 +9,7 @@ import pandas as pd
 from selearn.analysis.analyse import Analysis
 from selearn.analysis.measures import column_of
 from selearn.analysis.standings import PROBABILITIES
-from selearn.experiment.storage.results import Run
+from selearn.experiment.storage.run_folder import Run
 from selearn.report.notes import left_out_note, too_few_note
 from selearn.report.tables.run_tables import label_columns
 from selearn.report.tables.text_table import TextTable
@@ -61,7 +61,7 @@ def pair_tables(run: Run, analysis: Analysis) -> Iterator[TextTable]:
 def _against(pairs: pd.DataFrame, rival: np.ndarray) -> pd.DataFrame:
     """The pairs that hold their row's `rival`, turned round where that is the learner."""
     turned = pairs[pairs["learner"] == rival].rename(
-        columns=_OPPOSITES | {b: a for a, b in _OPPOSITES.items()}
+        columns=_OPPOSITES | {other: one for one, other in _OPPOSITES.items()}
     )
     turned = turned.assign(improvement=-turned["improvement"])
     return pd.concat([pairs[pairs["rival"] == rival], turned]).sort_index()
