@@ -28,7 +28,7 @@ class Flag:
     metavar: str | None = None
     names: tuple[str, ...] = ()  # if not the key with hyphens
     limits: tuple[int, int] | None = None  # of a whole number
-    repeated: bool = False  # an option whose type is a Sequence always is
+    repeated: bool | None = None  # by default, if its type is a Sequence
     parse: Callable[[Any], Any] | None = None  # from the text, or from all the texts if it is repeated
 
 
@@ -36,9 +36,14 @@ class Declared(NamedTuple):
     key: str
     annotation: Any
     default: Any
-    help: str  # with the default, if that is worth saying
+    help: str
+    unset: str  # the default in words, or "" if there is nothing to say
     heading: str
     flag: Flag | None
+
+    @property
+    def default_note(self) -> str:
+        return f"  [default: {self.unset}]" if self.unset else ""
 
 
 def declare(
@@ -50,9 +55,13 @@ def declare(
     unset: what happens if the option is not given, where the default value does not show that.
     heading: of the help, if not the group's `HEADING`.
     """
-    if unset or not (default is None or default is False or default == ()):
-        help = f"{help}  [default: {unset or default}]"
-    return field(default=default, metadata={"doc": help, "flag": flag, "heading": heading})
+    if not (unset or default is None or default is False or default == ()):
+        unset = str(default)
+    return field(default=default, metadata={"doc": help, "unset": unset, "flag": flag, "heading": heading})
+
+
+def flag_name(key: str) -> str:
+    return f"--{key.replace('_', '-')}"
 
 
 def nested(only: Collection[str]) -> Any:
@@ -63,10 +72,10 @@ def nested(only: Collection[str]) -> Any:
 def declared(group: Any) -> Iterator[Declared]:
     """The options of a group, and of the groups in it."""
     for each in fields(group):
-        if "doc" in each.metadata:
-            heading = each.metadata["heading"] or getattr(group, "HEADING", GENERAL)
+        if "doc" in (about := each.metadata):
+            heading = about["heading"] or getattr(group, "HEADING", GENERAL)
             yield Declared(
-                each.name, each.type, each.default, each.metadata["doc"], heading, each.metadata["flag"]
+                each.name, each.type, each.default, about["doc"], about["unset"], heading, about["flag"]
             )
         else:
             only = each.metadata.get("only")
@@ -116,6 +125,7 @@ def takes(group: type) -> Callable[[Callable[..., Result]], Callable[..., Result
 def _help_sections(group: type) -> list[str]:
     sections: dict[str, list[str]] = {}
     for each in declared(group):
-        line = fill(f"{each.key}: {each.help}", 100, initial_indent=" " * 4, subsequent_indent=" " * 8)
+        text = f"{each.key}: {each.help}{each.default_note}"
+        line = fill(text, 100, initial_indent=" " * 4, subsequent_indent=" " * 8)
         sections.setdefault(each.heading, [f"{each.heading}:"]).append(line)
     return ["\n".join(lines) for lines in sections.values()]

@@ -1,1 +1,1 @@
-"""One file per job, for the commands and for Python."""
+"""The public functions, for the commands and for Python. `options` declares what they take."""

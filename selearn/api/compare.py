@@ -2,22 +2,22 @@
 
 import json
 import re
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
-from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from selearn.api.outputs import check_outputs
+from selearn.api.arguments import check_outputs
+from selearn.api.options import CompareOptions, StudyOptions
 from selearn.api.results import Results
-from selearn.api.run import Session, TrialsFailed, prepare
+from selearn.api.run import Session, TrialsFailed, prepare, run_arguments
 from selearn.data.files import Output
 from selearn.data.reading import ReadOptions, read_table
-from selearn.errors import InputError, suggest
+from selearn.errors import InputError, option, suggest
 from selearn.experiment.config.text import parse_yaml
 from selearn.experiment.storage.migration import is_marked_config
 from selearn.learners.registry import LEARNERS as KINDS
+from selearn.options import FilePath, takes
 
 LEARNERS = {
     "tree": "tree",
@@ -37,65 +37,39 @@ class Comparison(NamedTuple):
     report: Path
 
 
+@takes(CompareOptions)
 def compare(
-    data: str | PathLike[str],
-    target: str | int,
-    out: str | PathLike[str] = "results",
-    *,
-    noise: Sequence[float] = (0, 0.2, 0.4),
-    noise_kinds: str | Sequence[str] = (),
-    metrics: str | Sequence[str] = (),
-    learners: str | Sequence[str] = (),
-    folds: int | None = None,
-    seeds: int | None = None,
-    name: str | None = None,
-    jobs: int | None = None,
-    progress: bool = True,
-    **reading: Any,
+    data: FilePath, target: str | int, out: FilePath = "results", *, options: CompareOptions
 ) -> Comparison:
-    """Write the config `out/NAME.yaml`, run it into `out/NAME`, and draw its figures and report.
-
-    learners: further ones, each a kind, an importable class or `file.py:name`.
-    folds, seeds: by default 5 each, and less work on a large table.
-    name: by default the data file's. `reading` holds the options of `read_table`.
-    """
+    """Write the config `out/NAME.yaml`, run it into `out/NAME`, and draw its figures and report."""
     from selearn.api.plot import plot
 
     path, out = Path(data).expanduser(), Path(out).expanduser()
-    unset = vars(ReadOptions())
-    options = {key: value for key, value in vars(ReadOptions(**reading)).items() if value != unset[key]}
-    problem = {"kind": "table", "path": str(path.absolute()), "target": target, **options}
-    further = dict(map(_learner, _references(learners)))
+    usual = vars(ReadOptions())
+    reading = {key: value for key, value in vars(options.reading).items() if value != usual[key]}
+    problem = {"kind": "table", "path": str(path.absolute()), "target": target, **reading}
+    further = dict(map(_learner, _references(options.study.learners)))
     n_rows = len(read_table(path, target, **reading).labels)
-    values: dict[str, Any] = {
-        "title": f"Label noise on {path.name}",
-        "problem": problem,
-        "noise": [float(rate) for rate in noise],
-        "noise_kind": _references(noise_kinds),
-        "metrics": list(dict.fromkeys([*_references(metrics), "error", "balanced_error"])),
-        **_protocol(n_rows, folds, seeds),
-        "learners": _usual_learners(n_rows) | further,
-    }
-    if len(values["noise_kind"]) == 1:
-        values["noise_kind"] = values["noise_kind"][0]
-    text = _config_text(values)
+    text = _config_text(_config(problem, n_rows, further, options.study))
 
-    name = name or next(each for each in _names(path) if _is_free(out / each, problem))
-    session, config = Session(jobs, progress=progress), out / f"{name}.yaml"
+    name = options.name or next(each for each in _names(path) if _is_free(out / each, problem))
+    session, config = Session(options.jobs, progress=options.progress), out / f"{name}.yaml"
     advice = (
-        f"If it was edited, run it with `selearn run {shlex.quote(str(config))} "
-        f"--out {shlex.quote(str(out))}`, or pass --name to compare under another name."
+        f"If it was edited, run it with `selearn run {run_arguments(config, out=out)}`, "
+        f"or pass {option('name')} to compare under another name."
     )
     config_file = Output(config, "config", advice=advice, proof=is_marked_config)
     config_file.check()
     if path.resolve().is_relative_to((out / name).resolve()):
-        raise InputError(f"{path} lies in {out / name}, where the run would write. Pass --name or --out.")
-    experiment = prepare(parse_yaml(text), out, (), name, names_flags=True)
+        raise InputError(
+            f"{path} lies in {out / name}, where the run would write. Pass {option('name')} or {option('out')}."
+        )
+    experiment = prepare(parse_yaml(text), out, (), name, keeps_wording=True)
     out.mkdir(parents=True, exist_ok=True)
-    check_outputs({"--out": config}, [path])
+    check_outputs({"out": config}, [path])
     config_file.write(text.encode())
     try:
-        results = session.run(experiment._replace(source=shlex.quote(str(config))))
+        results = session.run(experiment._replace(source=run_arguments(config)))
     except TrialsFailed as failure:
         if failure.results is None:
             raise
@@ -103,6 +77,21 @@ def compare(
             f"{failure}\nThe report is {plot(failure.results.folder)}.", failure.results
         ) from None
     return Comparison(results, config, plot(results.folder))
+
+
+def _config(
+    problem: Mapping[str, Any], n_rows: int, further_learners: dict[str, Any], study: StudyOptions
+) -> dict[str, Any]:
+    noise_kinds = _references(study.noise_kinds)
+    return {
+        "title": f"Label noise on {Path(problem['path']).name}",
+        "problem": problem,
+        "noise": [float(rate) for rate in study.noise],
+        "noise_kind": noise_kinds[0] if len(noise_kinds) == 1 else noise_kinds,
+        "metrics": list(dict.fromkeys([*_references(study.metrics), "error", "balanced_error"])),
+        **_protocol(n_rows, study.folds, study.seeds),
+        "learners": _usual_learners(n_rows) | further_learners,
+    }
 
 
 def _references(given: str | Sequence[str]) -> list[str]:
@@ -120,16 +109,16 @@ def _references(given: str | Sequence[str]) -> list[str]:
 
 def _learner(reference: str) -> tuple[str, dict[str, str]]:
     if reference in KINDS:
-        return next((label for label, kind in LEARNERS.items() if kind == reference), reference), {
-            "kind": reference
-        }
+        label = next((label for label, kind in LEARNERS.items() if kind == reference), reference)
+        return label, {"kind": reference}
     if "." not in reference:
         word = reference.lower()
         known = [name for name in _LIBRARIES if len(word) > 2 and word in name.lower()]
         fix = f"Did you mean {known[0]!r}?" if len(known) == 1 else suggest(reference, KINDS)
         raise InputError(
-            f"--learner: there is no learner {reference!r}. {fix} "
-            "Another library's classifier is named as package.Class, and your own as file.py:Class."
+            f"there is no learner {reference!r}. {fix} "
+            "Another library's classifier is named as package.Class, and your own as file.py:Class.",
+            "learners",
         )
     return re.split("[.:]", reference)[-1], {"estimator": reference}
 

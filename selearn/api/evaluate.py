@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from selearn.analysis.performance import Answers, Performance
-from selearn.api.given_model import model_file_of, rows_for, with_target
-from selearn.api.threshold import Decision
+from selearn.api.arguments import chosen_point, chosen_positive, model_file_of, rows_for, with_target
+from selearn.api.options import EvaluateOptions
 from selearn.api.validation import blocks, class_shares
 from selearn.data.fingerprint import overlap
 from selearn.data.held_out import HeldOut, read_held_out
-from selearn.data.reading import ReadOptions
 from selearn.data.text import printable
-from selearn.errors import InputError
+from selearn.errors import InputError, option
 from selearn.models.operating_point import OperatingPoint
 from selearn.models.storage.model_file import ModelFile
+from selearn.options import takes
 from selearn.report.tables.performance_tables import performance_text
 
 
@@ -31,35 +31,24 @@ class Scores(Performance):
         return performance_html(self)
 
 
-def evaluate(
-    model: Any,
-    data: Any,
-    target: Any = None,
-    *,
-    positive: Any = None,
-    threshold: float | None = None,
-    miss_cost: float | None = None,
-    **options: Any,
-) -> Scores:
-    """Score a model on a labelled file or data frame.
+@takes(EvaluateOptions)
+def evaluate(model: Any, data: Any, target: Any = None, *, options: EvaluateOptions) -> Scores:
+    """Score a model on a labelled file or data frame, by default at its own threshold.
 
     model: a model file or card, the result of `fit`, or one of selearn's fitted classifiers.
     target: the class column, if not the one of training; or, beside a frame or array, the labels themselves.
-    threshold, miss_cost: in place of the model's own operating point.
-    `options` are `weight`, and those of `read_table` that say how the file is written.
     """
-    decision, file = Decision(positive, threshold, miss_cost), model_file_of(model)
-    schema, data, read_options = file.model.schema, rows_for(file, data), ReadOptions(**options)
-    data, target = with_target(data, target)
+    file, decision, weight = model_file_of(model), options.decision, options.reading.weight
+    schema = file.model.schema
+    data, target = with_target(rows_for(file, data), target)
     if (target := file.conventions.target if target is None else target) is None:
-        raise InputError("The model does not know its class column. Name it with `target`.")
-    rows = read_held_out(data, schema, replace(file.conventions, target=str(target)), read_options)
-    if read_options.weight is not None and rows.table.weights is None:
-        raise InputError(f"`weight`: there is no column {read_options.weight!r}.")
-    shares = class_shares(rows.table.labels, rows.table.weights, len(schema.classes))
-    label = decision.positive_class(schema.classes, file.positive)
-    point = decision.operating_point(label, file.operating_point)
-    return score(file, rows, shares, label, point, miss_cost)
+        raise InputError(f"The model does not know its class column. Name it with {option('target')}.")
+    rows = read_held_out(data, schema, replace(file.conventions, target=str(target)), options.reading)
+    if weight is not None and rows.table.weights is None:
+        raise InputError(f"there is no column {weight!r}.", "weight")
+    positive = chosen_positive(decision, schema.classes, file.positive)
+    point = chosen_point(decision, positive, file.operating_point)
+    return score(file, rows, class_shares(rows.table), positive, point, decision.miss_cost)
 
 
 def score(

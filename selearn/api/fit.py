@@ -1,203 +1,301 @@
 """Fitting one learner to a user's table, and measuring it on rows that it never saw."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
-from selearn.analysis.performance import Method
-from selearn.api.evaluate import HeldOut, Scores, read_held_out, score
-from selearn.api.fit_files import FitFiles
-from selearn.api.fit_settings import (
-    asks_for_card,
-    card_rules,
-    checked_settings,
-    monotonic_constraints,
-    setting_values,
+from selearn.api.arguments import chosen_point, chosen_positive, model_file_of, with_target
+from selearn.api.evaluate import Scores, score
+from selearn.api.fitted import FitFiles, Fitted
+from selearn.api.options import Decision, FitOptions
+from selearn.api.validation import (
+    Extras,
+    Validation,
+    cases_to_split,
+    class_shares,
+    deal_folds,
+    fit_and_validate,
+    fold_count,
 )
-from selearn.api.fitted import Fitted
-from selearn.api.folds import cases_to_split, plan_folds
-from selearn.api.given_model import FilePath, model_file_of, paths_among, with_target
-from selearn.api.threshold import Decision
-from selearn.api.validation import class_shares, fit_and_validate
 from selearn.data.fingerprint import UNRECORDED, Overlap, fingerprint, overlap
 from selearn.data.groups import group_remarks, row_groups
+from selearn.data.held_out import HeldOut, read_held_out
 from selearn.data.leakage import leakage_remarks
 from selearn.data.reading import Reading, ReadOptions, read_frame, read_table
+from selearn.data.schema import Schema
 from selearn.data.table import Table, TableSize
 from selearn.data.weights import in_observations
-from selearn.errors import InputError
+from selearn.errors import InputError, option, suggest
+from selearn.experiment.config.text import parse_overrides, with_overrides
 from selearn.experiment.execution.progress import progress_bar
 from selearn.learners.positive_class import positive_class
-from selearn.learners.registry import make_settings, models_noise
+from selearn.learners.registry import LEARNERS, make_settings, models_noise, setting_names
+from selearn.learners.settings import Settings
+from selearn.models.base import Model
 from selearn.models.operating_point import OperatingPoint
 from selearn.models.storage.model_file import ModelFile
+from selearn.options import FilePath, takes
+from selearn.stages.splits import Folds
 
-_FOLDS = 5
+if TYPE_CHECKING:
+    from selearn.learners.label_noise.review import LabelReview
+
+_OPTION_KEYS = {"monotonic_cst": "monotonic", "start_rules": "from_card"}  # of the settings named otherwise
+_DIRECTIONS = {"up": 1, "down": -1, 1: 1, -1: -1}
 _COUNTS_NOTE = "The weights are taken as counts of {:,} observations, which are shared among the folds."
 _KNOWN_GROUPS_NOTE = "In the split by time, however, a group's earlier rows may train for its later ones."
 
 
-def fit(
-    data: Any,
-    target: Any,
-    out: FilePath | None = None,
-    *,
-    learner: str = "se_tree_cv",
-    set: Mapping[str, Any] | Iterable[str] = (),
-    max_rules: int | None = None,
-    max_conditions: int | None = None,
-    min_support: float | None = None,
-    monotonic: Mapping[str, Any] | None = None,
-    from_card: Any = None,
-    label_noise: Any = None,
-    positive: Any = None,
-    threshold: float | None = None,
-    miss_cost: float | None = None,
-    folds: int | None = None,
-    test: Any = None,
-    known_groups: bool = False,
-    seed: int = 0,
-    suspects: FilePath | None = None,
-    report: FilePath | None = None,
-    overwrite: bool = False,
-    jobs: int | None = None,
-    progress: bool = False,
-    on_read: Callable[[Reading], None] | None = None,
-    **options: Any,
-) -> Fitted:
+@dataclass(frozen=True)
+class _Learner:
+    kind: str
+    values: dict[str, Any]  # the settings that were given, as the model file records them
+    card: ModelFile | None  # to start from
+
+    @property
+    def settings(self) -> Settings:
+        return make_settings(self.kind, self.values)
+
+    @property
+    def has_start_rules(self) -> bool:
+        return self.card is not None or bool(self.values.get("start_rules"))
+
+
+class _Training(NamedTuple):
+    data: Any  # the path, or the data frame with its class column
+    reading: Reading
+    table: Table  # as it was read
+    rows: Table  # to learn from: weighed in observations, and written out if folds must split counts
+    groups: np.ndarray | None  # of `rows`
+    size: TableSize
+
+
+class _Goal(NamedTuple):
+    """With two classes, the one that is looked for and when it is predicted."""
+
+    positive: int | None
+    point: OperatingPoint | None
+
+
+@takes(FitOptions)
+def fit(data: Any, target: Any, out: FilePath | None = None, *, options: FitOptions) -> Fitted:
     """Learn from a file or data frame, and save the model if `out` is given. See docs/tables.md.
 
-    target: the class column; or, beside a data frame, the labels themselves.
-    set: the learner's settings, as {"max_depth": 3} or ["max_depth=3"].
-    monotonic: by column, "up" or "down": how the positive class's probability may change as it grows.
-    threshold, miss_cost: the operating point of a model of two classes; by default that of `from_card`.
-    folds: of the validation, or 0 for none. By default 5, unless `test` makes them needless.
-    test: a labelled file or data frame to score the model on.
-    suspects, report: a CSV file of the rows with doubtful labels, and an HTML page.
-    overwrite: replace files even if selearn did not write them.
-    `options` are those of `read_table`. With `time`, each fold is tested on later rows than it learns from.
+    `target` is the class column; or, beside a data frame, the labels themselves. `set` and `monotonic` take
+    mappings, such as {"max_depth": 3} and {"age": "up"}, and `test` may be a data frame.
     """
-    decision, read_options = Decision(positive, threshold, miss_cost), ReadOptions(**options)
-    card = None if from_card is None else model_file_of(from_card)
-    named = {
-        "max_rules": max_rules,
-        "max_conditions": max_conditions,
-        "min_support": min_support,
-        "monotonic_cst": {} if monotonic else None,  # filled in once the positive class is known
-        "start_rules": card and card_rules(card),
-        "label_noise": label_noise,
-    }
-    values = setting_values(learner, named, set, seed)
-    settings = checked_settings(learner, values, named)
-    by_time = read_options.time is not None
-    folds = _fold_count(folds, by_time, known_groups, bool(suspects), test is not None and not report)
-    files = FitFiles([out, suspects, report], paths_among(data, test, from_card), overwrite)
+    # All that can be refused is refused before the work starts.
+    learner = _asked_learner(options)
+    n_folds = fold_count(options)
+    files = FitFiles(out, data, options)
+    training = _read_training(data, target, learner, options)
+    goal = _goal(training.table, learner, options.decision)
+    learner = _aimed(learner, training.table.schema, goal, options.model.monotonic)
+    training, folds = _split(training, n_folds, options)
+    held_out = _read_test(training, options)
+    if options.on_read is not None:
+        options.on_read(training.reading)
 
-    data, target = with_target(data, target)
-    reading = (read_table if isinstance(data, str | PathLike) else read_frame)(data, target, **options)
-    table, groups = _encoded(reading, getattr(settings, "categorical_features", None))
-    if table.trusted is not None and not (suspects or models_noise(settings, table)):
-        raise InputError(
-            f"`trusted` is for the learner se_tree_cv, or for `suspects`. {learner} has no use for it."
-        )
-    reading.report.notes += [_KNOWN_GROUPS_NOTE] * known_groups
-    classes = table.schema.classes
-    shares = class_shares(table.labels, table.weights, len(classes))
-    if positive is None and (inherited := values.get("positive", _positive_of(card))) is not None:
-        decision = Decision(inherited, threshold, miss_cost)
-    label = decision.positive_class(classes, positive_class(table))
-    point = decision.operating_point(label, _point_of(card, classes, label))
-    if label is not None and asks_for_card(values):  # so that every fold takes the same
-        values["positive"] = classes[label]
-    if monotonic:
-        values["monotonic_cst"] = monotonic_constraints(monotonic, table.schema, label)
-    rows = in_observations(table)
-    size = cast(TableSize, rows.size)
-    if folds and not by_time and (cases := cases_to_split(rows)) is not None:
-        if suspects:
-            raise InputError("`suspects` needs a row for each observation, but this is a table of counts.")
-        rows, groups = cases, row_groups(cases)
-        reading.report.notes.append(_COUNTS_NOTE.format(size.observations))
-    plan = plan_folds(rows, None if known_groups else groups, reading.times, folds, seed) if folds else None
-    if plan is None and suspects:
-        raise InputError("`folds`: one row is too few to hold any out. Pass `folds=0`, without `suspects`.")
-    held_out = None if test is None else _read_test(test, reading, table, read_options)
-    if on_read is not None:
-        on_read(reading)
-
-    is_alone = plan is None and getattr(settings, "n_jobs", 1) is None  # otherwise folds keep the cores busy
-    settings = make_settings(learner, values | ({"n_jobs": jobs or -1} if is_alone else {}))
-    has_start_rules = card is not None or bool(values.get("start_rules"))
-    is_reviewed = not by_time and bool(suspects or models_noise(settings, table))
-    n_fits = 1 if plan is None else int(plan.of_rows.max()) + 2
-    with progress_bar(f"Fitting {learner}", 0, n_fits, progress) as advance:
-        model, validation = fit_and_validate(
-            rows,
-            settings,
-            plan.of_rows if plan else None,
-            jobs,
-            bool(suspects),
-            advance,
-            training_rows=plan.training_rows if plan else None,
-            point=point,
-            with_probabilities=is_reviewed,
-            with_rules=bool(report) and not has_start_rules,  # those recur in every fold by force
-        )
-    inherited_rows = () if not has_start_rules else UNRECORDED if card is None else card.training_rows
-    training_rows = tuple(dict.fromkeys([*inherited_rows, fingerprint(table)]))
-    record = {"kind": learner, "settings": values, "table_size": size._asdict()}
-    file = ModelFile(model, record, True, reading.conventions, point, label, training_rows)
-    seen = _overlap_with(card, data, reading, read_options) if plan and has_start_rules else "none"
-    out_of_fold = tested = review = None
+    model, validation = _learn(training, learner, folds, goal, options)
+    file = _model_file(model, training, learner, goal)
+    out_of_fold = review = tested = None
     if validation is not None:
-        method: Method = "time" if by_time else "folds"
-        out_of_fold = Scores(
-            validation.answers, classes, method, label, rows.weights, groups, miss_cost, overlap=seen
-        )
-    if validation is not None and validation.probabilities is not None:
-        from selearn.learners.label_noise.review import out_of_fold_probabilities, review_labels
-
-        probabilities = validation.probabilities
-        if seen != "none":  # rules that were learned from these labels would vouch for them
-            probabilities = out_of_fold_probabilities(rows, seed, jobs)
-        review = review_labels(rows, probabilities, getattr(settings, "label_noise", None))
+        out_of_fold = _out_of_fold_scores(validation, training, learner, goal, options)
+        review = _review(validation, out_of_fold.overlap, training.rows, learner, options)
     if held_out is not None:
-        tested = score(file, held_out, shares, label, point, miss_cost)
-    fitted = Fitted(file, reading, out_of_fold, tested, review)
-    files.write(fitted, data, table, validation)
+        shares = class_shares(training.table)
+        tested = score(file, held_out, shares, goal.positive, goal.point, options.decision.miss_cost)
+    fitted = Fitted(file, training.reading, out_of_fold, tested, review)
+    files.write(fitted, training.data, training.table, validation)
     return fitted
 
 
-def _fold_count(folds: int | None, by_time: bool, known_groups: bool, suspects: bool, needless: bool) -> int:
-    if by_time and suspects:
-        raise InputError(
-            "`suspects` needs every row held out once, but `time` never tests the earliest rows."
-        )
-    if known_groups and not by_time:
-        raise InputError("`known_groups` is for validation by `time`.")
-    are_needed = suspects or by_time
-    if folds is None:
-        return 0 if needless and not are_needed else _FOLDS
-    least = 1 if by_time else 2
-    if not isinstance(folds, int | np.integer) or (folds < least and (folds or are_needed)):
-        raise InputError(
-            f"`folds`: got {folds}; give {least} or more{'' if are_needed else ', or 0 for none'}."
-        )
-    return folds
+def _asked_learner(options: FitOptions) -> _Learner:
+    """An error names the option that the value came by."""
+    kind, scorecard = options.model.learner, options.scorecard
+    card = None if scorecard.from_card is None else model_file_of(scorecard.from_card)
+    of_options = {  # the settings that have options of their own
+        "max_rules": scorecard.max_rules,
+        "max_conditions": scorecard.max_conditions,
+        "min_support": scorecard.min_support,
+        "monotonic_cst": {} if options.model.monotonic else None,  # filled in once the classes are known
+        "start_rules": None if card is None else [rule.spelled() for rule in card.model.as_rules()],
+        "label_noise": options.wrong_labels.label_noise,
+    }
+    given = {name: value for name, value in of_options.items() if value is not None}
+    if kind not in LEARNERS:
+        raise InputError(f"there is no learner {kind!r}. {suggest(kind, LEARNERS)}", "learner")
+    for name in given:
+        if name not in setting_names(kind):
+            able = " or ".join(other for other in LEARNERS if name in setting_names(other))
+            raise InputError(
+                f"{option(_OPTION_KEYS.get(name, name))} is for the learner {able}, not for {kind}."
+            )
+    seeded = {"random_state": options.model.seed} if "random_state" in setting_names(kind) else {}
+    values = with_overrides(given | seeded, parse_overrides(options.model.set))
+    try:
+        make_settings(kind, values)
+    except InputError as error:
+        if error.key is not None and error.key in given:
+            raise InputError(error.reason, _OPTION_KEYS.get(error.key, error.key)) from None
+        raise InputError(f"{option('set')} {error}") from None
+    return _Learner(kind, values, card)
 
 
-def _encoded(reading: Reading, categorical_features: Any) -> tuple[Table, np.ndarray | None]:
-    """The table and its groups. The reading's report learns what was found on the way."""
-    table = reading.table(categorical_features)
+def _read_training(data: Any, target: Any, learner: _Learner, options: FitOptions) -> _Training:
+    """The reading's report learns what is found on the way."""
+    data, target = with_target(data, target)
+    read = read_table if isinstance(data, str | PathLike) else read_frame
+    reading = read(data, target, **vars(options.reading))
+    table = reading.table(getattr(learner.settings, "categorical_features", None))
+    if table.trusted is not None and not _reviews_labels(table, learner, options):
+        raise InputError(
+            f"{option('trusted')} is for the learner se_tree_cv, or for {option('suspects')}. "
+            f"{learner.kind} has no use for it."
+        )
     for column in table.schema.columns:
         if column.categories is not None:  # perhaps by the setting
             reading.report.kinds[column.name] = "categorical"
-    groups = row_groups(table)
-    reading.report.notes += [*group_remarks(table, groups), *leakage_remarks(table, groups)]
-    return table, groups
+    rows = in_observations(table)
+    groups = row_groups(rows)
+    reading.report.notes += [*group_remarks(rows, groups), *leakage_remarks(table, groups)]
+    if options.validation.known_groups:
+        reading.report.notes.append(_KNOWN_GROUPS_NOTE)
+    return _Training(data, reading, table, rows, groups, cast(TableSize, rows.size))
+
+
+def _reviews_labels(table: Table, learner: _Learner, options: FitOptions) -> bool:
+    return bool(options.wrong_labels.suspects) or models_noise(learner.settings, table)
+
+
+def _goal(table: Table, learner: _Learner, decision: Decision) -> _Goal:
+    """What the options do not say is taken from the settings, then the card, then the rows."""
+    classes = table.schema.classes
+    if decision.positive is None:
+        decision = replace(decision, positive=learner.values.get("positive", _positive_of(learner.card)))
+    positive = chosen_positive(decision, classes, positive_class(table))
+    return _Goal(positive, chosen_point(decision, positive, _point_of(learner.card, classes, positive)))
+
+
+def _aimed(learner: _Learner, schema: Schema, goal: _Goal, directions: Mapping[str, Any] | None) -> _Learner:
+    """The learner with the settings that depend on the positive class."""
+    values = dict(learner.values)
+    is_card = any(values.get(name) is not None for name in ("max_rules", "max_conditions", "start_rules"))
+    if is_card and goal.positive is not None:  # so that every fold takes the same
+        values["positive"] = schema.classes[goal.positive]
+    if directions:
+        values["monotonic_cst"] = _monotonic_constraints(directions, schema, goal.positive)
+    return replace(learner, values=values)
+
+
+def _monotonic_constraints(
+    directions: Mapping[str, Any], schema: Schema, positive: int | None
+) -> dict[str, int]:
+    """Directions are given for the positive class, but learners take them for the second one."""
+    if positive is None:
+        raise InputError(
+            f"{option('monotonic')} needs two classes, but the target has {len(schema.classes):,}."
+        )
+    for name, direction in directions.items():
+        if name not in schema.names:
+            raise InputError(f"the model has no column {name!r}. {suggest(name, schema.names)}", "monotonic")
+        if direction not in _DIRECTIONS:
+            raise InputError(f"got {direction!r} for {name!r}; give up or down.", "monotonic")
+    return {name: _DIRECTIONS[direction] * (1 if positive else -1) for name, direction in directions.items()}
+
+
+def _split(training: _Training, n_folds: int, options: FitOptions) -> tuple[_Training, Folds | None]:
+    """The folds, and the rows that they refer to."""
+    if not n_folds:
+        return training, None
+    suspects, times = options.wrong_labels.suspects, training.reading.times
+    if times is None and (cases := cases_to_split(training.rows)) is not None:
+        if suspects:
+            raise InputError(
+                f"{option('suspects')} needs a row for each observation, but this is a table of counts."
+            )
+        training = training._replace(rows=cases, groups=row_groups(cases))
+        training.reading.report.notes.append(_COUNTS_NOTE.format(training.size.observations))
+    groups = None if options.validation.known_groups else training.groups
+    folds = deal_folds(training.rows, groups, times, n_folds, options.model.seed)
+    if folds is None and suspects:
+        raise InputError(
+            f"one row is too few to hold any out. Pass {option('folds', 0)}, without {option('suspects')}.",
+            "folds",
+        )
+    return training, folds
+
+
+def _read_test(training: _Training, options: FitOptions) -> HeldOut | None:
+    if (test := options.validation.test) is None:
+        return None
+    table, conventions = training.table, training.reading.conventions
+    try:
+        return read_held_out(test, table.schema, conventions, options.reading, table)
+    except InputError as error:
+        about = "" if error.key is None else f"{option(error.key)}: "
+        raise InputError(about + error.reason, "test") from None
+
+
+def _learn(
+    training: _Training, learner: _Learner, folds: Folds | None, goal: _Goal, options: FitOptions
+) -> tuple[Model, Validation | None]:
+    settings = learner.settings
+    if folds is None and getattr(settings, "n_jobs", 1) is None:  # otherwise the folds keep the cores busy
+        settings = make_settings(learner.kind, learner.values | {"n_jobs": options.jobs or -1})
+    extras = Extras(
+        objections=bool(options.wrong_labels.suspects),
+        probabilities=options.reading.time is None and _reviews_labels(training.table, learner, options),
+        rules=bool(options.report) and not learner.has_start_rules,  # those recur in every fold by force
+    )
+    n_fits = 1 if folds is None else len(folds) + 1
+    with progress_bar(f"Fitting {learner.kind}", 0, n_fits, options.progress) as advance:
+        return fit_and_validate(training.rows, settings, folds, goal.point, extras, options.jobs, advance)
+
+
+def _model_file(model: Model, training: _Training, learner: _Learner, goal: _Goal) -> ModelFile:
+    if learner.card is not None:
+        inherited_rows = learner.card.training_rows
+    else:
+        inherited_rows = UNRECORDED if learner.has_start_rules else ()
+    training_rows = tuple(dict.fromkeys([*inherited_rows, fingerprint(training.table)]))
+    record = {"kind": learner.kind, "settings": learner.values, "table_size": training.size._asdict()}
+    return ModelFile(
+        model, record, True, training.reading.conventions, goal.point, goal.positive, training_rows
+    )
+
+
+def _out_of_fold_scores(
+    validation: Validation, training: _Training, learner: _Learner, goal: _Goal, options: FitOptions
+) -> Scores:
+    seen: Overlap = "none"
+    if learner.has_start_rules:
+        seen = _overlap_with(learner.card, training.data, training.reading, options.reading)
+    return Scores(
+        validation.answers,
+        training.table.schema.classes,
+        method="folds" if options.reading.time is None else "time",
+        positive=goal.positive,
+        weights=training.rows.weights,
+        groups=training.groups,
+        miss_cost=options.decision.miss_cost,
+        overlap=seen,
+    )
+
+
+def _review(
+    validation: Validation, seen: Overlap, rows: Table, learner: _Learner, options: FitOptions
+) -> "LabelReview | None":
+    if (probabilities := validation.probabilities) is None:
+        return None
+    from selearn.learners.label_noise.review import out_of_fold_probabilities, review_labels
+
+    if seen != "none":  # rules that were learned from these labels would vouch for them
+        probabilities = out_of_fold_probabilities(rows, options.model.seed, options.jobs)
+    return review_labels(rows, probabilities, getattr(learner.settings, "label_noise", None))
 
 
 def _positive_of(card: ModelFile | None) -> Any:
@@ -211,7 +309,7 @@ def _point_of(
     if card is None or card.operating_point is None or positive is None:
         return None
     threshold = card.operating_point.threshold
-    is_same = Decision(_positive_of(card)).positive_class(classes, None) == positive
+    is_same = chosen_positive(Decision(_positive_of(card)), classes, None) == positive
     return OperatingPoint(positive, threshold if is_same else 1 - threshold)
 
 
@@ -225,11 +323,3 @@ def _overlap_with(card: ModelFile | None, data: Any, reading: Reading, options: 
     except InputError:  # such as for a column that the card's rules do not use, and this table lacks
         return "unknown"
     return overlap(card.training_rows, rows.table, rows.classes)
-
-
-def _read_test(test: Any, reading: Reading, table: Table, options: ReadOptions) -> HeldOut:
-    try:
-        rows = read_held_out(test, table.schema, reading.conventions, options, table)
-    except InputError as error:
-        raise InputError(f"`test`: {error}") from None
-    return rows

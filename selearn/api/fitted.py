@@ -1,20 +1,35 @@
-"""What `fit` returns."""
+"""What `fit` returns, and the files that it writes."""
 
 from dataclasses import dataclass
 from os import PathLike
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
 
+import numpy as np
+
+from selearn.api.arguments import check_outputs, paths_among
 from selearn.api.evaluate import Scores
+from selearn.api.options import FitOptions
+from selearn.api.validation import Validation
+from selearn.data.csv_writer import csv_header, csv_lines, number_cells, text_cells
+from selearn.data.files import Output, check_suffix
 from selearn.data.reading import Reading
+from selearn.data.table import Table
 from selearn.data.text import printable
+from selearn.errors import InputError, option
 from selearn.models.base import Model
 from selearn.models.rules import RuleSet
-from selearn.models.storage.model_file import ModelFile, save_model
+from selearn.models.storage.model_file import ModelFile, model_output, save_model
+from selearn.options import FilePath
+from selearn.report.migration import has_true_stamp
 from selearn.report.tables.fit_summary import model_text
 from selearn.report.tables.noise_summary import noise_lines
 
 if TYPE_CHECKING:
     from selearn.learners.label_noise.review import LabelReview
+
+_SUSPECT_COLUMNS = ("row", "label", "prediction", "doubt", "rules_against", "flagged")
+_BLOCK_ROWS = 50_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,3 +81,62 @@ class Fitted:
         from selearn.report.pages.notebook import fit_html
 
         return fit_html(self._file, self.scores, self.remarks)
+
+
+class FitFiles:
+    """The model, the suspects and the report. Each is checked before the work starts."""
+
+    def __init__(self, model_path: FilePath | None, data: Any, options: FitOptions) -> None:
+        paths, overwrite = (model_path, options.wrong_labels.suspects, options.report), options.overwrite
+        out, suspects, report = (None if path is None else Path(path) for path in paths)
+        inputs = paths_among(data, options.validation.test, options.scorecard.from_card)
+        check_outputs({"out": out, "suspects": suspects, "report": report}, inputs)
+        if suspects:
+            check_suffix(suspects, f"{option('suspects')}: the list is a CSV file", (".csv",))
+        if report and report.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"it is a web page, so {report} must end in .html.", "report")
+        self.out = model_output(out, overwrite) if out else None
+        self.suspects = Output(suspects, "list of suspects", overwrite) if suspects else None
+        self.report = Output(report, "report of a fit", overwrite, proof=has_true_stamp) if report else None
+        for output in filter(None, (self.out, self.suspects, self.report)):
+            output.check()
+
+    def write(self, fitted: Fitted, data: Any, table: Table, validation: Validation | None) -> None:
+        if self.out:
+            fitted.save(self.out.path, overwrite=self.out.overwrite)
+        if self.suspects and fitted.review and validation:
+            with self.suspects.open() as stream:
+                _write_suspects(
+                    stream, fitted.reading, table.schema.classes, fitted.review, validation.objections
+                )
+        if self.report:
+            from selearn.report.pages.fit_page import render_fit_page
+
+            scores = [each for each in (fitted.test, fitted.validation) if each]
+            rules = validation.rules if validation else []
+            page = render_fit_page(
+                data, fitted.reading, table, fitted._model_file(), scores, fitted.remarks, rules
+            )
+            self.report.write(page.encode())
+
+
+def _write_suspects(
+    stream: BinaryIO, reading: Reading, labels: tuple[Any, ...], review: "LabelReview", objections: np.ndarray
+) -> None:
+    """`row` counts the file's data rows from 1. The columns that were left out follow, to find it by."""
+    identifiers, classes = reading.identifiers.fillna(""), text_cells(labels)
+    names = [f"{name} (file)" if name in _SUSPECT_COLUMNS else name for name in identifiers]
+    stream.write(csv_header([*_SUSPECT_COLUMNS, *names]))
+    ranking = np.argsort(-review.doubt, kind="stable")
+    for start in range(0, len(ranking), _BLOCK_ROWS):
+        rows = ranking[start : start + _BLOCK_ROWS]
+        columns = [
+            number_cells(identifiers.index[rows].to_numpy()),
+            classes.take(review.labels[rows]),
+            classes.take(review.prediction[rows]),
+            number_cells(review.doubt[rows]),
+            text_cells(objections[rows]),
+            text_cells(["false", "true"]).take(review.flagged[rows].astype(int)),
+            *(text_cells(cells.tolist()) for _, cells in identifiers.iloc[rows].items()),
+        ]
+        stream.write(csv_lines(columns))

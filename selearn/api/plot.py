@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from selearn.analysis.analyse import analyse
-from selearn.api.finished import finished_runs
+from selearn.api.check import finished_runs
 from selearn.errors import InputError
 from selearn.experiment.execution.progress import say
 from selearn.experiment.storage.results import Run

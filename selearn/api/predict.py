@@ -1,7 +1,7 @@
 """Predicting a file of any length, a batch at a time."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from multiprocessing.pool import AsyncResult, ThreadPool
 from os import PathLike, cpu_count
@@ -10,16 +10,23 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from selearn.api.given_model import FilePath, model_file_of, paths_among, rows_for
-from selearn.api.outputs import check_outputs
-from selearn.api.threshold import Decision
+from selearn.api.arguments import (
+    check_outputs,
+    chosen_point,
+    chosen_positive,
+    model_file_of,
+    paths_among,
+    rows_for,
+)
+from selearn.api.options import PredictOptions, WritePredictionsOptions
 from selearn.data.cells import as_text
 from selearn.data.files import Output, check_suffix
-from selearn.data.reading import ReadOptions
 from selearn.data.reading.new_rows import NewRows
 from selearn.data.reading.read_report import typed_classes
+from selearn.errors import option
 from selearn.models.explaining import Explainer
 from selearn.models.operating_point import decide
+from selearn.options import FilePath, takes
 from selearn.report.tables.csv_text import csv_header, csv_lines, number_cells, text_cells
 
 if TYPE_CHECKING:
@@ -40,17 +47,15 @@ class Predicted(NamedTuple):
 class _Job:
     """A model and a table to predict, and the columns that come of it."""
 
-    def __init__(
-        self, model: Any, data: Any, decision: Decision, explain: bool, id: str | Sequence[str], options: Any
-    ) -> None:
-        file = model_file_of(model)
+    def __init__(self, model: Any, data: Any, options: PredictOptions) -> None:
+        file, explain = model_file_of(model), options.explain
         self.model, self.classes = file.model, file.model.schema.classes
-        positive = decision.positive_class(self.classes, file.positive)
-        self.point = decision.operating_point(positive, file.operating_point)
+        positive = chosen_positive(options.decision, self.classes, file.positive)
+        self.point = chosen_point(options.decision, positive, file.operating_point)
         self.data = rows_for(file, data)
-        self.new_rows = NewRows(self.data, self.model.schema, file.conventions, ReadOptions(**options))
+        self.new_rows = NewRows(self.data, self.model.schema, file.conventions, options.reading)
         self.explainer = Explainer(self.model, self.point) if explain else None
-        self.id_names = [id] if isinstance(id, str) else list(id)
+        self.id_names = [options.id] if isinstance(options.id, str) else list(options.id)
         own = ["prediction", *(f"probability_{label}" for label in self.classes), *["explanation"] * explain]
         self.names = [f"{name} (file)" if name in own else name for name in self.id_names] + own
 
@@ -67,28 +72,16 @@ class _Job:
         return predicted, probabilities, [self.explainer.explain(rows, predicted)] if self.explainer else []
 
 
-def predict(
-    model: Any,
-    data: Any,
-    *,
-    explain: bool = False,
-    id: str | Sequence[str] = (),
-    positive: Any = None,
-    threshold: float | None = None,
-    miss_cost: float | None = None,
-    **options: Any,
-) -> "pd.DataFrame":
+@takes(PredictOptions)
+def predict(model: Any, data: Any, *, options: PredictOptions) -> "pd.DataFrame":
     """Each row's prediction and class probabilities. `attrs["notes"]` says what was odd in the rows.
 
     model: a model file or card, the result of `fit`, or one of selearn's fitted classifiers.
     data: a file, or a data frame, whose index the result keeps.
-    id: columns of `data` to copy to the front.
-    threshold, miss_cost: in place of the model's own operating point.
-    `options` are those of `read_table` that say how the file is written.
     """
     import pandas as pd
 
-    job = _Job(model, data, Decision(positive, threshold, miss_cost), explain, id, options)
+    job = _Job(model, data, options)
     labels = pd.Index(job.classes if job.model.schema.legacy else typed_classes(job.classes))
     parts = []
     for rows, ids in job.batches():
@@ -102,34 +95,21 @@ def predict(
     return frame
 
 
+@takes(WritePredictionsOptions)
 def write_predictions(
-    model: Any,
-    data: Any,
-    out: FilePath | BinaryIO,
-    *,
-    explain: bool = False,
-    id: str | Sequence[str] = (),
-    positive: Any = None,
-    threshold: float | None = None,
-    miss_cost: float | None = None,
-    overwrite: bool = False,
-    **options: Any,
+    model: Any, data: Any, out: FilePath | BinaryIO, *, options: WritePredictionsOptions
 ) -> Predicted:
-    """As `predict`, but to a CSV file or binary stream, so that the table may be larger than memory.
-
-    overwrite: replace `out` even if selearn did not write it, or it was edited since.
-    """
-    decision = Decision(positive, threshold, miss_cost)
+    """As `predict`, but to a CSV file or binary stream, so that the table may be larger than memory."""
     opened: AbstractContextManager[BinaryIO]
     if isinstance(out, str | PathLike):
-        check_outputs({"`out`": Path(out)}, paths_among(model, data))
-        check_suffix(Path(out), "`out`: the predictions are a CSV file", (".csv",))
-        output = Output(Path(out), "predictions file", overwrite)
+        check_outputs({"out": Path(out)}, paths_among(model, data))
+        check_suffix(Path(out), f"{option('out')}: the predictions are a CSV file", (".csv",))
+        output = Output(Path(out), "predictions file", options.overwrite)
         output.check()
         opened = output.open()
     else:
         opened = nullcontext(out)
-    job = _Job(model, data, decision, explain, id, options)
+    job = _Job(model, data, options)
     with opened as stream:
         terminal = stream.isatty()
         labels = text_cells(job.classes, terminal=terminal)

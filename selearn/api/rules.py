@@ -1,9 +1,10 @@
 """A model's rules: as an object, as a listing, and as a card, a query or a module."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-from selearn.api.given_model import model_file_of
+from selearn.api.arguments import model_file_of
+from selearn.api.options import SqlOptions
 from selearn.data.reading.read_report import counted
 from selearn.data.text import printable
 from selearn.errors import InputError, suggest
@@ -12,6 +13,7 @@ from selearn.models.export.printing import rules_dot, tree_dot
 from selearn.models.rules import RuleSet
 from selearn.models.storage.model_file import ModelFile
 from selearn.models.tree import Tree
+from selearn.options import takes
 from selearn.report.tables.fit_summary import PARTIAL
 from selearn.report.tables.markup import markdown_table
 from selearn.report.tables.rule_table import rule_csv, rule_lines, rule_table
@@ -24,22 +26,20 @@ def rules(model: Any) -> RuleSet:
     return model_file_of(model).model.as_rules()
 
 
-def export_model(
-    model: Any, format: str = "text", *, table: str | None = None, id: str | Sequence[str] = ()
-) -> str:
+@takes(SqlOptions)
+def export_model(model: Any, format: str = "text", *, options: SqlOptions) -> str:
     """The model as text that gives its predictions, at its saved threshold if it has one.
 
     model: a model file or card, the result of `fit`, or one of selearn's fitted classifiers.
     format: "text" for a card, "sql" for one SELECT, or "python" for a module without dependencies.
-    table, id: for SQL, the table to read, which is `data` by default, and its columns to keep.
     """
-    return exported(model_file_of(model), format, table, id)
+    return exported(model_file_of(model), format, options.table, options.id)
 
 
+@takes(SqlOptions)
 def write_rules(
-    model: Any, stream: BinaryIO, style: str = "table", top: int | None = None, table: str | None = None,
-    id: str | Sequence[str] = (),
-) -> list[str]:  # fmt: skip
+    model: Any, stream: BinaryIO, style: str = "table", top: int | None = None, *, options: SqlOptions
+) -> list[str]:
     """Write UTF-8, with the leading rules first: all, or the `top` ones. Returns notes for the user."""
     if style not in STYLES:
         raise InputError(f"There is no format {style!r}. {suggest(style, STYLES)}")
@@ -47,11 +47,11 @@ def write_rules(
         raise InputError(
             f"The format {style} gives the whole model, so it cannot stop at the top {top:,} rules."
         )
-    if style != "sql" and (table is not None or id):
+    if style != "sql" and (options.table is not None or options.id):
         raise InputError("A table and its id columns belong to the format sql.")
     file = model_file_of(model)
     if style in FORMATS:
-        text = exported(file, style, table, id)
+        text = exported(file, style, options.table, options.id)
         stream.write((printable(text, keep="\n") if stream.isatty() else text).encode())
     else:
         stream.writelines(_listing(file, style, top, stream.isatty()))

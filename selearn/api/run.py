@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from os import PathLike, fspath
@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from selearn.errors import InputError, WorkError, as_config_key, options_worded
+from selearn.api.options import Overrides, RunOptions
+from selearn.errors import InputError, WorkError, as_config_key, option, options_worded
 from selearn.experiment.config.schema import make_config
 from selearn.experiment.config.text import find_config, parse_overrides, read_config, with_overrides
 from selearn.experiment.execution.forecast import estimate_seconds
@@ -28,13 +29,13 @@ from selearn.experiment.planning.references import unknown_names
 from selearn.experiment.storage.publish import check_folder
 from selearn.experiment.storage.results import INFO_FILE, MORE_SEEDS_FOLDER, read_info
 from selearn.experiment.storage.store import STORE_FILE, Store, open_store
+from selearn.options import FilePath, flag_name, takes
 from selearn.stages.user_code import forgetting_local_imports, reload_user_files
 
 if TYPE_CHECKING:
     from selearn.api.results import Results
 
 ConfigSource = str | PathLike[str] | Mapping[str, Any]
-Overrides = Mapping[str, Any] | Iterable[str]
 
 
 class TrialsFailed(WorkError):
@@ -45,36 +46,24 @@ class TrialsFailed(WorkError):
         self.results = results  # as they were written; None if no trial finished
 
 
-def run(
-    config: ConfigSource,
-    out: str | PathLike[str] = "results",
-    *,
-    jobs: int | None = None,
-    set: Overrides = (),
-    name: str | None = None,
-    scheduler: str | None = None,
-    progress: bool = True,
-    fresh: bool = False,
-    more_seeds: int | None = None,
-) -> "Results":
+@takes(RunOptions)
+def run(config: ConfigSource, out: FilePath = "results", *, options: RunOptions) -> "Results":
     """Run the trials of `config` that `out/NAME` does not hold yet, and write the results there.
 
-    config: a YAML file, a bundled config's name, or a mapping, which may hold estimators, functions and
-        data frames.
-    jobs: how many trials run at once; one for each core by default.
-    set: changes to the config, as {"problem.lits": 7} or ["problem.lits=7"].
-    name: the run's name; by default the file's, or a mapping's title.
-    scheduler: the address of a Dask scheduler whose workers run the trials.
-    fresh: run every trial again, in place of those that are stored.
-    more_seeds: also run this many seeds in a subfolder, so that each claim is judged on both.
+    `config` is a YAML file, a bundled config's name, or a mapping, which may hold estimators, functions and
+    data frames. `set` is such as {"problem.lits": 7} or ["problem.lits=7"].
 
     If trials fail, the results are written all the same, and the `WorkError` has them as its `results`.
     """
+    trials, workers = options.trials, options.workers
     with forgetting_local_imports():
-        session = Session(jobs, scheduler, progress, fresh)
-        changes = set if isinstance(set, Mapping | str) else list(set)  # an iterator could be read only once
-        experiment = prepare(config, out, changes, name)
-        larger = None if more_seeds is None else prepare_more_seeds(experiment, config, changes, more_seeds)
+        session = Session(workers.jobs, workers.scheduler, options.progress, trials.fresh)
+        # An iterator could be read only once.
+        changes = trials.set if isinstance(trials.set, Mapping | str) else list(trials.set)
+        experiment = prepare(config, out, changes, options.name)
+        larger = None
+        if trials.more_seeds is not None:
+            larger = prepare_more_seeds(experiment, config, changes, trials.more_seeds)
         results = session.run(experiment)
         if larger:
             session.run(larger)
@@ -104,7 +93,7 @@ class Experiment(NamedTuple):
         earlier, seeds = read_info(self.folder).get("config", {}).get("seeds", 0), self.plan.config.seeds
         note = (
             f"this run of {seeds:,} seeds replaces the tables and verdicts of the one with {earlier:,}. "
-            f"Its trials stay stored, so --more-seeds {earlier} brings them back."
+            f"Its trials stay stored, so {option('more_seeds', earlier)} brings them back."
         )
         return [note] if earlier > seeds else []
 
@@ -121,9 +110,9 @@ def prepare(
     overrides: Overrides,
     name: str | None = None,
     workers: LocalWorkers | None = None,
-    names_flags: bool = False,
+    keeps_wording: bool = False,
 ) -> Experiment:
-    """`names_flags` leaves the reader's remarks as they are, for a command that has its flags."""
+    """Messages name options as a config's keys. A caller that has those options too `keeps_wording`."""
     changes = parse_overrides(overrides)
     reload_user_files()
     try:
@@ -132,21 +121,21 @@ def prepare(
         if workers and any(learner.get("estimator") is not None for learner in checked.learners.values()):
             workers.import_early("selearn.estimators.sklearn_adapter")
         typed = [key for key in ("path", "test_path") if {"problem", f"problem.{key}"} & changes.keys()]
-        with nullcontext() if names_flags else options_worded(as_config_key):
+        with nullcontext() if keeps_wording else options_worded(as_config_key):
             plan = make_plan(checked, path.parent if path else Path(), typed)
     except InputError as error:
         reason = with_config_keys(str(error)) if str(error).startswith("problem") else str(error)
         raise InputError(reason if isinstance(config, Mapping) else f"{config}: {reason}") from None
-    if not names_flags:
+    if not keeps_wording:
         plan = replace(plan, remarks=list(map(with_config_keys, plan.remarks)))
     if name is None:
         name = path.stem if path else re.sub(r"\W+", "_", checked.title.lower()).strip("_")[:60] or "run"
     if name != Path(name).name or name in ("", ".."):
-        raise InputError(f"name: {name!r} cannot be a folder's name.")
+        raise InputError(f"{name!r} cannot be a folder's name.", "name")
     checked.title = checked.title or name
     folder = Path(out).expanduser() / name
     check_folder(folder, plan)
-    return Experiment(folder, plan, None if isinstance(config, Mapping) else _arguments(config, changes))
+    return Experiment(folder, plan, None if isinstance(config, Mapping) else run_arguments(config, changes))
 
 
 def prepare_more_seeds(
@@ -165,10 +154,15 @@ def prepare_more_seeds(
     return larger
 
 
-def _arguments(config: str | PathLike[str], changes: Mapping[str, Any]) -> str:
+def run_arguments(
+    config: FilePath, changes: Mapping[str, Any] | None = None, out: FilePath | None = None
+) -> str:
+    """What follows `selearn run` in the command that gives this run, whichever interface is in use."""
     words = [fspath(config)]
-    for key, value in changes.items():
-        words += ["--set", f"{key}={json.dumps(value, ensure_ascii=False)}"]
+    for key, value in (changes or {}).items():
+        words += [flag_name("set"), f"{key}={json.dumps(value, ensure_ascii=False)}"]
+    if out is not None:
+        words += [flag_name("out"), fspath(out)]
     return shlex.join(words)
 
 
@@ -248,7 +242,7 @@ class Session:
             try:
                 return run_trials(ledger, store, self.scheduler or workers, advance, self._say)
             except KeyboardInterrupt:
-                again = "without `fresh` " * self.fresh
+                again = f"without {option('fresh')} " * self.fresh
                 self._say(f"{name}: stopped. The finished trials are kept; run it again {again}to go on.")
                 raise
 

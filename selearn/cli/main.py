@@ -8,12 +8,8 @@ from typing import Any
 import click
 
 from selearn import __version__
-from selearn.cli.compare import compare
-from selearn.cli.fit import fit
-from selearn.cli.predict import evaluate, predict
-from selearn.cli.results import check, plot
-from selearn.cli.rules import rules
-from selearn.cli.run import configs, run
+from selearn.cli.runs import check, configs, plot, run
+from selearn.cli.tables import compare, evaluate, fit, predict, rules
 from selearn.data.text import printable
 from selearn.errors import InputError, WorkError
 from selearn.experiment.execution.interrupts import noticing_ctrl_c

@@ -9,7 +9,7 @@ import pytest
 from table_commands import command, fit, noisy_table, write
 
 import selearn
-from selearn.api.fit_files import FitFiles
+from selearn.api.fitted import FitFiles
 
 FIT = "fit train.csv --target y --learner tree --folds 2"
 LINES = {

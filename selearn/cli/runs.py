@@ -1,43 +1,39 @@
-"""`selearn run` and `selearn configs`."""
+"""The commands for studies: `run` and `configs`, and `plot` and `check`, which read finished runs."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from selearn.api.options import RunOptions
+from selearn.cli.flags import Command, flags, say
 from selearn.data.text import printable
 from selearn.errors import InputError, WorkError, suggest
+from selearn.options import filled
 
 if TYPE_CHECKING:
     from selearn.api.results import Results
     from selearn.api.run import Experiment
 
+_directory = click.argument("directory", metavar="DIR", type=click.Path(path_type=Path))
 
-@click.command()
+
+@click.command(cls=Command)
 @click.argument("configs", metavar="CONFIG...", nargs=-1, required=True)
 @click.option("--out", default="results", show_default=True, metavar="DIR", help="Each run goes in DIR/NAME.")
-@click.option("--jobs", "-j", type=int, metavar="N", help="Trials to run at once.  [default: all cores]")
-@click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Such as problem.lits=7.")
-@click.option("--more-seeds", type=int, metavar="N", help="Also run N seeds, and judge the claims on both.")
 @click.option("--dry-run", is_flag=True, help="Count the trials and estimate the time, and write nothing.")
-@click.option("--fresh", is_flag=True, help="Run every trial again, in place of those that are stored.")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
-def run(
-    configs: tuple[str, ...],
-    out: str,
-    jobs: int | None,
-    overrides: tuple[str, ...],
-    more_seeds: int | None,
-    dry_run: bool,
-    fresh: bool,
-    scheduler: str | None,
-) -> None:
+@flags(RunOptions)
+def run(configs: tuple[str, ...], out: str, dry_run: bool, **given: Any) -> None:
     """Run experiments, or go on with unfinished ones.
 
     CONFIG is a YAML file, or a name from `selearn configs`.
     """
     from selearn.experiment.execution.workers import LocalWorkers
 
+    options: RunOptions = filled(RunOptions, given)
+    jobs, scheduler = options.workers.jobs, options.workers.scheduler
+    overrides, more_seeds, fresh = options.trials.set, options.trials.more_seeds, options.trials.fresh
     workers = click.get_current_context().with_resource(LocalWorkers(jobs))
     if not (dry_run or scheduler):
         workers.start_early()  # before the slow imports below, which the workers then make at the same time
@@ -56,7 +52,7 @@ def run(
     if dry_run:
         for experiment in experiments:
             for note in experiment.notes:
-                click.echo(printable(note), err=True)
+                say(note)
             click.echo(printable(_forecast(experiment, jobs, scheduler, fresh)))
         return
     from selearn.report.tables.terminal import print_run
@@ -72,12 +68,12 @@ def run(
         if results:
             if at < len(asked):
                 print_run(results.run, results.analysis)
-            click.echo(printable(f"Wrote {results.folder}"), err=True)
+            say(f"Wrote {results.folder}")
     if failures:
         raise WorkError("\n".join(failures))
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("name", required=False)
 def configs(name: str | None) -> None:
     """List the bundled configs, or print one to start from."""
@@ -111,3 +107,51 @@ def _duration(seconds: float) -> str:
         if seconds >= 2 * length:
             return f"{seconds / length:,.0f} {unit}"
     return f"{max(seconds, 0.1):.1f} s"
+
+
+@click.command(cls=Command)
+@_directory
+def plot(directory: Path) -> None:
+    """Draw each run's figures, and write DIR/report.html.
+
+    DIR is one run or a folder of runs. Figures go to each run's figures/ folder, as PNG and PDF.
+    """
+    from selearn.api.plot import plot as plot_runs
+
+    report = plot_runs(directory, on_drawn=lambda folder: say(f"Drew {folder}"))
+    click.echo(printable(str(report)))
+
+
+@click.command(cls=Command)
+@_directory
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(["text", "markdown"]),
+    default="text",
+    show_default=True,
+    help="Of the table of verdicts.",
+)
+def check(directory: Path, style: str) -> None:
+    """Judge each claim; exit 1 if a verdict is not the expected one.
+
+    DIR is one run or a folder of runs. A claim holds, fails, is inconclusive, or is about a difference
+    that proves negligible. Its config says which of these it expects. A claim that was expected to be
+    inconclusive may get any verdict.
+    """
+    from selearn.api.check import check as check_runs
+    from selearn.report.tables.terminal import show
+    from selearn.report.tables.verdicts import totals_text, verdicts_by_run
+
+    claims = check_runs(directory)
+    show(verdicts_by_run(claims, markdown=style == "markdown"))
+    if claims:
+        click.echo(totals_text(claims), err=True)
+    if surprises := [claim for claim in claims if not claim.as_expected]:
+        runs = ", ".join(dict.fromkeys(claim.run for claim in surprises))
+        raise WorkError(
+            f"Verdicts that differ from the expected: {len(surprises)} of {len(claims)}, in {runs}."
+        )
+    click.echo(
+        f"Verdicts as expected: all {len(claims)}." if claims else "No config states a claim.", err=True
+    )

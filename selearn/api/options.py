@@ -1,0 +1,250 @@
+"""The options of the public functions, and so of the commands. selearn/options.py says how they work.
+
+To add an option, declare a field in its group, and use it where the function reads its `options`.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from math import inf
+from numbers import Real
+from typing import Any
+
+from selearn.data.read_options import FILE_KEYS, ReadOptions
+from selearn.errors import InputError, option
+from selearn.options import FilePath, Flag, declare, nested
+
+Overrides = Mapping[str, Any] | Iterable[str]
+
+_BUDGET = Flag("N", limits=(1, 10**9))
+_OVERRIDES = Flag("KEY=VALUE", repeated=True)
+
+
+def _parse_setting(text: str) -> Any:
+    """A value as `set` reads it."""
+    from selearn.experiment.config.text import parse_yaml
+
+    try:
+        return parse_yaml(text)
+    except InputError:
+        return text  # which the learner's check then refuses, saying what it takes
+
+
+def _parse_directions(texts: Sequence[str]) -> dict[str, str]:
+    directions = {}
+    for text in texts:
+        column, _, direction = text.rpartition("=")
+        if not column:
+            raise InputError(f"got {text!r}; write COLUMN=up or COLUMN=down.", "monotonic")
+        directions[column] = direction
+    return directions
+
+
+def _parse_rates(text: str) -> list[float]:
+    try:
+        return [float(rate) for rate in text.split(",")]
+    except ValueError:
+        raise InputError(f"got {text!r}; write shares from 0 to 1, such as 0,0.2,0.4.", "noise") from None
+
+
+def _jobs() -> Any:
+    flag = Flag("N", ("--jobs", "-j"), limits=(1, 1024))
+    return declare(None, "Fits to run at once.", flag, unset="all cores")
+
+
+def _overwrite() -> Any:
+    return declare(False, "Replace a file that you wrote or edited.")
+
+
+def _progress(default: bool) -> Any:
+    return declare(default, "Show the progress of the work.", None)
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    HEADING = "The model"
+
+    learner: str = declare("se_tree_cv", "Such as se_tree, tree, j48, bagging or forest.", Flag("KIND"))
+    set: Overrides = declare((), "A learner's setting, such as max_depth=3.", _OVERRIDES)
+    monotonic: Mapping[str, Any] | None = declare(
+        None,
+        "The positive class only grows likelier (up), or less likely (down), as this column grows.",
+        Flag("COLUMN=up|down", repeated=True, parse=_parse_directions),
+    )
+    seed: int = declare(0, "For the folds and the learner.", Flag("N", limits=(0, 2**32)))
+
+
+@dataclass(frozen=True)
+class ScorecardOptions:
+    HEADING = "Scorecards"
+
+    max_rules: int | None = declare(None, "The best card of so many rules.", _BUDGET)
+    max_conditions: int | None = declare(None, "The best card of so many conditions in all.", _BUDGET)
+    min_support: float | None = declare(
+        None, "The fewest rows that a rule may cover, or their share.", Flag("N", parse=_parse_setting)
+    )
+    from_card: FilePath | Any = declare(
+        None,
+        "Keep this card's rules and threshold, refit its points, and add rules up to the budget.",
+        Flag("CARD", ("--from",)),
+    )
+
+
+@dataclass(frozen=True)
+class Decision:
+    """When to predict the positive class. None leaves a choice to the model. No rows tune the threshold."""
+
+    HEADING = "With two classes"
+
+    positive: Any = declare(None, "The class to look for.", Flag("CLASS"), unset="the rarer one")
+    threshold: float | None = declare(None, "Predict the positive class from this probability on.", Flag("P"))
+    miss_cost: float | None = declare(
+        None, "A miss costs as much as N false alarms. Sets the threshold to 1 / (1 + N).", Flag("N")
+    )
+
+    def __post_init__(self) -> None:
+        if self.threshold is not None and self.miss_cost is not None:
+            raise InputError(
+                f"{option('threshold')} and {option('miss_cost')} both set the threshold. Give only one."
+            )
+        if self.threshold is not None and not _is_between(self.threshold, 0, 1):
+            raise InputError(f"got {self.threshold!r}; give a probability above 0 and below 1.", "threshold")
+        if self.miss_cost is not None and not _is_between(self.miss_cost, 1e-12, inf):
+            raise InputError(
+                f"got {self.miss_cost!r}; give the number of false alarms that cost as much as one miss, "
+                "such as 10.",
+                "miss_cost",
+            )
+
+
+def _is_between(value: Any, low: float, high: float) -> bool:
+    return isinstance(value, Real) and low < float(value) < high
+
+
+@dataclass(frozen=True)
+class ValidationOptions:
+    HEADING = "Validation"
+
+    folds: int | None = declare(
+        None, "Of the cross-validation; 0 for none.", Flag("N"), unset="5, unless a test table replaces them"
+    )
+    test: FilePath | Any = declare(None, "Score the model on this labelled table.", Flag("FILE"))
+    known_groups: bool = declare(False, "In a split by time, let a group's earlier rows train.")
+
+
+@dataclass(frozen=True)
+class WrongLabelOptions:
+    HEADING = "Wrong labels"
+
+    suspects: FilePath | None = declare(
+        None, "Write a CSV file of the rows, ranked by the doubt in their labels.", Flag("FILE")
+    )
+    label_noise: Any = declare(
+        None, "Learn the true classes through wrong labels.", Flag("auto|RATE|MATRIX", parse=_parse_setting)
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitOptions:
+    report: FilePath | None = declare(
+        None, "Write one page on the model and how well it does.", Flag("FILE.html")
+    )
+    overwrite: bool = _overwrite()
+    jobs: int | None = _jobs()
+    progress: bool = _progress(False)
+    on_read: Callable[[Any], None] | None = declare(
+        None, "Is called with the table's reading, before the fit starts.", None
+    )
+    model: ModelOptions
+    scorecard: ScorecardOptions
+    decision: Decision
+    validation: ValidationOptions
+    wrong_labels: WrongLabelOptions
+    reading: ReadOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictOptions:
+    explain: bool = declare(False, "Add the rules that decide each row.")
+    id: str | Sequence[str] = declare((), "Copy this column into the output.", Flag("COLUMN"))
+    decision: Decision
+    reading: ReadOptions = nested(only=FILE_KEYS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WritePredictionsOptions(PredictOptions):
+    overwrite: bool = _overwrite()
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateOptions:
+    decision: Decision
+    reading: ReadOptions = nested(only=("weight", "clean_target", *FILE_KEYS))
+
+
+@dataclass(frozen=True)
+class SqlOptions:
+    HEADING = "SQL"
+
+    table: str | None = declare(None, "The table that the query reads.", Flag("NAME"), unset="data")
+    id: str | Sequence[str] = declare((), "A column for the query to keep.", Flag("COLUMN"))
+
+
+@dataclass(frozen=True)
+class StudyOptions:
+    HEADING = "The study"
+
+    noise: Sequence[float] = declare(
+        (0, 0.2, 0.4),
+        "The shares of the training labels that are hit.",
+        Flag("SHARES", repeated=False, parse=_parse_rates),
+        unset="0,0.2,0.4",
+    )
+    noise_kinds: str | Sequence[str] = declare(
+        (), "Such as flip, pair or mine.py:noise.", Flag("KIND", ("--noise-kind",)), unset="random"
+    )
+    metrics: str | Sequence[str] = declare(
+        (), "Such as auc or log_loss. The first leads.", Flag("NAME", ("--metric",)), unset="error"
+    )
+    learners: str | Sequence[str] = declare(
+        (), "One more, such as j48, lightgbm.LGBMClassifier or mine.py:Mine.", Flag("LEARNER", ("--learner",))
+    )
+    folds: int | None = declare(
+        None, "Of the cross-validation.", Flag("N"), unset="5; a large table is split once"
+    )
+    seeds: int | None = declare(
+        None, "Repeats, each with other folds and noise.", Flag("N"), unset="5; fewer on a large table"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions:
+    name: str | None = declare(None, "Of the run and its config.", Flag("NAME"), unset="the data file's")
+    jobs: int | None = _jobs()
+    progress: bool = _progress(True)
+    study: StudyOptions
+    reading: ReadOptions
+
+
+@dataclass(frozen=True)
+class TrialOptions:
+    HEADING = "Which trials"
+
+    set: Overrides = declare((), "A change to the config, such as problem.lits=7.", _OVERRIDES)
+    more_seeds: int | None = declare(None, "Also run N seeds, and judge the claims on both.", Flag("N"))
+    fresh: bool = declare(False, "Run every trial again, in place of those that are stored.")
+
+
+@dataclass(frozen=True)
+class WorkerOptions:
+    HEADING = "Where they run"
+
+    jobs: int | None = declare(None, "Trials to run at once.", Flag("N", ("--jobs", "-j")), unset="all cores")
+    scheduler: str | None = declare(None, "Run on this Dask scheduler's workers.", Flag("ADDRESS"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    name: str | None = declare(None, "Of the run.", None, unset="the file's, or a mapping's title")
+    progress: bool = _progress(True)
+    trials: TrialOptions
+    workers: WorkerOptions
