@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from selearn.experiment.execution.progress import say
-from selearn.experiment.storage.results import TRIALS_FILE, Run, find_runs, load_run
-from selearn.report.failures import failure_note
+from selearn.experiment.execution.terminal import say
+from selearn.experiment.storage.run_folder import TRIALS_FILE, Run, find_runs, load_run
+from selearn.report.notes import failure_note
 from selearn.report.tables.verdicts import CheckedClaim, checked_claims
 
 

@@ -16,7 +16,7 @@ from selearn.data.reading import ReadOptions, read_table
 from selearn.errors import InputError, option, suggest
 from selearn.experiment.config.text import parse_yaml
 from selearn.experiment.storage.migration import is_marked_config
-from selearn.learners.registry import LEARNERS as KINDS
+from selearn.learners.catalogue import LEARNERS as KINDS
 from selearn.options import FilePath, takes
 
 LEARNERS = {
@@ -62,7 +62,8 @@ def compare(
     config_file.check()
     if path.resolve().is_relative_to((out / name).resolve()):
         raise InputError(
-            f"{path} lies in {out / name}, where the run would write. Pass {option('name')} or {option('out')}."
+            f"{path} lies in {out / name}, where the run would write. "
+            f"Pass {option('name')} or {option('out')}."
         )
     experiment = prepare(parse_yaml(text), out, (), name, keeps_wording=True)
     out.mkdir(parents=True, exist_ok=True)

@@ -13,8 +13,8 @@ from selearn.data.schema import Column, Schema
 from selearn.data.table import Table
 from selearn.data.trusted import with_trusted
 from selearn.errors import InputError
+from selearn.learners.fitting import make_settings
 from selearn.learners.label_noise.review import out_of_fold_probabilities, review_labels
-from selearn.learners.registry import make_settings
 from selearn.learners.settings import SETreeCVSettings
 from selearn.report.tables.noise_summary import BLIND_SPOTS
 

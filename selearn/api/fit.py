@@ -30,9 +30,10 @@ from selearn.data.table import Table, TableSize
 from selearn.data.weights import in_observations
 from selearn.errors import InputError, option, suggest
 from selearn.experiment.config.text import parse_overrides, with_overrides
-from selearn.experiment.execution.progress import progress_bar
+from selearn.experiment.execution.terminal import progress_bar
+from selearn.learners.catalogue import LEARNERS
+from selearn.learners.fitting import make_settings, models_noise, setting_names
 from selearn.learners.positive_class import positive_class
-from selearn.learners.registry import LEARNERS, make_settings, models_noise, setting_names
 from selearn.learners.settings import Settings
 from selearn.models.base import Model
 from selearn.models.operating_point import OperatingPoint

@@ -22,7 +22,7 @@ from selearn.models.rules import RuleSet
 from selearn.models.storage.model_file import ModelFile, model_output, save_model
 from selearn.options import FilePath
 from selearn.report.migration import has_true_stamp
-from selearn.report.tables.fit_summary import model_text
+from selearn.report.tables.model_tables import model_text
 from selearn.report.tables.noise_summary import noise_lines
 
 if TYPE_CHECKING:

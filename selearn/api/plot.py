@@ -6,15 +6,20 @@ from pathlib import Path
 from selearn.analysis.analyse import analyse
 from selearn.api.check import finished_runs
 from selearn.errors import InputError
-from selearn.experiment.execution.progress import say
-from selearn.experiment.storage.results import Run
-from selearn.report.drawings import FIGURES_FOLDER, REPORT_FILE, remove_figures, remove_reports, write_drawing
+from selearn.experiment.execution.terminal import say
+from selearn.experiment.storage.run_folder import Run
 from selearn.report.figures.drawing import render
 from selearn.report.figures.fonts import fonts_for
-from selearn.report.figures.layout import plan_charts
-from selearn.report.pages.page import render_page
-from selearn.report.pages.section import Picture, Section, section_of
-from selearn.report.tables.run_files import title_of
+from selearn.report.figures.run_charts import plan_charts
+from selearn.report.pages.run_page import Picture, Section, render_page, section_of
+from selearn.report.plot_files import (
+    FIGURES_FOLDER,
+    REPORT_FILE,
+    remove_figures,
+    remove_reports,
+    write_drawing,
+)
+from selearn.report.tables.run_output import title_of
 
 _LETTERS_NAMED = 10
 

@@ -20,6 +20,7 @@ from selearn.api.arguments import (
 )
 from selearn.api.options import PredictOptions, WritePredictionsOptions
 from selearn.data.cells import as_text
+from selearn.data.csv_writer import csv_header, csv_lines, number_cells, text_cells
 from selearn.data.files import Output, check_suffix
 from selearn.data.reading.new_rows import NewRows
 from selearn.data.reading.read_report import typed_classes
@@ -27,7 +28,6 @@ from selearn.errors import option
 from selearn.models.explaining import Explainer
 from selearn.models.operating_point import decide
 from selearn.options import FilePath, takes
-from selearn.report.tables.csv_text import csv_header, csv_lines, number_cells, text_cells
 
 if TYPE_CHECKING:
     import pandas as pd

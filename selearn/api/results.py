@@ -14,27 +14,26 @@ from selearn.analysis.bias_variance import decompose_run
 from selearn.analysis.grid import first_equal_rows
 from selearn.data.files import has_digest
 from selearn.errors import InputError
+from selearn.experiment.columns import FACT_COLUMNS, TIME_COLUMNS
 from selearn.experiment.execution.ledger import Ledger
 from selearn.experiment.planning.plan import Plan
-from selearn.experiment.storage.csv_rows import write_rows
 from selearn.experiment.storage.migration import keep_format_1
-from selearn.experiment.storage.predictions import Predictions
 from selearn.experiment.storage.publish import Writer, describe_run, publish
-from selearn.experiment.storage.results import (
+from selearn.experiment.storage.row_files import write_rows
+from selearn.experiment.storage.run_folder import (
     BIAS_VARIANCE_FILE,
     CHANGED_LABELS_FILE,
-    FACT_COLUMNS,
     PREDICTIONS_FILE,
-    TIME_COLUMNS,
     TIMES_FILE,
     TRIALS_FILE,
     Run,
     with_levels,
 )
 from selearn.experiment.storage.store import STORE_FILE, Store, damaged_store
-from selearn.report.drawings import drawings_in, remove_drawings
-from selearn.report.tables.run_files import table_files
-from selearn.stages.metrics.built_in import ALWAYS
+from selearn.experiment.trials.predictions import Predictions
+from selearn.report.plot_files import drawings_in, remove_drawings
+from selearn.report.tables.run_output import table_files
+from selearn.stages.metrics.formulas import ALWAYS
 
 _LONGEST_REASON = 1000  # characters
 

@@ -14,9 +14,8 @@ from selearn.models.rules import RuleSet
 from selearn.models.storage.model_file import ModelFile
 from selearn.models.tree import Tree
 from selearn.options import takes
-from selearn.report.tables.fit_summary import PARTIAL
-from selearn.report.tables.markup import markdown_table
-from selearn.report.tables.rule_table import rule_csv, rule_lines, rule_table
+from selearn.report.tables.model_tables import PARTIAL, rule_csv, rule_lines, rule_table
+from selearn.report.tables.text_table import markdown_table
 
 STYLES = ("table", "csv", "markdown", "dot", *FORMATS)
 

@@ -17,18 +17,17 @@ from selearn.api.options import Overrides, RunOptions
 from selearn.errors import InputError, WorkError, as_config_key, option, options_worded
 from selearn.experiment.config.schema import make_config
 from selearn.experiment.config.text import find_config, parse_overrides, read_config, with_overrides
-from selearn.experiment.execution.forecast import estimate_seconds
 from selearn.experiment.execution.ledger import Ledger
-from selearn.experiment.execution.progress import progress_bar, say
-from selearn.experiment.execution.runner import run_trials
+from selearn.experiment.execution.runner import estimate_seconds, run_trials
+from selearn.experiment.execution.terminal import progress_bar, say
 from selearn.experiment.execution.workers import LocalWorkers, count_jobs
 from selearn.experiment.planning.plan import Plan
 from selearn.experiment.planning.planner import make_plan
-from selearn.experiment.planning.problem_config import with_config_keys
-from selearn.experiment.planning.references import unknown_names
+from selearn.experiment.planning.sweep import unknown_names
 from selearn.experiment.storage.publish import check_folder
-from selearn.experiment.storage.results import INFO_FILE, MORE_SEEDS_FOLDER, read_info
+from selearn.experiment.storage.run_folder import INFO_FILE, MORE_SEEDS_FOLDER, read_info
 from selearn.experiment.storage.store import STORE_FILE, Store, open_store
+from selearn.experiment.trials.problems import with_config_keys
 from selearn.options import FilePath, flag_name, takes
 from selearn.stages.user_code import forgetting_local_imports, reload_user_files
 

@@ -1,4 +1,4 @@
-"""The folds of `fit`, and its cross-validation: stratified, or by time, with groups and copies on one side."""
+"""The cross-validation of `fit`. Folds are stratified or by time, and keep groups and copies together."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -14,8 +14,7 @@ from selearn.data.schema import Schema
 from selearn.data.table import Table
 from selearn.data.weights import in_observations, lists_classes_apart, written_out
 from selearn.errors import InputError, option
-from selearn.learners.progress import listening
-from selearn.learners.registry import fit_model
+from selearn.learners.fitting import fit_model, listening
 from selearn.learners.row_weights import class_totals
 from selearn.learners.settings import Settings
 from selearn.models.base import Model
@@ -23,7 +22,7 @@ from selearn.models.explaining import Explainer
 from selearn.models.operating_point import OperatingPoint
 from selearn.models.rules import RuleSet
 from selearn.models.voting import PLURALITY
-from selearn.stages.problems.population import Population
+from selearn.stages.sources.population import Population
 from selearn.stages.splits import Folds, Split, TimeSplit
 
 _FOLDS = 5
@@ -104,7 +103,8 @@ def deal_folds(
     if times is not None and any(len(folds.rows(fold)[0]) == 0 for fold in range(len(folds))):
         raise InputError(
             "every group or copied row of a training period occurs in the test period too, which leaves "
-            f"nothing to train on. To predict the future of known groups, pass {option('known_groups', True)}.",
+            "nothing to train on. To predict the future of known groups, "
+            f"pass {option('known_groups', True)}.",
             "time",
         )
     return folds

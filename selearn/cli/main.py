@@ -12,7 +12,7 @@ from selearn.cli.runs import check, configs, plot, run
 from selearn.cli.tables import compare, evaluate, fit, predict, rules
 from selearn.data.text import printable
 from selearn.errors import InputError, WorkError
-from selearn.experiment.execution.interrupts import noticing_ctrl_c
+from selearn.experiment.execution.terminal import noticing_ctrl_c
 
 
 class _Commands(click.Group):

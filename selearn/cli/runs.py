@@ -55,7 +55,7 @@ def run(configs: tuple[str, ...], out: str, dry_run: bool, **given: Any) -> None
                 say(note)
             click.echo(printable(_forecast(experiment, jobs, scheduler, fresh)))
         return
-    from selearn.report.tables.terminal import print_run
+    from selearn.report.tables.run_output import print_run
 
     failures = []
     for at, experiment in enumerate(experiments):
@@ -140,7 +140,7 @@ def check(directory: Path, style: str) -> None:
     inconclusive may get any verdict.
     """
     from selearn.api.check import check as check_runs
-    from selearn.report.tables.terminal import show
+    from selearn.report.tables.text_table import show
     from selearn.report.tables.verdicts import totals_text, verdicts_by_run
 
     claims = check_runs(directory)

@@ -36,8 +36,8 @@ def fit(data: Path, target: str, out: Path, **options: Any) -> None:
     DATA is CSV, TSV or space-separated text, a workbook, ARFF or Parquet.
     """
     from selearn.api.fit import fit as fit_table
-    from selearn.report.tables.fit_summary import reading_lines
     from selearn.report.tables.performance_tables import headline
+    from selearn.report.tables.reading_summary import reading_lines
 
     def show(reading: Any) -> None:
         click.echo("\n".join(reading_lines(data, reading)) + "\n")
@@ -129,7 +129,7 @@ def compare(data: Path, target: str, out: Path, **options: Any) -> None:
     """
     from selearn.api.compare import compare as compare_learners
     from selearn.api.run import TrialsFailed
-    from selearn.report.tables.terminal import print_run
+    from selearn.report.tables.run_output import print_run
 
     try:
         results, config, report = compare_learners(data, target, out, **options)

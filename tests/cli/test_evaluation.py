@@ -286,7 +286,7 @@ def test_python_returns_objects_and_prints_nothing(capfd):
     error = (answers["prediction"] != new["y"]).mean()
     assert error == fitted.test.error == selearn.evaluate(fitted, new).error
     assert fitted.validation.rows == 1500 and fitted.scores.by_class.loc["claim", "recall"] > 0.6
-    with pytest.raises(selearn.InputError, match=r"^`miss_cost`[^-]*$"):
+    with pytest.raises(selearn.InputError, match=r"^miss_cost: [^-]*$"):
         selearn.evaluate(fitted, new, miss_cost=0)
     assert capfd.readouterr() == ("", "") and not list(Path().iterdir())
 
