@@ -11,10 +11,12 @@ from typing import Any
 
 from selearn.data.read_options import FILE_KEYS, ReadOptions
 from selearn.errors import InputError, option
+from selearn.learners.catalogue import LEARNERS
 from selearn.options import FilePath, Flag, declare, nested
 
 Overrides = Mapping[str, Any] | Iterable[str]
 
+_KINDS = ", ".join(f"{kind} ({learner.summary})" for kind, learner in LEARNERS.items())
 _BUDGET = Flag("N", limits=(1, 10**9))
 _OVERRIDES = Flag("KEY=VALUE", repeated=True)
 
@@ -63,7 +65,7 @@ def _progress(default: bool) -> Any:
 class ModelOptions:
     HEADING = "The model"
 
-    learner: str = declare("se_tree_cv", "Such as se_tree, tree, j48, bagging or forest.", Flag("KIND"))
+    learner: str = declare("se_tree_cv", f"One of {_KINDS}.", Flag("KIND"))
     set: Overrides = declare((), "A learner's setting, such as max_depth=3.", _OVERRIDES)
     monotonic: Mapping[str, Any] | None = declare(
         None,
