@@ -13,7 +13,6 @@ from selearn.experiment.storage.run_folder import Run
 from selearn.stages.metrics import MetricColumn
 from selearn.stages.metrics.formulas import IMPROVEMENT
 
-
 POINTS = " points"  # of a difference between two percentages
 _SHARE_AXES = ("noise", "train_fraction")
 LOSS_PARTS = ("loss", "bias", "variance")
