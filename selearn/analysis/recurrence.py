@@ -7,7 +7,6 @@ import numpy as np
 
 from selearn.data.table import Table
 from selearn.models.base import Model
-from selearn.models.ensemble import Ensemble
 from selearn.models.rules import RuleSet
 
 LEAST_OVERLAP = 0.8
@@ -22,14 +21,8 @@ class Recurrence(NamedTuple):
     similar: np.ndarray  # the same included
 
 
-def listed_model(model: Model) -> Model:
-    """An ensemble's first member: merging all of a large forest's rules takes longer than growing it."""
-    return model.members[0] if isinstance(model, Ensemble) else model
-
-
 def leading_rules(model: Model, most: int) -> RuleSet:
-    rules = listed_model(model).as_rules()
-    return rules.take(rules.leading()[:most])
+    return model.leading_rules(most)
 
 
 def recurrence(rules: RuleSet, of_folds: Sequence[RuleSet], table: Table) -> Recurrence:

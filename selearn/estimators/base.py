@@ -25,10 +25,8 @@ from selearn.learners.fitting import NESTED_LEARNERS, fit_model, make_settings, 
 from selearn.learners.positive_class import positive_class
 from selearn.learners.settings import settings as as_settings
 from selearn.models.base import Model
-from selearn.models.boosted_rules import BoostedRules
-from selearn.models.ensemble import Ensemble
 from selearn.models.explaining import explanation_frame
-from selearn.models.operating_point import OperatingPoint, decide
+from selearn.models.prediction import OperatingPoint, decide
 from selearn.models.rules import RuleSet
 
 if TYPE_CHECKING:
@@ -70,13 +68,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
         Weighted rules and the base add up to the score. The full model's rules are summed by column.
         """
-        model, frame = self.model_ if isinstance(self.model_, BoostedRules) else self.rules_, _as_one_row(row)
+        model, frame = self.model_, _as_one_row(row)
         if isinstance(row, dict | pd.Series) and set(self._schema.names) <= set(row.keys()):
             frame = frame[self._schema.names]  # also for a model that takes a table's columns by position
         cells = self._rows(frame)
         if len(cells) != 1:
             raise InputError(f"explain takes one row, but got {len(cells)}.")
-        return explanation_frame(model, cells[0], self._operating_point, self._positive)
+        return explanation_frame(model, cells[0], self._operating_point, self._positive, lambda: self.rules_)
 
     def export(self, format: str = "text", *, table: str | None = None, id: str | Sequence[str] = ()) -> str:
         """The model as a card ("text"), one SELECT ("sql"), or a module without dependencies ("python").
@@ -126,9 +124,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """For a notebook: scikit-learn's diagram, and once fitted, the leading rules."""
         if not self.__sklearn_is_fitted__():
             return str(estimator_html_repr(self))
-        model = self.model_  # merging the rules of all of an ensemble's members would be slow
-        rules = model.members[0].as_rules() if isinstance(model, Ensemble) else self.rules_
-        title = f"<p>The first of {len(model.members):,} members:</p>" if isinstance(model, Ensemble) else ""
+        voters = self.model_.voters  # merging the rules of all of an ensemble's members would be slow
+        rules = voters[0].as_rules() if len(voters) > 1 else self.rules_
+        title = f"<p>The first of {len(voters):,} members:</p>" if len(voters) > 1 else ""
         return f"{estimator_html_repr(self)}{title}{rules._repr_html_()}"
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:

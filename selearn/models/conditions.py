@@ -1,15 +1,99 @@
-"""Arrays of conditions, and the rows that meet them."""
+"""Conditions in their coded form, which kernels test, and the way back to the grammar's `Condition`.
 
-from typing import Any
+A coded condition is a column's position, an operator of kernels/cover.py, and a value: a threshold, a
+category's code, or the index of a set in a `CategorySets`. Models hold arrays of these CONDITION records.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from hashlib import sha256
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from selearn.data.schema import MISSING, Column, Schema
 from selearn.kernels.cells import cells_of
-from selearn.kernels.cover import CONDITION, EQUAL, IN, NOT_EQUAL, fill_masks
-from selearn.kernels.set_conditions import fill_set_masks
-from selearn.models.category_sets import NO_SETS, CategorySets
+from selearn.kernels.cover import (
+    ABOVE,
+    ABOVE_OR_MISSING,
+    AT_MOST,
+    AT_MOST_OR_MISSING,
+    CONDITION,
+    EQUAL,
+    IN,
+    IS_MISSING,
+    NOT_EQUAL,
+    NOT_IN,
+    fill_masks,
+    trace_paths,
+)
+from selearn.kernels.set_conditions import fill_set_masks, narrow_sets
+from selearn.models.grammar import OR_MISSING, Condition, quoted
 
 _CELLS_PER_CALL = 2**29  # a fraction of a second, so that Ctrl-C is seen
+
+
+class CodedCondition(NamedTuple):
+    """One CONDITION record, outside its array."""
+
+    column: int
+    operator: int
+    value: float
+
+
+class CategorySets(NamedTuple):
+    """Set i is codes[starts[i]:starts[i + 1]], in ascending order.
+
+    A set may hold the code of a missing value, but never that of an unseen one, which so goes with the rest.
+    """
+
+    starts: np.ndarray  # int64
+    codes: np.ndarray  # int32
+
+    @classmethod
+    def of(cls, sets: Iterable[Iterable[int]]) -> "CategorySets":
+        listed = [sorted(set(codes)) for codes in sets]
+        sizes = np.array([len(codes) for codes in listed], np.int64)
+        return cls(starts_of(sizes), np.fromiter(chain.from_iterable(listed), np.int32))
+
+    @property
+    def n_sets(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    def codes_of(self, index: int) -> np.ndarray:
+        return self.codes[self.starts[index] : self.starts[index + 1]]
+
+    def take(self, indices: np.ndarray) -> "CategorySets":
+        first, stop = self.starts[:-1][indices], self.starts[1:][indices]
+        parts = [self.codes[start:end] for start, end in zip(first.tolist(), stop.tolist(), strict=True)]
+        return CategorySets(starts_of(stop - first), np.concatenate([self.codes[:0], *parts]))
+
+    def first_equal(self) -> np.ndarray:
+        """For each set, the index of the first with the same codes. Digests spare a copy of every set."""
+        codes, first = self.codes.data, dict[bytes, int]()
+        keys = (sha256(codes[start:stop]).digest() for start, stop in pairwise(self.starts.tolist()))
+        return np.fromiter((first.setdefault(key, i) for i, key in enumerate(keys)), np.int64, self.n_sets)
+
+
+NO_SETS = CategorySets(np.zeros(1, np.int64), np.empty(0, np.int32))
+
+
+def join_sets(tables: Sequence[CategorySets]) -> CategorySets:
+    """The tables end to end."""
+    sizes = np.concatenate([table.sizes for table in tables])
+    return CategorySets(starts_of(sizes), np.concatenate([table.codes for table in tables]))
+
+
+def starts_of(lengths: np.ndarray) -> np.ndarray:
+    """Where runs of these lengths start when laid end to end, and where the last one stops."""
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    np.add.accumulate(lengths, dtype=np.int64, out=starts[1:])
+    return starts
 
 
 def make_conditions(column: Any, operator: Any, value: Any) -> np.ndarray:
@@ -93,3 +177,92 @@ def condition_masks(
             scratch = np.empty(len(part), np.uint32), np.zeros(sets.codes.max(initial=0) + 2, np.uint8)
             fill_set_masks(conditions, *sets, cells, part, masks, first, *scratch)
     return masks
+
+
+def path_rules(
+    parent: np.ndarray, branches: np.ndarray, sets: CategorySets, ends: np.ndarray
+) -> tuple[np.ndarray, CategorySets, np.ndarray, np.ndarray]:
+    """A rule set's `conditions`, `sets`, `starts` and `members` for the paths to the nodes `ends`.
+
+    branches[node - 1] is the condition that leads to each node, and parents come before their children.
+    All tests of one categorical column on a path become one condition.
+    """
+    may_repeat = is_on_set(branches) | (branches["operator"] == NOT_EQUAL)
+    if may_repeat.any():
+        branches, sets = _as_set_conditions(branches, sets, branches["column"][may_repeat])
+        sets = _narrow(parent.astype(np.int32), branches, sets)
+    conditions, sets, position = canonical_conditions(branches, sets)
+    return conditions, sets, *paths(parent, np.append(0, position), conditions, ends)
+
+
+def paths(
+    parent: np.ndarray, condition_of: np.ndarray, conditions: np.ndarray, ends: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """`starts` and `members` alone, where a later set condition on a path implies the earlier ones."""
+    parent, condition_of = parent.astype(np.int32), condition_of.astype(np.int32)
+    starts, members = np.zeros(len(ends) + 1, np.int64), np.empty(16 * len(ends), np.int32)
+    while trace_paths(parent, condition_of, conditions, ends, starts, members) < len(ends):
+        members = np.empty(4 * len(members), np.int32)
+    return starts, members[: starts[-1]].copy()
+
+
+def _as_set_conditions(
+    conditions: np.ndarray, sets: CategorySets, columns: np.ndarray
+) -> tuple[np.ndarray, CategorySets]:
+    """A copy in which `=` and `!=` on these categorical columns test sets of one."""
+    conditions = conditions.copy()
+    single = np.flatnonzero(np.isin(conditions["column"], columns) & ~is_on_set(conditions))
+    codes, index = np.unique(conditions["value"][single].astype(np.int32), return_inverse=True)
+    conditions["operator"][single] = np.where(conditions["operator"][single] == EQUAL, IN, NOT_IN)
+    conditions["value"][single] = sets.n_sets + index
+    return conditions, join_sets([sets, CategorySets(np.arange(len(codes) + 1), codes)])
+
+
+def _narrow(parent: np.ndarray, branches: np.ndarray, sets: CategorySets) -> CategorySets:
+    """Change `branches` in place to hold all that their paths say of their columns, in the returned sets."""
+    starts, codes = np.append(sets.starts, np.empty(len(branches), np.int64)), sets.codes
+    node, n_sets = 1, np.array([sets.n_sets])
+    while (node := narrow_sets(parent, branches, node, starts, codes, n_sets)) < len(parent):
+        codes = np.append(codes, np.empty(2 * len(codes), np.int32))
+    return CategorySets(starts[: n_sets[0] + 1], codes[: starts[n_sets[0]]])
+
+
+def describe(
+    schema: Schema, column: int, operator: int, value: float, sets: CategorySets = NO_SETS
+) -> Condition:
+    tested = schema.columns[column]
+    if operator == IS_MISSING:
+        return Condition(tested.name, "is missing")
+    if operator in (AT_MOST_OR_MISSING, ABOVE_OR_MISSING):
+        sign, shown = _numeric_test(tested, ABOVE if operator == ABOVE_OR_MISSING else AT_MOST, value)
+        return Condition(tested.name, sign + OR_MISSING, shown)
+    if tested.categories is None:
+        return Condition(tested.name, *_numeric_test(tested, operator, value))
+    codes = sets.codes_of(int(value)) if operator in (IN, NOT_IN) else np.array([int(value)])
+    is_negated, has_missing = operator in (NOT_EQUAL, NOT_IN), len(codes) > 0 and codes[0] == MISSING
+    values = tuple(map(tested.categories.__getitem__, (codes[int(has_missing) :] - 1).tolist()))
+    if len(codes) != 1:
+        return Condition(tested.name, "not in" if is_negated else "in", values + (None,) * int(has_missing))
+    if has_missing:
+        return Condition(tested.name, "is present" if is_negated else "is missing")
+    return Condition(tested.name, "!=" if is_negated else "=", values[0])
+
+
+def _numeric_test(column: Column, operator: int, value: float) -> tuple[str, Any]:
+    if operator == AT_MOST and value == math.inf:
+        return "is present", None
+    shown, following = column.shown(value), math.nextafter(value, math.inf)
+    if operator in (EQUAL, NOT_EQUAL):
+        return "=" if operator == EQUAL else "!=", shown
+    if isinstance(shown, float):  # x < 3 rather than x <= 2.9999999999999996
+        is_strict = len(repr(value)) > 11 and len(repr(following)) + 8 < len(repr(value))
+    else:
+        is_strict = _reads_back(column, following) and not _reads_back(column, value)
+    if is_strict:
+        return ">=" if operator == ABOVE else "<", column.shown(following)
+    return ">" if operator == ABOVE else "<=", shown
+
+
+def _reads_back(column: Column, value: float) -> bool:
+    shown = column.shown(value)
+    return column.number(shown if isinstance(shown, str) else quoted(shown)) == value

@@ -11,10 +11,10 @@ from selearn.kernels.cells import cells_of
 from selearn.kernels.route_layout import LAYOUTS
 from selearn.kernels.routes import LANES, add_tree_votes, fill_outcomes
 from selearn.models.base import Model
+from selearn.models.prediction import Decision
 from selearn.models.rules import RuleSet, join_rules
 from selearn.models.tree import BLOCK_ROWS, Tree
-from selearn.models.votes import shares, winners
-from selearn.models.voting import Delegated
+from selearn.models.voting import Delegated, shares, winners
 
 
 @dataclass(eq=False, repr=False)
@@ -37,6 +37,10 @@ class Ensemble(Model):
     @property
     def size(self) -> int:
         return sum(member.size for member in self.members)
+
+    @property
+    def voters(self) -> list[Model]:
+        return self.members
 
     @cached_property
     def _packed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray] | None:
@@ -90,6 +94,16 @@ class Ensemble(Model):
         """The members' rules, each weighted by the members that have it, with its support in the first."""
         rules = join_rules([member.as_rules() for member in self.members]).merged()
         return replace(rules, class_counts=self.class_counts, voting=Delegated(self), complete=self.complete)
+
+    def how_rules_decide(self) -> str:
+        if self.voting == "hard":
+            return "Each matching rule votes, with the number of members that have it as its weight."
+        return "The members' probabilities are averaged. Weight is the number of members that have a rule."
+
+    def decision(self, row: np.ndarray) -> Decision:
+        if all(member.divides(row) for member in self.members):
+            return Decision("a value is missing, so each tree shares the row among its leaves")
+        return Decision("each member's fallback votes")
 
 
 def member_votes(member: Model, rows: np.ndarray, voting: str) -> np.ndarray:

@@ -8,10 +8,13 @@ import numpy as np
 from selearn.data.schema import MISSING
 from selearn.kernels.cells import cells_of
 from selearn.kernels.j48_routes import PART, find_destinations, mix_leaves
-from selearn.models.tree import Tree
-from selearn.models.votes import shares
+from selearn.models.grammar import Rule, quoted
+from selearn.models.prediction import Decision
+from selearn.models.tree import End, Tree
+from selearn.models.voting import shares
 
 _STEPS_PER_CALL = 50_000_000  # a fraction of a second if each row visits every node, so that Ctrl-C is seen
+_MOST_PARTS = 3  # of a row, in one cell of a spreadsheet
 TIE = 1e-9  # sums of fractions that are this close are equal but for rounding
 
 
@@ -27,9 +30,9 @@ class FractionalTree(Tree):
     A category without a branch is not divided. As in any tree, it gets the class shares of that node.
     """
 
-    def is_divided(self, rows: np.ndarray) -> np.ndarray:
-        """For each row, whether it meets a split for which its cell is missing."""
-        return np.isin(np.arange(len(rows)), self._divided(rows, self.apply(rows)))
+    def divides(self, row: np.ndarray) -> bool:
+        """Whether the row meets a split for which its cell is missing."""
+        return len(self._divided(row[None], self.apply(row[None]))) > 0
 
     def destinations(self, row: np.ndarray) -> Destinations:
         parts, cells = np.empty(len(self.nodes), PART), cells_of(row[None])
@@ -62,6 +65,38 @@ class FractionalTree(Tree):
             predicted[divided] = first_largest(mixed)
         return shares(probabilities, predicted)
 
+    def ends(self, row: np.ndarray) -> list[End]:
+        if not self.divides(row):
+            return super().ends(row)
+        nodes, shares, columns = self.destinations(row)
+        cause = self._are_missing(columns)
+        return [
+            End(node, share, f"{cause}, so {_percent(share)} of the row goes to: ")
+            for node, share in zip(nodes.tolist(), shares.tolist(), strict=True)
+        ]
+
+    def decision(self, row: np.ndarray) -> Decision:
+        if not self.divides(row):
+            return super().decision(row)
+        nodes, shares, columns = self.destinations(row)
+        parts = [
+            f"{_percent(share)} to {self.rule_to(node).spelled(brief=True)}"
+            for node, share in zip(nodes[:_MOST_PARTS].tolist(), shares.tolist(), strict=False)
+        ]
+        if len(nodes) > len(parts):
+            parts.append(f"and {len(nodes) - len(parts)} more")
+        reason = f"{self._are_missing(columns)}, so the tree shares the row: {'; '.join(parts)}"
+        mixed = self.predict_proba(row[None])[0]
+        outcome = Rule((), self.schema.classes[mixed.argmax()], self.counts[0].sum(), mixed.max(), 0.0)
+        return Decision(reason, outcome, shares_row=True)
+
+    def _are_missing(self, columns: list[int]) -> str:
+        names = " and ".join(quoted(self.schema.names[column]) for column in columns)
+        return f"{names} {'is' if len(columns) == 1 else 'are'} missing"
+
+    def how_rules_decide(self) -> str:
+        return "Each rule is a leaf. A row that lacks a tested value is shared among the branches."
+
     @cached_property
     def class_shares(self) -> np.ndarray:
         totals = self.counts.sum(axis=1, keepdims=True)
@@ -85,11 +120,8 @@ class FractionalTree(Tree):
         """The mean class shares of the chosen rows' destinations."""
         tree = self.nodes, self.branch_shares, self.class_shares, self.schema.is_numeric
         mixed, parts = np.zeros((len(chosen), len(self.schema.classes))), np.empty(len(self.nodes), PART)
-        cells, starts, n_rows = (
-            cells_of(rows),
-            starts.astype(np.int64),
-            _STEPS_PER_CALL // self.counts.size + 1,
-        )
+        cells, starts = cells_of(rows), starts.astype(np.int64)
+        n_rows = _STEPS_PER_CALL // self.counts.size + 1
         for first in range(0, len(chosen), n_rows):
             block = slice(first, first + n_rows)
             mix_leaves(*tree, cells, chosen[block], starts[block], parts, mixed[block])
@@ -99,3 +131,7 @@ class FractionalTree(Tree):
 def first_largest(weights: np.ndarray) -> np.ndarray:
     """For each row of class weights, the first class that has the most."""
     return (weights >= weights.max(axis=1, keepdims=True) * (1 - TIE)).argmax(axis=1)
+
+
+def _percent(share: float) -> str:
+    return "under 1%" if share < 0.005 else f"{min(share, 0.99) if share < 1 else 1:.0%}"

@@ -12,12 +12,16 @@ from selearn.data.schema import MISSING, Column, Schema, reading
 from selearn.errors import InputError, suggest
 from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IN, IS_MISSING, NOT_EQUAL, NOT_IN
 from selearn.limits import MAX_KNOWN_RULES, check_limit
-from selearn.models.category_sets import CategorySets, starts_of
-from selearn.models.conditions import canonical_conditions, make_conditions
+from selearn.models.conditions import (
+    CategorySets,
+    CodedCondition,
+    canonical_conditions,
+    make_conditions,
+    starts_of,
+)
 from selearn.models.grammar import OR_MISSING, SET_OPERATORS, Condition
 from selearn.models.rules import RuleSet
 
-Test = tuple[int, int, float]  # a CONDITION's column, operator and value
 ORDER_OPERATORS = tuple(sign + ending for sign in ("<=", "<", ">=", ">") for ending in ("", OR_MISSING))
 _FORMS = {
     "date": "Write year-month-day, as in 2024-01-31.",
@@ -53,10 +57,10 @@ class RuleEncoder:
         self._schema, self._as_written = schema, as_written
         self._columns, self._classes = list(schema.columns), Column("class", schema.classes)
         self._position = {name: i for i, name in enumerate(schema.names)}
-        self._conjunctions: list[list[Test]] = []
+        self._conjunctions: list[list[CodedCondition]] = []
         self._labels: list[int] = []
         self._sets: list[set[int]] = []
-        self._named: set[Test] = set()
+        self._named: set[CodedCondition] = set()
 
     def add(self, conditions: Sequence[Condition], label: str) -> None:
         """The message of an InputError continues a sentence that quotes the rule."""
@@ -93,7 +97,7 @@ class RuleEncoder:
         """Every value and threshold that the rules name, as the conditions EQUAL and AT_MOST."""
         return _as_array(sorted(self._named))
 
-    def _alternatives(self, index: int, conditions: list[Condition]) -> list[list[Test]]:
+    def _alternatives(self, index: int, conditions: list[Condition]) -> list[list[CodedCondition]]:
         """The conjunctions, none if there is no way, by which a cell meets all these conditions."""
         if self._columns[index].categories is not None:
             return self._category_tests(index, conditions)
@@ -106,9 +110,9 @@ class RuleEncoder:
         elif _is_discrete(column):
             intervals = _whole_intervals(column, intervals)
         present = [_interval_tests(index, low, high) for low, high in intervals]
-        return present + [[(index, IS_MISSING, math.inf)]] * allowed.has_missing
+        return present + [[CodedCondition(index, IS_MISSING, math.inf)]] * allowed.has_missing
 
-    def _category_tests(self, index: int, conditions: list[Condition]) -> list[list[Test]]:
+    def _category_tests(self, index: int, conditions: list[Condition]) -> list[list[CodedCondition]]:
         included: set[int] | None = None
         excluded: set[int] = set()
         for condition in conditions:
@@ -118,7 +122,7 @@ class RuleEncoder:
                     "Write `=`, `!=`, `in {a, b}` or `not in {a, b}`."
                 )
             codes = {self._code(index, value) for value in values_of(condition)}
-            self._named.update((index, EQUAL, code) for code in codes)
+            self._named.update(CodedCondition(index, EQUAL, code) for code in codes)
             if condition.operator in _NEGATIONS:
                 excluded |= codes
             else:
@@ -127,9 +131,9 @@ class RuleEncoder:
         if not codes:
             return [[]] if included is None else []
         if len(codes) == 1:
-            return [[(index, NOT_EQUAL if included is None else EQUAL, min(codes))]]
+            return [[CodedCondition(index, NOT_EQUAL if included is None else EQUAL, min(codes))]]
         self._sets.append(codes)
-        return [[(index, NOT_IN if included is None else IN, len(self._sets) - 1)]]
+        return [[CodedCondition(index, NOT_IN if included is None else IN, len(self._sets) - 1)]]
 
     def _code(self, index: int, text: str | None) -> int:
         column = self._columns[index]
@@ -150,16 +154,16 @@ class RuleEncoder:
             self._name_threshold(index, threshold)
             interval = (-math.inf, threshold) if operator[0] == "<" else (_above(threshold), math.inf)
             if operator.endswith(OR_MISSING):
-                self._named.add((index, AT_MOST, math.inf))
+                self._named.add(CodedCondition(index, AT_MOST, math.inf))
             return NumberSet([interval], operator.endswith(OR_MISSING))
         if None in texts:
-            self._named.add((index, AT_MOST, math.inf))
+            self._named.add(CodedCondition(index, AT_MOST, math.inf))
         for value in values:
             if operator in _NEGATIONS or _is_discrete(self._columns[index]):
                 self._name_threshold(index, _below(value))
                 self._name_threshold(index, value)
             else:
-                self._named.add((index, EQUAL, value))
+                self._named.add(CodedCondition(index, EQUAL, value))
         if operator not in _NEGATIONS:
             return NumberSet([(value, value) for value in values], None in texts)
         gaps = zip([-math.inf, *map(_above, values)], [*map(_below, values), math.inf], strict=True)
@@ -169,7 +173,7 @@ class RuleEncoder:
         column = self._columns[index]
         threshold = math.floor(threshold) + 0.5 if _is_discrete(column) else threshold
         if column.levels is None or 0 < threshold < len(column.levels) - 1:
-            self._named.add((index, AT_MOST, threshold))
+            self._named.add(CodedCondition(index, AT_MOST, threshold))
 
 
 def values_of(condition: Condition) -> tuple[Any, ...]:
@@ -224,12 +228,14 @@ def _whole_intervals(column: Column, intervals: list[tuple[float, float]]) -> li
     ]
 
 
-def _interval_tests(index: int, low: float, high: float) -> list[Test]:
+def _interval_tests(index: int, low: float, high: float) -> list[CodedCondition]:
     if low == high:
-        return [(index, EQUAL, low)]
+        return [CodedCondition(index, EQUAL, low)]
     if low == -math.inf:
-        return [(index, AT_MOST, high)]
-    return [(index, ABOVE, _below(low))] + [(index, AT_MOST, high)] * (high < math.inf)
+        return [CodedCondition(index, AT_MOST, high)]
+    return [CodedCondition(index, ABOVE, _below(low))] + [CodedCondition(index, AT_MOST, high)] * (
+        high < math.inf
+    )
 
 
 def _below(value: float) -> float:
@@ -240,5 +246,5 @@ def _above(value: float) -> float:
     return math.nextafter(value, math.inf)
 
 
-def _as_array(tests: list[Test]) -> np.ndarray:
+def _as_array(tests: list[CodedCondition]) -> np.ndarray:
     return make_conditions(*np.array(tests, np.float64).reshape(-1, 3).T)

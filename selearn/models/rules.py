@@ -1,6 +1,6 @@
 """A set of rules that vote. Every model can be seen as one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
@@ -11,13 +11,23 @@ import numpy as np
 
 from selearn.data.schema import Schema
 from selearn.data.text import printable
+from selearn.errors import InputError, suggest
 from selearn.kernels.cover import ABOVE, AT_MOST, fill_covers
-from selearn.models.category_sets import NO_SETS, CategorySets, join_sets, starts_of
-from selearn.models.condition_coding import describe
-from selearn.models.conditions import canonical_conditions, condition_masks, is_on_set, without_unused_sets
+from selearn.models.conditions import (
+    NO_SETS,
+    CategorySets,
+    canonical_conditions,
+    condition_masks,
+    describe,
+    is_on_set,
+    join_sets,
+    starts_of,
+    without_unused_sets,
+)
 from selearn.models.grammar import ALWAYS, AND, Condition, Rule, quoted
-from selearn.models.rule_votes import ask_function, count_votes
-from selearn.models.voting import PLURALITY, ByFunction, ByLength, Softmax, Voting
+from selearn.models.number_text import confidence_text, count_text, fraction_text
+from selearn.models.prediction import Decision, OperatingPoint
+from selearn.models.voting import PLURALITY, Softmax, Voting, voting_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,6 +35,7 @@ if TYPE_CHECKING:
 
 _SHOWN, _SHOWN_IN_NOTEBOOK = 10, 50
 _PER_RULE = ("prediction", "support", "correct", "weight")
+_LEAST_WEIGHT = 1e-9  # a rule that covers only prior knowledge still decides where no other rule speaks
 
 
 @dataclass(eq=False, repr=False)
@@ -50,6 +61,9 @@ class RuleSet:
     rows_set_aside: int = 0  # training rows that contradicted prior knowledge
     noise_matrix: np.ndarray | None = None
     _rule_type: ClassVar[type[Rule]] = Rule
+    # What a listing calls a rule's class, and that class's share of the rule's training rows.
+    class_heading: ClassVar[str] = "prediction"
+    share_heading: ClassVar[str] = "confidence"
 
     def __len__(self) -> int:
         return len(self.prediction)
@@ -82,23 +96,22 @@ class RuleSet:
     def _lines(self, positions: np.ndarray, brief: bool) -> list[str]:
         """Rules whose weights add up mean nothing without those weights and the base."""
         lines = [self[i].spelled(brief) for i in positions]
-        if isinstance(self.voting, Softmax):
+        if self.is_additive:
             pairs = zip(self.weight[positions].tolist(), lines, strict=True)
             lines = [self.base_text, *(f"{weight:+.4g}  {line}" for weight, line in pairs)]
         return list(map(printable, lines))
 
     def _repr_html_(self) -> str:
-        shown = self.take(self.leading()[:_SHOWN_IN_NOTEBOOK])
-        frame = (
-            shown.to_frame().assign(rule=shown.texts(brief=True, ranges=True)).drop(columns=list(self.bases))
-        )
+        shown = self.leading_rules(_SHOWN_IN_NOTEBOOK)
+        frame = shown.to_frame().drop(columns=list(self.bases))
+        frame["rule"] = shown.texts(brief=True, ranges=True)
         title = f"{len(self):,} rules" + f". The leading {len(shown)}" * (len(shown) < len(self))
         # Without these classes, a notebook would typeset whatever lies between two dollar signs.
         start = f'<div class="tex2jax_ignore mathjax_ignore"><p>{title}</p>'
         return f"{start}{frame.to_html(index=False, na_rep='')}{self._html_note()}</div>"
 
     def _html_note(self) -> str:
-        return f"<p>{escape(self.base_text)}</p>" if isinstance(self.voting, Softmax) else ""
+        return f"<p>{escape(self.base_text)}</p>" if self.is_additive else ""
 
     @property
     def base_text(self) -> str:
@@ -108,7 +121,7 @@ class RuleSet:
     @property
     def bases(self) -> dict[str, float]:
         """The columns that give the base in a table of these rules."""
-        if not isinstance(self.voting, Softmax):
+        if not self.is_additive:
             return {}
         return {
             f"base_{label}": base for label, base in zip(self.schema.classes, self.bias.tolist(), strict=True)
@@ -117,6 +130,19 @@ class RuleSet:
     @property
     def size(self) -> int:
         return len(self)
+
+    @property
+    def is_additive(self) -> bool:
+        return self.voting.is_additive
+
+    @property
+    def positive(self) -> int | None:
+        """The class that all the weights are for, which only a scorecard for two classes has."""
+        return None
+
+    @property
+    def voters(self) -> Sequence["RuleSet"]:
+        return [self]
 
     @property
     def lengths(self) -> np.ndarray:
@@ -130,7 +156,7 @@ class RuleSet:
 
     @property
     def _uncounted_confidence(self) -> float:
-        return np.nan if isinstance(self.voting, Softmax) else 1.0
+        return np.nan if self.is_additive else 1.0
 
     @property
     def lift(self) -> np.ndarray:
@@ -173,6 +199,13 @@ class RuleSet:
         """Positions of the rules, those that cast most votes on the training rows first."""
         return np.lexsort((self.lengths, -np.abs(self.weight) * self.correct))
 
+    def leading_rules(self, most: int) -> "RuleSet":
+        return self.take(self.leading()[:most])
+
+    def shown_rules(self, most: int) -> "RuleSet":
+        """Those that a summary of the model lists."""
+        return self.leading_rules(most)
+
     def importances(self, criterion: str) -> np.ndarray:
         """Each rule's votes on the training rows, shared evenly among its conditions, for any criterion."""
         votes = np.repeat(np.abs(self.weight) * self.support / np.maximum(self.lengths, 1), self.lengths)
@@ -182,9 +215,8 @@ class RuleSet:
     def texts(self, brief: bool = False, ranges: bool = False) -> list[str]:
         """Each rule's conditions. `brief` cuts long sets short; `ranges` joins bounds, as in `3 < x <= 7`."""
         members, conditions = self._sorted_members(), self.conditions.tolist()
-        pieces = np.array([self._describe(*each).spelled(brief) + AND for each in conditions], object)[
-            members
-        ]
+        spelled = [self._describe(*each).spelled(brief) + AND for each in conditions]
+        pieces = np.array(spelled, object)[members]
         if ranges:
             opening = self._range_openings(members)
             pieces[opening] = [self._condition(member).range_opening for member in members[opening].tolist()]
@@ -211,6 +243,35 @@ class RuleSet:
         }
         has_weights = self.bases or (self.weight != 1).any()
         return pd.DataFrame(columns | ({"weight": self.weight} if has_weights else {}) | self.bases)
+
+    def number_columns(self) -> list[tuple[str, list[str]]]:
+        """For a listing: the heading and the cells of each column of numbers."""
+        columns = self._count_columns()
+        if self.is_additive or (self.weight != 1).any():
+            columns.append(("weight", [f"{weight:.3g}" for weight in self.weight.tolist()]))
+        return columns
+
+    def _count_columns(self) -> list[tuple[str, list[str]]]:
+        return [
+            ("support", list(map(count_text, self.support.tolist()))),
+            (self.share_heading, list(map(confidence_text, self.confidence.tolist()))),
+        ]
+
+    def outcome_text(self, position: int) -> str:
+        """For a drawing: the rule's class, its right and total training rows, and any weight."""
+        rule = self[position]
+        text = f"{quoted(rule.prediction)} ({fraction_text(self.correct[position], rule.support)})"
+        return f"{text}, weight {rule.weight:.3g}" if self.is_additive or rule.weight != 1 else text
+
+    def how_rules_decide(self) -> str:
+        return self.voting.how_rules_decide(self)
+
+    def threshold_text(self, point: OperatingPoint | None) -> str:
+        """The sentence that says from where the positive class is predicted, if there is one."""
+        if point is None:
+            return ""
+        positive = quoted(self.schema.classes[point.positive])
+        return f"{positive} is predicted at a probability of {point.threshold:.6g} or more."
 
     def take(self, positions: np.ndarray) -> "RuleSet":
         """These rules, in this order, with only the conditions that they use."""
@@ -269,20 +330,23 @@ class RuleSet:
 
     def votes(self, rows: np.ndarray) -> np.ndarray:
         """The weight that each class gets for each row, without the bias."""
-        voting, classes = self.voting, self.schema.classes
-        if isinstance(voting, ByFunction):
-            each = list(self)
-            matching = ([each[i] for i in positions.tolist()] for positions in self.matching(rows))
-            return ask_function(voting.function, matching, classes, len(rows))
-        tiers = voting.tiers(self.lengths) if isinstance(voting, ByLength) else None
-        listed = self.starts, self.members, self.prediction
-        return count_votes(self.masks, listed, self.weight, tiers, len(classes), rows)
+        return self.voting.votes(self, rows)
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         return self.voting.predict(self.votes, rows, self.class_counts)
 
     def predict_proba(self, rows: np.ndarray) -> np.ndarray:
         return self.voting.predict_proba(self.votes, rows, self.class_counts)
+
+    def divides(self, row: np.ndarray) -> bool:
+        return False
+
+    def decision(self, row: np.ndarray) -> Decision:
+        """The only rules that are another rule set's fallback are those of prior knowledge."""
+        if len(known := next(self.matching(row[None]))):
+            return Decision("prior knowledge decides", self[known[0]])
+        further = self.voting.decision(row)
+        return Decision(further.reason, further.rule)
 
 
 def join_rules(parts: Sequence[RuleSet]) -> RuleSet:
@@ -301,3 +365,39 @@ def join_rules(parts: Sequence[RuleSet]) -> RuleSet:
         members=np.concatenate([position[offsets[i] :][part.members] for i, part in enumerate(parts)]),
         **per_rule,
     )
+
+
+def with_resolution(
+    rules: RuleSet, resolution: str | Callable[..., Any], attribute_weights: Mapping[str, float] | None = None
+) -> RuleSet:
+    """The same rules, voting by another resolution criterion. `auto` and `fitted` keep their weights."""
+    if resolution == "fitted" and not rules.is_additive:
+        raise InputError("'fitted' needs the training rows, so call `fit` again.", "resolution")
+    if resolution in ("auto", "fitted"):
+        resolved = rules
+    else:
+        weight = np.ones(len(rules))
+        if resolution in ("support", "confidence"):
+            weight = np.maximum(rules.support if resolution == "support" else rules.confidence, _LEAST_WEIGHT)
+        weight = np.nan_to_num(weight, nan=_LEAST_WEIGHT)
+        resolved = replace(rules, weight=weight, voting=voting_for(resolution, rules.voting.fallback))
+    if attribute_weights:
+        resolved = replace(resolved, weight=resolved.weight * _dependability(rules, attribute_weights))
+    return resolved
+
+
+def check_attribute_weights(names: list[str], attribute_weights: Mapping[str, float] | None) -> None:
+    for name in attribute_weights or ():
+        if name not in names:
+            raise InputError(f"there is no column {name!r}. {suggest(name, names)}", "attribute_weights")
+
+
+def _dependability(rules: RuleSet, attribute_weights: Mapping[str, float]) -> np.ndarray:
+    """For each rule, the product of the weights of the attributes that it tests."""
+    check_attribute_weights(rules.schema.names, attribute_weights)
+    rule_of = np.repeat(np.arange(len(rules)), rules.lengths)
+    column = rules.conditions["column"][rules.members]
+    product = np.ones(len(rules))
+    for name, weight in attribute_weights.items():
+        product[np.unique(rule_of[column == rules.schema.names.index(name)])] *= weight
+    return product

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -43,15 +43,22 @@ from selearn.kernels.route_layout import (
 )
 from selearn.kernels.routes import LANES, find_stops
 from selearn.models.base import Model
-from selearn.models.category_sets import NO_SETS, CategorySets
-from selearn.models.conditions import make_conditions
-from selearn.models.paths import path_rules
+from selearn.models.conditions import NO_SETS, CategorySets, make_conditions, path_rules
+from selearn.models.grammar import Rule
+from selearn.models.prediction import Decision
 from selearn.models.rules import RuleSet
-from selearn.models.votes import shares
-from selearn.models.voting import Delegated
+from selearn.models.voting import Delegated, shares
 
 BLOCK_ROWS = 8192  # enough to repay bringing a tree into the processor's cache, and few enough for Ctrl-C
 _NUMERIC_OPERATORS = np.array([AT_MOST, ABOVE, IS_MISSING])  # by branch
+
+
+class End(NamedTuple):
+    """A node where a row, or a part of it, ends."""
+
+    node: int
+    share: float  # of the row
+    remark: str  # words to put before the node's rule
 
 
 @dataclass(eq=False, repr=False)
@@ -194,6 +201,40 @@ class Tree(Model):
         return RuleSet(
             self.schema, conditions, starts, members, label, support, correct, weight, class_counts, sets
         )
+
+    def rule_to(self, node: int) -> Rule:
+        """The path to one node, at a cost that does not grow with the tree."""
+        if node not in self._rules_by_node:
+            path = [node]
+            while path[-1]:
+                path.append(int(self.nodes["parent"][path[-1]]))
+            path.reverse()
+            nodes = self.nodes[path]
+            nodes["parent"] = np.arange(-1, len(path) - 1)
+            chain = Tree(self.schema, nodes, self.counts[path], self.sets)
+            self._rules_by_node[node] = chain.rules_to(np.array([len(path) - 1]))[0]
+        return self._rules_by_node[node]
+
+    @cached_property
+    def _rules_by_node(self) -> dict[int, Rule]:
+        """Many rows stop at one node, whose rule is slow to find."""
+        return {}
+
+    def ends(self, row: np.ndarray) -> list[End]:
+        node = int(self.apply(row[None])[0])
+        return [End(node, 1.0, f"{self._no_branch(node)}: " if self.nodes["n_children"][node] else "")]
+
+    def decision(self, row: np.ndarray) -> Decision:
+        node = int(self.apply(row[None])[0])
+        reason = self._no_branch(node) if self.nodes["n_children"][node] else "the tree's leaf decides"
+        return Decision(reason, self.rule_to(node))
+
+    def _no_branch(self, node: int) -> str:
+        column = self.schema.names[self.nodes["column"][node]]
+        return f"the tree has no branch for this value of {column}, so that node's class decides"
+
+    def how_rules_decide(self) -> str:
+        return "Each rule is a leaf. A row that reaches none gets the class of the node where it stops."
 
 
 def impurity_mass(counts: np.ndarray, criterion: str) -> np.ndarray:

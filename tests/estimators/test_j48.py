@@ -48,7 +48,7 @@ def test_destinations_mix_to_the_probabilities():
     tree = J48Classifier().fit(X, y)
     model, rows = tree.model_, tree._rows(X)
     class_shares = model.counts / model.counts.sum(axis=1, keepdims=True)
-    for row, is_divided, expected in zip(rows, model.is_divided(rows), tree.predict_proba(X), strict=True):
+    for row, is_divided, expected in zip(rows, map(model.divides, rows), tree.predict_proba(X), strict=True):
         nodes, shares, missing_columns = model.destinations(row)
         assert shares @ class_shares[nodes] == pytest.approx(expected)
         assert is_divided == (len(nodes) > 1) == bool(missing_columns)

@@ -12,7 +12,7 @@ from table_commands import command, records
 
 import selearn
 from selearn.models.explaining import Explainer
-from selearn.models.explaining.by_column import ColumnReasons
+from selearn.models.explaining.sums import ColumnReasons
 from selearn.models.storage.model_file import save_model
 
 

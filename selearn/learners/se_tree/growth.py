@@ -25,10 +25,9 @@ from selearn.learners.settings import SETreeSettings, TreeSettings, is_weighted
 from selearn.learners.trees.decision_tree import fit_tree
 from selearn.learners.trees.pruning import count_reaching
 from selearn.models.conditions import in_order, is_on_set
-from selearn.models.resolution import check_attribute_weights, with_resolution
-from selearn.models.rules import RuleSet, join_rules
+from selearn.models.rules import RuleSet, check_attribute_weights, join_rules, with_resolution
 from selearn.models.tree import Tree
-from selearn.models.voting import Plurality, Softmax
+from selearn.models.voting import Plurality
 
 _RULES_AT_ONCE = 1024  # when each needs a bitset over the primary tree's leaves
 _NOT_FOR_KERNEL_RULES = frozenset(
@@ -132,8 +131,7 @@ class SETreeGrowth:
             from selearn.learners.se_tree.weighted_rules import fit_weights
 
             rules = fit_weights(rules, self.space.table)
-            assert isinstance(rules.voting, Softmax)
-            rules.voting = replace(rules.voting, spare_fallback=self.tree)
+            rules.voting = replace(rules.voting, fallback=self.tree)
         return rules
 
     def _primary_rules(self) -> RuleSet:

@@ -1,6 +1,8 @@
-"""Why a model gave a row its class, for `explain`, `predict --explain` and the list of suspect labels."""
+"""Why a model gave a row its class, for `explain`, `predict --explain` and the list of suspect labels.
+
+sums.py and votes.py find a model's reasons as terms, and wording.py alone turns those into text and frames.
+"""
 
 from selearn.models.explaining.explainer import Explainer, explanation_frame
-from selearn.models.explaining.reasons import fallback_of
 
-__all__ = ["Explainer", "explanation_frame", "fallback_of"]
+__all__ = ["Explainer", "explanation_frame"]

@@ -1,68 +1,71 @@
-"""Choosing the kind of reasons that suits a model."""
+"""Choosing the kind of reasons that suits a model, and having them worded."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from selearn.models.base import Model
 from selearn.models.boosted_rules import BoostedRules
-from selearn.models.explaining.by_column import ColumnReasons
-from selearn.models.explaining.by_rule import RuleReasons
-from selearn.models.explaining.reasons import NO_RULE, VotingReasons, voting_frame
-from selearn.models.grammar import quoted
-from selearn.models.operating_point import OperatingPoint, decide
+from selearn.models.ensemble import Ensemble
+from selearn.models.explaining.sums import ColumnReasons, RuleReasons
+from selearn.models.explaining.votes import TreeReasons, VoteReasons
+from selearn.models.explaining.wording import Reasons, Wording, frame_of, with_base_deciding
+from selearn.models.prediction import OperatingPoint, decide
 from selearn.models.rules import RuleSet
-from selearn.models.voting import Softmax
+from selearn.models.scorecard import Scorecard
+from selearn.models.tree import Tree
 
 if TYPE_CHECKING:
     import pandas as pd
 
-
-def explanation_frame(
-    model: Model, row: np.ndarray, point: OperatingPoint | None = None, positive: int | None = None
-) -> "pd.DataFrame":
-    """The reasons for one encoded row, each with its vote. If none votes, the last line says what decides."""
-    import pandas as pd
-
-    if isinstance(model, BoostedRules):
-        frame = ColumnReasons(model).frame(row, positive)
-        has_reasons = frame["column"].notna().any()
-    elif isinstance((rules := model.as_rules()).voting, Softmax):
-        frame, has_reasons = RuleReasons(rules).frame(row), len(next(rules.matching(row[None]))) > 0
-    else:
-        return voting_frame(rules, row)
-    if has_reasons:
-        return frame
-    label = model.schema.classes[decide(model.predict_proba(row[None]), point)[0]]
-    last = {"rule": f"{NO_RULE}; the base decides", "prediction": label, "vote": 0.0, "length": 0}
-    return pd.DataFrame([*frame.to_dict("records"), last], columns=frame.columns)
+_MOST_TERMS_OF_A_CARD = 12  # on each side, so that a reader can nearly always add up the whole total
 
 
 class Explainer:
     """A model's reasons for many rows, each short enough for one cell of a spreadsheet."""
 
     def __init__(self, model: Model, point: OperatingPoint | None = None) -> None:
-        self._schema, self._point = model.schema, point
-        self._reasons: ColumnReasons | RuleReasons | VotingReasons
-        if isinstance(model, BoostedRules):
-            self._reasons = ColumnReasons(model)
-        elif isinstance(model, RuleSet) and isinstance(model.voting, Softmax):
-            self._reasons = RuleReasons(model)
-        else:
-            self._reasons = VotingReasons(model, point)
+        self._reasons = _reasons_of(model, model.as_rules)
+        self._wording = Wording(model.schema, point, self._reasons.digits)
 
     def explain(self, rows: np.ndarray, predicted: np.ndarray) -> list[str]:
         """What speaks for and against each row's predicted class."""
-        schema, texts = self._schema, self._reasons.explain(rows, predicted)
-        if (point := self._point) is not None:
-            threshold = (
-                f"; the threshold for {quoted(schema.classes[point.positive])} is {point.threshold:.6g}"
-            )
-            texts = [text + threshold for text in texts]
-        for row, column in np.argwhere(rows == np.where(schema.is_numeric, np.nan, schema.n_codes)).tolist():
-            texts[row] += f"; {quoted(schema.names[column])} has a value not seen in training"
-        return texts
+        texts = list(map(self._wording.text, self._reasons.explain(rows, predicted)))
+        return self._wording.with_remarks(texts, rows)
 
     def objections(self, rows: np.ndarray, labels: np.ndarray) -> list[str]:
         """The strongest reasons for another class than each row's label."""
-        return self._reasons.objections(rows, labels)
+        return list(map(self._wording.text, self._reasons.objections(rows, labels)))
+
+
+def explanation_frame(
+    model: Model,
+    row: np.ndarray,
+    point: OperatingPoint | None = None,
+    positive: int | None = None,
+    as_rules: Callable[[], RuleSet] | None = None,
+) -> "pd.DataFrame":
+    """The reasons for one encoded row, each with its vote. If none votes, the last line says what decides.
+
+    `as_rules` stands in for the model's own method, for a caller that keeps the rules between rows.
+    """
+    lines, only_base = _reasons_of(model, as_rules or model.as_rules, positive).lines(row)
+    if not only_base:
+        return frame_of(lines)
+    predicted = decide(model.predict_proba(row[None]), point)[0]
+    return with_base_deciding(frame_of(lines), model.schema.classes[predicted])
+
+
+def _reasons_of(model: Model, as_rules: Callable[[], RuleSet], positive: int | None = None) -> Reasons:
+    trees = [voter for voter in model.voters if isinstance(voter, Tree)]
+    match model:
+        case BoostedRules():
+            return ColumnReasons(model, positive)
+        case Scorecard():
+            return RuleReasons(model, digits=0, most_terms=_MOST_TERMS_OF_A_CARD)
+        case Tree():
+            return TreeReasons(as_rules, model, trees, voting=None)
+        case Ensemble() if len(trees) == len(model.members):
+            return TreeReasons(as_rules, model, trees, model.voting)
+    return RuleReasons(as_rules()) if model.is_additive else VoteReasons(as_rules)

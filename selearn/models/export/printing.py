@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from selearn.data.text import printable
-from selearn.models.condition_coding import describe
-from selearn.models.export.numbers import fraction_text
-from selearn.models.grammar import ALWAYS, SET_OPERATORS, CardRule, Condition, quoted
+from selearn.models.conditions import describe
+from selearn.models.grammar import ALWAYS, SET_OPERATORS, Condition, quoted
+from selearn.models.number_text import fraction_text
 from selearn.models.rules import RuleSet
 from selearn.models.tree import Tree
 
@@ -49,7 +49,7 @@ def tree_dot(tree: Tree) -> str:
 
 def rules_dot(rules: RuleSet) -> str:
     """The rules as one tree, in which those that start with the same conditions share a path."""
-    root = ["all rows", *([rules.base_text] if rules.bases else [])]
+    root = ["all rows", *([rules.base_text] if rules.is_additive else [])]
     lines, nodes = [_node(0, root, False)], dict[tuple[int, Condition], int]()
     for number, rule in enumerate(rules):
         at = 0
@@ -58,11 +58,7 @@ def rules_dot(rules: RuleSet) -> str:
                 new = nodes[at, condition] = len(nodes) + 1
                 lines += [_node(new, _drawn(condition, condition.spelled(brief=True)), False), _edge(at, new)]
             at = nodes[at, condition]
-        outcome = rule.outcome if isinstance(rule, CardRule) else quoted(rule.prediction)
-        outcome += f" ({fraction_text(rules.correct[number], rule.support)})"
-        is_plain = isinstance(rule, CardRule) or (rule.weight == 1 and not rules.bases)
-        weight = "" if is_plain else f", weight {rule.weight:.3g}"
-        lines += [_node(f"rule{number}", outcome + weight, True), _edge(at, f"rule{number}")]
+        lines += [_node(f"rule{number}", rules.outcome_text(number), True), _edge(at, f"rule{number}")]
     return _graph(["rankdir=LR", *lines])
 
 

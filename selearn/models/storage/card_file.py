@@ -14,20 +14,24 @@ import numpy as np
 
 from selearn.data.fingerprint import UNRECORDED
 from selearn.data.schema import Column, Schema
-from selearn.errors import InputError
+from selearn.errors import InputError, option
 from selearn.limits import MAX_CARD_RULES, MAX_COLUMNS, check_limit
-from selearn.models.boosted_rules import BoostedRules
-from selearn.models.cards.lines import Line, at_line, card_statements, readings
-from selearn.models.cards.statements import Statements
-from selearn.models.cards.syntax import card_key, rule_key, shown_schema
-from selearn.models.cards.writer import card_lines
+from selearn.models.card_layout import WEIGHTED, heading, lines_by_class, shown_schema
 from selearn.models.grammar import parse_conditions
 from selearn.models.rules import RuleSet
 from selearn.models.scorecard import UNOBSERVED, Points, Scorecard
 from selearn.models.storage.arrays import require
+from selearn.models.storage.card_statements import (
+    Line,
+    Statements,
+    at_line,
+    card_key,
+    card_statements,
+    readings,
+    rule_key,
+)
 from selearn.models.storage.contents import (
     ModelFile,
-    checked_observed,
     failure_reason,
     learner_record,
     point_record,
@@ -38,8 +42,8 @@ from selearn.models.storage.contents import (
     read_training_rows,
     training_rows_record,
 )
+from selearn.models.storage.records import checked_observed
 from selearn.models.storage.schemas import read_column, read_conventions, read_schema, schema_record
-from selearn.models.voting import Softmax
 
 Part = TypeVar("Part")
 
@@ -62,11 +66,18 @@ def card_text(file: ModelFile) -> str:
         "classes": rules.class_counts.tolist(),
         "rules": dict(zip(keys, supports, strict=True)),
     }
+    point, target = file.operating_point, file.conventions.target
     if isinstance(rules, Scorecard):
+        lines, positive = rules.card_lines(point, target), rules.positive
         observed = [each.tolist() for each in rules.voting.observed]
         counts["totals"] = {card_key(keys, rules.weight.tolist(), rules.bias): observed}
+    else:
+        lines, positive = (
+            [heading(WEIGHTED), *lines_by_class(shown, point, target, brief=False)],
+            file.positive,
+        )
     schema = schema_record(rules.schema)
-    classes = {"classes": schema["classes"], "positive": getattr(rules, "positive", file.positive)}
+    classes = {"classes": schema["classes"], "positive": positive}
     learner = learner_record(file.learner) | {
         "feature_names": bool(file.feature_names),
         "is_numbered": schema["is_numbered"],
@@ -81,21 +92,21 @@ def card_text(file: ModelFile) -> str:
         ("Counts", counts),
         ("Training rows", training_rows_record(file.training_rows)),
     ]
-    lines = [*card_lines(rules, file.operating_point, file.conventions.target), _ON_EDITING]
-    return "\n".join(lines + [f"{name}: {json.dumps(record)}" for name, record in records]) + "\n"
+    lines += [_ON_EDITING, *(f"{name}: {json.dumps(record)}" for name, record in records)]
+    return "\n".join(lines) + "\n"
 
 
 def _weighted_rules(file: ModelFile) -> RuleSet:
     model = file.model
-    if not isinstance(model, BoostedRules) and not (
-        isinstance(model, RuleSet) and isinstance(model.voting, Softmax)
-    ):
+    if not model.is_additive:
         raise InputError(
             "A card holds rules whose points add up, and this model is a tree, an ensemble or voting rules. "
-            "Fit a scorecard, with --max-conditions or --max-rules, or use the format sql, python or csv."
+            f"Fit a scorecard, with {option('max_conditions')} or {option('max_rules')}, "
+            "or use the format sql, python or csv."
         )
     rules = model.as_rules()
-    check_limit("Rules in the card", len(rules), MAX_CARD_RULES, "Fit a scorecard, with --max-conditions.")
+    advice = f"Fit a scorecard, with {option('max_conditions')}."
+    check_limit("Rules in the card", len(rules), MAX_CARD_RULES, advice)
     conditions = rules.conditions.copy()
     conditions["value"] = np.maximum(conditions["value"], _LOWEST_THRESHOLD)
     return replace(rules, conditions=conditions)

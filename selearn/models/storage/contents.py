@@ -1,6 +1,7 @@
 """What a model file or a card holds beside its model, and the checks that both readers make of it."""
 
 import base64
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple
@@ -11,10 +12,8 @@ from selearn.data.fingerprint import MOST_BYTES, PRECISIONS, UNRECORDED, Fingerp
 from selearn.data.reading import Conventions
 from selearn.errors import InputError
 from selearn.models.base import Model
-from selearn.models.operating_point import OperatingPoint
-from selearn.models.scorecard import Observed
+from selearn.models.prediction import OperatingPoint
 from selearn.models.storage.arrays import require
-from selearn.models.storage.settings import read_settings, settings_record
 
 
 class ModelFile(NamedTuple):
@@ -35,11 +34,11 @@ def failure_reason(error: Exception) -> str:
 
 
 def learner_record(learner: Mapping[str, Any]) -> dict[str, Any]:
-    return settings_record({"class": None, "settings": {}, **learner})
+    return _settings_record({"class": None, "settings": {}, **learner})
 
 
 def read_learner(learner: dict[str, Any]) -> dict[str, Any]:
-    learner = read_settings(learner)
+    learner = _read_settings(learner)
     named = isinstance(learner["kind"], str) and isinstance(learner["class"], str | None)
     require(named and isinstance(learner["settings"], dict), "its learner has the wrong form")
     return learner
@@ -100,14 +99,28 @@ def read_noise_matrix(rows: list[list[float]] | None, n_classes: int) -> np.ndar
     return matrix
 
 
-def checked_observed(totals: Any, rows: Any, hits: Any) -> Observed:
-    observed = Observed(np.array(totals, np.int64), np.asarray(rows), np.asarray(hits))
-    is_sound = (
-        observed.totals.ndim == 1
-        and all(each.shape == observed.totals.shape and each.dtype.kind in "if" for each in observed)
-        and (observed.totals[1:] > observed.totals[:-1]).all()
-        and ((observed.rows > 0) & (observed.rows < np.inf) & (observed.hits >= 0)).all()
-        and (observed.hits <= observed.rows * (1 + 1e-9)).all()
-    )
-    require(is_sound, "its table of totals has the wrong form")
-    return observed
+def _settings_record(value: Any) -> Any:
+    """Settings as strict JSON, which has no infinity and only text keys."""
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"number": str(value)}
+    if isinstance(value, list | tuple):
+        return list(map(_settings_record, value))
+    if not isinstance(value, dict):
+        return value
+    if all(isinstance(key, str) for key in value):
+        return {key: _settings_record(item) for key, item in value.items()}
+    return {"pairs": _settings_record(list(value.items()))}
+
+
+def _read_settings(record: Any) -> Any:
+    """A user's own dict holds only numbers, so it cannot be taken for one of the two special forms."""
+    match record:
+        case {"number": str(text)}:
+            return float(text)
+        case {"pairs": list(pairs)}:
+            return dict(_read_settings(pairs))
+        case dict():
+            return {key: _read_settings(item) for key, item in record.items()}
+        case list():
+            return list(map(_read_settings, record))
+    return record

@@ -16,10 +16,10 @@ from selearn.data.reading import Conventions
 from selearn.errors import InputError
 from selearn.limits import MAX_MODEL_BYTES, check_limit
 from selearn.models.base import Model
-from selearn.models.cards.lines import is_card
-from selearn.models.operating_point import OperatingPoint
+from selearn.models.prediction import OperatingPoint
 from selearn.models.storage.arrays import require
 from selearn.models.storage.card_file import read_card
+from selearn.models.storage.card_statements import is_card
 from selearn.models.storage.contents import (
     ModelFile,
     failure_reason,
@@ -33,8 +33,7 @@ from selearn.models.storage.contents import (
     training_rows_record,
 )
 from selearn.models.storage.migration import from_version_1, from_version_2, is_as_saved
-from selearn.models.storage.model_reader import ModelReader
-from selearn.models.storage.records import model_record
+from selearn.models.storage.records import ModelReader, model_record
 from selearn.models.storage.schemas import read_conventions, read_schema, schema_record
 
 __all__ = ["ModelFile", "model_output", "read_model", "save_model"]

@@ -4,27 +4,19 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from selearn.analysis.recurrence import LEAST_OVERLAP, leading_rules, listed_model, recurrence
+from selearn.analysis.recurrence import LEAST_OVERLAP, recurrence
+from selearn.data.csv_writer import csv_header, csv_lines, number_cells, text_cells
 from selearn.data.reading.read_report import counted
 from selearn.data.table import Table
 from selearn.data.text import printable
 from selearn.kernels.cover import NOT_EQUAL, NOT_IN
 from selearn.models.base import Model
-from selearn.models.cards.syntax import least_total
-from selearn.models.cards.totals import totals_columns, totals_note
-from selearn.models.cards.writer import card_lines
-from selearn.models.ensemble import Ensemble
-from selearn.models.explaining import fallback_of
-from selearn.models.export.numbers import confidence_text, count_text, signed_text
-from selearn.models.fractional_tree import FractionalTree
-from selearn.models.grammar import BRIEF_MEMBERS, quoted
-from selearn.models.operating_point import OperatingPoint
+from selearn.models.grammar import BRIEF_MEMBERS
+from selearn.models.number_text import signed_text
+from selearn.models.prediction import OperatingPoint
 from selearn.models.rules import RuleSet
 from selearn.models.scorecard import Scorecard
 from selearn.models.storage.model_file import ModelFile
-from selearn.models.tree import Tree
-from selearn.models.voting import Softmax
-from selearn.report.tables.csv_text import csv_header, csv_lines, number_cells, text_cells
 from selearn.report.tables.text_table import TextTable, aligned, wrapped
 
 LEADING_RULES = 10
@@ -38,10 +30,10 @@ _HIGHEST_IMPURE = 0.999999  # a CSV cell has six decimals, and only a pure rule 
 def shown_rules(file: ModelFile, most: int) -> tuple[RuleSet, str]:
     """The leading rules, or all of a scorecard, and a title that says which."""
     model = file.model
-    rules = model if isinstance(model, Scorecard) else leading_rules(model, most)
+    rules = model.shown_rules(most)
     title = f"{file.learner['kind']}: {counted(model.size, 'rule')}"
-    if isinstance(model, Ensemble) and len(model.members) > 1:
-        title += f" in {len(model.members):,} members. The first member's leading rules"
+    if len(model.voters) > 1:
+        title += f" in {len(model.voters):,} members. The first member's leading rules"
     elif len(rules) < model.size:
         title += f". The leading {len(rules)}"
     return rules, title
@@ -49,19 +41,17 @@ def shown_rules(file: ModelFile, most: int) -> tuple[RuleSet, str]:
 
 def model_text(file: ModelFile) -> str:
     rules, title = shown_rules(file, LEADING_RULES)
-    text = rule_lines(rules, listed_model(file.model), title, file.operating_point, file.conventions.target)
+    text = rule_lines(rules, file.model, title, file.operating_point, file.conventions.target)
     return text if file.model.complete else f"{text}\n{PARTIAL}"
 
 
 def model_tables(file: ModelFile) -> list[TextTable]:
     rules, title = shown_rules(file, _MOST_RULES)
-    table = rule_table(rules, listed_model(file.model), file.operating_point)
+    table = rule_table(rules, file.model, file.operating_point)
     table = table._replace(title=title, note=table.note + f" {PARTIAL}" * (not file.model.complete))
-    return (
-        [_as_card(table, rules), *_totals(rules, file.operating_point)]
-        if isinstance(rules, Scorecard)
-        else [table]
-    )
+    if isinstance(rules, Scorecard):
+        return [_as_card(table, rules), *_totals(rules, file.operating_point)]
+    return [table]
 
 
 def _as_card(table: TextTable, card: Scorecard) -> TextTable:
@@ -73,7 +63,7 @@ def _as_card(table: TextTable, card: Scorecard) -> TextTable:
 
 
 def _totals(card: Scorecard, point: OperatingPoint | None) -> list[TextTable]:
-    columns = totals_columns(card, point, _MOST_TOTALS)
+    columns = card.totals_columns(point, _MOST_TOTALS)
     numbers = [
         ("right" if "lead" in columns and name == "observed" else name, cells)
         for name, cells in columns.items()
@@ -83,7 +73,7 @@ def _totals(card: Scorecard, point: OperatingPoint | None) -> list[TextTable]:
         if card.positive is None
         else "From total points to probability"
     )
-    return [TextTable(title, [], numbers, totals_note(card, columns))] if columns else []
+    return [TextTable(title, [], numbers, card.totals_note(columns))] if columns else []
 
 
 def recurrence_table(file: ModelFile, of_folds: Sequence[RuleSet], table: Table) -> TextTable:
@@ -104,7 +94,7 @@ def recurrence_table(file: ModelFile, of_folds: Sequence[RuleSet], table: Table)
 
 def rule_table(rules: RuleSet, model: Model, point: OperatingPoint | None = None) -> TextTable:
     labels = [("rule", rules.texts(brief=True, ranges=True)), _classes(rules)]
-    return TextTable("", labels, _numbers(rules), how_rules_decide(rules, model, point))
+    return TextTable("", labels, rules.number_columns(), _note(rules, point))
 
 
 def rule_lines(
@@ -115,12 +105,12 @@ def rule_lines(
     A whole scorecard is shown as its card.
     """
     if isinstance(model, Scorecard) and len(rules) == len(model):
-        return "\n".join([printable(title), *card_lines(model, point, target, brief=True)[1:]])
-    table = TextTable(title, [_classes(rules)], _numbers(rules), "")
+        return "\n".join([printable(title), *model.card_lines(point, target, brief=True)[1:]])
+    table = TextTable(title, [_classes(rules)], rules.number_columns(), "")
     heading, *lines = aligned(table).rstrip("\n").split("\n")
     texts = ["rule", "----", *map(printable, rules.texts(brief=True, ranges=True))]
     body = (f"{line}  {text}" for line, text in zip(lines, texts, strict=True))
-    return "\n".join([heading, *body, wrapped(how_rules_decide(rules, model, point))])
+    return "\n".join([heading, *body, wrapped(_note(rules, point))])
 
 
 def rule_csv(rules: RuleSet, *, terminal: bool) -> Iterator[bytes]:
@@ -138,16 +128,10 @@ def rule_csv(rules: RuleSet, *, terminal: bool) -> Iterator[bytes]:
         )
 
 
-def how_rules_decide(rules: RuleSet, model: Model, point: OperatingPoint | None = None) -> str:
-    notes, operators = [_how_votes_count(rules, model)], rules.conditions["operator"]
-    if isinstance(rules, Scorecard) and rules.positive is not None:
-        least = least_total(rules.voting, rules.class_counts, point)
-        notes.append(
-            f"{quoted(rules.schema.classes[rules.positive])} is predicted at a total of {least} or more."
-        )
-    elif point is not None:
-        positive = quoted(rules.schema.classes[point.positive])
-        notes.append(f"{positive} is predicted at a probability of {point.threshold:.6g} or more.")
+def _note(rules: RuleSet, point: OperatingPoint | None) -> str:
+    notes, operators = [rules.how_rules_decide()], rules.conditions["operator"]
+    if threshold := rules.threshold_text(point):
+        notes.append(threshold)
     if (operators == NOT_IN).any():
         notes.append("A new value meets != and `not in`, and so does a missing one unless the set names it.")
     elif (operators == NOT_EQUAL).any():
@@ -156,47 +140,10 @@ def how_rules_decide(rules: RuleSet, model: Model, point: OperatingPoint | None 
         notes.append("Long sets are cut short; `selearn rules --format csv` lists them whole.")
     is_weighted = rules.support.dtype.kind == "f" and (rules.support % 1).any()
     counted = "the weight of the training rows" if is_weighted else "the training rows"
-    share = _share_name(rules)
+    share = rules.share_heading
     return " ".join([*notes, f"Support is {counted} that match, and {share} their share in that class."])
 
 
-def _share_name(rules: RuleSet) -> str:
-    return "rate" if isinstance(rules, Scorecard) else "confidence"
-
-
-def _how_votes_count(rules: RuleSet, model: Model) -> str:
-    classes, fallback = rules.schema.classes, fallback_of(rules)
-    if isinstance(model, FractionalTree):
-        return "Each rule is a leaf. A row that lacks a tested value is shared among the branches."
-    if isinstance(model, Tree):
-        return "Each rule is a leaf. A row that reaches none gets the class of the node where it stops."
-    if isinstance(rules.voting, Softmax):
-        amount = "points" if isinstance(rules, Scorecard) else "weight"
-        return f"{rules.base_text}. Each matching rule adds its {amount} to the score of its class."
-    if isinstance(fallback, Ensemble) and fallback.voting == "soft":
-        return "The members' probabilities are averaged. Weight is the number of members that have a rule."
-    if isinstance(fallback, Ensemble):
-        return "Each matching rule votes, with the number of members that have it as its weight."
-    if fallback is not None:
-        return "Matching rules vote. With none, the decision tree answers as far as the row can follow it."
-    return f"Matching rules vote. With none, the default is {quoted(classes[rules.class_counts.argmax()])}."
-
-
 def _classes(rules: RuleSet) -> tuple[str, list[str]]:
-    """A scorecard's rule predicts nothing, and its points may speak against its class."""
     classes = [str(label) for label in rules.schema.classes]
-    heading = "points for" if isinstance(rules, Scorecard) else "prediction"
-    return heading, [classes[label] for label in rules.prediction.tolist()]
-
-
-def _numbers(rules: RuleSet) -> list[tuple[str, list[str]]]:
-    numbers = [
-        ("support", list(map(count_text, rules.support.tolist()))),
-        (_share_name(rules), list(map(confidence_text, rules.confidence.tolist()))),
-    ]
-    if isinstance(rules, Scorecard):
-        numbers.append(("lift", [f"{lift:.2f}" if lift == lift else "" for lift in rules.lift.tolist()]))
-        numbers.insert(0, ("points", list(map(signed_text, rules.weight.tolist()))))
-    elif rules.bases or (rules.weight != 1).any():
-        numbers.append(("weight", [f"{weight:.3g}" for weight in rules.weight.tolist()]))
-    return numbers
+    return rules.class_heading, [classes[label] for label in rules.prediction.tolist()]

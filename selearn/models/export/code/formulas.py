@@ -10,7 +10,7 @@ from selearn.errors import InputError
 from selearn.kernels.score_trees import UNKNOWN_BIN
 from selearn.limits import MAX_EXPORT_TERMS, check_limit
 from selearn.models.base import Model
-from selearn.models.boosted_rules import BoostedRules
+from selearn.models.boosted_rules import BoostedRules, links, parents
 from selearn.models.ensemble import Ensemble
 from selearn.models.export.code.column_tests import column_tests
 from selearn.models.export.code.expressions import (
@@ -29,14 +29,11 @@ from selearn.models.export.code.expressions import (
 )
 from selearn.models.export.code.tree_formulas import FractionalFormulas, TreeFormulas
 from selearn.models.fractional_tree import FractionalTree
-from selearn.models.operating_point import OperatingPoint
-from selearn.models.predictor import Predictor
+from selearn.models.prediction import OperatingPoint, Predictor
 from selearn.models.rules import RuleSet
-from selearn.models.score_trees import links, parents
 from selearn.models.scorecard import Points, Scorecard
 from selearn.models.tree import Tree
-from selearn.models.votes import shares
-from selearn.models.voting import ByFunction, ByLength, Delegated, Softmax
+from selearn.models.voting import ByFunction, ByLength, Delegated, Softmax, shares
 
 _NEXT_FLOAT = 1.2e-16  # x + x * this rounds to the next float above x
 _LEAST_EXPONENT = -600  # PostgreSQL takes an underflow for an error
@@ -88,7 +85,7 @@ def _n_terms(model: Predictor | None) -> int:
         return 0
     if isinstance(model.voting, Delegated):
         return _n_terms(model.voting.model)
-    return len(model.members) + _n_terms(getattr(model.voting, "fallback", None))
+    return len(model.members) + _n_terms(None if model.is_additive else model.voting.fallback)
 
 
 def _winner(votes: Sequence[Value], class_counts: np.ndarray) -> Named:
@@ -158,7 +155,7 @@ def _rule_votes(rules: RuleSet) -> list[Value]:
     voters = np.flatnonzero(rules.weight)
     met = {i: all_of(tests[j] for j in sorted(members[starts[i] : starts[i + 1]])) for i in voters.tolist()}
     if isinstance(rules.voting, ByLength):
-        tiers = rules.voting.tiers(rules.lengths).tolist()
+        tiers = rules.voting.tiers(rules).tolist()
         ranked = [(met[i], tiers[i]) for i in sorted(met, key=tiers.__getitem__)]
         lowest = Named("length", choice(ranked, 0))
         met = {i: all_of([Comparison(lowest, "=", tiers[i]), test]) for i, test in met.items()}

@@ -1,22 +1,41 @@
 """Reading the lines of a card that people edit: base points, rules, the scale and the decision."""
 
+import codecs
+import hashlib
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from selearn import __version__
 from selearn.data.schema import Column, Schema
 from selearn.errors import InputError, suggest
-from selearn.limits import MAX_CARD_RULES, check_limit
-from selearn.models.cards.lines import at_line, readings, without_remark
-from selearn.models.cards.syntax import least_total, rule_key, shown_schema
+from selearn.limits import MAX_CARD_BYTES, MAX_CARD_RULES, check_limit
+from selearn.models.card_layout import SCORECARD, VERSION, WEIGHTED, shown_schema
 from selearn.models.grammar import Condition, parse_line, parse_name
-from selearn.models.operating_point import OperatingPoint
+from selearn.models.prediction import OperatingPoint
 from selearn.models.rule_encoder import RuleEncoder, values_of
 from selearn.models.rules import RuleSet
 from selearn.models.scorecard import MOST_POINTS, MOST_SCALE, Points
 
+Line = tuple[int, str]  # its number from 1, and its text
+
+_HEADING = re.compile(rf"({SCORECARD}|{WEIGHTED}),?\s+format\s+(\d{{1,9}})", re.IGNORECASE)
+_SIGN = re.compile(
+    rf"^\s*({SCORECARD}|{WEIGHTED}|base points|log odds per point:)", re.IGNORECASE | re.MULTILINE
+)
+_QUOTED_OR_REMARK = re.compile(r'"[^"]*"|(?<!\S)#(?!\S)')
+# What a word processor makes of double quotes, single quotes, and minus signs and spaces.
+_TYPOGRAPHY = [
+    str.maketrans("“”„‟", '""""'),
+    str.maketrans("‘’‚‛", "''''"),
+    str.maketrans("−–—‐‑\xa0\u202f", "-----  "),
+]
+_HEAD_BYTES = 2**16
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|\.\d+)(e[+-]?\d+)?|-inf", re.ASCII | re.IGNORECASE)
 _RULE = re.compile(r"([+-]\s?)?([\d.]\S*)\s+(\S.*)")
 _BASE = re.compile(r"base points(?: for (.+))?:([^:]*)", re.IGNORECASE)
@@ -28,6 +47,82 @@ _KINDS_OF_LINE = (
 )
 
 
+def is_card(path: Path) -> bool:
+    """Also if its first line is damaged, so that the error can name that line."""
+    with path.open("rb") as stream:
+        return _SIGN.search(_decoded(stream.read(_HEAD_BYTES)).replace("\r", "\n")) is not None
+
+
+def card_statements(path: Path) -> tuple[bool, list[Line]]:
+    """Whether it is a scorecard, and its lines after the heading that are neither blank nor only remarks."""
+    check_limit("Bytes in the card", path.stat().st_size, MAX_CARD_BYTES)
+    numbered = enumerate(map(str.strip, re.split(r"\r\n|\r|\n", _decoded(path.read_bytes()))), 1)
+    (number, first), *lines = [line for line in numbered if line[1] and line[1][0] != "#"]
+    with at_line(number):
+        if not (heading := _HEADING.fullmatch(without_remark(first))):
+            raise InputError(f"a card starts with `{SCORECARD}, format {VERSION}`, or `{WEIGHTED}, ...`.")
+        if not 1 <= int(heading[2]) <= VERSION:
+            raise InputError(
+                f"this card has format {heading[2]}, and selearn {__version__} reads formats 1 to {VERSION}."
+                + " Upgrade selearn." * (int(heading[2]) > VERSION)
+            )
+    return heading[1].lower() == SCORECARD, lines
+
+
+@contextmanager
+def at_line(number: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"line {number}: {error}") from None
+
+
+def without_remark(text: str) -> str:
+    remark = next((found for found in _QUOTED_OR_REMARK.finditer(text) if found[0] == "#"), None)
+    return text if remark is None else text[: remark.start()].rstrip()
+
+
+def readings(text: str) -> list[str]:
+    """As it stands first, since a name may really hold such marks. The last has none of them left."""
+    found = [text]
+    for table in _TYPOGRAPHY if not text.isascii() else ():
+        found += [earlier.translate(table) for earlier in found]
+    return [*dict.fromkeys(each for each in found if each != found[-1]), found[-1]]
+
+
+def _decoded(data: bytes) -> str:
+    """Notepad writes UTF-8 with or without a mark, UTF-16, or the Windows code page."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", errors="replace")
+    try:
+        return data.removeprefix(codecs.BOM_UTF8).decode()
+    except UnicodeDecodeError:
+        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+
+
+def rule_key(conditions: Sequence[Condition], label: int) -> str:
+    """The same for a rule whose points, place or spacing has changed, since its support has not."""
+    return _digest([sorted(map(repr, conditions)), label])
+
+
+def card_key(rule_keys: Sequence[str], points: Sequence[float], base: np.ndarray) -> str:
+    """The same as long as every row keeps its total."""
+    return _digest([sorted(zip(rule_keys, map(float, points), strict=True)), (base + 0.0).tolist()])
+
+
+def _digest(content: Any) -> str:
+    return hashlib.sha256(ascii(content).encode()).hexdigest()[:12]
+
+
+class _Threshold(NamedTuple):
+    """The line that says what to predict."""
+
+    line: int
+    label: int
+    kind: str  # "total" or "probability"
+    value: float
+
+
 class Statements:
     """`read` each line, and then take the parts."""
 
@@ -37,13 +132,11 @@ class Statements:
         self._schema, self._is_scorecard, self._positive = schema, is_scorecard, positive
         self._shown = shown_schema(schema)
         self._columns = {column.name: column for column in self._shown.columns}
-        self._classes, self._encoder = (
-            Column("class", self._shown.classes),
-            RuleEncoder(self._shown, as_written=True),
-        )
+        self._classes = Column("class", self._shown.classes)
+        self._encoder = RuleEncoder(self._shown, as_written=True)
         self._base: dict[int, float] = {} if positive is None else {1 - positive: 0.0}
         self._scale: float | None = None
-        self._decision: tuple[int, int, str, float] | None = None  # line, class, kind and value
+        self._decision: _Threshold | None = None
         self._first_line = 0
 
     def read(self, number: int, text: str) -> None:
@@ -94,7 +187,7 @@ class Statements:
         voting, counts = rules.voting, rules.class_counts
         assert isinstance(voting, Points)
         for point in (saved, None, *_thresholds_at(voting, counts, label, value)):
-            if least_total(voting, counts, point) == value:
+            if voting.least_total(counts, point) == value:
                 return point
         raise InputError(
             f"line {number}: a total of {value:g} is too far out to have a probability of its own."
@@ -160,7 +253,7 @@ class Statements:
             raise InputError("each class has its own total here, so write `at a probability of 0.2 or more`.")
         else:
             label, value = self._own_class(name, ""), self._points(text)
-        self._decision = number, label, kind, value
+        self._decision = _Threshold(number, label, kind, value)
 
     def _class(self, name: str) -> int:
         if (code := self._classes.code(name)) == self._classes.unseen:

@@ -1,1 +1,0 @@
-"""Cards: weighted rules as text that a person can read, add up and edit. docs/export.md describes them."""
