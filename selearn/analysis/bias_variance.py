@@ -21,7 +21,7 @@ import pandas as pd
 
 from selearn.analysis.grid import Grid, present_mean
 from selearn.experiment.planning.plan import Plan
-from selearn.experiment.storage.predictions import Predictions
+from selearn.experiment.trials.predictions import Predictions
 
 PARTS = ("loss", "bias", "variance", "unbiased_variance", "biased_variance")
 INFLUENCE = "bias_influence"
@@ -76,9 +76,7 @@ def _pull(votes: np.ndarray, trial: Predictions) -> np.ndarray:
 
 
 def influences(grid: Grid, part: str) -> np.ndarray:
-    """By fold, for `bias` or `variance`. Version 0.1.0 stored none, so the parts themselves stand in."""
-    if INFLUENCE not in grid.run.trials:
-        return grid.by_fold(part)
+    """By fold, for `bias` or `variance`."""
     return grid.by_fold(INFLUENCE) if part == "bias" else grid.by_fold("error") - grid.by_fold(INFLUENCE)
 
 

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import selearn
-from selearn.learners import registry
+from selearn.learners import fitting
 from selearn.stages.noise.spec import NOISE_MODELS
 
 X_VALUES = np.arange(80) + 0.5
@@ -89,12 +89,8 @@ def test_the_marks_pass_through_a_search_and_a_pipeline(tmp_path, seen):
 
 
 def test_built_in_learners_get_the_marks(tmp_path, monkeypatch):
-    tables, fit_tree = [], registry._fit_function("tree")
-    monkeypatch.setattr(
-        registry,
-        "_fit_function",
-        lambda kind: lambda table, *more: tables.append(table) or fit_tree(table, *more),
-    )
+    tables, weighted = [], fitting.weighted  # the last step before a learner gets its table
+    monkeypatch.setattr(fitting, "weighted", lambda *given: tables.append(weighted(*given)) or tables[-1])
     run(tmp_path, {"kind": "tree", "categorical_features": "all"}, noise=0.3)
     assert tables[0].trusted.tolist() == ROWS.ok.tolist()
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from math import floor, isfinite, isnan, log10
 from typing import Any, NamedTuple, get_args
 
-from selearn.analysis.bias_variance import INFLUENCE
 from selearn.analysis.claims import Case, Judgement, judge_claims, load_more_seeds
 from selearn.analysis.grid import on_real_tables
 from selearn.analysis.measures import RATIOS
@@ -212,8 +211,8 @@ def describe_basis(judged: Judgement, run: Run) -> str:
         sentences.append("Its ends count only the points whose sign is settled, so it is on the safe side.")
     if sentences and judged.claim.measure in ("bias", "variance"):
         sentences.append("Bias and variance come from a vote among the trials, so more seeds can shift them.")
-        if INFLUENCE not in run.trials:
-            sentences.append("This run is from version 0.1.0, so its interval is too narrow. Run it again.")
+    if sentences and judged.claim.measure in run.caveats:
+        sentences.append(run.caveats[judged.claim.measure])
     return " ".join(sentences)
 
 

@@ -18,7 +18,7 @@ from importlib.machinery import ModuleSpec
 from importlib.util import resolve_name
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import selearn
 
@@ -49,8 +49,9 @@ def imports_in(code: CodeType, package: str | None) -> Iterator[Import]:
     """The import statements of this code, whose relative ones start from `package`."""
     from modulefinder import ModuleFinder  # a run of built-in stages never asks
 
+    finder: Any = ModuleFinder()
     for block in code_blocks(code):
-        for kind, arguments in ModuleFinder().scan_opcodes(block):
+        for kind, arguments in finder.scan_opcodes(block):
             if kind != "store":
                 level, members, name = arguments if kind == "relative_import" else (0, *arguments)
                 with suppress(ImportError):  # it leads above the top package, and would fail if it were run
