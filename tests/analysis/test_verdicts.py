@@ -1,5 +1,8 @@
 """What a verdict is about, and how it is put into words."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -13,6 +16,8 @@ from selearn.analysis.claims import judge_claims
 from selearn.api.check import check
 from selearn.cli.results import check as check_command
 from selearn.errors import InputError
+from selearn.experiment.config.claims import Claim
+from selearn.experiment.storage.run_folder import load_run
 from selearn.report.tables.verdicts import checked_claims, totals
 
 TABLE = {"kind": "dataset", "name": "iris"}
@@ -183,3 +188,13 @@ def test_more_seeds_must_be_more(tmp_path):
     with pytest.raises(InputError, match="has 9 seeds"):
         selearn.run(SMALL | {"seeds": 9}, tmp_path, more_seeds=9)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_verdict_on_the_bias_of_the_first_release_says_that_it_is_too_sure():
+    old = load_run(Path(__file__).parents[1] / "api" / "run_format_1")
+    claims = [
+        Claim(says=name, measure=name, where={"learner": "DT"}, below=0.9) for name in ("bias", "error")
+    ]
+    bias, error = checked_claims(replace(old, config=old.config.model_copy(update={"claims": claims})))
+    assert "its interval is too narrow" in bias.basis
+    assert error.basis and "too narrow" not in error.basis
