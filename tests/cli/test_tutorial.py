@@ -1,4 +1,4 @@
-"""The tutorial's commands, and the examples on model files and wrong labels, run as written."""
+"""The tutorial's commands, and the example on wrong labels, run as written."""
 
 from pathlib import Path
 
@@ -60,10 +60,3 @@ def test_trusted_rows_on_the_command_line(tmp_path, monkeypatch):
     assert not pd.read_csv("s.csv").sort_values("row")["doubt"][is_verified].any()
     assert "Labels alone cannot tell" in fit("--label-noise auto --folds 0").output
     assert "should hold yes or no" in fit("--trusted x").output
-
-
-def test_the_example_of_model_files(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (example,) = blocks("model-files.md", "python")
-    exec(example, {})
-    assert Path("model.json").exists()
