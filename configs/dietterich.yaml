@@ -1,4 +1,4 @@
-# Boosted against bagged C4.5 as label noise grows. docs/studies.md describes the study.
+# Boosted against bagged C4.5 as label noise grows. docs/reproduction.md describes the study.
 title: Boosting against bagging under label noise
 description: One C4.5 tree, 100 bagged trees and up to 100 boosted trees are compared on 30 public data sets, with 0 to 20% of the training labels changed to another class.
 question: Does boosted C4.5 beat bagged C4.5 when there is little label noise, and lose to it when there is much?

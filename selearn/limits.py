@@ -1,4 +1,4 @@
-"""Sizes past which selearn refuses its input. docs/limits.md gives the same list."""
+"""Sizes past which selearn refuses its input. docs/formats.md gives the same list."""
 
 from selearn.errors import InputError
 

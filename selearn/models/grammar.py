@@ -1,4 +1,4 @@
-"""The one grammar of rules, which prints and parses them. docs/rules.md describes it.
+"""The one grammar of rules, which prints and parses them. docs/formats.md describes it.
 
 rule      = ("always" | condition {"and" condition}) "->" class
 condition = column ("=" | "!=") value

@@ -1,4 +1,4 @@
-"""Model files: versioned JSON with a checksum. docs/model-files.md describes the format."""
+"""Model files: versioned JSON with a checksum. docs/formats.md describes the format."""
 
 import hashlib
 import json
