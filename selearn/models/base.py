@@ -1,7 +1,7 @@
 """What every fitted model can do.
 
 Saving, exporting and explaining live apart from the models. Each chooses by the type of model in one place:
-`model_record` in storage/records.py, export/formulas.py, and `_reasons_of` in explaining/explainer.py.
+storage/records.py, export/formulas.py and explaining/explainer.py.
 """
 
 from abc import abstractmethod

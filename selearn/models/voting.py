@@ -1,7 +1,7 @@
 """Voting: how the rules that match a row settle its class and its probabilities.
 
 Every kind starts from votes[row, class], the summed weights of the rules that count for the row. To add a
-kind, derive it from `Voting`, and register it in storage/records.py and export/formulas.py.
+kind, derive it from `Voting`, and give it a case in storage/records.py and export/formulas.py.
 """
 
 from abc import ABC, abstractmethod

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from selearn.data.reading.file_columns import as_trained
 from selearn.errors import InputError, suggest
-from selearn.models.export.code.formulas import answer_of
-from selearn.models.export.code.python import python_module
-from selearn.models.export.code.sql import sql_query
+from selearn.models.export.formulas import answer_of
+from selearn.models.export.python import python_module
+from selearn.models.export.sql import sql_query
 from selearn.models.storage.card_file import card_text
 from selearn.models.storage.model_file import ModelFile
 

@@ -2,40 +2,21 @@
 
 Operands are combined from left to right, in the order in which the model's own kernels combine them.
 So the sums are rounded alike, and ties fall the same way.
+
+A column is tested by the grammar's `Condition`. The value of a bound is the encoded number, such as the
+days from 1970 of a date, and a missing value fails it. Categories are tested only by `in` and `not in`.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from selearn.models.grammar import Condition
+
 # Operands in one sum. DuckDB plans it in time that grows as their square, and refuses 1,000, as SQLite does.
 _SHORT_CHAIN, _LONGEST_CHAIN = 16, 200
 _STEPS_OF_A_SUM = 100  # a longer sum takes longer chains
 _GROUP = 6  # values that are compared with each other in one step
-
-
-@dataclass(frozen=True, slots=True)
-class Bound:
-    """A test of a numeric column, which a missing value fails."""
-
-    column: int
-    operator: Literal["<=", "<", ">", ">=", "="]
-    value: float
-
-
-@dataclass(frozen=True, slots=True)
-class Missing:
-    column: int
-    is_negated: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Among:
-    """A test of a categorical column. The codes may include that of a missing value."""
-
-    column: int
-    codes: tuple[int, ...]
-    is_negated: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,8 +62,7 @@ class Named:
     value: "Value"
 
 
-ColumnTest: TypeAlias = Bound | Missing | Among
-Test: TypeAlias = ColumnTest | Comparison | Junction
+Test: TypeAlias = Condition | Comparison | Junction
 Value: TypeAlias = float | Choice | Arithmetic | Call | Named
 
 
@@ -148,16 +128,16 @@ class Steps:
     """The named values behind some results, in steps that each use only those of earlier steps."""
 
     def __init__(self, results: Iterable[Value]) -> None:
-        self.tests: set[ColumnTest] = set()
-        self.step_of: dict[Named | int, int] = {}  # an int is a column's cell, which is there at step 0
+        self.tests: set[Condition] = set()
+        self.step_of: dict[Named | str, int] = {}  # a name is a column's, whose cell is there at step 0
         self.names: dict[Named, str] = {}
         self.steps: list[list[Named]] = []
-        inputs: dict[Named, list[Named | int]] = {}
+        inputs: dict[Named, list[Named | str]] = {}
         wanted = [used for result in results for used in self._inputs(result)]
         pending = wanted[::-1]
         while pending:  # no recursion, since a long sum is a long chain of steps
             top = pending.pop()
-            if isinstance(top, int):
+            if isinstance(top, str):
                 self.step_of[top] = 0
             elif top not in inputs:
                 inputs[top] = list(dict.fromkeys(self._inputs(top.value)))
@@ -169,20 +149,16 @@ class Steps:
             for used in own:
                 self.last_use[used] = max(self.last_use.get(used, 0), self.step_of[named])
 
-    @property
-    def columns(self) -> list[int]:
-        return sorted({test.column for test in self.tests})
-
     def _place(self, named: Named, step: int) -> None:
         self.step_of[named], self.names[named] = step, f"{named.name}_{len(self.names) + 1}"
         self.steps += [[] for _ in range(step - len(self.steps))]
         self.steps[step - 1].append(named)
 
-    def _inputs(self, root: Value) -> Iterator[Named | int]:
+    def _inputs(self, root: Value) -> Iterator[Named | str]:
         pending: list[Value | Test] = [root]
         while pending:
             match pending.pop():
-                case Bound() | Missing() | Among() as test:
+                case Condition() as test:
                     self.tests.add(test)
                     yield test.column
                 case Choice(branches, otherwise):

@@ -5,23 +5,21 @@ import math
 from typing import Any
 
 from selearn.data.schema import MISSING, Schema
-from selearn.models.export.code import python_values
-from selearn.models.export.code.expressions import (
-    Among,
+from selearn.models.export import python_values
+from selearn.models.export.expressions import (
     Arithmetic,
-    Bound,
     Call,
     Choice,
     Comparison,
     Junction,
-    Missing,
     Named,
     Steps,
     Test,
     Value,
 )
-from selearn.models.export.code.formulas import Answer
-from selearn.models.export.code.inputs import UNCLEAR, Input, inputs_of
+from selearn.models.export.formulas import Answer
+from selearn.models.export.inputs import UNCLEAR, Input, inputs_of
+from selearn.models.grammar import Condition
 
 _DEEPEST_IF = 40  # Python allows 100 levels of indentation
 _DURATION = "a timedelta, or a time of day"
@@ -73,7 +71,7 @@ _CATEGORIES = {{
 
 def python_module(schema: Schema, answer: Answer, is_from_array: bool) -> str:
     steps = Steps([answer.label, *answer.probabilities])
-    writer, inputs = _Writer(schema, steps), inputs_of(schema, steps.tests, is_from_array)
+    writer, inputs = _Writer(steps), inputs_of(schema, steps.tests, is_from_array)
     values = [
         f"    {writer.value(named)} = {writer.value(named.value)}" for step in steps.steps for named in step
     ]
@@ -82,7 +80,7 @@ def python_module(schema: Schema, answer: Answer, is_from_array: bool) -> str:
         needs="".join(
             f"    {own.column.name!r}: {own.needed_type(_DURATION)!r},\n" for own in inputs.values()
         ),
-        cells="\n".join(f"    {writer.cell(position)} = {_reader(own)}" for position, own in inputs.items()),
+        cells="\n".join(f"    {_cell(name)} = {_reader(own)}" for name, own in inputs.items()),
         values="\n".join(values),
         label=writer.value(answer.label),
         probabilities=", ".join(map(writer.value, answer.probabilities)),
@@ -94,6 +92,10 @@ def python_module(schema: Schema, answer: Answer, is_from_array: bool) -> str:
 
 def _literal(value: Any) -> str:
     return f"float('{value}')" if isinstance(value, float) and not math.isfinite(value) else repr(value)
+
+
+def _cell(name: str) -> str:
+    return f"x[{name!r}]"
 
 
 def _reader(given: Input) -> str:
@@ -129,12 +131,9 @@ def _tables(given: Input) -> str:
 
 
 class _Writer:
-    def __init__(self, schema: Schema, steps: Steps) -> None:
-        self._schema, self._names = schema, steps.names
+    def __init__(self, steps: Steps) -> None:
+        self._names = steps.names
         self.functions: list[str] = []
-
-    def cell(self, column: int) -> str:
-        return f"x[{self._schema.names[column]!r}]"
 
     def value(self, value: Value) -> str:
         match value:
@@ -164,18 +163,23 @@ class _Writer:
 
     def _test(self, test: Test) -> str:
         match test:
-            case Bound(column, operator, value):
-                return f"{self.cell(column)} {'==' if operator == '=' else operator} {self.value(value)}"
-            case Missing(column, is_negated):
-                return f"{'not ' * is_negated}is_missing({self.cell(column)})"
-            case Among(column, codes, is_negated):
-                categories = self._schema.columns[column].categories or ()
-                listed = ["None" if code == MISSING else _literal(categories[code - 1]) for code in codes]
-                if len(listed) == 1:
-                    return f"{self.cell(column)} {'!=' if is_negated else '=='} {listed[0]}"
-                return f"{self.cell(column)} {'not ' * is_negated}in {{{', '.join(listed)}}}"
+            case Condition():
+                return self._condition(test)
             case Comparison(left, operator, right):
                 return f"{self.value(left)} {'==' if operator == '=' else operator} {self.value(right)}"
             case Junction("and", parts):
                 return " and ".join(map(self._test, parts)) or "True"
         return f"({' or '.join(map(self._test, test.parts)) or 'False'})"
+
+    def _condition(self, condition: Condition) -> str:
+        cell, operator, value = _cell(condition.column), condition.operator, condition.value
+        match operator:
+            case "is missing":
+                return f"is_missing({cell})"
+            case "is present":
+                return f"not is_missing({cell})"
+            case "in" | "not in" if len(value) == 1:
+                return f"{cell} {'==' if operator == 'in' else '!='} {_literal(value[0])}"
+            case "in" | "not in":
+                return f"{cell} {operator} {{{', '.join(map(_literal, value))}}}"
+        return f"{cell} {'==' if operator == '=' else operator} {self.value(value)}"

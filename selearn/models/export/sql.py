@@ -6,36 +6,36 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from selearn.data.schema import MISSING, Schema
+from selearn.data.schema import Schema
 from selearn.data.text import printable
 from selearn.errors import InputError
 from selearn.limits import MAX_SQL_COLUMNS, MAX_SQL_STEPS, check_limit
-from selearn.models.export.code.expressions import (
-    Among,
+from selearn.models.export.expressions import (
     Arithmetic,
-    Bound,
     Call,
     Choice,
     Comparison,
     Junction,
-    Missing,
     Named,
     Steps,
     Test,
     Value,
 )
-from selearn.models.export.code.formulas import Answer
-from selearn.models.export.code.inputs import Input, inputs_of
-from selearn.models.export.code.sql_text import (
+from selearn.models.export.formulas import Answer
+from selearn.models.export.inputs import Input, inputs_of
+from selearn.models.export.sql_values import (
+    UNREAD,
     Step,
     as_float,
+    cell_steps,
     name_key,
     number_literal,
     quoted_name,
+    side_by_side,
     text_list,
     text_literal,
 )
-from selearn.models.export.code.sql_values import UNREAD, cell_steps, side_by_side
+from selearn.models.grammar import Condition
 
 _DEEPEST_CASE = 8  # SQLite's parser has a stack of 100, and each CASE within another takes six places
 _FENCE = "LIMIT 1000000000000000 OFFSET 0"
@@ -61,9 +61,9 @@ def sql_query(
     steps = Steps([answer.label, *results.values()])
     check_limit("Steps in the query", len(steps.steps), MAX_SQL_STEPS, _ADVICE)
     inputs = inputs_of(schema, steps.tests, is_from_array)
-    _check_distinct([*(given.column.name for given in inputs.values()), *ids], [*schema.names, *others])
+    _check_distinct([*inputs, *ids], [*schema.names, *others])
 
-    writer = _Writer(schema, steps)
+    writer = _Writer(schema, steps, inputs)
     id_fields = {f"id_{i}": name for i, name in enumerate(dict.fromkeys(ids), 1)}
     selects = _reading_steps(inputs, writer.cells, id_fields)
     fields = {field: writer.field(field) for field in steps.step_of}
@@ -117,11 +117,11 @@ def _check_distinct(needed: Sequence[str], others: Sequence[str]) -> None:
             )
 
 
-def _reading_steps(inputs: dict[int, Input], cells: dict[int, str], ids: dict[str, str]) -> list[Step]:
+def _reading_steps(inputs: dict[str, Input], cells: dict[str, str], ids: dict[str, str]) -> list[Step]:
     """Columns are named with their table, or SQLite would take the name of an absent one for text."""
     readers = [[{field: f"source.{quoted_name(name)}" for field, name in ids.items()}]]
-    for position, given in inputs.items():
-        readers.append(cell_steps(given, f"source.{quoted_name(given.column.name)}", cells[position]))
+    for name, given in inputs.items():
+        readers.append(cell_steps(given, f"source.{quoted_name(name)}", cells[name]))
     selects = side_by_side(readers)
     for number, select in enumerate(selects):
         so_far = UNREAD if number else "0"
@@ -134,9 +134,8 @@ def _chain(selects: list[Step], table: str) -> Iterator[str]:
     source = f"{'.'.join(map(quoted_name, parts))} AS source"
     for number, select in enumerate(selects, 1):
         kept = ", ".join(name for name, value in select.items() if name == value)
-        fields = [kept] * bool(kept) + [
-            f"{value} AS {name}" for name, value in select.items() if name != value
-        ]
+        fields = [kept] if kept else []
+        fields += [f"{value} AS {name}" for name, value in select.items() if name != value]
         yield f"  {'WITH' if number == 1 else '),'} {_STEP}{number} AS (\n    SELECT"
         yield ",\n".join(f"      {field}" for field in fields)
         yield f"    FROM {source} {_FENCE}"
@@ -152,14 +151,19 @@ def _class_literals(classes: tuple[Any, ...]) -> list[str]:
     return [text_literal(str(label)) for label in classes]
 
 
-class _Writer:
-    def __init__(self, schema: Schema, steps: Steps) -> None:
-        self._schema, self._names = schema, steps.names
-        hints = {column: re.sub(r"[^a-z0-9]+", "_", schema.names[column].lower()) for column in steps.columns}
-        self.cells = {column: f"c{column + 1}_{hint[:24]}".rstrip("_") for column, hint in hints.items()}
+def _cell_field(number: int, name: str) -> str:
+    """The number keeps the fields apart, and the name is a hint for the reader."""
+    hint = re.sub(r"[^a-z0-9]+", "_", name.lower())
+    return f"c{number}_{hint[:24]}".rstrip("_")
 
-    def field(self, used: Named | int) -> str:
-        return self.cells[used] if isinstance(used, int) else self._names[used]
+
+class _Writer:
+    def __init__(self, schema: Schema, steps: Steps, inputs: dict[str, Input]) -> None:
+        self._inputs, self._names = inputs, steps.names
+        self.cells = {name: _cell_field(i, name) for i, name in enumerate(schema.names, 1) if name in inputs}
+
+    def field(self, used: Named | str) -> str:
+        return self.cells[used] if isinstance(used, str) else self._names[used]
 
     def value(self, value: Value, depth: int = 0) -> str:
         match value:
@@ -191,34 +195,36 @@ class _Writer:
     def _test(self, test: Test) -> str:
         """A comparison with NULL is unknown, which counts as false because no test is ever negated."""
         match test:
-            case Bound():
-                return self._bound(test)
-            case Missing(column, is_negated):
-                return f"{self.cells[column]} IS {'NOT ' * is_negated}NULL"
-            case Among():
+            case Condition(name, "is missing"):
+                return f"{self.cells[name]} IS NULL"
+            case Condition(name, "is present"):
+                return f"{self.cells[name]} IS NOT NULL"
+            case Condition(_, "in" | "not in"):
                 return self._among(test)
+            case Condition():
+                return self._bound(test)
             case Comparison(left, operator, right):
                 return f"{self.value(left)} {operator} {self.value(right)}"
             case Junction("and", parts):
                 return " AND ".join(map(self._test, parts)) or "1 = 1"
         return f"({' OR '.join(map(self._test, test.parts)) or '1 = 0'})"
 
-    def _bound(self, test: Bound) -> str:
-        column, cell = self._schema.columns[test.column], self.cells[test.column]
+    def _bound(self, test: Condition) -> str:
+        column, cell = self._inputs[test.column].column, self.cells[test.column]
         bound = f"{cell} {test.operator} {number_literal(test.value, is_compared=True)}"
         if column.kind != "date":
             return bound
         day = math.ceil(test.value) if test.operator in ("<", ">=") else math.floor(test.value)
         return f"{bound} /* {column.shown(day)} */"
 
-    def _among(self, test: Among) -> str:
-        cell, categories = self.cells[test.column], self._schema.columns[test.column].categories or ()
-        texts = [str(categories[code - 1]) for code in test.codes if code != MISSING]
-        takes_missing = (MISSING in test.codes) != test.is_negated
+    def _among(self, test: Condition) -> str:
+        cell, is_negated = self.cells[test.column], test.operator == "not in"
+        texts = [str(value) for value in test.value if value is not None]
+        takes_missing = (None in test.value) != is_negated
         if not texts:
-            present = f"{cell} IS NOT NULL" if test.is_negated else "1 = 0"
+            present = f"{cell} IS NOT NULL" if is_negated else "1 = 0"
         elif len(texts) == 1:
-            present = f"{cell} {'<>' if test.is_negated else '='} {text_literal(texts[0])}"
+            present = f"{cell} {'<>' if is_negated else '='} {text_literal(texts[0])}"
         else:
-            present = f"{cell} {'NOT ' * test.is_negated}IN {text_list(texts)}"
+            present = f"{cell} {'NOT ' * is_negated}IN {text_list(texts)}"
         return f"({cell} IS NULL OR {present})" if takes_missing else present

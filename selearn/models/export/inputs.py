@@ -17,7 +17,7 @@ from selearn.data.reading.numbers import largest_fraction
 from selearn.data.schema import MISSING, Column, Schema, reading
 from selearn.data.times import SECOND, parse_time
 from selearn.errors import InputError
-from selearn.models.export.code.expressions import Among, Bound, ColumnTest
+from selearn.models.grammar import SET_OPERATORS, Condition
 
 UNCLEAR = -1  # in place of a code, for a value that gets no answer
 _EXACT_INTEGERS = 2**53  # from here on, several whole numbers share a float
@@ -78,17 +78,22 @@ class Input:
         return Categories(self.column, self.codes)
 
 
-def inputs_of(schema: Schema, tests: Iterable[ColumnTest], is_from_array: bool) -> dict[int, Input]:
-    """By position. An array's float32 is used as it is, and so is that of a model from 0.1.0."""
-    inputs: dict[int, Input] = {}
+def inputs_of(schema: Schema, tests: Iterable[Condition], is_from_array: bool) -> dict[str, Input]:
+    """In the schema's order. An array's float32 is used as it is. So is that of a model from 0.1.0."""
+    by_name: dict[str, list[Condition]] = {}
     for test in tests:
-        column = schema.columns[test.column]
-        own = inputs.setdefault(test.column, Input(column, widens=not (is_from_array or column.legacy)))
-        if isinstance(test, Among):
-            own.codes.update(test.codes)
-        elif isinstance(test, Bound):
-            own.thresholds.add(test.value)
-    return dict(sorted(inputs.items()))
+        by_name.setdefault(test.column, []).append(test)
+    inputs = {}
+    for column in schema.columns:
+        if (own := by_name.get(column.name)) is None:
+            continue
+        given = inputs[column.name] = Input(column, widens=not (is_from_array or column.legacy))
+        if column.categories is None:
+            given.thresholds = {test.value for test in own if test.value is not None}
+        else:
+            named = {value for test in own if test.operator in SET_OPERATORS for value in test.value}
+            given.codes = {code for code, value in enumerate((None, *column.categories)) if value in named}
+    return inputs
 
 
 class Categories:

@@ -1,1 +1,0 @@
-"""Models as SQL and Python. A model first becomes formulas, which each language then only has to spell."""
