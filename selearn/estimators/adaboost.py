@@ -1,4 +1,4 @@
-"""Boosted C4.5, as the bundled study of Dietterich's paper uses it. See docs/studies.md."""
+"""Boosted C4.5, as the bundled study of Dietterich's paper uses it."""
 
 from dataclasses import replace
 from typing import Any, Self

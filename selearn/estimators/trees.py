@@ -1,4 +1,4 @@
-"""ID3 and C4.5 as scikit-learn classifiers."""
+"""ID3, C4.5 and J48 as scikit-learn classifiers."""
 
 from dataclasses import field
 from typing import Any, ClassVar, Self

@@ -1,4 +1,7 @@
-"""The self-tuning SE-tree: weighted rules from several parts, weighed by inner cross-validation."""
+"""The self-tuning SE-tree: the full model, of the recorded or the true classes, or else its scorecard.
+
+self_tuning/ fits the full model. label_noise/ and scorecard/ each build on it, and this chooses among them.
+"""
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor

@@ -1,4 +1,4 @@
-"""Round thresholds."""
+"""Where to cut a numeric column: at which quantiles, and at which number between two values."""
 
 import math
 from collections.abc import Iterator
@@ -7,19 +7,40 @@ from itertools import pairwise
 import numpy as np
 
 from selearn.data.schema import Column
+from selearn.kernels.nodes import place_midpoints
 
 _CALENDAR_UNITS = ("Y", "M", "D", "h", "m", "s")
 _DURATION_STEPS = (86_400, 3_600, 60)
 
 
-def candidate_cuts(column: Column, cells: np.ndarray, n_cuts: int) -> np.ndarray:
+def quantile_ends(
+    counts: np.ndarray, n_ranges: int, most_per_value: float = math.inf, whole_rows: bool = False
+) -> np.ndarray:
+    """Cut sorted distinct values, with these numbers of rows, into ranges that hold about equally many rows.
+
+    Range k ends with the first value at which the running count reaches k / n_ranges of the total. The result
+    is those values' positions for k = 1 to n_ranges - 1, without repeats. It may include the last value's.
+
+    most_per_value: no value counts for more rows than this, or a common one would use up many ranges.
+    whole_rows: round the count to be reached down to a whole number.
+    """
+    running = np.minimum(counts, most_per_value).cumsum()
+    wanted = running[-1] * np.arange(1, n_ranges) / n_ranges
+    return np.unique(running.searchsorted(np.floor(wanted) if whole_rows else wanted))
+
+
+def midpoints(below: np.ndarray, above: np.ndarray) -> np.ndarray:
+    thresholds = np.empty(len(below))
+    place_midpoints(np.array(below, dtype=np.float64), np.array(above, dtype=np.float64), thresholds)
+    return thresholds
+
+
+def round_cuts(column: Column, cells: np.ndarray, n_cuts: int) -> np.ndarray:
     """The roundest threshold in each of about `n_cuts` ranges that hold equally many rows."""
     values, counts = np.unique(cells[np.isfinite(cells)], return_counts=True)
     if len(values) > n_cuts + 1:
-        # No value counts for more than one range, or a common one would waste many.
-        filled = np.minimum(counts, counts.sum() / n_cuts).cumsum()
-        ends = filled.searchsorted(filled[-1] * np.arange(1, n_cuts) / n_cuts)
-        values = values[np.unique([0, *ends, len(values) - 1])]
+        ends = quantile_ends(counts, n_cuts, most_per_value=counts.sum() / n_cuts)
+        values = values[np.union1d(ends, [0, len(values) - 1])]
     return np.array([roundest(column, low, high) for low, high in pairwise(values.tolist())])
 
 

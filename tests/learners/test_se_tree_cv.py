@@ -9,11 +9,12 @@ from sklearn.datasets import load_wine
 from selearn import SETreeClassifier, SETreeClassifierCV, load_model
 from selearn.data.encoding import encode_rows, encode_table
 from selearn.errors import InputError
-from selearn.learners.registry import fit_model, make_settings
+from selearn.learners.fitting import fit_model, make_settings
+from selearn.learners.newton import softmax
 from selearn.learners.scorecard.settings import SearchSettings
 from selearn.learners.se_tree.weighted_rules import fit_weights
 from selearn.learners.self_tuning.hyperparameters import StackingSettings
-from selearn.learners.self_tuning.stacking import softmax, stack
+from selearn.learners.self_tuning.stacking import stack
 
 POLICIES = ["boosting", "bagging", "sampling"]
 

@@ -1,4 +1,9 @@
-"""A model of the true classes, from labels of which some are wrong."""
+"""A model of the true classes, from labels of which some are wrong.
+
+By Bayes' rule, a held-out row with the label y is of the true class k with a probability proportional to
+p[k] * T[k, y], where p and the noise matrix T are those of link.py. These posteriors take the place of the
+labels, and the full model's temperature and bias are fitted to them.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,10 +14,11 @@ import numpy as np
 from selearn.data.schema import Schema
 from selearn.data.table import Table
 from selearn.learners.label_noise.estimate import estimate_noise
+from selearn.learners.newton import softmax
 from selearn.learners.row_weights import class_factors
 from selearn.learners.self_tuning.blending import as_model, fit_blend
 from selearn.learners.self_tuning.fit_context import FitContext
-from selearn.learners.self_tuning.stacking import recalibrated, softmax
+from selearn.learners.self_tuning.stacking import recalibrated
 from selearn.models.boosted_rules import BoostedRules
 
 ClassWeight = str | Mapping[Any, float] | None

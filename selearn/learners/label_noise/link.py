@@ -1,8 +1,20 @@
 """The model that tells noise from signal: a softmax of ranked scores, seen through a noise matrix.
 
-P(recorded j | row) is the sum over k of p[k] * matrix[k, j], where p = softmax(slopes * features + biases)
-and the matrix is a fixed one plus some patterns, each times its own rate. The softmax runs on towards 0
-and 1. So if the labels stop growing purer among the surest rows, only the matrix can explain that.
+Row i has the weight w[i], the recorded label y[i], and for each class k a feature z[k, i]: the normal score
+of its rank by its out-of-fold probability of k. With a slope s[k] and a bias b[k] for each class,
+
+    p[:, i] = softmax(s * z[:, i] + b)                 the chances of the true classes
+    T = fixed + sum over m of r[m] * pattern[m]        T[k, j] is the chance that class k is recorded as j
+    P(y[i]) = sum over k of p[k, i] * T[k, y[i]]       T is the identity for a trusted row
+
+This is the forward correction of Patrini, Rozza, Menon, Nock and Qu (2017), with T fitted too. A pattern is
+one way in which labels go wrong, and r[m] > 0 is its rate. `hypotheses` lists the sets of patterns to try.
+The softmax runs on towards 0 and 1. So if the labels stop growing purer among the surest rows, only T can
+explain that.
+
+`fit_link` maximises the sum of w[i] * log P(y[i]) plus the log priors, over s, b and log r. The priors of s
+and b are Gaussian, and draw the slopes together. That of each rate is a gamma distribution. Hypotheses are
+compared by their evidence, for which Laplace's approximation integrates over the rates.
 """
 
 from dataclasses import dataclass
@@ -10,9 +22,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selearn.learners.self_tuning.stacking import softmax
+from selearn.learners.newton import Expansion, maximise, softmax
 
-# Tuned on the development tables that docs/label-noise.md lists.
+# Tuned on the development tables.
 _RATE_SHAPE, _RATE_SCALE = 2.0, 0.1  # of a rate's gamma prior
 _SLOPE_PRECISION, _SLOPE_POOLING, _BIAS_PRECISION = 0.02, 15.0, 0.01  # of Gaussian priors
 _LEAST_RIGHT = 0.25  # of a class's labels
@@ -74,7 +86,10 @@ class Link:
 
 
 def fit_link(rows: Rows, fixed: np.ndarray, patterns: np.ndarray, start: np.ndarray) -> Link:
-    """The posterior mode, by the scoring method with the rows' outer products for a Hessian (BHHH)."""
+    """The posterior mode, with the outer products of the rows' gradients for a curvature.
+
+    That is the method of Berndt, Hall, Hall and Hausman (1974). `start` is laid out like `Link.point`.
+    """
     n_classes, n_link = len(fixed), 2 * len(fixed)
     precision = np.diag(np.repeat([_SLOPE_PRECISION + _SLOPE_POOLING, _BIAS_PRECISION], n_classes))
     precision[:n_classes, :n_classes] -= _SLOPE_POOLING / n_classes
@@ -82,43 +97,41 @@ def fit_link(rows: Rows, fixed: np.ndarray, patterns: np.ndarray, start: np.ndar
     effects = patterns.take(rows.labels, axis=2) * ~rows.exact  # [pattern, true class, row]
     base, on_rates = rows.likelihood(fixed), np.arange(n_link, len(precision))
 
-    def evaluate(point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        """The log posterior, each row's gradient, and the matrix."""
-        rates = np.exp(point[n_link:])
-        matrix = fixed + np.einsum("p,pkj->kj", rates, patterns)
-        if len(patterns) and not _is_plausible(matrix):
-            return -np.inf, point, matrix
-        shares = _probabilities(point, rows.features)
-        by_pattern = np.einsum("pkn,kn->pn", effects, shares) * rates[:, None]
+    def matrix_at(point: np.ndarray) -> np.ndarray:
+        return fixed + np.einsum("p,pkj->kj", np.exp(point[n_link:]), patterns)
+
+    def expand(point: np.ndarray) -> Expansion:
+        if len(patterns) and not _is_plausible(matrix_at(point)):
+            return Expansion(np.zeros(len(point)), precision, -np.inf)
+        rates, shares = np.exp(point[n_link:]), _probabilities(point, rows.features)
         joint = shares * (base + np.einsum("p,pkn->kn", rates, effects))
         chance = joint.sum(axis=0) + _TINY
-        residuals = joint / chance - shares
-        prior = (_RATE_SHAPE * np.log(rates / _RATE_SCALE) - rates / _RATE_SCALE).sum()
-        value = rows.weights @ np.log(chance) + prior - point @ precision @ point / 2
-        return value, np.vstack([residuals * rows.features, residuals, by_pattern / chance]), matrix
+        scaled_rates = rates / _RATE_SCALE
+        rate_prior = (_RATE_SHAPE * np.log(scaled_rates) - scaled_rates).sum()
+        value = rows.weights @ np.log(chance) + rate_prior - point @ precision @ point / 2
 
-    point = start
-    value, by_row, matrix = evaluate(point)
-    for _ in range(_MAX_STEPS):
-        weighted, pull = by_row * rows.weights, np.exp(point[n_link:]) / _RATE_SCALE
-        gradient, hessian = weighted.sum(axis=1) - precision @ point, weighted @ by_row.T + precision
-        gradient[n_link:] += _RATE_SHAPE - pull
-        hessian[on_rates, on_rates] += np.maximum(pull, _RATE_SHAPE)
-        change = np.linalg.solve(hessian, gradient)
-        if change @ gradient < _TOLERANCE:
-            break
-        change /= max(1.0, np.abs(change[n_link:]).max(initial=0), np.abs(change).max() / 4)
-        for _ in range(_MAX_HALVINGS):
-            if (tried := evaluate(point + change))[0] > value:
-                break
-            change /= 2
-        else:
-            break
-        point, (value, by_row, matrix) = point + change, tried
-    covariance = np.linalg.inv(hessian)[n_link:, n_link:]
+        # Each row's gradient, in the slopes, the biases and the logs of the rates.
+        residuals = joint / chance - shares
+        by_pattern = np.einsum("pkn,kn->pn", effects, shares) * rates[:, None]
+        by_row = np.vstack([residuals * rows.features, residuals, by_pattern / chance])
+        weighted = by_row * rows.weights
+        gradient, curvature = weighted.sum(axis=1) - precision @ point, weighted @ by_row.T + precision
+        gradient[n_link:] += _RATE_SHAPE - scaled_rates
+        curvature[on_rates, on_rates] += np.maximum(scaled_rates, _RATE_SHAPE)
+        return Expansion(gradient, curvature, value)
+
+    def damp(point: np.ndarray, step: np.ndarray) -> np.ndarray:
+        """The log of a rate moves by at most 1, and anything else by at most 4."""
+        return step / max(1.0, np.abs(step[n_link:]).max(initial=0), np.abs(step).max() / 4)
+
+    point, value, curvature = maximise(
+        expand, start, damp=damp, max_steps=_MAX_STEPS, least_decrement=_TOLERANCE, max_tries=_MAX_HALVINGS
+    )
+    assert value is not None
+    covariance = np.linalg.inv(curvature)[n_link:, n_link:]
     evidence = value + np.linalg.slogdet(2 * np.pi * covariance)[1] / 2
     rates = np.exp(point[n_link:])
-    return Link(point, matrix, float(evidence), covariance * np.outer(rates, rates))
+    return Link(point, matrix_at(point), float(evidence), covariance * np.outer(rates, rates))
 
 
 def _probabilities(point: np.ndarray, features: np.ndarray) -> np.ndarray:

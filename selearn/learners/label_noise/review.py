@@ -11,10 +11,10 @@ from selearn.data.copies import find_copies
 from selearn.data.table import Table
 from selearn.learners.label_noise.estimate import NoiseEstimate, estimate_noise
 from selearn.learners.label_noise.given import given_matrix
+from selearn.learners.newton import softmax
 from selearn.learners.self_tuning.blending import fit_blend
 from selearn.learners.self_tuning.fit_context import FitContext
 from selearn.learners.self_tuning.hyperparameters import Hyperparameters, for_table
-from selearn.learners.self_tuning.stacking import softmax
 
 # Times the least doubt of its label, for a row to be flagged. Without a signal, no row then is.
 _STANDING_OUT = 2.0

@@ -21,7 +21,7 @@ from selearn.kernels.cover import ABOVE, AT_MOST, IN, IS_MISSING, NOT_IN
 from selearn.learners.scorecard.drafts import Test, Tests, required_signs
 from selearn.learners.scorecard.examples import Examples
 from selearn.learners.scorecard.settings import SearchSettings
-from selearn.learners.thresholds import candidate_cuts, roundest
+from selearn.learners.thresholds import round_cuts, roundest
 
 
 class Candidates:
@@ -45,8 +45,8 @@ class Candidates:
             column, cells = table.schema.columns[index], examples.rows[:, index]
             real = cells[: examples.n_real]
             if column.categories is None:
-                coarse = candidate_cuts(column, real, settings.n_coarse_cuts)
-                edges = np.union1d(coarse, candidate_cuts(column, real, settings.n_fine_cuts))
+                coarse = round_cuts(column, real, settings.n_coarse_cuts)
+                edges = np.union1d(coarse, round_cuts(column, real, settings.n_fine_cuts))
                 bins[i] = np.where(np.isnan(cells), 0, edges.searchsorted(cells) + 1)
                 costs[i, 1 : len(edges) + 1] = fine_cut_cost * ~np.isin(edges, coarse)
             else:

@@ -1,4 +1,4 @@
-"""Rules as the search handles them: small, hashable values."""
+"""Rules as the search handles them, which is as small, hashable values, and reading a starting card's."""
 
 import math
 from collections.abc import Sequence
@@ -10,16 +10,25 @@ import numpy as np
 from selearn.data.schema import Schema
 from selearn.errors import InputError
 from selearn.kernels.best_conditions import MAX_SET
-from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IN, IS_MISSING, NOT_EQUAL, NOT_IN
-from selearn.models.category_sets import CategorySets, starts_of
-from selearn.models.conditions import canonical_conditions, make_conditions
+from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IN, NOT_IN
+from selearn.models.conditions import (
+    NO_SETS,
+    CategorySets,
+    canonical_conditions,
+    condition_masks,
+    make_conditions,
+    starts_of,
+)
 from selearn.models.grammar import parse_rule, without_points
 from selearn.models.rule_encoder import RuleEncoder
 from selearn.models.rules import RuleSet
 
 
 class Test(NamedTuple):
-    """A condition. Every test of a categorical column is IN or NOT_IN."""
+    """The coded condition of kernels/cover.py, with its set of categories inside, so that it can be hashed.
+
+    Every test of a categorical column is IN or NOT_IN.
+    """
 
     column: int
     operator: int
@@ -27,15 +36,13 @@ class Test(NamedTuple):
     codes: tuple[int, ...] = ()
 
     def holds(self, cells: np.ndarray) -> np.ndarray:
-        if self.operator in (IN, NOT_IN):
-            is_member = np.logical_or.reduce([cells == code for code in self.codes])
-            return is_member if self.operator == IN else ~is_member
-        if self.operator == IS_MISSING:
-            return np.isnan(cells)
-        return _COMPARISONS[self.operator](cells, self.threshold)
+        """For each of its column's cells. The finished card is evaluated by the same code."""
+        condition = make_conditions(0, self.operator, [0 if self.codes else self.threshold])
+        sets = CategorySets.of([self.codes]) if self.codes else NO_SETS
+        mask = condition_masks(condition, cells[:, None], sets=sets)[0]
+        return np.unpackbits(mask.view(np.uint8), count=len(cells), bitorder="little").view(bool)
 
 
-_COMPARISONS = {AT_MOST: np.less_equal, ABOVE: np.greater, EQUAL: np.equal, NOT_EQUAL: np.not_equal}
 Tests = tuple[Test, ...]  # sorted
 
 

@@ -1,4 +1,8 @@
-"""Fitting a scorecard to the full model."""
+"""Fitting a scorecard to the full model, which is its teacher.
+
+The teacher labels the examples (examples.py). A local search (search.py) finds the rules that imitate it best
+(objective.py). Their real weights are then rounded to small whole points, here.
+"""
 
 import math
 from dataclasses import replace
@@ -7,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selearn.errors import InputError
+from selearn.learners.newton import inverse_temperature
 from selearn.learners.positive_class import positive_class
 from selearn.learners.scorecard.drafts import Draft, as_rule_set, drafts_of, read_start_rules
 from selearn.learners.scorecard.examples import make_examples
@@ -14,7 +19,6 @@ from selearn.learners.scorecard.objective import Card, Objective, Patterns
 from selearn.learners.scorecard.search import Budget, Search
 from selearn.learners.scorecard.settings import ScorecardSettings
 from selearn.learners.self_tuning.fit_context import FitContext
-from selearn.learners.self_tuning.stacking import softmax
 from selearn.models.boosted_rules import BoostedRules
 from selearn.models.scorecard import Points, Scorecard
 
@@ -90,20 +94,23 @@ class Rounded(NamedTuple):
 
 
 def whole_points(card: Card, objective: Objective) -> Rounded:
-    """The smallest points that lose next to nothing, calibrated to the teacher's own probabilities."""
+    """The smallest points that lose next to nothing, calibrated to the teacher's own probabilities.
+
+    The largest weight of a rule is given 5 points, then 6, and so on. The others are rounded in proportion,
+    and the scale s in softmax(s * points) is fitted again. This ends when the loss is within `rounding_cost`
+    of that of the real weights.
+    """
     examples, settings = objective.examples, objective.settings
     patterns, weights = card.solution.patterns, card.solution.weights.copy()
     if card.n_bases > 1:  # only the differences count, and the default class is easiest to read at 0
         weights[: card.n_bases] -= weights[: card.n_bases].max()
     largest = np.abs(card.weights if card.weights.any() else weights).max() or 1.0
+    good_enough = patterns.loss(patterns.scores(weights)) + settings.rounding_cost * objective.explained
     tried = []
     # With no rule, fine base points cost no reader anything.
     for most in range(5 if card.weights.any() else settings.max_points, settings.max_points + 1):
         tried.append(_rounded(patterns, weights, card.n_bases, largest / most, objective))
-        if (
-            tried[-1].loss
-            < patterns.loss(patterns.scores(weights)) + settings.rounding_cost * objective.explained
-        ):
+        if tried[-1].loss < good_enough:
             break
     best = min(tried, key=lambda each: each.loss)
     plain = objective.patterns(card.drafts, examples.probabilities * examples.weights)
@@ -126,15 +133,6 @@ def _rounded(
 
 
 def _best_scale(patterns: Patterns, scores: np.ndarray, scale: float) -> float:
-    """Newton's method on the one factor, which changes no prediction."""
-    totals, observed = patterns.targets.sum(axis=0), np.vdot(patterns.targets, scores)
-    for _ in range(12):
-        probabilities = softmax(scale * scores)
-        mean = (probabilities * scores).sum(axis=0)
-        change = (observed - totals @ mean) / (
-            totals @ (probabilities * (scores - mean) ** 2).sum(axis=0) + 1e-12
-        )
-        scale = max(_LEAST_SCALE, min(max(scale + change, scale / 1.5), scale * 1.5))
-        if abs(change) < 1e-3 * scale:
-            break
-    return scale
+    return inverse_temperature(
+        scores, patterns.targets, max_steps=12, max_growth=1.5, start=scale, least=_LEAST_SCALE
+    )

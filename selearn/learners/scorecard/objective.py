@@ -1,4 +1,20 @@
-"""What a card is judged by: its cross-entropy to the teacher, plus a cost for each condition."""
+"""What a card is judged by: its cross-entropy to the teacher, plus a cost for each condition.
+
+The teacher is the full model, and the examples are the rows that it labels. Example i has the weight w[i],
+and these sum to 1. Rule r scores for one class c[r], with the weight v[r], and each class has a base b[k].
+With two classes, only the positive one has a base and rules. The card's probabilities are
+
+    q[:, i] = softmax(b + the sum of v[r] at class c[r], over the rules that example i meets).
+
+The teacher's are p[k, i]. The target t[k, i] is proportional to p[k, i] * exp(sharpening * p[k, i]), and sums
+to 1 over k, so that getting the decisions right outweighs copying the doubts. The search minimises
+
+    - sum over i and k of w[i] * t[k, i] * log q[k, i] + ridge * (|b|² + |v|²) / 2
+    + the costs of the conditions + FORBIDDEN, if a row without any known value would get a rare class.
+
+For given rules this is a multinomial logistic regression, which is convex. Learning from a larger model's
+probabilities is distillation (Bucila, Caruana and Niculescu-Mizil, 2006; Hinton, Vinyals and Dean, 2015).
+"""
 
 from collections.abc import Sequence
 from functools import cache
@@ -8,13 +24,14 @@ import numpy as np
 
 from selearn.data.table import Table
 from selearn.kernels.best_conditions import CROSS, GRADIENT, HESSIAN, LANES, REAL
+from selearn.learners.newton import Expansion, maximise, softmax
 from selearn.learners.scorecard.candidates import Candidates
 from selearn.learners.scorecard.drafts import Draft, required_signs
 from selearn.learners.scorecard.examples import Examples
 from selearn.learners.scorecard.settings import SearchSettings
-from selearn.learners.self_tuning.stacking import softmax
 
 _MAX_NEWTON_STEPS = 25
+_LONGEST_STEP = 4.0  # in log odds
 _TOLERANCE = 1e-9  # of the loss per row
 FORBIDDEN = 1e3  # more than any loss per row
 
@@ -64,45 +81,54 @@ def _random_keys(n_rules: int) -> np.ndarray:
 
 
 def solve(patterns: Patterns, start: np.ndarray, signs: np.ndarray, ridge: float) -> Solution:
-    """Newton's method. A weight that ends up against its entry in `signs` is held at zero."""
+    """The weights with the least loss. One that ends up against its entry in `signs` is held at zero."""
     is_free = np.ones(len(start), bool)
     while True:
-        solution = _newton(patterns, start * is_free, is_free, ridge)
+        solution = _regression(patterns, start * is_free, is_free, ridge)
         if not (is_wrong := solution.weights * signs < 0).any():
             return solution
         is_free &= ~is_wrong
 
 
-def _newton(patterns: Patterns, weights: np.ndarray, is_free: np.ndarray, ridge: float) -> Solution:
+def _regression(patterns: Patterns, start: np.ndarray, is_free: np.ndarray, ridge: float) -> Solution:
+    """The weights that are not free stay as they start."""
     terms, labels, targets, _ = patterns
     totals, same_class = targets.sum(axis=0), labels[:, None] == labels
-    observed, penalty = (terms * targets[labels]).sum(axis=1), ridge * np.eye(len(weights))
+    observed, penalty = (terms * targets[labels]).sum(axis=1), ridge * np.eye(len(start))
+    both_free, held = np.outer(is_free, is_free), penalty * ~is_free
 
-    def evaluated(weights: np.ndarray) -> tuple[np.ndarray, float]:
+    def expand(weights: np.ndarray) -> Expansion:
         scores = patterns.scores(weights)
-        return scores, patterns.loss(scores) + ridge * (weights @ weights) / 2
-
-    scores, loss = evaluated(weights)
-    for remaining in reversed(range(_MAX_NEWTON_STEPS)):
-        probabilities = softmax(scores)
-        expected = terms * probabilities[labels]
+        expected = terms * softmax(scores)[labels]
         weighted = expected * totals
-        hessian = same_class * (weighted @ terms.T) - weighted @ expected.T + penalty
-        gradient = (observed - weighted.sum(axis=1) - ridge * weights) * is_free
-        change = np.linalg.solve(hessian * np.outer(is_free, is_free) + penalty * ~is_free, gradient)
-        if change @ gradient < _TOLERANCE or not remaining:
-            break
-        change /= max(1.0, np.abs(change).max() / 4)
-        while (tried := evaluated(weights + change))[1] > loss + _TOLERANCE:
-            change /= 2
-        weights, (scores, loss) = weights + change, tried
-    return Solution(patterns, weights, probabilities, hessian, loss)
+        return Expansion(
+            gradient=(observed - weighted.sum(axis=1) - ridge * weights) * is_free,
+            curvature=same_class * (weighted @ terms.T) - weighted @ expected.T + penalty,
+            value=-patterns.loss(scores) - ridge * (weights @ weights) / 2,
+        )
+
+    weights, value, hessian = maximise(
+        expand,
+        start,
+        damp=lambda weights, step: step / max(1.0, np.abs(step).max() / _LONGEST_STEP),
+        max_steps=_MAX_NEWTON_STEPS,
+        propose=lambda weights, here: np.linalg.solve(here.curvature * both_free + held, here.gradient),
+        least_decrement=_TOLERANCE,
+        slack=_TOLERANCE,
+    )
+    assert value is not None
+    return Solution(patterns, weights, softmax(patterns.scores(weights)), hessian, -value)
 
 
 def row_derivatives(
     solution: Solution, label: int, targets: np.ndarray, weights: np.ndarray, n_real: int
 ) -> np.ndarray:
-    """What `best_conditions` sums, for a new rule that scores for this class."""
+    """What `best_conditions` sums, for a new rule that scores for this class.
+
+    Summed over the rule's rows, they are its gradient g, its curvature h, and its curvature with the card's
+    own terms, c, in coordinates where their Hessian is the identity. A Newton step in all the weights then
+    promises the gain g² / (2 * (h - |c|²)), as in Rao's score test.
+    """
     (terms, labels, _, of_row), own = solution.patterns, solution.probabilities[label]
     cross = terms * solution.probabilities[labels] * ((labels == label)[:, None] - own)
     by_pattern = np.zeros((len(own), -(-(CROSS + len(labels)) // LANES) * LANES), np.float32)

@@ -129,7 +129,10 @@ class Search:
         return card
 
     def _removal_costs(self, card: Card) -> dict[Draft, float]:
-        """The rise in loss from dropping each rule that may go, by the Wald statistic."""
+        """The rise in loss from dropping each rule that may go, by the Wald statistic.
+
+        For the weight v and the Hessian H it is v[r]² / (2 * inv(H)[r, r]), which lets the others adjust.
+        """
         variances = np.linalg.inv(card.solution.hessian).diagonal()[card.n_bases :]
         costs = (card.weights**2 / variances / 2).tolist()
         return dict(list(zip(card.drafts, costs, strict=True))[len(self.kept) :])

@@ -13,10 +13,9 @@ from selearn.kernels.cover import AT_MOST, EQUAL, IN, IS_MISSING
 from selearn.learners.se_tree.overlap import is_negated, named_codes, overlap_masks
 from selearn.learners.se_tree.search import candidate_conditions
 from selearn.learners.settings import SETreeSettings
-from selearn.learners.trees.grower import midpoints
+from selearn.learners.thresholds import midpoints
 from selearn.limits import MAX_KNOWN_RULES, check_limit
-from selearn.models.category_sets import CategorySets, join_sets
-from selearn.models.conditions import bitset, in_order, make_conditions
+from selearn.models.conditions import CategorySets, bitset, in_order, join_sets, make_conditions
 from selearn.models.grammar import Condition, parse_rule
 from selearn.models.rule_encoder import ORDER_OPERATORS, RuleEncoder, value_like, values_of
 from selearn.models.rules import RuleSet

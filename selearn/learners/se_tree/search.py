@@ -1,4 +1,4 @@
-"""What the rule searches share: the space that they search, and running one under a budget."""
+"""What the rule searches share: the conditions to use, the table as bitsets, and running under a budget."""
 
 import time
 from abc import ABC, abstractmethod
@@ -12,10 +12,15 @@ from selearn.data.table import Table
 from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IS_MISSING
 from selearn.kernels.paths import Bitsets
 from selearn.learners.se_tree.overlap import overlap_masks
-from selearn.learners.trees.grower import midpoints
+from selearn.learners.thresholds import midpoints, quantile_ends
 from selearn.limits import MAX_BITSET_BYTES, MAX_RULES, check_limit
-from selearn.models.category_sets import NO_SETS, starts_of
-from selearn.models.conditions import condition_masks, distinct_conditions, make_conditions
+from selearn.models.conditions import (
+    NO_SETS,
+    condition_masks,
+    distinct_conditions,
+    make_conditions,
+    starts_of,
+)
 from selearn.models.rules import RuleSet
 
 _WORDS_PER_CALL = 4_000_000  # some tens of milliseconds, so that Ctrl-C and the time limit are seen
@@ -131,8 +136,8 @@ def _quantile_midpoints(ordered: np.ndarray, most: int) -> np.ndarray:
     """Every gap between adjacent values if there are at most `most`, else the first from each quantile."""
     gaps = np.flatnonzero(ordered[1:] != ordered[:-1])
     if len(gaps) > most:
-        quantiles = np.arange(1, most + 1) * len(ordered) // (most + 1) - 1
-        gaps = np.unique(gaps.take(gaps.searchsorted(quantiles), mode="clip"))
+        counts = np.diff(gaps, prepend=-1, append=len(ordered) - 1)
+        gaps = np.unique(gaps.take(quantile_ends(counts, most + 1, whole_rows=True), mode="clip"))
     return midpoints(ordered[gaps], ordered[gaps + 1])
 
 

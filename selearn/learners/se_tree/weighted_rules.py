@@ -1,4 +1,13 @@
-"""The self-tuning learner's parts, each alone, as policies of the SE-tree."""
+"""SE-trees whose rules have weights: a part of the self-tuning learner as a policy, or fitted weights.
+
+For given rules, `fit_weights` minimises the following over a weight v[r] >= 0 for each rule and a bias b:
+
+    - sum over rows of log softmax(b + the weights of the rules met, each at its class)[the row's label]
+    + ridge * |v|² / 2 + _BIAS_RIDGE * |b|² / 2
+
+There may be a million rules, whose Hessian would not fit in memory. So this is not the method of newton.py,
+but coordinate descent, with a Newton step for one weight at a time (kernels/softmax.py).
+"""
 
 import math
 import time
@@ -10,10 +19,10 @@ import numpy as np
 from selearn.data.table import Table
 from selearn.kernels.softmax import Odds, descend
 from selearn.kernels.voting import add_rule_votes
+from selearn.learners.newton import softmax
 from selearn.learners.self_tuning.blending import blend
 from selearn.learners.self_tuning.fit_context import Budget, FitContext
 from selearn.learners.self_tuning.hyperparameters import Hyperparameters, SamplerSettings, for_table
-from selearn.learners.self_tuning.stacking import softmax
 from selearn.learners.settings import SETreeSettings
 from selearn.models.rules import RuleSet
 

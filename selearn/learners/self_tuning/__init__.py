@@ -1,1 +1,1 @@
-"""SE-trees whose rules carry fitted weights. docs/self-tuning.md gives the method."""
+"""The full model of the self-tuning learner: its parts, and how they are blended into weighted rules."""

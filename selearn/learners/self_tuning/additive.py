@@ -1,4 +1,18 @@
-"""The additive part: one smooth effect for each column, which kernels/additive.py fits."""
+"""The additive part: one smooth effect for each column, and the trees that those effects become.
+
+It is a generalised additive model, fitted by backfitting (Hastie and Tibshirani, 1990). A row's score for
+class k is the sum over the columns j of g[j, k, the row's bin in j], and the loss is that of fit_context.py.
+
+    numeric column:       g[b] = slope * position[b] + a random walk over the column's quantiles
+    categorical column:   g[b] is independent of the other bins'
+
+The slope, the walk's steps and the categories' effects have Gaussian priors, whose variances come from the
+grids of `AdditiveSettings`. One update (kernels/additive.py) moves a column towards its posterior mean under
+a quadratic approximation of the loss, averaged over the grid by the marginal likelihood. After each sweep,
+a step of expectation-maximisation estimates the prior over the grid from all the columns (empirical Bayes).
+
+A column's effect becomes a tree, so that its largest step is one short rule and finer rules refine it.
+"""
 
 import numpy as np
 
@@ -7,8 +21,8 @@ from selearn.kernels.logistic import Logistic
 from selearn.kernels.score_trees import N_THRESHOLDS, NO_THRESHOLD, TEST, ScoreTrees
 from selearn.learners.self_tuning.fit_context import FitContext, Stream
 from selearn.learners.self_tuning.hyperparameters import AdditiveSettings
-from selearn.models.category_sets import starts_of
-from selearn.models.score_trees import one_tree
+from selearn.models.boosted_rules import one_tree
+from selearn.models.conditions import starts_of
 
 _CELLS_PER_CALL = 50_000_000  # a fraction of a second, so that Ctrl-C is seen
 _COUNTED_ROWS = 50_000  # enough for the shares of a column's bins

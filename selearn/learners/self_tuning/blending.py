@@ -1,4 +1,13 @@
-"""Fitting the parts, and joining them into one model."""
+"""Fitting the parts, and joining them into one model.
+
+The parts are an additive model, boosted trees, a forest and sampled rules. Each is fitted once for each
+member, without that member's fold, and the members are averaged. The model's score for a row is
+
+    bias + the sum over the parts p of factor[p] * the score of p,
+
+where stacking.py chooses the bias and the factors from the scores of the held-out rows. Every part ends as
+trees with scores in their nodes, so their sum is one set of weighted rules.
+"""
 
 import math
 from collections.abc import Callable
@@ -14,8 +23,7 @@ from selearn.learners.self_tuning.fit_context import FitContext, Part
 from selearn.learners.self_tuning.hyperparameters import AdditiveSettings
 from selearn.learners.self_tuning.sampling import sampled_parts
 from selearn.learners.self_tuning.stacking import Stack, stack
-from selearn.models.boosted_rules import BoostedRules
-from selearn.models.score_trees import column_votes, joined, scaled
+from selearn.models.boosted_rules import BoostedRules, column_votes, joined, scaled
 
 Weigher = Callable[[list[np.ndarray]], Stack]  # from the parts' held-out scores
 

@@ -1,4 +1,16 @@
-"""The parts that are histogram trees: boosted ones with early stopping, and a random forest."""
+"""The parts that are histogram trees: boosted ones with early stopping, and a random forest.
+
+Both take Newton steps on the loss of fit_context.py (Friedman, Hastie and Tibshirani, 2000). Let G and H be
+the sums, over a node's rows, of the log likelihood's gradient and curvature for one class. The node's step is
+
+    v = (G + ridge * its parent's v) / (H + ridge),
+
+which maximises G * v - H * v² / 2 - ridge * (v - its parent's v)² / 2. A tree is grown best first. Each
+side of a split gains (G - H * u)² / (H + split_ridge), where u is the step of the node that is split.
+
+Boosting starts from the additive part's scores and adds each tree times the learning rate. In the forest
+(Breiman, 2001), each tree takes one step from the class shares, and the steps are averaged.
+"""
 
 from collections.abc import Sequence
 
@@ -12,7 +24,7 @@ from selearn.kernels.tree_boosting import Columns, Steps, Workspace, boost
 from selearn.learners.fitting import report_progress
 from selearn.learners.self_tuning.fit_context import FitContext, Part, Stream
 from selearn.learners.self_tuning.hyperparameters import TreeSettings
-from selearn.models.score_trees import centred, joined, scaled
+from selearn.models.boosted_rules import centred, joined, scaled
 
 _SAMPLED_ROWS = 10_000  # enough for one ratio
 

@@ -1,4 +1,13 @@
-"""What the parts of the self-tuning learner share: binned rows, inner folds, random streams and a budget."""
+"""What the parts of the self-tuning learner share: binned rows, inner folds, random streams and a budget.
+
+The additive part and the trees also share a loss. Row i has the weight w[i] and the label y[i], one of K
+classes. With the probabilities p[:, i] = softmax(log(start_odds) + the row's scores), it is
+
+    - sum over i of w[i] * log(sum over k of p[k, i] * likelihood[k, i]),
+
+where likelihood[k, i] = (1 - e) * (k is y[i]) + e / K. That takes a share e of the labels as random, which
+bounds the pull of a row that the others contradict. A known noise matrix is applied after that.
+"""
 
 import math
 import time
@@ -18,8 +27,8 @@ from selearn.data.weights import MOST_WRITTEN_ROWS, in_observations, written_out
 from selearn.kernels.logistic import BLOCK_ROWS, Logistic
 from selearn.kernels.score_trees import ScoreTrees
 from selearn.learners.self_tuning.hyperparameters import Hyperparameters
-from selearn.learners.trees.grower import midpoints
-from selearn.models.binning import MAX_CATEGORY_BINS, Binning
+from selearn.learners.thresholds import midpoints, quantile_ends
+from selearn.models.boosted_rules import MAX_CATEGORY_BINS, Binning
 
 Map = Callable[..., Iterable[Any]]  # `map`, or a thread pool's
 _GLANCED_ROWS = 1_000
@@ -233,9 +242,8 @@ def bin_edges(
     if len(ends) >= max_bins:
         borders = _class_borders(cells, labels, max_bins // 8)
         max_bins -= len(borders)
-        # Quantiles in which no value counts for more than one bin, or a common value would waste many.
-        filled = np.minimum(np.diff(ends, prepend=-1), len(values) / max_bins).cumsum()
-        ends = np.union1d(borders, ends[filled.searchsorted(filled[-1] * np.arange(1, max_bins) / max_bins)])
+        chosen = quantile_ends(np.diff(ends, prepend=-1), max_bins, most_per_value=len(values) / max_bins)
+        ends = np.union1d(borders, ends[chosen])
     middles = (np.append(0, ends + 1) + np.append(ends, len(values) - 1)) // 2
     return midpoints(values[ends], values[ends + 1]), values[middles]
 

@@ -1,7 +1,7 @@
 """The main constants of the self-tuning learner, and how they were chosen.
 
-"Tuned" means compared with a few other values on the development tables and problems that
-docs/self-tuning.md lists, by the geometric means of error, log loss and time.
+"Tuned" means compared with a few other values on the development tables and problems of
+experiments/accuracy/, by the geometric means of error, log loss and time.
 The others were set by judgement.
 """
 

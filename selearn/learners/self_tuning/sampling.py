@@ -1,8 +1,19 @@
-"""The sampled part: rules weighted by how often they occur in explanations of a class as their union."""
+"""The sampled part: rules weighted by how often they occur in explanations of a class as their union.
+
+An explanation R is a few rules, and says that a row is in the class exactly if it meets one of them. If each
+label is wrong with the probability e, then up to a constant
+
+    log P(R | labels) = log((1 - e) / e) * (rows of the class covered - other rows covered) + log P(R).
+
+kernels/unions.py draws R by Markov chain Monte Carlo, and learns e and the rules' usual length as it goes.
+A rule's weight is the share of the draws that hold it. So a row's score is the expected number of rules that
+it meets, which stacking turns into log odds. Compare the Bayesian rule sets of Wang and others (2017).
+"""
 
 from collections.abc import Callable
 from functools import reduce
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,44 +21,46 @@ from selearn.kernels.score_trees import NO_THRESHOLD, TEST, ScoreTrees, fill_tes
 from selearn.kernels.unions import BLOCK, JUMPS, NO_CONDITION, Chain, Evidence, sample_unions
 from selearn.learners.self_tuning.fit_context import FitContext, Part, Stream
 from selearn.learners.self_tuning.hyperparameters import SamplerSettings
-from selearn.models.category_sets import starts_of
-from selearn.models.conditions import bitset
+from selearn.learners.thresholds import quantile_ends
+from selearn.models.conditions import bitset, starts_of
 
 Rules = tuple[np.ndarray, np.ndarray]  # distinct rules padded with NO_CONDITION, and how often each occurs
 
 
+class _BinCondition(NamedTuple):
+    """The first three are fields of a TEST."""
+
+    column: int
+    last: int
+    threshold: int
+    accepted: np.ndarray  # for each entry of the test's branches, whether its rows meet the condition
+
+
 class BinConditions:
-    """Condition i is a node's test, and the entries of its branches that lead on. Negations come last."""
+    """Condition i is a node's test, and the entries of its branches that lead on. Negations come last.
+
+    They are kept as tests of `ScoreTrees`, on bins and not on values, because that is what the rules become.
+    """
 
     def __init__(self, context: FitContext, settings: SamplerSettings) -> None:
         self.context = context
-        plain: list[tuple[int, int, int, np.ndarray]] = []  # column, last, threshold, and what it accepts
-        negated, sides = [], np.eye(3, dtype=bool)
+        plain: list[_BinCondition] = []
+        negated: list[_BinCondition] = []
         for column, bins in enumerate(context.bins):
             counts = np.bincount(bins, minlength=context.binning.n_bins[column])
             if context.schema.is_numeric[column]:
-                plain += [
-                    (column, 1, cut, side)
-                    for cut in _cuts(counts, settings.n_thresholds)
-                    for side in sides[1:]
-                ]
-                plain += [
-                    (column, 1, len(counts) - 1, side) for side in sides[:2] if 0 < counts[0] < len(bins)
-                ]
-            elif len(counts) > 2:
-                n_entries = min(
-                    len(counts), settings.max_categories + 2
-                )  # the last stands for all the rarer bins
-                entries = np.eye(n_entries, dtype=bool)
-                for b in range(1, min(len(counts), settings.max_categories + 1)):
-                    plain.append((column, n_entries - 1, NO_THRESHOLD, entries[b]))
-                    if len(counts) > 3 and counts[b] >= settings.common_share * len(bins):
-                        negated.append((column, n_entries - 1, NO_THRESHOLD, ~entries[b] & ~entries[0]))
-        listed = [*plain, *negated, (0, 0, NO_THRESHOLD, np.zeros(1, bool))]  # and a leaf's, as NO_CONDITION
-        self.n_plain, self.tests = len(plain), np.array([(0, *each[:3]) for each in listed], TEST)
-        self.starts = starts_of(np.array([len(each[3]) for each in listed]))
-        self.accepted_by = [each[3] for each in listed]
+                plain += _numeric_conditions(column, counts, settings)
+            else:
+                equal, unequal = _category_conditions(column, counts, settings)
+                plain += equal
+                negated += unequal
+        leaf = _BinCondition(0, 0, NO_THRESHOLD, np.zeros(1, bool))  # last, so that it is NO_CONDITION's
+        listed = [*plain, *negated, leaf]
+        self.n_plain = len(plain)
+        self.tests = np.array([(0, each.column, each.last, each.threshold) for each in listed], TEST)
+        self.accepted_by = [each.accepted for each in listed]
         self.accepted = np.concatenate(self.accepted_by)
+        self.starts = starts_of(np.array([len(accepted) for accepted in self.accepted_by]))
         self.tests["first"] = self.starts[:-1]
         self.masks = np.zeros((len(listed), -(-len(context.labels) // 64)), np.uint64)
         fill_test_masks(self.tests, self.accepted, context.bins, self.masks)
@@ -87,14 +100,37 @@ class BinConditions:
         return ScoreTrees(node_starts, branch_starts, lengths, classes, tests, branches, scores, counts)
 
 
+def _numeric_conditions(column: int, counts: np.ndarray, settings: SamplerSettings) -> list[_BinCondition]:
+    """Each side of each cut, and missing and present where both occur. `counts` are by bin."""
+    missing, low, high = np.eye(3, dtype=bool)
+    cuts = _cuts(counts, settings.n_thresholds)
+    found = [_BinCondition(column, 1, cut, side) for cut in cuts for side in (low, high)]
+    if 0 < counts[0] < counts.sum():
+        found += [_BinCondition(column, 1, len(counts) - 1, side) for side in (missing, low)]
+    return found
+
+
+def _category_conditions(
+    column: int, counts: np.ndarray, settings: SamplerSettings
+) -> tuple[list[_BinCondition], list[_BinCondition]]:
+    """`=` for the commonest categories, and `!=` for those worth excluding. Bin 0 is for unseen ones."""
+    if len(counts) <= 2:
+        return [], []
+    last = min(len(counts) - 1, settings.max_categories + 1)  # this entry also stands for any rarer bins
+    entries, equal, unequal = np.eye(last + 1, dtype=bool), [], []
+    for b in range(1, min(len(counts), settings.max_categories + 1)):
+        equal.append(_BinCondition(column, last, NO_THRESHOLD, entries[b]))
+        if len(counts) > 3 and counts[b] >= settings.common_share * counts.sum():
+            unequal.append(_BinCondition(column, last, NO_THRESHOLD, ~entries[b] & ~entries[0]))
+    return equal, unequal
+
+
 def _cuts(counts: np.ndarray, most: int) -> list[int]:
     """The bins that end about equal shares of the rows."""
     if len(counts) - 2 <= most:
         return list(range(1, len(counts) - 1))
-    filled = counts[1:].cumsum()
-    return np.unique(
-        filled.searchsorted(filled[-1] * np.arange(1, most + 1) / (most + 1)).clip(0, len(counts) - 3) + 1
-    ).tolist()
+    ends = quantile_ends(counts[1:], most + 1) + 1  # bin 0 is for missing numbers
+    return np.unique(ends.clip(max=len(counts) - 2)).tolist()
 
 
 def sampled_parts(

@@ -1,9 +1,27 @@
-"""Weighing the parts by a logistic regression on their held-out scores."""
+"""Weighing the parts by a logistic regression on their held-out scores.
+
+This is stacked generalisation (Wolpert, 1992), with non-negative coefficients as in Breiman's stacked
+regressions (1996). Row i has the weight w[i] and the label y[i], one of K classes. f[p, k, i] is part p's
+score for class k, centred and scaled to unit variance. With a coefficient a[p] >= 0 for each part and a bias
+b[k] for each class, the model is
+
+    q[:, i] = softmax(sum over p of a[p] * f[p, :, i] + b).
+
+`stack` maximises the following, where e, to_equal, to_zero and to_class_shares are `StackingSettings`:
+
+    sum over i of w[i] * log((1 - e) * q[y[i], i] + e / K)     a share e of the labels is taken as random
+    - to_equal * |a - mean(a)|² / 2 - to_zero * |a|² / 2
+    - to_class_shares * |b - log(prior)|² / 2
+    + log(sum(a) + 0.001)                                      a few rows cannot silence all the parts
+
+Allowing for random labels sharpens q, so a temperature then calibrates it to the labels as they are.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from selearn.learners.newton import Expansion, inverse_temperature, maximise, softmax
 from selearn.learners.self_tuning.hyperparameters import StackingSettings
 
 _MAX_NEWTON_STEPS = 15
@@ -14,12 +32,6 @@ class Stack(NamedTuple):
     factors: np.ndarray  # for each part's scores
     shares: np.ndarray  # of the weight, for each part
     bias: np.ndarray
-
-
-def softmax(scores: np.ndarray) -> np.ndarray:
-    """Over the first axis."""
-    odds = np.exp(scores - scores.max(axis=0))
-    return odds / odds.sum(axis=0)
 
 
 def stack(
@@ -33,105 +45,124 @@ def stack(
     spread = features.std(axis=(1, 2))
     spread[spread < 1e-6] = np.inf
     features /= spread[:, None, None]
-    start = np.append(np.zeros(n_parts), np.log(prior))
-    precisions = settings.to_equal + settings.to_zero, settings.to_class_shares
-    penalty = np.diag(np.repeat(precisions, [n_parts, n_classes]))
-    penalty[:n_parts, :n_parts] -= settings.to_equal / n_parts
-    point = start + np.repeat([0.5 / n_parts, 0], [n_parts, n_classes])
-    for _ in range(_MAX_NEWTON_STEPS):
-        gradient, hessian = _derivatives(features, labels, weights, point, settings.label_noise)
-        # A log barrier keeps some weight for the parts where a handful of rows cannot speak for them.
-        total = point[:n_parts].sum() + 1e-3
-        gradient[:n_parts] += 1 / total
-        hessian[:n_parts, :n_parts] += 1 / total**2
-        change = _newton_step(gradient - penalty @ (point - start), hessian + penalty, point[:n_parts])
-        point += change / max(1.0, np.abs(change).max(), -2 * change[:n_parts].sum() / total)
-        if np.abs(change).max() < 0.02 * min(1.0, total):
-            break
+    recorded = (labels == np.arange(n_classes)[:, None]) * weights
+
+    point = _most_probable(features, recorded, prior, settings)
     coefficients, bias = np.maximum(point[:n_parts], 0), point[n_parts:]
-    scale = inverse_temperature(np.tensordot(coefficients, features, 1) + bias[:, None], labels, weights)
+    # As in Platt scaling, the labels are smoothed by one row, so that a perfect record gives finite odds.
+    smoothing = 1 / (weights.sum() + 1)
+    smoothed = (1 - smoothing) * recorded + smoothing * weights / n_classes
+    stacked = _scores(features, np.append(coefficients, bias))
+    scale = inverse_temperature(stacked, smoothed, max_steps=10, max_growth=2)
     factors = coefficients / spread
     return Stack(
         scale * factors, coefficients / (coefficients.sum() or 1.0), scale * (bias - factors @ means)
     )
 
 
-def _derivatives(
-    features: np.ndarray, labels: np.ndarray, weights: np.ndarray, point: np.ndarray, noise: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The gradient of the log likelihood, and the Hessian of its expectation-maximisation bound."""
-    n_parts, n_classes, n_rows = features.shape
-    shares = softmax(np.tensordot(point[:n_parts], features, 1) + point[n_parts:, None])
-    own = shares[labels, np.arange(n_rows)]
-    trust = weights * own / (own + noise / (1 - noise) / n_classes + 1e-30)  # that the label is no noise
-    trusted = shares * trust
-    centred = features - np.einsum("pkn,kn->pn", features, shares)[:, None]
-    weighted = centred * trusted
-    by_class, across = trusted.sum(axis=1), weighted.sum(axis=2)
-    gradient = np.append(
-        centred[:, labels, np.arange(n_rows)] @ trust, np.bincount(labels, trust, n_classes) - by_class
-    )
-    within = weighted.reshape(n_parts, -1) @ centred.reshape(n_parts, -1).T
-    return gradient, np.block([[within, across], [across.T, np.diag(by_class) - trusted @ shares.T]])
+def _most_probable(
+    features: np.ndarray, recorded: np.ndarray, prior: np.ndarray, settings: StackingSettings
+) -> np.ndarray:
+    """The coefficients a, followed by the biases b, that maximise the objective above.
 
-
-def _newton_step(gradient: np.ndarray, hessian: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-    """Any coefficient that would fall below zero is held at zero, and the rest are solved again."""
-    change, is_free = np.zeros(len(gradient)), np.ones(len(gradient), bool)
-    while True:
-        change[is_free] = 0
-        change[is_free] = np.linalg.solve(
-            hessian[is_free][:, is_free], (gradient - hessian @ change)[is_free]
-        )
-        worst = (coefficients + change[: len(coefficients)]).argmin()
-        if coefficients[worst] + change[worst] >= 0:
-            return change
-        change[worst], is_free[worst] = -coefficients[worst], False
-
-
-def inverse_temperature(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
-    """The multiple of scores[class, row] with the least log loss. It changes no prediction.
-
-    As in Platt scaling, the labels are smoothed by one row, so that a perfect record gives finite odds.
+    Its likelihood is not concave, so the curvature is that of its expectation-maximisation bound: an
+    ordinary softmax regression in which each row counts by the chance that its label is not a random one.
     """
-    smoothing, factor = 1 / (weights.sum() + 1), 1.0
-    wanted = weights @ (
-        (1 - smoothing) * scores[labels, np.arange(len(labels))] + smoothing * scores.mean(axis=0)
-    )
-    for _ in range(10):
-        shares = softmax(factor * scores)
-        expected = (shares * scores).sum(axis=0)
-        change = (wanted - weights @ expected) / (
-            weights @ (shares * (scores - expected) ** 2).sum(axis=0) + 1e-9
-        )
-        factor = min(max(factor + change, factor / 1.5), factor * 2)
-        if abs(change) < 1e-3 * factor:
-            break
-    return float(factor)
+    n_parts, n_classes, _ = features.shape
+    prior_mean = np.append(np.zeros(n_parts), np.log(prior))
+    precisions = settings.to_equal + settings.to_zero, settings.to_class_shares
+    precision = np.diag(np.repeat(precisions, [n_parts, n_classes]))
+    precision[:n_parts, :n_parts] -= settings.to_equal / n_parts
+    by_chance = settings.label_noise / (1 - settings.label_noise) / n_classes + 1e-30
+
+    def total(point: np.ndarray) -> float:
+        return point[:n_parts].sum() + 1e-3
+
+    def expand(point: np.ndarray) -> Expansion:
+        probabilities = softmax(_scores(features, point))
+        targets = recorded * probabilities / (probabilities + by_chance)
+        gradient, curvature = _derivatives(features, probabilities, targets)
+        gradient[:n_parts] += 1 / total(point)
+        curvature[:n_parts, :n_parts] += 1 / total(point) ** 2
+        return Expansion(gradient - precision @ (point - prior_mean), curvature + precision)
+
+    def damp(point: np.ndarray, step: np.ndarray) -> np.ndarray:
+        """Nothing moves by more than 1, and the sum of the coefficients is at most halved."""
+        return step / max(1.0, np.abs(step).max(), -2 * step[:n_parts].sum() / total(point))
+
+    return maximise(
+        expand,
+        prior_mean + np.repeat([0.5 / n_parts, 0], [n_parts, n_classes]),
+        damp=damp,
+        max_steps=_MAX_NEWTON_STEPS,
+        propose=lambda point, here: _non_negative_step(point[:n_parts], here),
+        is_last=lambda point, step: np.abs(step).max() < 0.02 * min(1.0, total(point)),
+    ).point
+
+
+def _non_negative_step(coefficients: np.ndarray, here: Expansion) -> np.ndarray:
+    """Any coefficient that would fall below zero is held at zero, and the rest are solved again."""
+    gradient, curvature, _ = here
+    step, is_free = np.zeros(len(gradient)), np.ones(len(gradient), bool)
+    while True:
+        step[is_free] = 0
+        remaining = gradient - curvature @ step
+        step[is_free] = np.linalg.solve(curvature[is_free][:, is_free], remaining[is_free])
+        worst = (coefficients + step[: len(coefficients)]).argmin()
+        if coefficients[worst] + step[worst] >= 0:
+            return step
+        step[worst], is_free[worst] = -coefficients[worst], False
 
 
 def recalibrated(weighed: Stack, scores: np.ndarray, targets: np.ndarray, recorded: np.ndarray) -> Stack:
     """The stack with the temperature and bias that suit `targets`, as its own suit the `recorded` labels.
 
-    All three are [class, row], and the last two hold each row's weight. Equal ones change nothing.
+    All three are [class, row], and the last two hold each row's weight. With x = (t, c), x0 = (1, 0) and
+    L(x, T) = the sum of T * log softmax(t * scores + c), it maximises
+
+        L(x, targets) - x · (the gradient of L(x0, recorded)) - ridge * |x - x0|² / 2.
+
+    By the second term, what the stack's priors and smoothing left unfitted stays so. Targets that equal the
+    recorded labels then change nothing.
     """
-    n_classes = len(scores)
-    weights, centred = targets.sum(axis=0), scores - scores.mean(axis=0)
-    summed = lambda shares: np.append((shares * centred).sum(), shares.sum(axis=1))
-    # What the stack's priors and smoothing left unfitted stays unfitted.
-    slack = summed(softmax(centred) * recorded.sum(axis=0) - recorded)
-    wanted, point = summed(targets) + slack, np.append(1.0, np.zeros(n_classes))
-    for _ in range(_MAX_NEWTON_STEPS):
-        shares = softmax(point[0] * centred + point[1:, None])
-        weighted, deviations = shares * weights, centred - (shares * centred).sum(axis=0)
-        across = (weighted * deviations).sum(axis=1)
-        hessian = np.block([
-            [(weighted * deviations**2).sum(), across],
-            [across[:, None], np.diag(weighted.sum(axis=1)) - weighted @ shares.T],
-        ])  # fmt: skip
-        gradient = wanted - summed(weighted) - _RECALIBRATION_RIDGE * (point - np.eye(len(point))[0])
-        change = np.linalg.solve(hessian + _RECALIBRATION_RIDGE * np.eye(len(point)), gradient)
-        point += change / max(1.0, np.abs(change[1:]).max(), abs(change[0]) / point[0] * 2)
-        if np.abs(change).max() < 0.01:
-            break
-    return Stack(point[0] * weighed.factors, weighed.shares, point[0] * weighed.bias + point[1:])
+    features = (scores - scores.mean(axis=0))[None]
+    unchanged = np.append(1.0, np.zeros(len(scores)))
+    unfitted, _ = _derivatives(features, softmax(features[0]), recorded)
+    precision = _RECALIBRATION_RIDGE * np.eye(len(unchanged))
+
+    def expand(point: np.ndarray) -> Expansion:
+        gradient, curvature = _derivatives(features, softmax(_scores(features, point)), targets)
+        return Expansion(gradient - unfitted - precision @ (point - unchanged), curvature + precision)
+
+    def damp(point: np.ndarray, step: np.ndarray) -> np.ndarray:
+        """No bias moves by more than 1, and the factor by no more than half of itself."""
+        return step / max(1.0, np.abs(step[1:]).max(), 2 * abs(step[0]) / point[0])
+
+    best = maximise(
+        expand,
+        unchanged,
+        damp=damp,
+        max_steps=_MAX_NEWTON_STEPS,
+        is_last=lambda point, step: np.abs(step).max() < 0.01,
+    )
+    factor, bias = best.point[0], best.point[1:]
+    return Stack(factor * weighed.factors, weighed.shares, factor * weighed.bias + bias)
+
+
+def _scores(features: np.ndarray, point: np.ndarray) -> np.ndarray:
+    """[class, row], where `point` is a coefficient for each part and then a bias for each class."""
+    return np.tensordot(point[: len(features)], features, 1) + point[len(features) :, None]
+
+
+def _derivatives(
+    features: np.ndarray, probabilities: np.ndarray, targets: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The gradient and curvature of the sum of targets * log(probabilities), in the point of `_scores`."""
+    n_parts, expected = len(features), probabilities * targets.sum(axis=0)
+    centred = features - np.einsum("pkn,kn->pn", features, probabilities)[:, None]
+    weighted, flat = centred * expected, centred.reshape(n_parts, -1)
+    by_class, across = expected.sum(axis=1), weighted.sum(axis=2)
+    gradient = np.append(flat @ targets.ravel(), targets.sum(axis=1) - by_class)
+    among_parts = weighted.reshape(n_parts, -1) @ flat.T
+    among_classes = np.diag(by_class) - expected @ probabilities.T
+    return gradient, np.block([[among_parts, across], [across.T, among_classes]])

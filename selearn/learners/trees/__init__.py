@@ -1,1 +1,1 @@
-"""Decision trees, bagging and random forests."""
+"""Decision trees, C4.5, bagging and random forests."""

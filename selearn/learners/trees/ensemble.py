@@ -1,4 +1,4 @@
-"""Bagging and the random forest."""
+"""Bagging (Breiman, 1996) and the random forest (Breiman, 2001)."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -22,7 +22,7 @@ from selearn.learners.trees.pruning import prune_small_splits
 from selearn.models.base import Model
 from selearn.models.ensemble import Ensemble, member_votes
 from selearn.models.tree import Tree
-from selearn.models.votes import winners
+from selearn.models.voting import winners
 
 # Fits one member, from how often each row was drawn and the member's own random numbers.
 FitMember = Callable[[np.ndarray, np.random.Generator], Model]
@@ -154,6 +154,8 @@ def best_limit(
 ) -> int:
     """The limit with the least Brier score for `n_trees` trees, if it beats full trees by a standard error.
 
+    Leaves of one row suit clean labels, and larger ones suit noisy labels. A full tree holds the tree for
+    every larger `min_samples_split`, so the first few trees show out of bag how each limit would do.
     Each pilot tree comes with the positions in `bootstrap.rows` that its bag left out.
     """
     n_classes = len(table.schema.classes)

@@ -14,11 +14,12 @@ from selearn.kernels.bags import list_entries
 from selearn.kernels.category_order import Ordering, make_ordering
 from selearn.kernels.criteria import CRITERIA, Scoring, x_log_x_table
 from selearn.kernels.growth import N_NODES, N_SETS, PENDING, Bounds, Growth, Ranks, grow
-from selearn.kernels.nodes import CATEGORY_SET, NODE, place_midpoints
+from selearn.kernels.nodes import CATEGORY_SET, NODE
 from selearn.kernels.splits import ENTRY, Workspace, make_workspace
 from selearn.learners.row_weights import are_repeats
 from selearn.learners.settings import GrowthSettings
-from selearn.models.category_sets import CategorySets
+from selearn.learners.thresholds import midpoints
+from selearn.models.conditions import CategorySets
 from selearn.models.tree import Tree
 
 _CELLS_PER_CALL = 20_000_000  # a fraction of a second, so that Ctrl-C is seen
@@ -54,12 +55,6 @@ def _rank(values: np.ndarray, codes: np.ndarray) -> int:
     np.not_equal(ordered[1:], ordered[:-1], out=ranks[1:])
     codes[order] = ranks.cumsum(out=ranks)
     return int(ranks[-1]) if len(ranks) else 0
-
-
-def midpoints(below: np.ndarray, above: np.ndarray) -> np.ndarray:
-    thresholds = np.empty(len(below))
-    place_midpoints(np.array(below, dtype=np.float64), np.array(above, dtype=np.float64), thresholds)
-    return thresholds
 
 
 class _Scratch(NamedTuple):

@@ -1,4 +1,7 @@
-"""Fitting C4.5: grow by gain ratio, collapse what lowers no training error, and prune. See docs/j48.md."""
+"""C4.5, release 8 (Quinlan, 1993 and 1996), which is known from Weka as J48.
+
+It grows by gain ratio, collapses what lowers no training error, and prunes by a pessimistic error estimate.
+"""
 
 from collections.abc import Callable
 from statistics import NormalDist
