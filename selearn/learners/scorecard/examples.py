@@ -10,8 +10,7 @@ import numpy as np
 
 from selearn.learners.scorecard.settings import SearchSettings
 from selearn.learners.self_tuning.fit_context import FitContext, Stream
-from selearn.models.boosted_rules import BoostedRules
-from selearn.models.score_trees import column_votes
+from selearn.models.boosted_rules import BoostedRules, column_votes
 
 
 class Examples(NamedTuple):

@@ -14,9 +14,8 @@ from selearn.kernels.criteria import make_scoring
 from selearn.kernels.exploration import N_EVALUATED, N_QUEUED, N_RANKED, N_STORED, OPEN, RULE, SE_NODE
 from selearn.kernels.frontier import NONE, Frontier
 from selearn.learners.se_tree.search import RuleSearch, SearchSpace
-from selearn.models.condition_coding import describe
+from selearn.models.conditions import describe, paths
 from selearn.models.grammar import Condition
-from selearn.models.paths import paths
 from selearn.models.rules import RuleSet
 
 _STATES = ("open", "expanded", "rule", "dead end")

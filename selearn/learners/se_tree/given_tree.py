@@ -9,7 +9,7 @@ from selearn.data.schema import MISSING, Column
 from selearn.data.table import Table
 from selearn.errors import InputError
 from selearn.kernels.nodes import ABSENT, BY_VALUE, CATEGORY_SET, HIGH, IN_SET, LOW, REST, THRESHOLD
-from selearn.models.category_sets import CategorySets
+from selearn.models.conditions import CategorySets
 from selearn.models.fractional_tree import FractionalTree
 from selearn.models.tree import Tree
 

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from selearn.kernels.cover import ABOVE, AT_MOST, EQUAL, IN, NOT_EQUAL, NOT_IN
-from selearn.models.category_sets import CategorySets
-from selearn.models.conditions import bitset
+from selearn.models.conditions import CategorySets, bitset
 from selearn.models.rules import RuleSet
 
 
