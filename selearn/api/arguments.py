@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 
 from selearn.api.options import Decision
-from selearn.data.reading import Conventions
-from selearn.data.reading.file_columns import file_column
-from selearn.data.schema import Column
+from selearn.data.schema import class_column
 from selearn.errors import InputError, option, suggest
 from selearn.models.operating_point import OperatingPoint
 from selearn.models.storage.model_file import ModelFile, read_model
@@ -72,7 +70,7 @@ def chosen_positive(decision: Decision, classes: tuple[Any, ...], own: int | Non
                 f"This model's file does not say its positive class. Name it with {option('positive')}."
             )
         return own
-    code = file_column(Column("class", classes), Conventions()).code(decision.positive)
+    code = class_column(classes).new_code(decision.positive)
     if code not in (1, 2):
         fix = suggest(decision.positive, classes)
         raise InputError(f"there is no class {decision.positive!r}. {fix}", "positive")

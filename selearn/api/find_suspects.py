@@ -6,12 +6,9 @@ import numpy as np
 import pandas as pd
 
 from selearn.data.encoding import as_table, encode_labels, encode_table
-from selearn.data.groups import with_groups
-from selearn.data.reading import Conventions
-from selearn.data.reading.file_columns import file_column
-from selearn.data.schema import Column, Schema
+from selearn.data.row_fields import with_row_fields
+from selearn.data.schema import Schema, class_column
 from selearn.data.table import Table
-from selearn.data.trusted import with_trusted
 from selearn.errors import InputError
 from selearn.learners.fitting import make_settings
 from selearn.learners.label_noise.review import out_of_fold_probabilities, review_labels
@@ -50,7 +47,7 @@ def find_suspects(
     values = {"categorical_features": categorical_features, "n_jobs": n_jobs, "random_state": random_state}
     settings = make_settings("se_tree_cv", values | {"label_noise": label_noise})
     assert isinstance(settings, SETreeCVSettings)
-    table = with_trusted(with_groups(_encoded(X, y, probabilities is None, settings), groups), trusted)
+    table = with_row_fields(_encoded(X, y, probabilities is None, settings), groups=groups, trusted=trusted)
     if probabilities is None:
         probabilities = out_of_fold_probabilities(table, settings.random_state, settings.n_jobs)
     else:
@@ -125,8 +122,8 @@ def _column_names(probabilities: Any) -> list[Any] | None:
 
 def _class_named(name: Any, classes: tuple[Any, ...]) -> int | None:
     """As `positive` names a class, or as `predict` names its column."""
-    column = file_column(Column("class", classes), Conventions())
-    codes = column.code(name), column.code(str(name).removeprefix("probability_"))
+    column = class_column(classes)
+    codes = column.new_code(name), column.new_code(str(name).removeprefix("probability_"))
     return next((code - 1 for code in codes if 1 <= code <= len(classes)), None)
 
 

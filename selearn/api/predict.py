@@ -23,7 +23,6 @@ from selearn.data.cells import as_text
 from selearn.data.csv_writer import csv_header, csv_lines, number_cells, text_cells
 from selearn.data.files import Output, check_suffix
 from selearn.data.reading.new_rows import NewRows
-from selearn.data.reading.read_report import typed_classes
 from selearn.errors import option
 from selearn.models.explaining import Explainer
 from selearn.models.operating_point import decide
@@ -49,7 +48,7 @@ class _Job:
 
     def __init__(self, model: Any, data: Any, options: PredictOptions) -> None:
         file, explain = model_file_of(model), options.explain
-        self.model, self.classes = file.model, file.model.schema.classes
+        self.model, self.classes, self.conventions = file.model, file.model.schema.classes, file.conventions
         positive = chosen_positive(options.decision, self.classes, file.positive)
         self.point = chosen_point(options.decision, positive, file.operating_point)
         self.data = rows_for(file, data)
@@ -82,7 +81,7 @@ def predict(model: Any, data: Any, *, options: PredictOptions) -> "pd.DataFrame"
     import pandas as pd
 
     job = _Job(model, data, options)
-    labels = pd.Index(job.classes if job.model.schema.legacy else typed_classes(job.classes))
+    labels = pd.Index(job.conventions.python_classes(job.classes))
     parts = []
     for rows, ids in job.batches():
         predicted, probabilities, explanations = job.answer(rows)

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selearn.data.column_encoder import ColumnEncoder
 from selearn.data.frame_columns import (
     factorize,
     frame_column,
     holds_float32,
     is_float32,
-    known_cell,
     known_cells,
     learn_column,
     learn_float32_column,
+    new_value,
     plain_value,
 )
 from selearn.data.schema import Column, Schema
@@ -25,6 +26,7 @@ from selearn.errors import InputError, suggest
 from selearn.limits import MAX_CLASSES, MAX_COLUMNS, check_limit
 
 _FEW_ROWS = 32  # up to here, looking up each cell is faster than a pass over each column
+_LARGEST_NUMBER = 1e308  # a larger whole number has no float
 _SHORT_TABLE = 5000  # up to here, copying a column is faster than making a Series of it
 _WHOLE_ARRAY_DTYPES = [np.dtype(kind) for kind in (np.float64, np.int64, np.bool_, np.object_)]
 
@@ -39,7 +41,7 @@ def encode_table(X: Any, y: Any, categorical_features: str | Sequence[str | int]
     labels, classes = encode_labels(y)
     if len(labels) != len(X):
         raise InputError(f"X has {len(X)} rows, but y has {len(labels)} labels.")
-    forced = _positions(categorical_features, names)
+    forced = chosen_positions(categorical_features, names)
     if isinstance(X, np.ndarray) and X.dtype.kind in "iuf" and not forced:
         has_gaps = np.isnan(X.max(axis=0)).tolist() if np.isnan(X.max(initial=0)) else [False] * len(names)
         columns = (Column(name, had_gaps=gaps) for name, gaps in zip(names, has_gaps, strict=True))
@@ -102,7 +104,10 @@ def encode_rows(schema: Schema, X: Any, by_name: bool = True, model: str = "the 
         raise InputError(
             f"X has {X.shape[1]} features, but {model} is expecting {expected} features as input."
         )
-    rows = _encoded_rows(schema, X)
+    odd: list[str] = []
+    rows = _encoded_rows(schema, X, odd)
+    for warning in odd:
+        warnings.warn(warning, stacklevel=4)
     if len(rows) > 1 and (empty := schema.empty_columns(rows)):  # in a lone row, a gap is just a gap
         warnings.warn(schema.empty_warning(empty), stacklevel=4)
     for column, warning in schema.lost_category_warnings(rows).items():
@@ -111,7 +116,8 @@ def encode_rows(schema: Schema, X: Any, by_name: bool = True, model: str = "the 
     return rows
 
 
-def _encoded_rows(schema: Schema, X: pd.DataFrame | np.ndarray) -> np.ndarray:
+def _encoded_rows(schema: Schema, X: pd.DataFrame | np.ndarray, odd: list[str]) -> np.ndarray:
+    """The encoders' warnings are added to `odd`."""
     dtypes = _dtypes(X)
     are_numbers = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes)
     may_go_whole = are_numbers or len(X) <= _FEW_ROWS
@@ -120,12 +126,32 @@ def _encoded_rows(schema: Schema, X: pd.DataFrame | np.ndarray) -> np.ndarray:
         return X.to_numpy(np.float64) if isinstance(X, pd.DataFrame) else X.astype(np.float64, copy=False)
     if as_stored and len(X) <= _FEW_ROWS and not schema.has_times:
         values = X.to_numpy(dtype=object) if isinstance(X, pd.DataFrame) else X
-        rows = [list(map(known_cell, schema.columns, row)) for row in values.tolist()]
+        rows = [
+            [_one_cell(column, value, odd) for column, value in zip(schema.columns, row, strict=True)]
+            for row in values.tolist()
+        ]
         return np.array(rows, dtype=np.float64).reshape(X.shape)
     matrix = np.empty(X.shape, order="F")
     for into, column, cells in zip(matrix.T, schema.columns, _columns(X, dtypes, schema), strict=True):
-        into[:] = known_cells(column, cells)
+        encoder = ColumnEncoder(column)
+        into[:] = known_cells(encoder, cells)
+        odd += encoder.warnings.values()
     return matrix
+
+
+def _one_cell(column: Column, value: Any, odd: list[str]) -> float:
+    """A category as training spelt it, a plain number and a gap need no encoder."""
+    if type(value) is str:
+        if code := column.code_of.get(value):
+            return code
+    elif type(value) in (float, int) and column.takes_numbers_as_they_are and abs(value) < _LARGEST_NUMBER:
+        return value
+    if (value := new_value(value)) is None:
+        return column.gap
+    encoder = ColumnEncoder(column)
+    (cell,) = encoder.encode_values([value])
+    odd += encoder.warnings.values()
+    return cell
 
 
 def as_table(X: Any) -> pd.DataFrame | np.ndarray:
@@ -169,7 +195,7 @@ def _positions_of(schema: Schema, names: list[str]) -> list[int]:
     return [position[name] for name in schema.names]
 
 
-def _positions(chosen: str | Sequence[str | int] | None, names: list[str]) -> set[int]:
+def chosen_positions(chosen: str | Sequence[str | int] | None, names: list[str]) -> set[int]:
     if chosen == "all":
         return set(range(len(names)))
     position: dict[str | int, int] = {key: i for i, name in enumerate(names) for key in (name, i)}
@@ -208,7 +234,7 @@ def _columns(X: pd.DataFrame | np.ndarray, dtypes: list[Any], schema: Schema | N
         return [frame_column(series) for _, series in X.items()]
     # A column that knows of float32 widens it itself, and once is enough.
     return [
-        series.values if own.float32 and series.dtype == np.float32 else frame_column(series, schema.legacy)
+        series.values if own.float32 and series.dtype == np.float32 else frame_column(series)
         for own, (_, series) in zip(schema.columns, X.items(), strict=True)
     ]
 

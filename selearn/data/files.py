@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from selearn.errors import InputError
+from selearn.errors import InputError, option
 
 RECORDS_FOLDER = ".selearn"
 _RECORD_VERSION = 1
@@ -32,7 +32,7 @@ class Output:
     path: Path
     kind: str  # such as "model file". It is recorded, since one kind never replaces another
     overwrite: bool = False
-    advice: str = "Choose another name, or pass `overwrite=True`."  # which ends a refusal
+    advice: str = ""  # which ends a refusal, in place of the advice to overwrite
     # From the migration of this kind of file: whether one without a record is as an earlier release wrote it.
     proof: Callable[[Path], bool] | None = None
 
@@ -81,7 +81,8 @@ def check_replaceable(outputs: Iterable[Output]) -> None:
             if kept[1:]
             else f"is not a {kept[0].kind} as selearn wrote it, so it is"
         )
-        raise InputError(f"{names} {reason} not replaced. {kept[0].advice}")
+        advice = kept[0].advice or f"Choose another name, or pass {option('overwrite', True)}."
+        raise InputError(f"{names} {reason} not replaced. {advice}")
     for folder in {_record_of(output.path).parent for output in outputs}:
         is_obstacle = folder.exists() and not (folder.is_dir() and os.access(folder, os.W_OK))
         if is_obstacle and os.access(folder.parent, os.W_OK):  # a dry run may look at a read-only folder

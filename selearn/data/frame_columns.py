@@ -4,17 +4,17 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from selearn.data.cells import MISSING_NUMBERS, as_text, looks_numeric
-from selearn.data.schema import MISSING, Column, reading
-from selearn.data.stored_values import frame_cells, widened
-from selearn.data.time_columns import TimeEncoder, Times, may_be_times, training_times
+from selearn.data.column_encoder import ColumnEncoder
+from selearn.data.schema import MISSING, Column, Notation
+from selearn.data.values.stored import as_text, frame_cells, widened
+from selearn.data.values.time_columns import Times, may_be_times, training_times
+from selearn.data.values.words import looks_numeric
 from selearn.errors import InputError
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}  # as pandas infers them
@@ -31,12 +31,12 @@ def holds_float32(dtype: Any) -> bool:
     return is_float32(dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else dtype)
 
 
-def frame_column(series: pd.Series, legacy: bool = False) -> Any:
+def frame_column(series: pd.Series) -> Any:
     """A numpy array of numbers or objects, or else a pandas array."""
     dtype = series.dtype
-    if is_float32(dtype) and not legacy:
+    if is_float32(dtype):
         return widened(series.to_numpy(np.float32, na_value=np.nan))
-    if isinstance(dtype, pd.ArrowDtype) and not legacy:
+    if isinstance(dtype, pd.ArrowDtype):
         kind = dtype.pyarrow_dtype
         if pa.types.is_dictionary(kind):
             return pa.array(series).to_pandas().array
@@ -45,42 +45,47 @@ def frame_column(series: pd.Series, legacy: bool = False) -> Any:
     return series.values if isinstance(dtype, np.dtype) and dtype.kind not in "mM" else series.array
 
 
-def learn_float32_column(name: str, cells: Any, as_categories: bool) -> tuple[Column, np.ndarray]:
+def learn_float32_column(name: str, cells: Any, is_forced: bool) -> tuple[Column, np.ndarray]:
     """`learn_column` for what `frame_column` made of float32, which the column remembers."""
     if isinstance(cells, pd.Categorical):
         cells = cells.rename_categories(widened(cells.categories.to_numpy(np.float32)))
-    column, encoded = learn_column(name, cells, as_categories)
+    column, encoded = learn_column(name, cells, is_forced)
     return replace(column, float32=True), encoded
 
 
-def learn_column(name: str, cells: Any, as_categories: bool) -> tuple[Column, np.ndarray]:
-    """Decide what kind of column this is, and encode it."""
+def as_categories(column: Column, series: pd.Series) -> tuple[Column, np.ndarray]:
+    """A column that was read as something else, with each of its values as a category."""
+    learned, codes = learn_column(column.name, frame_column(series), is_forced=True)
+    return replace(learned, float32=column.float32, notation=column.notation), codes
+
+
+def learn_column(name: str, cells: Any, is_forced: bool) -> tuple[Column, np.ndarray]:
+    """Decide what kind of column this is, and encode it. `is_forced`: it is to hold categories."""
     kind, is_declared = cells.dtype.kind, type(cells) is pd.Categorical
-    if kind in "iuf" and isinstance(cells, np.ndarray) and not as_categories:
-        return _number_column(name, cells)
+    if kind in "iuf" and isinstance(cells, np.ndarray) and not is_forced:
+        return number_column(name, cells)
     holds = pd.api.types.infer_dtype(cells) if kind == "O" and not is_declared else ""
     if kind == "c":
         raise InputError(f"Complex data not supported: column {name!r}.")
-    are_times = (kind in "mM" or holds in _TIMES) and not (as_categories and holds == "period")
+    are_times = (kind in "mM" or holds in _TIMES) and not (is_forced and holds == "period")
     if are_times and (times := training_times(frame_cells(cells), name)):
-        if not as_categories:
-            return _time_column(name, times)
+        if not is_forced:
+            return time_column(name, times)
         stamps = pa.array(times.values, pa.timestamp("us", "UTC") if times.has_zone else None)
         cells = as_text(stamps).to_numpy(zero_copy_only=False)
-    elif (kind in "iuf" or holds in _NUMBERS) and not as_categories:
-        return _number_column(name, known_cells(Column(name), cells))
-    elif is_declared and cells.ordered and not as_categories:
+    elif (kind in "iuf" or holds in _NUMBERS) and not is_forced:
+        return number_column(name, known_cells(ColumnEncoder(Column(name)), cells))
+    elif is_declared and cells.ordered and not is_forced:
         levels = tuple(map(stored_category, cells.categories.tolist()))
         if 0 < len(levels) == len(set(levels)):
-            positions = np.where(cells.codes < 0, np.nan, cells.codes)
-            return Column(name, levels=levels, had_gaps=bool(np.any(cells.codes < 0))), positions
+            return ordinal_column(name, levels, cells.codes)
     codes, categories = factorize(cells, stored_category)
-    may_be_dates = not (as_categories or is_declared) and may_be_times(categories)
+    may_be_dates = not (is_forced or is_declared) and may_be_times(categories)
     if may_be_dates and (times := training_times(frame_cells(cells), name)):
         if word := next(iter(times.words), None):
             warnings.warn(f"{name!r} has text such as {word[:40]!r}, which counts as missing.", stacklevel=5)
-        return _time_column(name, times)
-    if not (as_categories or is_declared) and (word := _word_among_numbers(categories)) is not None:
+        return time_column(name, times)
+    if not (is_forced or is_declared) and (word := _word_among_numbers(categories)) is not None:
         raise InputError(
             f"The column {name!r} holds numbers, but also {word[:40]!r}. Convert it with "
             "`pandas.to_numeric`, or name it in `categorical_features` if its numbers are codes."
@@ -99,12 +104,21 @@ def _word_among_numbers(values: tuple[Any, ...]) -> str | None:
     return words[0] if words and len(values) - len(words) > _FEW_NUMBERS else None
 
 
-def _time_column(name: str, times: Times) -> tuple[Column, np.ndarray]:
-    scale = times.scale()
-    return Column(name, time=scale, had_gaps=bool(np.isnat(times.values).any())), times.cells(scale)
+def ordinal_column(name: str, levels: tuple[Any, ...], positions: np.ndarray) -> tuple[Column, np.ndarray]:
+    """A gap's position is -1."""
+    is_gap = positions < 0
+    if not levels:
+        return number_column(name, np.full(len(positions), np.nan))
+    return Column(name, levels=levels, had_gaps=bool(is_gap.any())), np.where(is_gap, np.nan, positions)
 
 
-def _number_column(name: str, numbers: np.ndarray) -> tuple[Column, np.ndarray]:
+def time_column(name: str, times: Times) -> tuple[Column, np.ndarray]:
+    scale, had_gaps = times.scale(), bool(np.isnat(times.values).any())
+    notation = Notation(words=tuple(times.words), **times.spelling._asdict())
+    return Column(name, time=scale, had_gaps=had_gaps, notation=notation), times.cells(scale)
+
+
+def number_column(name: str, numbers: np.ndarray) -> tuple[Column, np.ndarray]:
     highest = numbers.max(initial=0)
     if had_gaps := bool(highest != highest):
         if np.isnan(numbers).all():  # it may as well be text, so it takes any value later, and tells nothing
@@ -114,35 +128,22 @@ def _number_column(name: str, numbers: np.ndarray) -> tuple[Column, np.ndarray]:
     return Column(name, had_gaps=had_gaps, fractions=fractions), numbers
 
 
-def known_cells(column: Column, cells: Any) -> np.ndarray:
-    """The cells that a model's column has for these values."""
-    if column.time is not None:
-        encoder = TimeEncoder(column, getattr(column, "gaps", MISSING_NUMBERS))
-        encoded = encoder.encode(frame_cells(cells))
-        for warning in encoder.warnings.values():
-            warnings.warn(warning, stacklevel=5)
-        return encoded
-    if column.kind == "number" and cells.dtype.kind in "iuf":
+def known_cells(encoder: ColumnEncoder, cells: Any) -> np.ndarray:
+    """Hand a numpy or pandas array to the encoder, in the form that costs least to make of it."""
+    if encoder.column.time is not None:
+        return encoder.encode(frame_cells(cells))
+    if encoder.column.kind == "number" and cells.dtype.kind in "iuf":
         is_plain = isinstance(cells, np.ndarray)
-        return column.from_numbers(cells if is_plain else cells.to_numpy(dtype=np.float64, na_value=np.nan))
-    codes, values = _listed(cells, partial(_known_value, column))
-    found = [column.code_of.get(value) or known_cell(column, value) for value in values]
-    return np.array([*found, np.nan if column.categories is None else MISSING], float).take(codes)
+        return encoder.encode_numbers(cells if is_plain else cells.to_numpy(np.float64, na_value=np.nan))
+    positions, values = _listed(cells, new_value)
+    return encoder.encode_values([*values, None]).take(positions)
 
 
-def known_cell(column: Column, value: Any) -> float:
-    if type(value) is not str:
-        if pd.isna(value) is True:
-            return np.nan if column.categories is None else MISSING
-        value = _known_value(column, value)
-    return column.cell(value)
-
-
-def _known_value(column: Column, value: Any) -> Any:
-    """A decimal is a number and not its text, so that 7.50 finds the category 7.5."""
-    if isinstance(value, Decimal) and not column.legacy and str(value) not in column.code_of:
-        return reading(str(value))
-    return plain_value(value)
+def new_value(value: Any) -> Any:
+    """A value as `ColumnEncoder.encode_values` takes it."""
+    if pd.isna(value) is True:
+        return None
+    return value if isinstance(value, Decimal) else plain_value(value)
 
 
 def factorize(cells: Any, convert: Callable[[Any], Any]) -> tuple[np.ndarray, tuple[Any, ...]]:

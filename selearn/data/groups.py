@@ -1,25 +1,9 @@
 """Rows that belong together, and so must stay on one side of every split: a subject's visits, and copies."""
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 
 from selearn.data.copies import find_copies
 from selearn.data.table import Table
-from selearn.errors import InputError
-
-
-def with_groups(table: Table, groups: Any) -> Table:
-    """The table with a group for each value of `groups`. A row without a value is a group of its own."""
-    if groups is None:
-        return table
-    import pandas as pd
-
-    if np.shape(groups) != (len(table),):
-        raise InputError(f"groups: give one value for each of {len(table):,} rows, not {np.shape(groups)}.")
-    codes, values = pd.factorize(pd.Series(groups))
-    return replace(table, groups=np.where(codes < 0, len(values) + np.cumsum(codes < 0) - 1, codes))
 
 
 def row_groups(table: Table) -> np.ndarray | None:

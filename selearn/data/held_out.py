@@ -8,10 +8,10 @@ import numpy as np
 from selearn.data.copies import find_copies
 from selearn.data.read_options import ReadOptions
 from selearn.data.reading import Conventions
-from selearn.data.reading.read_report import counted, examples
-from selearn.data.reading.test_rows import read_test_rows
+from selearn.data.reading.labelled_rows import read_test_rows
 from selearn.data.schema import Schema
 from selearn.data.table import Table
+from selearn.data.text import counted, examples
 from selearn.limits import MAX_CLASSES, check_limit
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from selearn.data.times import EARLIEST_YEARS
+from selearn.data.values.times import EARLIEST_YEARS
 from selearn.errors import InputError
 from selearn.options import Flag, declare, declared
 

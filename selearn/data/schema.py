@@ -7,56 +7,49 @@ order, then one more for any value that training did not show.
 
 import math
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
-from selearn.data.stored_values import restored
-from selearn.data.times import DAY, SECOND, duration_text, moment_text, parse_time
-from selearn.errors import InputError
+from selearn.data.values.numbers import marker_numbers
+from selearn.data.values.stored import restored
+from selearn.data.values.times import DAY, SECOND, TimeKind, TimeScale, parse_time
+from selearn.data.values.words import MISSING_NUMBERS, folded, folding, missing_words, number_text, tidy
 
 MISSING = 0
 
-TimeKind = Literal["date", "datetime", "duration"]
-
 _PERCENTAGE = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)) ?%", re.ASCII)
+_DECIMAL = re.compile(r"[+-]?(\d+([.,]\d*)?|\.\d+)")
 _GAPS_TO_PANDAS = frozenset({"None", "NA", "N/A", "n/a", "null", "NULL", "NaN", "nan", "#N/A", "<NA>"})
 _ANSWERS = {"yes": True, "y": True, "t": True, "no": False, "n": False, "f": False}
 
 
-@dataclass(frozen=True)
-class TimeScale:
-    """A date's cell counts whole days from 1970, a datetime's seconds from 1970, and a duration's seconds."""
+@dataclass(frozen=True, kw_only=True)
+class Notation:
+    """How a column's values were written in training, so that new values are read alike."""
 
-    kind: TimeKind
-    has_zone: bool = False  # the cells are in UTC
-    day_first: bool | None = field(default=None, compare=False, repr=False)  # of the training text
-    gaps: tuple[str, ...] = field(default=(), compare=False, repr=False)  # text that training read as missing
-    earliest_year: int | None = field(default=None, compare=False, repr=False)  # for two-digit years
-    guesses: bool = field(default=False, compare=False, repr=False)  # learned by selearn 0.2.0, and read so
-
-    def cells(self, microseconds: Any) -> Any:
-        """For a whole number or an array of them. A date stands for its whole day."""
-        return (microseconds // DAY) * 1.0 if self.kind == "date" else microseconds / float(SECOND)
-
-    def text(self, cell: float) -> str:
-        """The latest time whose cell is at most this one."""
-        if self.kind == "date":
-            return moment_text(math.floor(cell) * DAY)
-        numerator, denominator = float(cell).as_integer_ratio()
-        microseconds = numerator * SECOND // denominator
-        # Cells are rounded, so the exact time may lie a few steps to either side.
-        steps = [step for step in range(-64, 65) if self.cells(microseconds + step) <= cell]
-        microseconds += max(steps, default=0)
-        if self.kind == "duration":
-            return duration_text(microseconds)
-        return moment_text(microseconds, with_clock=True, has_zone=self.has_zone)
+    # selearn's reader read them, and so trimmed text, merged spellings and took markers for gaps.
+    # The scikit-learn classes take a category as it is.
+    is_lenient: bool = False
+    keep_case: bool = False
+    missing: tuple[str, ...] | None = None  # the markers of a gap, in place of the usual ones
+    words: tuple[str, ...] = ()  # further text among numbers or times that was read as missing
+    decimal: str | None = None
+    unit: str = ""  # the text beside its numbers, which is dropped
+    largest_percentage: float | None = None  # as a fraction, if percentages were read as fractions
+    day_first: bool | None = None
+    earliest_year: int | None = None  # that two digits can stand for
+    misread: tuple[str, ...] = ()  # parts of a time that training would have read wrongly, and so get a note
 
 
 @dataclass(frozen=True, repr=False)
 class Column:
+    """All that a model knows of one column. Two are equal if their cells have the same meaning."""
+
     name: str
     categories: tuple[Any, ...] | None = None  # None for a numeric column
     _: KW_ONLY
@@ -65,7 +58,7 @@ class Column:
     had_gaps: bool = field(default=False, compare=False)  # in training
     fractions: bool = field(default=False, compare=False)  # it lay within -1 and 1, so 57% can only be 0.57
     float32: bool = field(default=False, compare=False)  # in training, so 0.30000001192092896 is its 0.3
-    legacy: bool = field(default=False, compare=False)  # learned by selearn 0.1.0, and still read as it was
+    notation: Notation = field(default=Notation(), compare=False)
 
     def __repr__(self) -> str:
         """Stored trials know their table by this text, so a plain column's must stay as it is."""
@@ -91,6 +84,53 @@ class Column:
     def unseen(self) -> int:
         return len(self.categories or ()) + 1
 
+    @property
+    def gap(self) -> float:
+        """The cell of a missing value."""
+        return math.nan if self.categories is None else MISSING
+
+    @cached_property
+    def gap_texts(self) -> frozenset[str]:
+        """The spellings of a missing value."""
+        notation = self.notation
+        if self.kind in ("categorical", "ordinal"):
+            values = list(map(str, self.categories or self.levels or ()))
+            return missing_words(values, notation.missing) if notation.is_lenient else frozenset()
+        markers = MISSING_NUMBERS if notation.missing is None else notation.missing
+        return frozenset({"", *markers, *notation.words})
+
+    @cached_property
+    def gap_numbers(self) -> list[float]:
+        """The numbers that mark a missing value, such as -99."""
+        return marker_numbers(self.notation.missing or ())
+
+    @property
+    def unit(self) -> str:
+        """The one that a new number may carry."""
+        takes_percentages = self.fractions or self.notation.largest_percentage is not None
+        return self.notation.unit or ("%" if takes_percentages else "")
+
+    @cached_property
+    def takes_numbers_as_they_are(self) -> bool:
+        notation = self.notation
+        is_checked = self.gap_numbers or notation.largest_percentage is not None or notation.unit == "%"
+        return self.kind == "number" and not self.float32 and not is_checked
+
+    def for_reader(
+        self, markers: Sequence[str] = (), day_first: bool | None = None, earliest_year: int | None = None
+    ) -> "Column":
+        """The column as selearn's reader takes it, with these further markers and this spelling of dates."""
+        notation = replace(
+            self.notation,
+            is_lenient=True,
+            day_first=self.notation.day_first if day_first is None else day_first,
+            earliest_year=earliest_year or self.notation.earliest_year,
+        )
+        if markers:
+            trained = replace(self, notation=replace(notation, words=())).gap_texts
+            notation = replace(notation, missing=(*sorted(trained), *markers))
+        return replace(self, notation=notation)
+
     @cached_property
     def unordered(self) -> "Column":
         """An ordinal column's levels as categories, whose codes are one above its cells."""
@@ -103,9 +143,20 @@ class Column:
         code = self.code_of.get(str(value)) or self._code_of_reading.get(reading(value), self.unseen)
         # Two texts are compared as texts: "01" is not the category "1".
         both_text = isinstance(value, str) and code < self.unseen and isinstance(self._category(code), str)
-        return self.code_by_meaning(value) if both_text or code == self.unseen else code
+        return self._code_by_meaning(value) if both_text or code == self.unseen else code
 
-    def code_by_meaning(self, value: Any) -> int:
+    def new_code(self, value: Any) -> int:
+        """The code of a value in a new row. A lenient column also knows YES for yes, 7 for 07, and gaps."""
+        if not self.notation.is_lenient:
+            return self.code(value)
+        text = number_text(value) if type(value) is float else tidy(str(value))
+        if found := self._code_of_text.get(text) or self._code_of_spelling.get(self._spelling_key(text)):
+            return found
+        if text in self.gap_texts:
+            return MISSING
+        return self._code_by_meaning(value if isinstance(value, bytes) else reading(text))
+
+    def _code_by_meaning(self, value: Any) -> int:
         """The code of the category that is the same time, percentage or answer, or the same bytes as text."""
         if self.float32 and isinstance(value, float):
             value = restored(np.array([value])).item()
@@ -113,31 +164,9 @@ class Column:
             return self.code_of_answer.get(word == "true", self.unseen)
         if isinstance(value, str) and not (value.endswith("%") or self._has_times):
             return self.unseen
-        if self.legacy or ((meaning := _meaning(value)) is value and isinstance(value, str)):
+        if (meaning := _meaning(value)) is value and isinstance(value, str):
             return self.unseen
         return self.code_of.get(meaning) or self._code_of_meaning.get(meaning, self.unseen)
-
-    def cell(self, value: Any) -> float:
-        """The cell for one value that is not missing. An unknown level counts as missing."""
-        if self.categories is not None:
-            return self.code(value)
-        if self.levels is not None:
-            code = self.unordered.code(value)
-            return code - 1 if MISSING < code <= len(self.levels) else math.nan
-        try:
-            number = self.number(value if self.time is None else str(value))
-        except (TypeError, ValueError, OverflowError):
-            holds = "numeric" if self.time is None else f"a {self.time.kind}"
-            raise InputError(f"Column {self.name!r} is {holds} in the model, but holds {value!r}.") from None
-        return restored(np.array([number])).item() if self.float32 else number
-
-    def from_numbers(self, numbers: np.ndarray) -> np.ndarray:
-        """The cells for values that arrive as bare numbers."""
-        return restored(numbers) if self.float32 else numbers
-
-    @property
-    def takes_numbers_as_they_are(self) -> bool:
-        return self.kind == "number" and not self.float32
 
     def shown(self, threshold: float) -> Any:
         """A numeric column's threshold as a rule prints it. `x <= shown` decides as `x <= threshold` does."""
@@ -150,11 +179,11 @@ class Column:
     def number(self, text: str) -> float:
         """The cell that a numeric column has for a value as a rule prints it. Raises ValueError."""
         if self.levels is not None:
-            if math.isnan(position := self.cell(text)):
+            if (code := self.unordered.code(text)) == self.unordered.unseen:
                 raise ValueError(f"{text!r} is not a level of {self.name!r}")
-            return float(position)
+            return float(code - 1)
         if self.time is not None:
-            time = parse_time(text, self.time.day_first, self.time.earliest_year, self.time.guesses)
+            time = parse_time(text, self.notation.day_first, self.notation.earliest_year)
             if time is None or time.doubt or time.is_duration != (self.time.kind == "duration"):
                 raise ValueError(f"{text!r} is not a {self.time.kind}")
             return self.time.cells(time.microseconds)
@@ -182,7 +211,7 @@ class Column:
     def code_of_answer(self) -> dict[bool, int]:
         """For True and False, the category such as `yes` or `N` that a CSV reader may have made it from."""
         codes = self._codes_by([_ANSWERS.get(str(category).lower()) for category in self.code_of])
-        return {} if self.legacy else {answer: code for answer, code in codes.items() if answer is not None}
+        return {answer: code for answer, code in codes.items() if answer is not None}
 
     @cached_property
     def _has_times(self) -> bool:
@@ -191,6 +220,28 @@ class Column:
     @cached_property
     def _code_of_meaning(self) -> dict[Any, int]:
         return self._codes_by([reading(_meaning(category)) for category in self.code_of])
+
+    @cached_property
+    def _code_of_text(self) -> dict[str, int]:
+        return {tidy(str(category)): code for category, code in self.code_of.items()}
+
+    @cached_property
+    def _code_of_spelling(self) -> dict[Any, int | None]:
+        """None where two categories share the key."""
+        codes: dict[Any, int | None] = {}
+        for text, code in self._code_of_text.items():
+            key = self._spelling_key(text)
+            codes[key] = None if key in codes else code
+        return codes
+
+    @cached_property
+    def _ignores_case_of(self) -> Callable[[str], bool]:
+        return folding(self._code_of_text, self.notation.keep_case)
+
+    def _spelling_key(self, text: str) -> Any:
+        if _DECIMAL.fullmatch(text):
+            return Decimal(text.replace(",", "."))
+        return folded(text) if self._ignores_case_of(text) else text
 
     def _codes_by(self, keys: list[Any]) -> dict[Any, int]:
         """A key that two categories share finds neither."""
@@ -201,6 +252,11 @@ class Column:
 
     def _category(self, code: int) -> Any:
         return (self.categories or ())[code - 1]
+
+
+def class_column(classes: tuple[Any, ...], notation: Notation | None = None) -> Column:
+    """A column whose `new_code` finds a class as a user or a file may spell it."""
+    return Column("class", classes, notation=notation or Notation(is_lenient=True))
 
 
 def reading(value: Any) -> Any:
@@ -259,10 +315,6 @@ class Schema:
     def has_times(self) -> bool:
         return any(column.time for column in self.columns)
 
-    @cached_property
-    def legacy(self) -> bool:
-        return any(column.legacy for column in self.columns)
-
     def empty_columns(self, rows: np.ndarray) -> set[int]:
         """The columns that have no value in these encoded rows, although training showed no gap in them."""
         if not len(rows):
@@ -286,9 +338,7 @@ class Schema:
             column, cells = self.columns[i], rows[:, i]
             absent = [word for word, code in column.lost_by_pandas.items() if code not in cells]
             if absent and MISSING in cells:
-                training = (
-                    "" if column.had_gaps or column.legacy else ", but had no missing values in training"
-                )
+                training = "" if column.had_gaps else ", but had no missing values in training"
                 found[i] = (
                     f"{column.name!r} has missing values{training}. They may be its category {absent[0]!r}, "
                     "which pandas reads as missing unless it is given keep_default_na=False."
@@ -298,5 +348,6 @@ class Schema:
     def empty_warning(self, columns: set[int]) -> str:
         names = ", ".join(repr(self.names[i]) for i in sorted(columns)[:10]) + ", ..." * (len(columns) > 10)
         verb = "is" if len(columns) == 1 else "are"
-        training = "" if self.legacy else ", but had no gaps in training"
-        return f"{names} {verb} empty in every row{training}. The predictions may be wrong."
+        return (
+            f"{names} {verb} empty in every row, but had no gaps in training. The predictions may be wrong."
+        )

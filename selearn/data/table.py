@@ -31,7 +31,7 @@ class Table:
     weights: np.ndarray | None = None  # float64; None gives every row the weight 1
     groups: np.ndarray | None = None  # whole numbers; rows of one group stay on one side of every split
     trusted: np.ndarray | None = None  # bool; whether the row's label was verified
-    times: np.ndarray | None = None  # numbers that put the rows in order, in a study that is split by time
+    times: np.ndarray | None = None  # numbers that put the rows in order, for splits by time
     repeats: np.ndarray | None = None  # int64; the observations in each row, if the weights are counts
 
     def __len__(self) -> int:
@@ -52,7 +52,7 @@ class Table:
 
     def row_fields(self, rows: np.ndarray | slice = slice(None)) -> dict[str, Any]:
         """All that these rows have beside their cells, by the field's name."""
-        return {name: values[rows] for name in _ROW_FIELDS if (values := getattr(self, name)) is not None}
+        return {name: values[rows] for name in ROW_FIELDS if (values := getattr(self, name)) is not None}
 
     def with_labels(self, labels: np.ndarray) -> "Table":
         return replace(self, labels=labels.astype(np.int32, copy=False))
@@ -75,4 +75,4 @@ class Table:
         return np.asarray(self.columns, np.float64).T
 
 
-_ROW_FIELDS = tuple(each.name for each in fields(Table) if each.name not in ("schema", "columns", "size"))
+ROW_FIELDS = tuple(each.name for each in fields(Table) if each.name not in ("schema", "columns", "size"))

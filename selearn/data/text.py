@@ -20,3 +20,11 @@ def spreadsheet_safe(text: str) -> str:
 
 def markdown_safe(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", printable(text))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def examples(values: list[str], most: int = 4) -> str:
+    return ", ".join(repr(value[:40]) for value in values[:most]) + (", ..." if len(values) > most else "")

@@ -4,7 +4,7 @@ import inspect
 import textwrap
 import warnings
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, dataclass_transform
 
@@ -16,10 +16,9 @@ from sklearn.utils import Tags, check_random_state, estimator_html_repr
 
 from selearn.data.encoding import as_table, encode_rows, encode_table, has_names
 from selearn.data.fingerprint import UNRECORDED, TrainingRows
-from selearn.data.groups import with_groups
+from selearn.data.row_fields import with_row_fields
 from selearn.data.schema import Schema
 from selearn.data.table import Table
-from selearn.data.weights import check_weights
 from selearn.errors import InputError
 from selearn.learners.fitting import NESTED_LEARNERS, fit_model, make_settings, plain_value, setting_names
 from selearn.learners.positive_class import positive_class
@@ -153,7 +152,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Self:
         settings, X = self._settings(), as_table(X)
-        table = _with_weights(with_groups(self._encode(X, y, settings), groups), sample_weight)
+        table = with_row_fields(self._encode(X, y, settings), groups=groups, weights=sample_weight)
         return self._adopt(fit_model(settings, table), has_names(X), positive_class(table))
 
     def _values(self) -> dict[str, Any]:
@@ -244,12 +243,6 @@ def _as_one_row(row: Any) -> Any:
     if isinstance(row, dict | pd.Series):
         return pd.DataFrame([dict(row)])
     return [list(row)] if np.ndim(row) == 1 else row
-
-
-def _with_weights(table: Table, sample_weight: Any) -> Table:
-    if sample_weight is None:
-        return table
-    return replace(table, weights=check_weights(sample_weight, "sample_weight", len(table)))
 
 
 def _seeded(values: dict[str, Any]) -> dict[str, Any]:

@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from selearn.data.reading.file_columns import as_trained
-from selearn.data.reading.read_report import typed_classes
 from selearn.errors import InputError
 from selearn.estimators.base import Classifier
 from selearn.learners.catalogue import LEARNERS
@@ -27,11 +25,10 @@ def load_model(path: str | PathLike[str]) -> Classifier:
             raise TypeError(kind)
         estimator._adopt(file.model, file.feature_names, file.positive)
         estimator._operating_point, estimator._training_rows = file.operating_point, file.training_rows
-        if file.conventions.columns:  # it was learned from a file, whose reader merged spellings
-            estimator._schema = as_trained(file.model.schema, file.conventions)
+        if file.conventions.columns:  # it was learned from a file
             estimator._conventions = file.conventions
             schema = file.model.schema
-            if (classes := typed_classes(schema.classes)) != schema.classes and not schema.legacy:
+            if (classes := file.conventions.python_classes(schema.classes)) != schema.classes:
                 estimator.classes_ = np.array(classes)
         return estimator
     except (KeyError, TypeError, ValueError):

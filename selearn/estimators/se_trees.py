@@ -12,11 +12,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 from selearn.data.encoding import as_table, encode_table, has_names
 from selearn.data.fingerprint import UNRECORDED, fingerprint
-from selearn.data.groups import with_groups
+from selearn.data.row_fields import with_row_fields
 from selearn.data.schema import Schema
 from selearn.data.table import Table
-from selearn.data.trusted import with_trusted
-from selearn.data.weights import check_weights
 from selearn.errors import InputError
 from selearn.estimators.base import Classifier, WeightedClassifier, nested_values, with_parameters
 from selearn.estimators.trees import TreeClassifier
@@ -72,7 +70,8 @@ class SETreeClassifier(SETreeSettings, _Rules):
         """After Ctrl-C, the model holds what was found so far. With `knowledge`, the rows are optional."""
         settings = self._settings()
         X = None if X is None and settings.knowledge else as_table(X)
-        table, named = with_groups(self._encode(X, y, settings), groups), X is None or has_names(X)
+        table = with_row_fields(self._encode(X, y, settings), groups=groups)
+        named = X is None or has_names(X)
         positive = positive_class(table)
         if is_weighted(settings.policy):
             if self.primary_tree is not None:
@@ -205,9 +204,8 @@ class SETreeClassifierCV(SETreeCVSettings, _Rules, WeightedClassifier):
         trusted: True for each row whose label was verified. Unless `label_noise` is set, it is then "auto".
         """
         settings, X = self._settings(), as_table(X)
-        table = with_trusted(with_groups(self._encode(X, y, settings), groups), trusted)
-        if sample_weight is not None:
-            table = replace(table, weights=check_weights(sample_weight, "sample_weight", len(table)))
+        table = self._encode(X, y, settings)
+        table = with_row_fields(table, groups=groups, trusted=trusted, weights=sample_weight)
         positive = positive_class(table, settings.positive)
         self._adopt(fit_model(settings, table), has_names(X), positive)
         # Its rules can start another card. Rules that it was given may have come from any rows.

@@ -4,8 +4,9 @@ import pytest
 
 from selearn.data.copies import find_copies
 from selearn.data.encoding import encode_table
-from selearn.data.groups import held_out_groups, row_groups, stratified_folds, with_groups
+from selearn.data.groups import held_out_groups, row_groups, stratified_folds
 from selearn.data.leakage import leakage_remarks
+from selearn.data.row_fields import with_row_fields
 from selearn.errors import InputError
 
 FEATURES = {
@@ -60,16 +61,16 @@ def test_common_rows_with_mixed_labels_are_ordinary_even_if_their_columns_are_re
 def test_a_copy_joins_the_groups_that_hold_it():
     x = np.random.default_rng(0).random((40, 3))
     x[39] = x[0]
-    groups = row_groups(with_groups(encode_table(x, [0, 1] * 20), np.arange(40) // 2))
+    groups = row_groups(with_row_fields(encode_table(x, [0, 1] * 20), groups=np.arange(40) // 2))
     assert np.flatnonzero(groups == groups[0]).tolist() == [0, 1, 38, 39]
     assert groups.max() == 18
 
 
 def test_rows_without_a_group_stand_alone_and_a_wrong_length_is_refused():
     table = encode_table([[1], [2], [3], [4]], [0, 1, 0, 1])
-    assert with_groups(table, ["a", None, "a", None]).groups.tolist() == [0, 1, 0, 2]
+    assert with_row_fields(table, groups=["a", None, "a", None]).groups.tolist() == [0, 1, 0, 2]
     with pytest.raises(InputError, match="groups: give one value for each of 4 rows"):
-        with_groups(table, [1, 2])
+        with_row_fields(table, groups=[1, 2])
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -22,6 +22,12 @@ from table_commands import command, fit, records
 from selearn import InputError, read_table
 
 
+def percentages(reading):
+    """By column of them: the largest."""
+    largest = {column.name: column.notation.largest_percentage for column in reading.table().schema.columns}
+    return {name: value for name, value in largest.items() if value is not None}
+
+
 @pytest.mark.parametrize("options", [{}, {"decimal": ","}])
 def test_stored_numbers_beside_typed_decimal_commas(read, options):
     book, saved = Workbook(), io.BytesIO()
@@ -248,7 +254,7 @@ def formatted(code, values):
 def test_number_formats_mean_what_their_text_does(read, code, values, shown):
     book, text = read(formatted(code, values)), read(one_column(shown))
     pd.testing.assert_frame_equal(book.features, text.features)
-    assert book.conventions.percentages == text.conventions.percentages
+    assert percentages(book) == percentages(text)
 
 
 def test_number_formats_in_opendocument(read):
@@ -266,9 +272,7 @@ def test_number_formats_in_opendocument(read):
             f'<table:table-row table:number-rows-repeated="2">{row}</table:table-row>'
         )
     )
-    assert list(reading.features["zip"]) == ["01056"] * 2 and reading.conventions.percentages == {
-        "share": 0.57
-    }
+    assert list(reading.features["zip"]) == ["01056"] * 2 and percentages(reading) == {"share": 0.57}
 
 
 def test_a_workbooks_percentages_are_refused_by_a_model_of_larger_numbers():

@@ -1,7 +1,6 @@
 """A value means the same in every format and storage type, in training and predicting."""
 
 import datetime as dt
-import json
 from decimal import Decimal
 from pathlib import Path
 
@@ -15,9 +14,7 @@ from selearn import C45Classifier, load_model
 from selearn.api.fit import fit
 from selearn.api.predict import write_predictions
 from selearn.data.reading import read_frame, read_table
-from selearn.data.stored_values import widened
-
-OLD = Path(__file__).parents[1] / "fixtures" / "tables_v1"
+from selearn.data.values.stored import widened
 
 
 def random_table(draw, n_rows):
@@ -160,30 +157,3 @@ def test_float32_gives_back_the_decimal_that_was_stored(digits):
     np.testing.assert_array_equal(widened(written.astype(np.float32)), written)
     others = draw.standard_normal(1000).astype(np.float32)
     np.testing.assert_array_equal(widened(others).astype(np.float32), others)
-
-
-@pytest.mark.parametrize(
-    ("case", "expected"),
-    json.loads((OLD / "probabilities.json").read_text()).items(),
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-@pytest.mark.filterwarnings("ignore:.*empty in every row")
-def test_a_model_of_the_first_release_predicts_as_it_did(tmp_path, case, expected):
-    """Its dates are categories, its postcodes numbers, and 57% is 57. It stays so when saved again."""
-    fitted, interface, form = case.split()
-    original, again, data = tmp_path / "old.json", tmp_path / "again.json", OLD / f"table.{form}"
-    original.write_bytes((OLD / f"{fitted}.json").read_bytes())
-    load_model(original).save(again)
-    for path in (original, again):
-        if interface == "command":
-            found = predicted(path, data)["probability_True"]
-        else:
-            frame = pd.read_parquet(data) if form == "parquet" else pd.read_excel(data, engine="openpyxl")
-            found = load_model(path).predict_proba(frame)[:, 1]
-        np.testing.assert_allclose(found, expected, atol=6e-5)
-        assert load_model(path).classes_.tolist() == ["False", "True"]
-
-
-def test_an_old_model_of_percentages_warns_of_fractions(tmp_path):
-    notes = write_predictions(OLD / "csv.json", OLD / "table.xlsx", tmp_path / "out.csv").notes
-    assert any("'share' seems to hold fractions" in note for note in notes)

@@ -1,6 +1,5 @@
 """Dates, times, durations and ordered categories are ordered columns that print as what they are."""
 
-import json
 import re
 from pathlib import Path
 
@@ -8,13 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from made_up_tables import one_column, remarks
-from table_commands import classes, command, every_learner, fit, records, rules, write
+from table_commands import classes, command, every_learner, fit, rules, write
 
 from selearn import C45Classifier, ID3Classifier, InputError, load_model, read_table
 from selearn.data.encoding import encode_rows, encode_table
 from selearn.data.frames import to_frame
 
-VERSION_2 = Path(__file__).parents[1] / "fixtures" / "times_v2"
 DAYS = pd.Series(pd.date_range("2023-08-20", periods=40))
 AFTER = ["early"] * 18 + ["late"] * 22  # from 7 September
 
@@ -310,16 +308,3 @@ def test_arff_dates_have_their_declared_format(read, declared, value, moment):
 def test_arff_dates_that_are_not_settled(read, declared, value, cause):
     with pytest.raises(InputError, match=cause):
         read(arff_of(declared, value))
-
-
-@pytest.mark.parametrize(
-    ("name", "expected"), json.loads((VERSION_2 / "predictions.json").read_text()).items()
-)
-def test_a_model_of_format_2_reads_times_as_it_did(name, expected):
-    """It drops JST, applies CET+01:00 twice, takes 59 for 2059 and P3D for a gap. It stays so when saved."""
-    model, data = VERSION_2 / f"{name}.json", VERSION_2 / name
-    load_model(model).save("again.json")
-    for path in (model, "again.json"):
-        assert [
-            row["prediction"] for row in records(command(f"predict '{path}' '{data}'").stdout)
-        ] == expected

@@ -3,7 +3,6 @@
 import ast
 import sqlite3
 import sys
-from dataclasses import replace
 from functools import cache, reduce
 from pathlib import Path
 
@@ -236,7 +235,7 @@ def test_refusals_give_the_reason(monkeypatch):
         export_model(selearn.SETreeClassifier(resolution=lambda rules: 0).fit(X, y), "python")
     with pytest.raises(InputError, match="both written '1'"):
         export_model(selearn.C45Classifier().fit(X.assign(x=[1, "1"]), y), "sql")
-    monkeypatch.setattr("selearn.models.export.code.formulas.MAX_EXPORT_TERMS", 10)
+    monkeypatch.setattr("selearn.models.export.formulas.MAX_EXPORT_TERMS", 10)
     with pytest.raises(InputError, match=r"past the limit of 10\. Fit a smaller model"):
         exported(fitted("soft forest"), "sql")
 
@@ -301,10 +300,8 @@ def test_the_length_of_a_year_is_never_guessed():
         assert answer[0] == label
 
 
-def test_a_model_from_0_1_0_takes_booleans_for_yes_and_no():
+def test_a_query_takes_booleans_for_yes_and_no():
     file = selearn.C45Classifier().fit(pd.DataFrame({"plan": ["yes", "no"]}), ["a", "b"])._model_file()
-    schema = file.model.schema
-    file.model.schema = replace(schema, columns=(replace(schema.columns[0], legacy=True),))
     answers = in_duckdb(exported(file, "sql"), pd.DataFrame({"plan": [True, False]}))
     assert answers.prediction.tolist() == ["a", "b"]
 

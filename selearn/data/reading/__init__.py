@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from selearn.data.read_options import ReadOptions
-from selearn.data.reading.read_report import Conventions, Reading, ReadReport
+from selearn.data.reading.results import Conventions, Reading, ReadReport
 from selearn.options import takes
 
 __all__ = ["Conventions", "ReadOptions", "ReadReport", "Reading", "read_frame", "read_table"]

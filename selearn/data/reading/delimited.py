@@ -8,11 +8,10 @@ from itertools import islice
 import pyarrow as pa
 import pyarrow.csv
 
+from selearn.data.read_options import ReadOptions
 from selearn.data.reading.layout import SAMPLE_ROWS, Expected, Layout, common_width, find_layout
-from selearn.data.reading.options import ReadOptions
-from selearn.data.reading.read_report import counted, examples
-from selearn.data.reading.source import Source, loosely, text_batches
-from selearn.data.reading.text_file import TextFile
+from selearn.data.reading.source import Source, TextFile, loosely, text_batches
+from selearn.data.text import counted, examples
 from selearn.errors import InputError, option
 from selearn.limits import MAX_LINE_BYTES, check_limit
 

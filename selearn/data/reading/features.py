@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from selearn.data.cells import distinct, is_time, states_amount, tidy, words_are_gaps
-from selearn.data.reading.categories import Categories, read_categories
+from selearn.data.frame_columns import number_column, ordinal_column, time_column
+from selearn.data.read_options import ReadOptions
 from selearn.data.reading.identifiers import id_subject, is_free_text
-from selearn.data.reading.numbers import NumberReader, Numbers, check_fractions
-from selearn.data.reading.options import ReadOptions
-from selearn.data.reading.read_report import counted, examples
-from selearn.data.schema import TimeScale
-from selearn.data.time_columns import Times, training_times
+from selearn.data.schema import Column, Notation
+from selearn.data.text import counted, examples
+from selearn.data.values.numbers import NumberReader, Numbers, check_fractions
+from selearn.data.values.stored import distinct, is_time
+from selearn.data.values.time_columns import Times, training_times
+from selearn.data.values.words import folded, folding, missing_words, states_amount, tidy, words_are_gaps
 from selearn.errors import InputError, option
 
 Kind = Literal["numeric", "categorical", "date", "time", "ordered"]
@@ -25,15 +27,23 @@ _MULTIPLIER = re.compile(r"[$€£¥]?(k|mn|mm|bn|thousand|million|billion)|[$�
 _BOUND = re.compile(r"[<>≤≥]=? ?-?[\d.,]+")  # however many there are, they belong to a measure
 _DAYS = {"day", "days"}
 
+_WHOLE_WITH_POINT = re.compile(r"([+-]?\d+)[.,]0+")
+
+
+class Categories(NamedTuple):
+    values: list[str]  # sorted
+    codes: np.ndarray  # each cell's position in `values`, or -1 for a gap
+    merged: dict[str, str]  # other spellings, and what they were read as
+    markers: list[str]  # the spellings of a gap that occur, other than an empty cell
+
 
 class Feature(NamedTuple):
     kind: Kind
-    values: Any  # float64, a Categorical, or a pandas array of times
+    column: Column
+    cells: np.ndarray  # as learners take them
+    values: Any  # as a data frame holds them: float64, a Categorical, or a pandas array of times
     notes: Sequence[str] = ()
     markers: Sequence[str] = ()  # of gaps
-    unit: str = ""
-    words: tuple[str, ...] = ()  # read as missing
-    time: TimeScale | None = None
 
 
 def read_feature(
@@ -78,15 +88,47 @@ def read_feature(
     values = pd.Categorical.from_codes(
         categories.codes, pd.Index(categories.values, dtype=object), validate=False
     )
-    return Feature("categorical", values, notes + spelling_notes(categories, name), categories.markers)
+    codes = (categories.codes + 1).astype(np.min_scalar_type(len(categories.values) + 1))
+    column = Column(name, tuple(categories.values), had_gaps=not codes.all())
+    notes += spelling_notes(categories, name)
+    return Feature("categorical", column, codes, values, notes, categories.markers)
 
 
-def read_ordered(cells: pa.ChunkedArray, levels: Sequence[str]) -> Feature:
+def read_categories(cells: pa.Array | pa.ChunkedArray, options: ReadOptions) -> Categories:
+    texts, codes = distinct(cells)
+    gaps = missing_words(texts, options.missing)
+    counts = dict(zip(texts, np.bincount(codes).tolist(), strict=True))
+    words = [text for text in texts if text not in gaps]
+    groups: dict[str, list[str]] = {}
+    for word, key in zip(words, _keys(words, options.keep_case), strict=True):
+        groups.setdefault(key, []).append(word)
+    merged = {}
+    for group in groups.values():
+        if len(group) > 1:
+            commonest = max(sorted(group), key=counts.__getitem__)
+            merged.update({word: commonest for word in group if word != commonest})
+    values = sorted(word for word in words if word not in merged)
+    position = {value: code for code, value in enumerate(values)}
+    recoded = np.array([position.get(merged.get(text, text), -1) for text in texts], dtype=np.int32)
+    return Categories(
+        values, recoded.take(codes), merged, sorted(text for text in texts if text and text in gaps)
+    )
+
+
+def _keys(words: list[str], keep_case: bool) -> list[str]:
+    """Equal for spellings of one value: Yes, YES and "yes.", or 1 and 1.0."""
+    words = [whole[1] if (whole := _WHOLE_WITH_POINT.fullmatch(word)) else word for word in words]
+    folds = folding(words, keep_case)
+    return [folded(word) if folds(word) else word for word in words]
+
+
+def read_ordered(cells: pa.ChunkedArray, name: str, levels: Sequence[str]) -> Feature:
     """Categories whose order the format declares."""
     position = {level: i for i, level in enumerate(dict.fromkeys(filter(None, map(tidy, levels))))}
     texts, codes = distinct(cells)
     codes = np.array([position.get(text, -1) for text in texts])[codes]
-    return Feature("ordered", pd.Categorical.from_codes(codes, pd.Index(position, object), ordered=True))
+    values = pd.Categorical.from_codes(codes, pd.Index(position, object), ordered=True)
+    return Feature("ordered", *ordinal_column(name, tuple(position), codes), values)
 
 
 def spelling_notes(categories: Categories, name: str) -> list[str]:
@@ -127,22 +169,32 @@ def _checked(numbers: Numbers, name: str) -> Numbers:
 
 def _numeric(numbers: Numbers, name: str) -> Feature:
     notes = _word_notes(name, "is numeric", numbers.words)
+    notation = Notation(words=tuple(numbers.words))
     if numbers.unit == "%":
         largest = np.abs(np.delete(numbers.values, numbers.bare_rows))
         check_fractions(numbers.values[numbers.bare_rows], np.fmax.reduce(largest, initial=0), name)
         notes.append(f"{name!r} holds percentages, which were read as fractions: 50% is 0.5.")
+        finite = numbers.values[np.isfinite(numbers.values)]
+        notation = replace(notation, largest_percentage=float(np.abs(finite).max(initial=0)))
     elif numbers.unit:
         notes.append(f"{name!r} was read as numbers, without the unit {numbers.unit!r}.")
-    return Feature("numeric", numbers.values, notes, numbers.markers, numbers.unit, tuple(numbers.words))
+        notation = replace(notation, unit=numbers.unit)
+    column, cells = number_column(name, numbers.values)
+    return Feature(
+        "numeric", replace(column, notation=notation), cells, numbers.values, notes, numbers.markers
+    )
 
 
 def _timed(times: Times, name: str) -> Feature:
-    scale, values = times.scale(), pd.array(times.values)
-    notes = _word_notes(name, f"is a {scale.kind}", times.words)
+    column, cells = time_column(name, times)
+    values = pd.array(times.values)
+    notes = _word_notes(name, f"is a {column.kind}", times.words)
     if times.has_zone:
         values = values.tz_localize("UTC")
         notes.append(f"{name!r} has time zones, and is shown in UTC.")
-    return Feature("time" if scale.kind == "duration" else "date", values, notes, times.markers, time=scale)
+    return Feature(
+        "time" if column.kind == "duration" else "date", column, cells, values, notes, times.markers
+    )
 
 
 def _word_notes(name: str, what: str, words: dict[str, int]) -> list[str]:

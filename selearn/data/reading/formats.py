@@ -8,11 +8,10 @@ from pathlib import Path
 
 import chardet
 
+from selearn.data.read_options import ReadOptions
 from selearn.data.reading.delimited import open_delimited
 from selearn.data.reading.layout import Expected
-from selearn.data.reading.options import ReadOptions
-from selearn.data.reading.source import Source
-from selearn.data.reading.text_file import TextFile
+from selearn.data.reading.source import Source, TextFile
 from selearn.errors import InputError, option
 
 # What chardet may answer, and the codec for each.
@@ -40,15 +39,12 @@ _ARFF_BYTES = 2**18
 
 
 @contextmanager
-def opened(path: Path, options: ReadOptions, expected: Expected, guesses: bool = False) -> Iterator[Source]:
-    """Yield the file's table. Any InputError of the block is given the file's name.
-
-    `guesses` is that of a model's `Conventions`.
-    """
+def opened(path: Path, options: ReadOptions, expected: Expected) -> Iterator[Source]:
+    """Yield the file's table. Any InputError of the block is given the file's name."""
     if not (path.is_file() or path.is_dir()):
         raise InputError(f"{path}: {'this is not a file' if path.exists() else 'there is no such file'}.")
     try:
-        yield _open(path, options, expected, guesses)
+        yield _open(path, options, expected)
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
     except UnicodeError:
@@ -66,7 +62,7 @@ def opened(path: Path, options: ReadOptions, expected: Expected, guesses: bool =
         ) from None  # Arrow's
 
 
-def _open(path: Path, options: ReadOptions, expected: Expected, guesses: bool) -> Source:
+def _open(path: Path, options: ReadOptions, expected: Expected) -> Source:
     start = _PARQUET
     if path.is_file():
         with path.open("rb") as stream:
@@ -78,17 +74,17 @@ def _open(path: Path, options: ReadOptions, expected: Expected, guesses: bool) -
     if start.startswith(_PARQUET):
         from selearn.data.reading.parquet import open_parquet
 
-        return open_parquet(path, expected.legacy)
+        return open_parquet(path)
     compression = next((name for mark, name in _COMPRESSIONS.items() if re.match(mark, start)), None)
     if compression:
         with TextFile(path, compression, "").binary() as unpacked:
             start = unpacked.read(_START_BYTES)
     _check_supported(start)
-    file = TextFile(path, compression, options.encoding or _encoding(start))
+    file = TextFile(path, compression, options.encoding or encoding_of(start))
     if _ARFF.search(start[:_ARFF_BYTES].decode(file.encoding, errors="replace")):
-        from selearn.data.reading.weka import open_arff
+        from selearn.data.reading.arff import open_arff
 
-        return open_arff(file, expected.legacy, guesses)
+        return open_arff(file)
     return open_delimited(file, options, expected)
 
 
@@ -106,6 +102,7 @@ def _check_supported(start: bytes) -> None:
             )
 
 
-def _encoding(start: bytes) -> str:
+def encoding_of(start: bytes) -> str:
+    """The codec for text that starts with these bytes."""
     found = chardet.detect(start, max_bytes=_START_BYTES, include_encodings=_ENCODINGS, compat_names=False)
     return _ENCODINGS[found["encoding"] or "utf-8"]

@@ -4,11 +4,10 @@ from typing import Any
 
 import pandas as pd
 
-from selearn.data.cells import as_text
 from selearn.data.encoding import as_table
 from selearn.data.frame_columns import holds_float32
 from selearn.data.reading.source import Source
-from selearn.data.stored_values import frame_cells
+from selearn.data.values.stored import as_text, frame_cells
 from selearn.errors import InputError
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from selearn.data.cells import as_text
 from selearn.data.reading.source import BATCH_CELLS, Source
-from selearn.data.stored_values import frame_cells, plain_cells
+from selearn.data.values.stored import as_text, frame_cells, plain_cells
 from selearn.errors import InputError
 
 Stored = tuple[pa.Schema, int, Iterable[pa.RecordBatch]]  # with the number of rows
 
+_INT96_UNIT = "us"  # Spark's INT96 timestamps overflow in Arrow's default unit, which ends in the year 2262
 # Folders whose files also hold deleted rows, by the log that says which rows count.
 _LOGGED_TABLES = {
     "_delta_log": "a Delta Lake table",
@@ -24,11 +24,9 @@ _LOGGED_TABLES = {
 }
 
 
-def open_parquet(path: Path, legacy: bool) -> Source:
-    # Spark's INT96 timestamps overflow in Arrow's default unit, which ends in the year 2262.
-    int96_unit = "ns" if legacy else "us"
+def open_parquet(path: Path) -> Source:
     with _refusing():
-        schema, n_rows, batches = (_folder if path.is_dir() else _file)(path, int96_unit)
+        schema, n_rows, batches = (_folder if path.is_dir() else _file)(path)
     pandas = schema.pandas_metadata or {}
     described = {column.get("field_name"): column for column in pandas.get("columns", [])}
     source = Source("Parquet", schema.names, iter(()), declared_rows=n_rows)
@@ -40,13 +38,13 @@ def open_parquet(path: Path, legacy: bool) -> Source:
             source.categorical |= {position}
             if getattr(field.type, "ordered", False) or (column.get("metadata") or {}).get("ordered"):
                 source.levels[position] = []
-        elif str(column.get("numpy_type")).startswith("period[") and not legacy:
+        elif str(column.get("numpy_type")).startswith("period["):
             periods[position] = column["numpy_type"]
         if pa.types.is_float32(getattr(field.type, "value_type", field.type)):
             source.float32 |= {position}
         if field.name in pandas.get("index_columns", []):
             source.index |= {position}
-    source.batches = _batches(batches, source.levels, periods, legacy)
+    source.batches = _batches(batches, source.levels, periods)
     return source
 
 
@@ -58,17 +56,17 @@ def _refusing() -> Iterator[None]:
         raise InputError(f"This Parquet file cannot be read: {error}") from None
 
 
-def _file(path: Path, int96_unit: str) -> Stored:
-    file = pq.ParquetFile(pa.OSFile(str(path)), coerce_int96_timestamp_unit=int96_unit)
+def _file(path: Path) -> Stored:
+    file = pq.ParquetFile(pa.OSFile(str(path)), coerce_int96_timestamp_unit=_INT96_UNIT)
     return file.schema_arrow, file.metadata.num_rows, file.iter_batches(_batch_rows(file.schema_arrow))
 
 
-def _folder(path: Path, int96_unit: str) -> Stored:
+def _folder(path: Path) -> Stored:
     """The files' rows in the order of their paths. A subfolder such as year=2024 adds a column."""
     import pyarrow.dataset as ds
 
     _check_no_log(path.resolve())
-    parquet = ds.ParquetFileFormat(coerce_int96_timestamp_unit=int96_unit)
+    parquet = ds.ParquetFileFormat(coerce_int96_timestamp_unit=_INT96_UNIT)
     try:
         dataset = ds.dataset(path, format=parquet, partitioning="hive")
         stored = [fragment.physical_schema for fragment in dataset.get_fragments()]
@@ -101,12 +99,11 @@ def _batch_rows(schema: pa.Schema) -> int:
 
 
 def _batches(
-    batches: Iterable[pa.RecordBatch], levels: dict[int, list[str]], periods: dict[int, str], legacy: bool
+    batches: Iterable[pa.RecordBatch], levels: dict[int, list[str]], periods: dict[int, str]
 ) -> Iterator[list[pa.Array]]:
     """Also fills in the `levels` of ordered columns."""
-    unlisted: dict[
-        int, list[pa.Array]
-    ] = {}  # Parquet keeps the order only of text, so other values are sorted
+    # Parquet keeps the order only of text, so other values are sorted.
+    unlisted: dict[int, list[pa.Array]] = {}
     with _refusing():
         for batch in batches:
             columns = batch.columns
@@ -117,9 +114,7 @@ def _batches(
                 else:
                     unlisted.setdefault(position, []).append(columns[position].unique().drop_null())
             yield [
-                _period_starts(cells, periods[position])
-                if position in periods
-                else plain_cells(cells, legacy)
+                _period_starts(cells, periods[position]) if position in periods else plain_cells(cells)
                 for position, cells in enumerate(columns)
             ]
         for position, parts in unlisted.items():

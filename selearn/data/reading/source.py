@@ -1,13 +1,16 @@
 """An opened file of any format: its column names, and its rows in batches."""
 
+import io
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, TextIO
 
 import pyarrow as pa
 
-from selearn.data.cells import tidy
+from selearn.data.values.words import tidy
 from selearn.errors import InputError, option, suggest
 from selearn.limits import MAX_COLUMNS, check_limit
 
@@ -24,6 +27,7 @@ class Source:
     categorical: frozenset[int] = frozenset()  # columns that the format declares so
     index: frozenset[int] = frozenset()  # columns that the format declares to be row names
     float32: frozenset[int] = frozenset()  # columns that are stored so, although they arrive as float64
+    formatted_dates: frozenset[int] = frozenset()  # columns that were read in a date format of their own
     declares_values: bool = False  # the categorical columns' spellings are all meant
     roles: Mapping[str, set[int]] = field(default_factory=dict)  # by option: columns that the file gives it
     hides_percentages: bool = False  # 57% arrives as 0.57, with no sign of how it was shown
@@ -33,9 +37,8 @@ class Source:
     notes: list[str] = field(default_factory=list)  # complete once the batches are used up
     levels: dict[int, list[str]] = field(default_factory=dict)  # of ordered categories; complete likewise
     weights: dict[int, float] = field(default_factory=dict)  # by row, where declared; complete likewise
-    uncomputed: dict[int, list[int]] = field(
-        default_factory=dict
-    )  # by column: rows of formulas without results
+    # By column: the rows of formulas without results.
+    uncomputed: dict[int, list[int]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_limit("Columns", len(self.names), MAX_COLUMNS)
@@ -92,6 +95,19 @@ class Source:
                 f"header. Give a position from 1 to {len(self.names)}, or pass {option('header', True)}."
             )
         raise InputError(f"{option(key)}: there is no column {column!r}. {suggest(column, self.names)}")
+
+
+class TextFile(NamedTuple):
+    path: Path
+    compression: str | None  # as Arrow names it
+    encoding: str
+
+    def binary(self) -> pa.NativeFile:
+        return pa.input_stream(pa.OSFile(str(self.path)), compression=self.compression)
+
+    def text(self) -> TextIO:
+        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
+        return io.TextIOWrapper(self.binary(), encoding)
 
 
 def is_position(column: str | int) -> bool:

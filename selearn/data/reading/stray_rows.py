@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from selearn.data.cells import Cells, distinct, looks_numeric
 from selearn.data.reading.source import Source
 from selearn.data.schema import Column
+from selearn.data.values.stored import Cells, distinct
+from selearn.data.values.words import looks_numeric
 
 HEADER_AGAIN, TOTALS = "the header again", "totals"
 
@@ -80,7 +81,7 @@ def _is_value(text: str, column: Column) -> bool:
     if column.categories is None and column.levels is None:
         return looks_numeric(text)
     words = column if column.levels is None else column.unordered
-    return words.code(text) != words.unseen
+    return words.new_code(text) != words.unseen
 
 
 def _last_filled_row(batch: list[pa.Array]) -> np.ndarray:

@@ -8,9 +8,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from selearn.data.cells import as_text
-from selearn.data.reading.categories import read_categories
-from selearn.data.reading.features import Feature, Kind, read_feature, read_ordered, spelling_notes
+from selearn.data.read_options import ReadOptions
+from selearn.data.reading.features import (
+    Feature,
+    Kind,
+    read_categories,
+    read_feature,
+    read_ordered,
+    spelling_notes,
+)
 from selearn.data.reading.formats import opened
 from selearn.data.reading.identifiers import (
     group_rank,
@@ -20,25 +26,32 @@ from selearn.data.reading.identifiers import (
     text_identifier,
 )
 from selearn.data.reading.layout import Expected
-from selearn.data.reading.numbers import NumberReader
-from selearn.data.reading.options import ReadOptions
-from selearn.data.reading.read_report import Conventions, Reading, ReadReport, counted, error_notes, examples
-from selearn.data.reading.roles import Roles, find_roles, read_groups, read_marks, read_times, read_weights
+from selearn.data.reading.results import Conventions, Reading, ReadReport, error_notes
+from selearn.data.reading.roles import (
+    GROUPS_THE_ROWS,
+    READ_FIELDS,
+    ColumnToRead,
+    Roles,
+    class_labels,
+    find_roles,
+    paired_labels,
+    unusable_rows,
+)
 from selearn.data.reading.source import Source, is_position
-from selearn.data.reading.target import class_labels, paired_labels, unusable_rows
+from selearn.data.schema import Column
+from selearn.data.text import counted, examples
+from selearn.data.values.numbers import NumberReader
+from selearn.data.values.stored import as_text
 from selearn.data.weights import check_weights
 from selearn.errors import InputError, option
 from selearn.limits import MAX_CELLS, MAX_CLASSES, MAX_TABLE_BYTES, check_limit
 
 _DROPPED = "as asked"
 _EMPTY = "no values"
-_GROUPS = "it groups the rows, and those that share a value stay together in every split"
-_DROPPED_GROUPS = f"{_DROPPED}, but {_GROUPS}"
-_ROLE_REASONS = {
-    "group": _GROUPS,
-    "weight": "the rows' weights",
-    "clean_target": "the clean labels",
-    "trusted": "marks the verified labels",
+_DROPPED_GROUPS = f"{_DROPPED}, but {GROUPS_THE_ROWS}"
+# By option: why the column that it names is no feature.
+_ROLE_REASONS = {field.option: field.left_out for field in READ_FIELDS if field.left_out} | {
+    "clean_target": "the clean labels"
 }
 
 
@@ -83,14 +96,14 @@ def read_source(source: Source, target_column: str | int, options: ReadOptions) 
         usable[rows] = False
     if not usable.any():
         raise InputError(f"No row has a value in {names[target]!r}.")
-    labels = class_labels(classes, usable, names[target], trusted=target in roles["categorical"])
+    labels = class_labels(classes, usable, names[target], are_classes=target in roles["categorical"])
     if set_aside:
         columns = [column.filter(usable) for column in columns]
 
     used = set(range(len(names))) - roles["drop"]
     source.check_computed(sorted(used), set(np.flatnonzero(usable).tolist()) if source.uncomputed else ())
 
-    reader = NumberReader(columns, source.separator, options)
+    reader = NumberReader(columns, source.separator, options.decimal, options.missing)
     features, reasons, group = _features(source, columns, roles, reader, options)
     kept = {names[position]: feature for position, feature in features.items() if position not in reasons}
     index = pd.Index(np.flatnonzero(usable) + 1, name="row")
@@ -102,29 +115,35 @@ def read_source(source: Source, target_column: str | int, options: ReadOptions) 
     report = _report(source, kept, reasons, set_aside, len(usable), spelling_notes(classes, names[target]))
     report.notes += error_notes({names[position]: feature.markers for position, feature in features.items()})
     decimal = options.decimal if source.separator == "," else reader.file_mark
+    conventions = Conventions(
+        target=names[target],
+        columns=names,
+        header=source.header,
+        decimal=decimal,
+        missing=None if options.missing is None else list(options.missing),
+        keep_case=options.keep_case,
+    )
+    narrow = {names[position] for position in source.float32}
     reading = Reading(
         pd.DataFrame({name: feature.values for name, feature in kept.items()}, index=index, copy=False),
         labels,
         report,
-        _conventions(source, target, kept, decimal, options),
+        conventions,
         pd.DataFrame(identifiers, index=index),
-        time_scales={name: feature.time for name, feature in kept.items() if feature.time},
-        float32={names[position] for position in source.float32},
+        [(_in_file(own.column, conventions, name in narrow), own.cells) for name, own in kept.items()],
     )
     if group is not None:
-        reading.groups, reading.group_column = read_groups(columns[group], options), names[group]
+        roles["group"], reading.group_column = {group}, names[group]
     if source.weights and not roles["weight"]:
         declared = [source.weights.get(row, 1.0) for row in np.flatnonzero(usable).tolist()]
-        reading.weights = check_weights(declared, "The weights in braces")
+        reading.row_fields["weights"] = check_weights(declared, "The weights in braces")
         report.notes.append(
             f"The file gives a weight to {counted(len(source.weights), 'row')}; any other has 1."
         )
-    for position in roles["weight"]:
-        reading.weights = read_weights(columns[position], names[position], reader)
-    for position in roles["trusted"]:
-        reading.trusted = read_marks(columns[position], names[position], options)
-    for position in roles["time"]:
-        reading.times = read_times(columns[position], names[position], reader, options)
+    for field in READ_FIELDS:
+        for position in roles[field.option]:
+            column = ColumnToRead(columns[position], names[position], reader, options)
+            reading.row_fields[field.field] = field.read(column)
     for position in roles["clean_target"]:
         reading.labels, reading.clean_labels = paired_labels(
             columns[target], columns[position], names[position], for_target
@@ -160,24 +179,17 @@ def _report(
     )
 
 
-def _conventions(
-    source: Source, target: int, kept: dict[str, Feature], decimal: str | None, options: ReadOptions
-) -> Conventions:
-    return Conventions(
-        target=source.names[target],
-        columns=source.names,
-        header=source.header,
-        decimal=decimal,
-        missing=None if options.missing is None else list(options.missing),
-        keep_case=options.keep_case,
-        units={name: feature.unit for name, feature in kept.items() if feature.unit not in ("", "%")},
-        words={name: list(feature.words) for name, feature in kept.items() if feature.words},
-        percentages={
-            name: float(np.abs(feature.values[np.isfinite(feature.values)]).max(initial=0))
-            for name, feature in kept.items()
-            if feature.unit == "%"
-        },
+def _in_file(column: Column, conventions: Conventions, is_float32: bool) -> Column:
+    """The column with what only the whole file tells of it."""
+    shared = conventions.notation()
+    notation = replace(
+        column.notation,
+        is_lenient=True,
+        keep_case=shared.keep_case,
+        missing=shared.missing,
+        decimal=shared.decimal if column.kind == "number" else None,
     )
+    return replace(column, float32=is_float32, notation=notation)
 
 
 def _features(
@@ -195,7 +207,7 @@ def _features(
             continue
         cells, is_wanted = columns[position], position in roles["keep"] or position in typed
         if position not in reasons and source.levels.get(position) and position not in typed:
-            features[position] = read_ordered(cells, source.levels[position])
+            features[position] = read_ordered(cells, name, source.levels[position])
         elif position not in reasons:
             own = _options_for(position, source, options)
             features[position] = read_feature(cells, name, kinds.get(position), reader, own)
@@ -224,7 +236,7 @@ def _features(
         group_ranks.pop(last, None)
     found = None if roles["group"] else max(group_ranks, key=group_ranks.__getitem__, default=None)
     if found is not None:
-        reasons[found] = _DROPPED_GROUPS if found in roles["drop"] else f"an id, so {_GROUPS}"
+        reasons[found] = _DROPPED_GROUPS if found in roles["drop"] else f"an id, so {GROUPS_THE_ROWS}"
     return features, reasons, min(roles["group"], default=found)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from selearn.data.reading.file_columns import as_trained
 from selearn.errors import InputError, suggest
 from selearn.models.export.formulas import answer_of
 from selearn.models.export.python import python_module
@@ -23,8 +22,6 @@ def exported(file: ModelFile, format: str, table: str | None = None, id: str | S
     if format == "text":
         return card_text(file)
     answer, schema = answer_of(file.model, file.operating_point), file.model.schema
-    if file.conventions.columns:  # it was learned from a file, whose reader merged spellings
-        schema = as_trained(schema, file.conventions)
     is_from_array = not (file.feature_names or schema.is_numbered or file.conventions.columns)
     if format == "python":
         return python_module(schema, answer, is_from_array)

@@ -11,11 +11,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from selearn.data.cells import tidy
-from selearn.data.reading.categories import folded
-from selearn.data.reading.file_columns import FileColumn
-from selearn.data.reading.numbers import largest_fraction
 from selearn.data.schema import MISSING, Column, Schema, reading
 from selearn.data.times import SECOND, parse_time
+from selearn.data.values.numbers import largest_fraction
+from selearn.data.values.words import folded
 from selearn.errors import InputError
 from selearn.models.grammar import SET_OPERATORS, Condition
 
@@ -34,31 +33,31 @@ class Input:
 
     @property
     def is_from_file(self) -> bool:
-        return isinstance(self.column, FileColumn)
+        return self.column.notation.is_lenient
 
     @property
     def gap_numbers(self) -> list[float]:
-        return [marker for marker in getattr(self.column, "gap_numbers", ()) if math.isfinite(marker)]
+        return [marker for marker in self.column.gap_numbers if math.isfinite(marker)]
 
     @property
     def largest(self) -> float | None:
         """In a column of percentages, the model refuses a larger number, such as 57 for 57%."""
-        percentage = getattr(self.column, "largest_percentage", None)
+        percentage = self.column.notation.largest_percentage
         return None if percentage is None else largest_fraction(percentage)
 
     @property
     def has_zone(self) -> bool | None:
-        """Whether times must have a zone, or must have none. A model from 0.2.0 takes both."""
+        """Whether times must have a zone, or must have none."""
         time = self.column.time
-        return None if time is None or time.guesses else time.has_zone
+        return None if time is None else time.has_zone
 
     def needed_type(self, duration: str) -> str:
         """`duration` is the language's name for that type."""
         column = self.column
         if column.kind == "number":
-            unit = getattr(column, "unit", "")
-            if unit == "%" and not column.legacy:
-                return "a number" if self.largest is None else "a number, with 57% as 0.57"
+            if self.largest is not None:
+                return "a number, with 57% as 0.57"
+            unit = column.notation.unit
             return f"a number, without the unit {unit!r}" if unit else "a number"
         if column.time is not None and column.time.has_zone:
             return "a date and time with a zone, or ISO text such as 2024-01-31 09:30:00+01:00"
@@ -79,7 +78,7 @@ class Input:
 
 
 def inputs_of(schema: Schema, tests: Iterable[Condition], is_from_array: bool) -> dict[str, Input]:
-    """In the schema's order. An array's float32 is used as it is. So is that of a model from 0.1.0."""
+    """In the schema's order. An array's float32 is used as it is."""
     by_name: dict[str, list[Condition]] = {}
     for test in tests:
         by_name.setdefault(test.column, []).append(test)
@@ -87,7 +86,7 @@ def inputs_of(schema: Schema, tests: Iterable[Condition], is_from_array: bool) -
     for column in schema.columns:
         if (own := by_name.get(column.name)) is None:
             continue
-        given = inputs[column.name] = Input(column, widens=not (is_from_array or column.legacy))
+        given = inputs[column.name] = Input(column, widens=not is_from_array)
         if column.categories is None:
             given.thresholds = {test.value for test in own if test.value is not None}
         else:
@@ -102,10 +101,10 @@ class Categories:
     def __init__(self, column: Column, tested: Iterable[int]) -> None:
         self.column, self.tested = column, sorted(set(tested) - {MISSING})
         self._told_apart = {MISSING, *self.tested}
-        is_from_file = isinstance(column, FileColumn)
+        is_from_file = column.notation.is_lenient
         texts = [tidy(str(value)) if is_from_file else str(value) for value in column.categories or ()]
         self._check_distinct(texts)
-        known = [*texts, *sorted(getattr(column, "gaps", ()))]
+        known = [*texts, *sorted(column.gap_texts)]
         self.numbers = self._numbers(known if any(map(_numbers_in, texts)) else [])
         self.moments, self.durations = (self._times(texts, is_duration) for is_duration in (False, True))
         # The model might find a category for other text of these kinds, by rules that an export lacks.
@@ -119,7 +118,7 @@ class Categories:
         self.lowered = self._lowered(texts)
 
     def _code(self, value: object) -> int:
-        code = self.column.code(value)
+        code = self.column.new_code(value)
         return code if code in self._told_apart else self.column.unseen
 
     def _check_distinct(self, texts: list[str]) -> None:
@@ -144,7 +143,7 @@ class Categories:
     def _times(self, texts: list[str], is_duration: bool) -> dict[float, int]:
         """By seconds. Two categories that are the same time can be told apart only by their text."""
         codes: dict[float, int] = {}
-        for text in () if self.column.legacy else texts:
+        for text in texts:
             if (time := parse_time(text)) and not time.doubt and time.is_duration == is_duration:
                 seconds = time.microseconds / float(SECOND)
                 codes[seconds] = UNCLEAR if seconds in codes else self._code(text)

@@ -15,7 +15,7 @@ from typing import TypeVar
 import numpy as np
 
 from selearn.data.schema import MISSING
-from selearn.data.stored_values import widened
+from selearn.data.values.stored import widened
 from selearn.errors import InputError
 from selearn.models.export.inputs import UNCLEAR, Categories, Input
 
@@ -204,7 +204,7 @@ def _category_number(given: Input, source: str) -> str:
     number = f"CASE {text} WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {as_float(text)} END"
     is_number = f"{text} IN ('0', '1') OR {_is_number(source, zero='0')}"
     column = given.categories.column
-    if all(column.code(f"{digit}.00") == column.code(digit) for digit in (0, 1)):
+    if all(column.new_code(f"{digit}.00") == column.new_code(digit) for digit in (0, 1)):
         is_number += f" OR RTRIM({text}, '0') IN ('0.', '1.')"  # PostgreSQL's decimals look like text here
     return f"CASE WHEN {is_number} THEN {number} END"
 
@@ -235,8 +235,8 @@ def _unlisted(known: Categories, cell: str) -> list[str]:
 
 
 def _answers(known: Categories) -> dict[str, int]:
-    """DuckDB reads a file's yes and no as booleans, whatever the model's age, and SQLite's are 1 and 0."""
-    answers = replace(known.column, legacy=False).code_of_answer
+    """DuckDB reads a file's yes and no as booleans, and SQLite's are 1 and 0."""
+    answers = known.column.code_of_answer
     codes = {str(answer).lower(): code for answer, code in answers.items()}
     if len(answers) == 2:
         codes |= {text: code for answer, code in answers.items() for text in (f"{answer:d}", f"{answer:.1f}")}

@@ -42,6 +42,7 @@ from selearn.models.storage.contents import (
     read_training_rows,
     training_rows_record,
 )
+from selearn.models.storage.migration import current_column, current_conventions
 from selearn.models.storage.records import checked_observed
 from selearn.models.storage.schemas import read_column, read_conventions, read_schema, schema_record
 
@@ -116,7 +117,10 @@ def read_card(path: Path) -> ModelFile:
     """Raises InputError, with the line, for any mistake."""
     is_scorecard, lines = card_statements(path)
     records = _Records(lines)
-    columns = [records.parsed(line, _column) for line in records.lines("column")]
+    training_file = records.one("training file", dict)
+    columns = [
+        records.parsed(line, lambda own: _column(own, training_file)) for line in records.lines("column")
+    ]
     with at_line(records.lines("column")[-1][0]):
         check_limit("Columns", len(columns), MAX_COLUMNS)
         require(
@@ -128,7 +132,9 @@ def read_card(path: Path) -> ModelFile:
     schema, positive = records.one("classes", lambda own: _schema(own, columns, is_numbered, is_scorecard))
     n_classes = len(schema.classes)
     saved_point = records.one("learner", lambda own: read_point(own["operating_point"], n_classes))
-    conventions = records.one("training file", lambda own: read_conventions(own, schema.names))
+    conventions = records.one(
+        "training file", lambda own: read_conventions(current_conventions(own), schema.names)
+    )
     class_counts, rule_counts = records.one("counts", lambda own: _counts(own, n_classes))
 
     statements = Statements(schema, is_scorecard, positive if is_scorecard else None)
@@ -194,7 +200,8 @@ class _Records:
             ) from None
 
 
-def _column(record: dict[str, Any]) -> dict[str, Any]:
+def _column(record: dict[str, Any], training_file: dict[str, Any]) -> dict[str, Any]:
+    record = current_column(record, training_file)
     column: Column = read_column(record)
     require(isinstance(column.name, str), "a column's name is not text")
     return record

@@ -5,15 +5,15 @@ from dataclasses import asdict, replace
 from typing import Any, get_args
 
 from selearn.data.reading import Conventions
-from selearn.data.schema import Column, Schema, TimeKind, TimeScale
-from selearn.data.times import EARLIEST_YEARS, POSIX_EARLIEST_YEAR
+from selearn.data.schema import Column, Notation, Schema, TimeKind, TimeScale
+from selearn.data.values.times import EARLIEST_YEARS
 from selearn.limits import MAX_CLASSES, MAX_COLUMNS, check_limit
 from selearn.models.storage.arrays import require
 
 Record = dict[str, Any]
 
-_FLAGS = ("had_gaps", "fractions", "float32", "legacy")  # written only where true
-_AS_IN_VERSION_2: Record = {"earliest_year": POSIX_EARLIEST_YEAR, "guesses": True}
+_FLAGS = ("had_gaps", "fractions", "float32")  # written only where true
+_PLAIN = asdict(Notation())
 
 
 def schema_record(schema: Schema) -> Record:
@@ -27,7 +27,9 @@ def _column_record(column: Column) -> Record:
         record["levels"] = _strict(column.levels)
     if column.time is not None:
         record |= asdict(column.time)
-    return record | {flag: True for flag in _FLAGS if getattr(column, flag)}
+    record |= {flag: True for flag in _FLAGS if getattr(column, flag)}
+    notation = {key: value for key, value in vars(column.notation).items() if value != _PLAIN[key]}
+    return record | {"notation": notation}
 
 
 def _strict(values: tuple[Any, ...] | None) -> list[Any] | None:
@@ -43,34 +45,39 @@ def read_schema(record: Record) -> Schema:
     schema = Schema(tuple(map(read_column, record["columns"])), _values(record["classes"]))
     require(schema.columns and schema.classes, "it has no columns or no classes")
     require(all(isinstance(name, str) for name in _values(schema.names)), "a column's name is not text")
-    # Format version 1 shows a frame's numbers only where they differ from an array's positions.
-    is_numbered = schema.names != [f"x{position}" for position in range(len(schema.columns))]
-    return replace(schema, is_numbered=record.get("is_numbered", is_numbered) is True)
+    return replace(schema, is_numbered=record["is_numbered"] is True)
 
 
 def read_column(record: Record) -> Column:
-    categories = None if record["categories"] is None else _values(record["categories"])
-    if "kind" not in record:  # format version 1
-        return Column(record["name"], categories, legacy=True)
     kind, time = record["kind"], None
+    categories = None if record["categories"] is None else _values(record["categories"])
     if kind in get_args(TimeKind):
-        record = _AS_IN_VERSION_2 | record
-        gaps, earliest_year = _values(record["gaps"]), record["earliest_year"]
-        time = TimeScale(
-            kind, record["has_zone"], record["day_first"], gaps, earliest_year, record["guesses"] is True
-        )
-        require(
-            isinstance(time.has_zone, bool)
-            and isinstance(time.day_first, bool | None)
-            and (earliest_year is None or (type(earliest_year) is int and earliest_year in EARLIEST_YEARS))
-            and all(isinstance(gap, str) for gap in time.gaps),
-            "a column of times has the wrong form",
-        )
+        time = TimeScale(kind, record["has_zone"])
+        require(isinstance(time.has_zone, bool), "a column of times has the wrong form")
     levels = _values(record["levels"]) if kind == "ordinal" else None
     flags = {flag: record.get(flag) is True for flag in _FLAGS}
-    column = Column(record["name"], categories, time=time, levels=levels, **flags)
+    notation = _read_notation(record["notation"])
+    column = Column(record["name"], categories, time=time, levels=levels, notation=notation, **flags)
     require(column.kind == kind and levels != (), "a column's kind is unknown, or does not suit its values")
     return column
+
+
+def _read_notation(record: Record) -> Notation:
+    values: Record = {key: tuple(own) if isinstance(own, list) else own for key, own in record.items()}
+    found = Notation(**values)
+    lists = [() if found.missing is None else found.missing, found.words, found.misread, (found.unit,)]
+    year = found.earliest_year
+    require(
+        all(isinstance(texts, tuple) and all(isinstance(text, str) for text in texts) for texts in lists)
+        and isinstance(found.is_lenient, bool)
+        and isinstance(found.keep_case, bool)
+        and found.decimal in (None, ".", ",")
+        and isinstance(found.largest_percentage, int | float | None)
+        and isinstance(found.day_first, bool | None)
+        and (year is None or (type(year) is int and year in EARLIEST_YEARS)),
+        "its record of how a column was written has the wrong form",
+    )
+    return found
 
 
 def _values(values: Any) -> tuple[Any, ...]:
@@ -83,15 +90,14 @@ def _values(values: Any) -> tuple[Any, ...]:
 
 
 def read_conventions(record: dict[str, Any], features: list[str]) -> Conventions:
-    found = Conventions(**{"guesses": True, **record})  # format version 2 lacks this key
-    lists = [found.columns, found.missing or [], list(found.units.values()), *found.words.values()]
+    found = Conventions(**record)
+    lists = [found.columns, found.missing or []]
     require(
         all(isinstance(texts, list) and all(isinstance(text, str) for text in texts) for texts in lists)
         and isinstance(found.target, str | None)
         and isinstance(found.missing, list | None)
         and isinstance(found.header, bool)
-        and isinstance(found.guesses, bool)
-        and all(isinstance(largest, int | float) for largest in found.percentages.values())
+        and isinstance(found.text_classes, bool)
         and found.decimal in (None, ".", ",")
         and (not found.columns or set(features) <= set(found.columns) - {found.target}),
         "its record of the training file has the wrong form",

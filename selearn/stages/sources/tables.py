@@ -10,11 +10,12 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, model_validator
 
 from selearn.data.encoding import encode_table
-from selearn.data.groups import group_remarks, row_groups, with_groups
+from selearn.data.groups import group_remarks, row_groups
 from selearn.data.held_out import label_positions, read_held_out
 from selearn.data.leakage import leakage_remarks
 from selearn.data.reading import Reading, ReadOptions, read_frame, read_table
 from selearn.data.recoding import Recoding
+from selearn.data.row_fields import with_row_fields
 from selearn.data.table import Table
 from selearn.errors import InputError, suggest
 from selearn.problems.datasets import dataset_credit, dataset_options, load_dataset
@@ -63,7 +64,7 @@ class Dataset(BaseModel):
         unused = {*self.drop, *usual.get("drop", ()), usual.get("group"), group}
         left_out = [name for name in frame if name in unused]
         features = frame.drop(columns=left_out)
-        table = with_groups(encode_table(features, labels), frame[group] if group else None)
+        table = with_row_fields(encode_table(features, labels), groups=frame[group] if group else None)
         groups = row_groups(table) if needs.groups else None
         remarks = [dataset_credit(self.name)]
         remarks += [f"Left out {', '.join(map(repr, left_out))}."] if left_out else []
@@ -114,7 +115,7 @@ class UserTable(BaseModel):
             remarks.append(f"Trusted rows are trained on their clean label, which changes {count:,} of them.")
             table = table.with_labels(np.where(table.trusted, truth, table.labels))
         population = Population.of(
-            replace(table, groups=groups, times=reading.times),
+            replace(table, groups=groups),
             truth=truth,
             row_numbers=reading.features.index.to_numpy() - 1,
             recodings=learn_recodings(table, reading.table, needs.encodings),

@@ -11,18 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from selearn.data.cells import (
-    MISSING_NUMBERS,
-    Cells,
-    chunks_of,
-    distinct,
-    is_time,
-    looks_numeric,
-    states_amount,
-    words_are_gaps,
-)
-from selearn.data.schema import Column, TimeKind, TimeScale
-from selearn.data.times import DAY, Doubt, Time, is_impossible_date, parse_time
+from selearn.data.values.stored import Cells, chunks_of, distinct, is_time
+from selearn.data.values.times import DAY, Doubt, Time, TimeKind, TimeScale, is_impossible_date, parse_time
+from selearn.data.values.words import MISSING_NUMBERS, looks_numeric, states_amount, words_are_gaps
 from selearn.errors import InputError, option
 
 _DIGIT = re.compile(r"\d")
@@ -40,7 +31,6 @@ class Spelling(NamedTuple):
 
     day_first: bool | None = None
     earliest_year: int | None = None
-    guesses: bool = False
 
 
 class Times(NamedTuple):
@@ -56,7 +46,7 @@ class Times(NamedTuple):
         if self.values.dtype.kind == "M":
             has_clock = np.any(self.values[~np.isnat(self.values)].view(np.int64) % DAY)
             kind = "datetime" if has_clock else "date"
-        return TimeScale(kind, self.has_zone, gaps=tuple(self.words), **self.spelling._asdict())
+        return TimeScale(kind, self.has_zone)
 
     def cells(self, scale: TimeScale) -> np.ndarray:
         return np.where(np.isnat(self.values), np.nan, scale.cells(self.values.view(np.int64)))
@@ -104,54 +94,17 @@ def training_times(
     return _settled(times, name)
 
 
-class TimeEncoder:
-    """Encodes new values of one of a model's time columns, a batch at a time."""
-
-    def __init__(
-        self,
-        column: Column,
-        missing: Collection[str],
-        day_first: bool | None = None,
-        earliest_year: int | None = None,
-    ) -> None:
-        """`day_first` and `earliest_year` take the place of what the model remembers."""
-        assert column.time is not None
-        self._name, self._missing, self._scale = column.name, {*missing, *column.time.gaps}, column.time
-        self._spelling = Spelling(
-            column.time.day_first if day_first is None else day_first,
-            earliest_year or column.time.earliest_year,
-            column.time.guesses,
+def new_times(
+    cells: Cells, name: str, scale: TimeScale, spelling: Spelling, missing: Collection[str]
+) -> Times:
+    """The times of a column that training has shown to be on this scale."""
+    times = _settled(_read(cells, spelling, missing, is_duration=scale.kind == "duration"), name)
+    if word := next(filter(states_amount, times.words), None):
+        raise InputError(
+            f"{name!r} is a {scale.kind} in the model, but holds {word[:40]!r}. "
+            f"Mend the cell, or name the text with {option('missing')}."
         )
-        self.warnings: dict[str, str] = {}  # by cause
-
-    def encode(self, cells: Cells) -> np.ndarray:
-        name, scale = self._name, self._scale
-        times = _read(cells, self._spelling, self._missing, is_duration=scale.kind == "duration")
-        self._spelling = _settled(times, name).spelling
-        for word in times.words:
-            if _DIGIT.search(word) or (states_amount(word) and not scale.guesses):
-                raise InputError(
-                    f"{name!r} is a {scale.kind} in the model, but holds {word[:40]!r}. "
-                    f"Mend the cell, or name the text with {option('missing')}."
-                )
-            self.warnings.setdefault(
-                "word", f"{name!r} has text such as {word[:40]!r}, which counts as missing."
-            )
-        if times.has_zone != scale.has_zone and not np.isnat(times.values).all():
-            now, then = ("a", "none") if times.has_zone else ("no", "one")
-            mismatch = f"{name!r} has {now} time zone, but had {then} in training."
-            if not scale.guesses and (times.has_zone or times.scale().kind == "datetime"):
-                raise InputError(
-                    f"{mismatch} Write the times as in training: "
-                    + (
-                        "with their offset, such as +02:00."
-                        if scale.has_zone
-                        else "in its local time, without an offset."
-                    )
-                    + " In a data frame, use Series.dt.tz_localize."
-                )
-            self.warnings["zone"] = f"{mismatch} Times without one count as UTC."
-        return times.cells(scale)
+    return times
 
 
 @lru_cache(2**12)
@@ -189,7 +142,7 @@ def _read_texts(
     parsed = [time if time and time.is_duration == is_duration else None for time in parsed]
     if doubt:
         doubt = f"{doubt}. {_say_the_order()}"
-    elif not spelling.guesses:
+    else:
         doubt = _other_doubt(texts, parsed, is_order_given=spelling.day_first is not None)
     microseconds = np.array([time.microseconds if time else _NOT_A_TIME for time in parsed], np.int64)
     counts = np.bincount(codes).tolist()
@@ -282,10 +235,10 @@ def _read_in_parts(cells: Cells, spelling: Spelling, missing: Collection[str]) -
 
 def _parsed(texts: list[str], spelling: Spelling) -> tuple[list[Time | None], bool | None, str]:
     """Each text's time, whether the day comes first, and any doubt about that."""
-    given, earliest_year, guesses = spelling
-    by_day = [parse_time(text, True, earliest_year, guesses) for text in texts]
+    given, earliest_year = spelling
+    by_day = [parse_time(text, True, earliest_year) for text in texts]
     by_month = [
-        time if time and not time.is_swappable else parse_time(text, False, earliest_year, guesses)
+        time if time and not time.is_swappable else parse_time(text, False, earliest_year)
         for text, time in zip(texts, by_day, strict=True)
     ]
     proof: dict[bool | None, str] = {}  # a text that needs the day first, the month first, or is open to both

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from selearn.data.cells import MISSING_NUMBERS, Cells, as_text, chunks_of, distinct, is_time
-from selearn.data.reading.options import ReadOptions
+from selearn.data.values.stored import Cells, as_text, chunks_of, distinct, is_time
+from selearn.data.values.words import MISSING_NUMBERS
 from selearn.errors import InputError, option
 
 _SAMPLE = 100
@@ -48,20 +48,16 @@ class NumberReader:
     def __init__(
         self,
         columns: Sequence[Cells],
-        separator: str | None,
-        options: ReadOptions,
+        separator: str | None = None,
+        decimal: str | None = None,
+        missing: Sequence[str] | None = None,
         usual: str | None = None,
-        legacy: bool = False,
     ) -> None:
-        """`usual` is the decimal mark to assume if the file gives no sign of its own.
-
-        `legacy`: 57% is 57, as selearn 0.1.0 read it, and not 0.57.
-        """
-        self._legacy = legacy
-        self._columns, self._separator, self._given, self._usual = columns, separator, options.decimal, usual
+        """`decimal` is the mark for certain, and `usual` the one to assume if the columns give no sign."""
+        self._columns, self._separator, self._given, self._usual = columns, separator, decimal, usual
         self._proven: dict[str, str] = {}  # by column: the mark that an earlier batch showed
-        self._missing = MISSING_NUMBERS if options.missing is None else frozenset({"", *options.missing})
-        self._missing_values = marker_numbers(options.missing or ())
+        self._missing = MISSING_NUMBERS if missing is None else frozenset({"", *missing})
+        self._missing_values = marker_numbers(missing or ())
 
     @cached_property
     def file_mark(self) -> str | None:
@@ -80,9 +76,12 @@ class NumberReader:
                 return False
         return bool(values)
 
-    def read(self, cells: Cells, name: str, unit: str | None = None) -> Numbers:
-        """With `unit` None, a unit is dropped if it is the column's only one."""
-        numbers = self._read(as_text(cells) if is_time(cells) else cells, name, unit)
+    def read(self, cells: Cells, name: str, unit: str | None = None, as_fractions: bool = True) -> Numbers:
+        """With `unit` None, a unit is dropped if it is the column's only one.
+
+        `as_fractions` makes 0.57 of 57%. Otherwise the sign is dropped like any other unit.
+        """
+        numbers = self._read(as_text(cells) if is_time(cells) else cells, name, unit, as_fractions)
         if unit is None and not numbers.unit and pa.types.is_string(cells.type):
             numbers = numbers._replace(padded=_padded_code(cells, numbers.values))
         if self._missing_values:
@@ -90,7 +89,7 @@ class NumberReader:
             return numbers._replace(values=np.where(gaps, np.nan, numbers.values))
         return numbers
 
-    def _read(self, cells: Cells, name: str, unit: str | None) -> Numbers:
+    def _read(self, cells: Cells, name: str, unit: str | None, as_fractions: bool) -> Numbers:
         if not pa.types.is_string(cells.type):
             return Numbers(_floats(cells), {})
         mark = self._given or self._proven.get(name) or self._mark_of(cells, name)
@@ -109,7 +108,7 @@ class NumberReader:
             return Numbers(values, {})
         texts, codes = distinct(cells.filter(pc.invert(plain)))
         parts = [
-            (np.nan, None) if text in self._missing else parse_number(text, mark, self._legacy)
+            (np.nan, None) if text in self._missing else parse_number(text, mark, as_fractions)
             for text in texts
         ]
         if unit is None:
@@ -212,6 +211,11 @@ def _plain(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'")
 
 
+def mark_shown_by(cells: Cells) -> str | None:
+    """The decimal mark that the first cells of a column of text prove, if they prove one."""
+    return proven_mark(_sample(cells))
+
+
 def _sample(cells: Cells) -> list[str]:
     """The first cells that bear on the decimal mark, without their units."""
     texts = (
@@ -229,7 +233,7 @@ def proven_mark(texts: list[str]) -> str | None:
     return None if points == commas else "." if points > commas else ","
 
 
-def parse_number(text: str, mark: str, legacy: bool = False) -> tuple[float, str | None]:
+def parse_number(text: str, mark: str, as_fractions: bool = True) -> tuple[float, str | None]:
     """The number and its unit, which is None if this is no number."""
     text, unit = _plain(text), ""
     if text.startswith("(") and text.endswith(")"):  # as accountants write a negative
@@ -243,4 +247,4 @@ def parse_number(text: str, mark: str, legacy: bool = False) -> tuple[float, str
         unit = (found[2] + (found[4] or "")).strip()
     text = re.sub(_GROUPS[mark], "", text).replace(",", ".")
     # Shifting the digits gives exactly the number that a spreadsheet stores, which dividing does not.
-    return float(f"{text}e-2" if unit == "%" and not legacy else text), unit
+    return float(f"{text}e-2" if unit == "%" and as_fractions else text), unit

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from selearn.data.reading.source import BATCH_CELLS, Source
-from selearn.data.reading.text_file import TextFile
-from selearn.data.times import parse_time
+from selearn.data.reading.source import BATCH_CELLS, Source, TextFile
+from selearn.data.values.times import parse_time
 from selearn.errors import InputError
 from selearn.limits import MAX_LINE_BYTES, MAX_WHOLE_FILE_BYTES, check_limit
 
@@ -21,24 +20,22 @@ _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
 _GAPS = {"?", "<null>", ""}
 _JAVA_DATE = re.compile(r"'([^']*)'|([a-zA-Z])\2*")
 _FULL_YEAR = re.compile(r"^\d{4}\D| \d{4}( |$)")
-_COMMON_FIELDS = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d"}
-_COMMON_FIELDS |= {"d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "mm": "%M", "ss": "%S", "SSS": "%f"}
-_COMMON_FIELDS |= {"a": "%p", "Z": "%z"}
-_FIELDS = _COMMON_FIELDS | {"yyy": "%Y", "h": "%I", "m": "%M", "s": "%S", "aa": "%p", "D": "%j", "DDD": "%j"}
+_FIELDS = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d"}
+_FIELDS |= {"d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "mm": "%M", "ss": "%S", "SSS": "%f"}
+_FIELDS |= {"a": "%p", "Z": "%z"}
+_FIELDS |= {"yyy": "%Y", "h": "%I", "m": "%M", "s": "%S", "aa": "%p", "D": "%j", "DDD": "%j"}
 _FIELDS |= {"E": "%a", "EEE": "%a", "EEEE": "%A", "X": "%z", "XX": "%z", "XXX": "%z"}
 
 
 class _DateFormat(NamedTuple):
     declared: str  # as Java's SimpleDateFormat takes it
     pattern: str  # as strptime does
-    guesses: bool
 
     @classmethod
-    def of(cls, declared: str, guesses: bool) -> "_DateFormat":
+    def of(cls, declared: str) -> "_DateFormat":
         """A field that strptime lacks stays as its letters, which no date matches."""
-        fields = _COMMON_FIELDS if guesses else _FIELDS
-        translated = lambda found: fields.get(found[0], found[0] if found[2] else found[1] or "'")
-        return cls(declared, _JAVA_DATE.sub(translated, declared.replace("%", "%%")), guesses)
+        translated = lambda found: _FIELDS.get(found[0], found[0] if found[2] else found[1] or "'")
+        return cls(declared, _JAVA_DATE.sub(translated, declared.replace("%", "%%")))
 
     def read(self, text: str) -> str:
         """The date in a form that has only one reading."""
@@ -46,13 +43,13 @@ class _DateFormat(NamedTuple):
             moment = datetime.strptime(text, self.pattern)
         except (ValueError, re.error):
             time = parse_time(text)
-            if self.guesses or (time and not time.is_swappable and _FULL_YEAR.search(text)):
+            if time and not time.is_swappable and _FULL_YEAR.search(text):
                 return text
             raise _LineError(
                 f"it has a date that cannot be read in its declared format {self.declared!r}. "
                 "Write the dates as yyyy-MM-dd HH:mm:ss"
             ) from None
-        if "%y" in self.pattern and not self.guesses:  # the century is settled as in any other file
+        if "%y" in self.pattern:  # the century is settled as in any other file
             return f"{moment:%d %b %y} {moment.timetz()}"
         return str(moment)
 
@@ -106,17 +103,17 @@ class _Lines:
         return InputError(f"Line {self._number:,} ({self._line[:60]!r}): {error}.")
 
 
-def open_arff(file: TextFile, legacy: bool, guesses: bool) -> Source:
-    """`guesses`: as selearn 0.2.0 did, pass over a date format that is unusual or does not fit."""
+def open_arff(file: TextFile) -> Source:
     check_limit("Bytes in an ARFF file", file.path.stat().st_size, MAX_WHOLE_FILE_BYTES, "Save it as CSV.")
     lines = _Lines(file)
     try:
-        attributes = _attributes(lines.remaining, legacy, guesses)
+        attributes = _attributes(lines.remaining)
     except _LineError as error:
         raise lines.refusal(error) from None
     nominal = frozenset(i for i, attribute in enumerate(attributes) if attribute.values is not None)
     names = [attribute.name for attribute in attributes]
     source = Source("ARFF", names, iter(()), categorical=nominal, declares_values=True)
+    source.formatted_dates = frozenset(i for i, attribute in enumerate(attributes) if attribute.date_format)
     source.batches = _batches(lines, attributes, source.weights)
     return source
 
@@ -144,7 +141,7 @@ def _unescaped(found: re.Match[str]) -> str:
     return chr(int(code[1:], 16)) if len(code) == 5 else _CONTROLS.get(code, code)
 
 
-def _attributes(lines: Iterator[str], legacy: bool, guesses: bool) -> list[_Attribute]:
+def _attributes(lines: Iterator[str]) -> list[_Attribute]:
     attributes: dict[str, _Attribute] = {}
     for line in lines:
         if line.lower().startswith("@data") and attributes:
@@ -155,23 +152,22 @@ def _attributes(lines: Iterator[str], legacy: bool, guesses: bool) -> list[_Attr
                 if (more := next(lines, "@")).startswith("@"):
                     raise _LineError("the list of values above it is not closed")
                 tokens += _tokens(more)
-            attribute = _attribute(tokens, legacy, guesses)
+            attribute = _attribute(tokens)
             if attributes.setdefault(attribute.name, attribute) is not attribute:
                 raise _LineError("an attribute's name is used twice")
     raise _LineError("it is not ARFF, or the file is cut")
 
 
-def _attribute(tokens: list[str], legacy: bool, guesses: bool) -> _Attribute:
-    """`legacy`: selearn 0.1.0 kept the backslashes in a name, and read dates as text."""
+def _attribute(tokens: list[str]) -> _Attribute:
     kind = tokens[2].lower() if len(tokens) > 2 else ""
     if not re.match(r"\{|(integer|real|numeric)\b|date|string", kind):
         raise _LineError("the attribute's type is not numeric, nominal, string or date")
-    name = tokens[1].strip("'\"") if legacy else _unquoted(tokens[1])
+    name = _unquoted(tokens[1])
     if kind == "{":
         values = map(_unquoted, tokens[3 : tokens.index("}")])
         return _Attribute(name, values=dict.fromkeys(values))
-    if kind == "date" and len(tokens) > 3 and not legacy:
-        return _Attribute(name, date_format=_DateFormat.of(_unquoted(tokens[3]), guesses))
+    if kind == "date" and len(tokens) > 3:
+        return _Attribute(name, date_format=_DateFormat.of(_unquoted(tokens[3])))
     return _Attribute(name, is_numeric=not kind.startswith(("date", "string")))
 
 
