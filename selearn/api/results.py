@@ -17,9 +17,13 @@ from selearn.errors import InputError
 from selearn.experiment.columns import FACT_COLUMNS, TIME_COLUMNS
 from selearn.experiment.execution.ledger import Ledger
 from selearn.experiment.planning.plan import Plan
-from selearn.experiment.storage.migration import keep_format_1
 from selearn.experiment.storage.publish import Writer, describe_run, publish
-from selearn.experiment.storage.row_files import write_rows
+from selearn.experiment.storage.row_files import (
+    KeptTrials,
+    write_changed_labels,
+    write_predictions,
+    write_rows,
+)
 from selearn.experiment.storage.run_folder import (
     BIAS_VARIANCE_FILE,
     CHANGED_LABELS_FILE,
@@ -139,11 +143,9 @@ def write_results(
         writers[BIAS_VARIANCE_FILE] = partial(write_rows, parts, levels)
         parts = with_levels(parts, levels)
     if config.keep_predictions:
-        from selearn.experiment.storage import prediction_files
-
-        kept = prediction_files.KeptTrials(plan, labels, levels, trials, read)
-        writers[PREDICTIONS_FILE] = partial(prediction_files.write_predictions, kept)
-        writers[CHANGED_LABELS_FILE] = partial(prediction_files.write_changed_labels, kept)
+        kept = KeptTrials(plan, labels, levels, trials, read)
+        writers[PREDICTIONS_FILE] = partial(write_predictions, kept)
+        writers[CHANGED_LABELS_FILE] = partial(write_changed_labels, kept)
     rows = pd.DataFrame(labels | measured, copy=False)
     writers[TRIALS_FILE] = partial(write_rows, rows, levels)
     writers[TIMES_FILE] = partial(write_rows, pd.DataFrame(labels | seconds, copy=False), levels)
@@ -153,9 +155,15 @@ def write_results(
     for name, text in table_files(finished, analysis).items():
         writers[name] = partial(Path.write_text, data=text, encoding="utf-8", newline="")
 
-    if place := keep_format_1(folder, drawings_in(folder)):
-        say(f"{folder.name}: the results that an earlier selearn wrote here are kept in {place}.")
-    digests = publish(folder, info, writers, store, on_new_results=partial(remove_drawings, folder))
+    digests = publish(
+        folder,
+        info,
+        writers,
+        store,
+        drawings_in(folder),
+        say,
+        on_new_results=partial(remove_drawings, folder),
+    )
     return Results(finished, analysis, seconds, digests)
 
 

@@ -73,7 +73,7 @@ def caveats_of(info: Mapping[str, Any]) -> dict[str, str]:
 
 def proof_of_run_files(info: Mapping[str, Any], store: sqlite3.Connection | None) -> Callable[[Path], bool]:
     """Whether a run's file may be replaced without a record. `info` is its run.json, or empty."""
-    if info.get("format_version") == 1:  # `keep_format_1` copies these first
+    if info.get("format_version") == 1:  # `keep_earlier_results` copies these first
         return lambda path: path.name in (_INFO_FILE, *info["files"])
     digests = {*info.get("files", {}).values(), *(_stored_digests(store) if store else ())}
     return lambda path: (
@@ -95,13 +95,11 @@ def _is_info_of_format_2(info: Mapping[str, Any]) -> bool:
     return bool(info["digest"] == hashlib.sha256(results.encode()).hexdigest()[:16])
 
 
-def keep_format_1(folder: Path, drawings: Iterable[Path]) -> Path | None:
+def keep_earlier_results(folder: Path, earlier: Mapping[str, Any], drawings: Iterable[Path]) -> Path | None:
     """Copy results of format 1 to a folder of their own, and return that. None if there are no such results.
 
     Format 1 has no digests, so there is no telling whether a user has edited its tables.
-    The folder has passed `check_folder`, so its run.json is sound.
     """
-    earlier = json.loads((folder / _INFO_FILE).read_bytes()) if (folder / _INFO_FILE).exists() else {}
     if earlier.get("format_version") != 1:
         return None
     places = (folder / ("format_1" if number == 1 else f"format_1_{number}") for number in count(1))

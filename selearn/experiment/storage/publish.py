@@ -3,7 +3,7 @@
 import json
 import os
 import platform
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from importlib import metadata
 from pathlib import Path
@@ -13,7 +13,7 @@ from selearn import __version__
 from selearn.data.files import Output, check_replaceable, drafting, file_digest, has_digest, put_in_place
 from selearn.errors import InputError, WorkError, option
 from selearn.experiment.planning.plan import Plan
-from selearn.experiment.storage.migration import proof_of_run_files
+from selearn.experiment.storage.migration import keep_earlier_results, proof_of_run_files
 from selearn.experiment.storage.run_folder import (
     BIAS_VARIANCE_FILE,
     CHANGED_LABELS_FILE,
@@ -92,12 +92,17 @@ def publish(
     info: dict[str, Any],
     writers: Mapping[str, Writer],
     store: Store,
+    drawings: Iterable[Path],
+    say: Callable[[str], None],
     on_new_results: Callable[[], None],
 ) -> dict[str, str]:
     """Draft every file, then put them all in place. Return their digests, by name.
 
-    `on_new_results` is called before different results are replaced.
+    `drawings` are the figures and pages in the folder. `on_new_results` is called before different results
+    are replaced.
     """
+    if place := keep_earlier_results(folder, _earlier_info(folder), drawings):
+        say(f"{folder.name}: the results that an earlier selearn wrote here are kept in {place}.")
     for name in _RUN_FILES:  # drafts that a killed run left; the folder's lock is ours now
         for draft in folder.glob(f".*.{name}"):
             if draft.name.removesuffix(f".{name}")[1:].isdigit():
