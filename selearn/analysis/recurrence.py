@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from selearn.data.table import Table
-from selearn.models.base import Model
 from selearn.models.rules import RuleSet
 
 LEAST_OVERLAP = 0.8
@@ -19,10 +18,6 @@ class Recurrence(NamedTuple):
     folds: int
     same: np.ndarray
     similar: np.ndarray  # the same included
-
-
-def leading_rules(model: Model, most: int) -> RuleSet:
-    return model.leading_rules(most)
 
 
 def recurrence(rules: RuleSet, of_folds: Sequence[RuleSet], table: Table) -> Recurrence:

@@ -8,7 +8,6 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from selearn.analysis.performance import Answers
-from selearn.analysis.recurrence import leading_rules
 from selearn.api.options import FitOptions
 from selearn.data.schema import Schema
 from selearn.data.table import Table
@@ -19,7 +18,7 @@ from selearn.learners.row_weights import class_totals
 from selearn.learners.settings import Settings
 from selearn.models.base import Model
 from selearn.models.explaining import Explainer
-from selearn.models.operating_point import OperatingPoint
+from selearn.models.prediction import OperatingPoint
 from selearn.models.rules import RuleSet
 from selearn.models.voting import PLURALITY
 from selearn.stages.sources.population import Population
@@ -174,7 +173,7 @@ def _record(
         if explainer is not None:
             validation.objections[rows] = explainer.objections(cells, table.labels[rows])
     if extras.rules:  # without their voting, which may hold the whole model
-        validation.rules.append(leading_rules(model, _MOST_FOLD_RULES).with_voting(PLURALITY))
+        validation.rules.append(model.leading_rules(_MOST_FOLD_RULES).with_voting(PLURALITY))
 
 
 def blocks(rows: np.ndarray, schema: Schema) -> Iterator[np.ndarray]:

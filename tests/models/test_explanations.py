@@ -1,4 +1,4 @@
-"""A weighted model shows its weights and its base, and its explanations add up to its scores."""
+"""Explanations add up to a weighted model's scores, and say what decides where no rule votes."""
 
 import re
 from functools import cache
@@ -146,3 +146,25 @@ def test_a_notebook_shows_users_text_as_text():
     page = card._repr_html_()
     assert "&lt;script&gt;" in page and "probability" in page and not re.search("<(script|b|i)>", page)
     assert card.to_frame()[["points", "base"]].values.tolist() == [[2, -1]]
+
+
+def bagged(member):
+    return selearn.BaggingClassifier(member, n_estimators=3, random_state=0)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "colour", "start"),
+    [
+        (selearn.ID3Classifier(), "blue", "no rule matches; the tree has no branch for this value of colour"),
+        (selearn.J48Classifier(), None, "colour is missing, so the tree shares the row: 75% to colour = red"),
+        (bagged(selearn.J48Classifier()), None, "no rule matches; a value is missing, so each tree shares"),
+        (bagged(selearn.ID3Classifier()), "blue", "no rule matches; each member's fallback votes"),
+    ],
+)
+def test_a_row_that_meets_no_rule_is_told_what_decides(estimator, colour, start):
+    X = pd.DataFrame({"colour": ["red"] * 30 + ["green"] * 10})
+    estimator.fit(X, ["stop"] * 30 + ["go"] * 10)
+    rows = pd.DataFrame({"colour": ["red", colour]})
+    met, unmet = selearn.predict(estimator, rows, explain=True).explanation
+    assert met.startswith("colour = red -> stop")
+    assert unmet.startswith(start)

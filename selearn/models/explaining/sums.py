@@ -142,18 +142,29 @@ class ColumnReasons:
         return moved
 
     def explain(self, rows: np.ndarray, predicted: np.ndarray) -> Iterator[Sum]:
-        rivals, bias = self._rivals(rows, predicted), np.append(self._model.bias, 0)  # NO_RIVAL scores 0
-        bases, strongest = bias[predicted] - bias[rivals], self._strongest(rows, predicted, rivals)
-        each = zip(predicted.tolist(), rivals.tolist(), bases.tolist(), strongest, strict=True)
-        for label, rival, base, (raising, lowering, moved) in each:
-            yield Sum(label, rival, label, raising, lowering, base, base + moved, bool(moved or raising))
+        bias = np.append(self._model.bias, 0)  # NO_RIVAL scores 0
+        for block, labels, rivals in self._blocks(rows, predicted):
+            moved = self.contributions(block, labels, rivals)
+            order = np.argsort(-moved, axis=1, kind="stable")
+            each = zip(
+                labels.tolist(),
+                rivals.tolist(),
+                self._terms(block, moved, order, 1),
+                self._terms(block, moved, order[:, ::-1], -1),
+                (bias[labels] - bias[rivals]).tolist(),
+                moved.sum(axis=1).tolist(),
+                strict=True,
+            )
+            for label, rival, raising, lowering, base, amount in each:
+                yield Sum(
+                    label, rival, label, raising, lowering, base, base + amount, bool(amount or raising)
+                )
 
     def objections(self, rows: np.ndarray, labels: np.ndarray) -> Iterator[Objection]:
-        rivals = self._rivals(rows, labels)
-        for rival, (raising, _, _) in zip(
-            rivals.tolist(), self._strongest(rows, rivals, labels), strict=True
-        ):
-            yield Objection(rival, raising)
+        for block, own_labels, rivals in self._blocks(rows, labels):
+            moved = self.contributions(block, rivals, own_labels)
+            order = np.argsort(-moved, axis=1, kind="stable")
+            yield from map(Objection, rivals.tolist(), self._terms(block, moved, order, 1))
 
     def lines(self, row: np.ndarray) -> Lines:
         """A class's votes, with its base, add up to its score."""
@@ -183,21 +194,18 @@ class ColumnReasons:
             return 1 - favoured
         return _rivals(self._model.votes(rows) + self._model.bias, favoured)
 
-    def _strongest(
-        self, rows: np.ndarray, favoured: np.ndarray, rivals: np.ndarray
-    ) -> Iterator[tuple[list[Term], list[Term], float]]:
-        """By row: the columns that raise its score most, those that lower it most, and the sum of all."""
+    def _blocks(self, rows: np.ndarray, labels: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+        """Some rows at a time, with their labels and those labels' rivals."""
+        rivals = self._rivals(rows, labels)
         for start in range(0, len(rows), BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)
-            moved = self.contributions(rows[block], favoured[block], rivals[block])
-            order = np.argsort(-moved, axis=1, kind="stable")
-            raising = self._terms(rows[block], moved, order[:, :MOST_TERMS], 1)
-            lowering = self._terms(rows[block], moved, order[:, : -MOST_TERMS - 1 : -1], -1)
-            yield from zip(raising, lowering, moved.sum(axis=1).tolist(), strict=True)
+            yield rows[block], labels[block], rivals[block]
 
     def _terms(
-        self, rows: np.ndarray, moved: np.ndarray, columns: np.ndarray, sign: int
+        self, rows: np.ndarray, moved: np.ndarray, order: np.ndarray, sign: int
     ) -> Iterator[list[Term]]:
+        """By row: the first few columns in its `order`, if they move its score in this direction."""
+        columns = order[:, :MOST_TERMS]
         cells, amounts = (np.take_along_axis(each, columns, axis=1).tolist() for each in (rows, moved))
         for own in zip(columns.tolist(), cells, amounts, strict=True):
             yield [

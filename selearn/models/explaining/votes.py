@@ -50,7 +50,7 @@ class VoteReasons:
         return Lines(lines)
 
     def _tally(self, positions: np.ndarray, against: int = 0) -> Tally:
-        return Tally(list(map(self._text, positions[:MOST_TERMS].tolist())), len(positions), against)
+        return Tally(tuple(map(self._text, positions[:MOST_TERMS].tolist())), len(positions), against)
 
     @cached_property
     def _prediction(self) -> np.ndarray:

@@ -27,7 +27,7 @@ class Term(NamedTuple):
     is_met: bool = True
 
 
-# These three are hashed by identity, so that rows which share one also share its text at no cost.
+# These two are hashed by identity, so that rows which share one also share its text at little cost.
 @dataclass(eq=False, slots=True)
 class Sum:
     """The lead of the favoured class's score over its rival's: a base, and the terms that move it most."""
@@ -51,12 +51,11 @@ class Objection:
     terms: Sequence[Term]
 
 
-@dataclass(eq=False, slots=True)
-class Tally:
+class Tally(NamedTuple):
     """The rules that vote on one side."""
 
-    strongest: Sequence[str]
-    count: int  # with those that are not listed
+    strongest: tuple[str, ...]
+    n_rules: int  # with those that are not listed
     against: int = 0  # the rules that vote on the other side
     decision: Decision | None = None  # if no rule votes at all
 
@@ -105,8 +104,7 @@ class Wording:
     def __init__(self, schema: Schema, point: OperatingPoint | None, digits: int) -> None:
         self._schema, self._point, self._digits = schema, point, digits
         self._classes = list(map(quoted, schema.classes))
-        self.text = lru_cache(2**12)(self._text)
-        self._decision_text = lru_cache(2**12)(_decision_text)
+        self.text = lru_cache(2**10)(self._text)
 
     def with_remarks(self, texts: list[str], rows: np.ndarray) -> list[str]:
         """With the threshold, and with the columns in which a row has a value that training lacked."""
@@ -158,10 +156,10 @@ class Wording:
 
     def _tally_text(self, tally: Tally) -> str:
         if tally.decision is not None:
-            return self._decision_text(tally.decision)
+            return _decision_text(tally.decision)
         parts = list(dict.fromkeys(tally.strongest))
-        if tally.count > len(parts):
-            parts.append(f"and {tally.count - len(parts)} more")
+        if tally.n_rules > len(parts):
+            parts.append(f"and {tally.n_rules - len(parts)} more")
         if tally.against and not parts:
             cause = "it has the largest share of their rows"
             if self._point is not None:

@@ -7,9 +7,7 @@ import pytest
 
 from selearn.data.schema import Column, Schema
 from selearn.kernels.cover import EQUAL, IN, NOT_EQUAL, NOT_IN
-from selearn.models.category_sets import CategorySets
-from selearn.models.conditions import make_conditions
-from selearn.models.paths import path_rules
+from selearn.models.conditions import CategorySets, make_conditions, path_rules
 from selearn.models.rules import RuleSet, join_rules
 
 
