@@ -114,7 +114,7 @@ def test_a_fit_that_catches_ctrl_c_is_not_stored(tmp_path):
 def test_ctrl_c_while_workers_start_prints_no_traceback(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
         "import pathlib, sys, time\n"
-        "if 'worker_process' in str(sys.orig_argv):\n"
+        "if 'execution.workers' in str(sys.orig_argv):\n"
         "    pathlib.Path('starting').touch()\n"
         "    time.sleep(30)\n"
     )
