@@ -23,7 +23,7 @@ STUDIES := $(sort $(filter-out $(PAPERS_TWICE) $(GEORGE) bias_variance noise_lea
 ACCURACY := small large puzzles dnf ablation
 WITH_DATA := $(if $(DATA),--data $(DATA))
 
-.PHONY: reproduce studies leaderboard calibration test test-bounds lint bench accuracy constraints
+.PHONY: reproduce studies leaderboard calibration reference test test-bounds lint bench accuracy constraints
 
 reproduce: $(VENV)/.datasets
 	$(BIN)/selearn run $(PAPERS_TWICE) --more-seeds $(MORE_SEEDS) --out $(OUT) $(ARGS)
@@ -45,6 +45,9 @@ leaderboard: $(VENV)/.peers
 
 calibration: $(VENV)/.datasets
 	$(BIN)/python experiments/calibration.py
+
+reference: $(VENV)/.test
+	$(BIN)/python experiments/write_reference.py
 
 test: $(VENV)/.test
 	$(BIN)/pytest -q -n auto --maxprocesses 4

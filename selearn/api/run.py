@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from os import PathLike, fspath
 from pathlib import Path
 from time import perf_counter
@@ -27,7 +27,6 @@ from selearn.experiment.planning.sweep import unknown_names
 from selearn.experiment.storage.publish import check_folder
 from selearn.experiment.storage.run_folder import INFO_FILE, MORE_SEEDS_FOLDER, read_info
 from selearn.experiment.storage.store import STORE_FILE, Store, open_store
-from selearn.experiment.trials.problems import with_config_keys
 from selearn.options import FilePath, flag_name, takes
 from selearn.stages.user_code import forgetting_local_imports, reload_user_files
 
@@ -123,10 +122,7 @@ def prepare(
         with nullcontext() if keeps_wording else options_worded(as_config_key):
             plan = make_plan(checked, path.parent if path else Path(), typed)
     except InputError as error:
-        reason = with_config_keys(str(error)) if str(error).startswith("problem") else str(error)
-        raise InputError(reason if isinstance(config, Mapping) else f"{config}: {reason}") from None
-    if not keeps_wording:
-        plan = replace(plan, remarks=list(map(with_config_keys, plan.remarks)))
+        raise InputError(str(error) if isinstance(config, Mapping) else f"{config}: {error}") from None
     if name is None:
         name = path.stem if path else re.sub(r"\W+", "_", checked.title.lower()).strip("_")[:60] or "run"
     if name != Path(name).name or name in ("", ".."):

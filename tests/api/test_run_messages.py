@@ -10,8 +10,7 @@ from made_up_runs import made_up_run
 
 import selearn
 from selearn.api.compare import compare
-from selearn.errors import InputError
-from selearn.experiment.planning.problem_config import with_config_keys
+from selearn.errors import InputError, as_config_key
 from selearn.report.tables.run_tables import label_columns
 from selearn.report.units import fixed, places_for
 
@@ -87,9 +86,18 @@ def test_the_readers_messages_name_a_configs_keys(tmp_path):
     with pytest.raises(InputError, match="`group`") as refusal:
         run(tmp_path, {"group": "ward"})
     assert "--" not in str(refusal.value)
-    assert with_config_keys("Pass --no-header or --skip-rows 1, not '--drop' or --out.") == (
-        "Set `header: false` or `skip_rows: 1`, not '--drop' or --out."
-    )
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "worded"),
+    [
+        ("header", False, "`header: false`"),
+        ("skip_rows", 1, "`skip_rows: 1`"),
+        ("decimal", ",", "`decimal: ','`"),
+    ],
+)
+def test_a_config_words_an_option_as_its_line(key, value, worded):
+    assert as_config_key(key, value) == worded
 
 
 def test_one_large_value_leaves_the_small_ones_their_digits():

@@ -28,7 +28,16 @@ from selearn.stages.sources.population import Encoding
 from selearn.stages.streams import Stream, shuffled
 from selearn.stages.user_code import Part, resolve_part
 
-_ESTIMATOR_KEYS = ("estimator", "params", "categorical_features", "shuffle")
+LEARNER_KEYS = {
+    "kind": "The name of a built-in learner. Its settings stand beside this key.",
+    "filter": "A filter, which removes or relabels suspect training rows before the learner is fitted.",
+}
+ESTIMATOR_KEYS = {
+    "estimator": "In place of `kind`, any classifier: its importable name, `file.py:name`, or an object.",
+    "params": "The estimator's keyword arguments.",
+    "categorical_features": "`all`, or the numeric columns that this learner gets as categories.",
+    "shuffle": "Whether the estimator gets its rows in a random order. All but selearn's own do by default.",
+}
 # These shared settings concern a learner as a whole, and do not go to one that is nested in it.
 _OUTER = ("categorical_features", "random_state")
 
@@ -206,7 +215,7 @@ def _estimator(own: Mapping[str, Any], generated: bool, folder: Path) -> Learner
     from selearn.estimators.sklearn_adapter import make_estimator
 
     for key, value in own.items():
-        if key not in _ESTIMATOR_KEYS and value is not None:
+        if key not in ESTIMATOR_KEYS and value is not None:
             advice = "Give `kind` or `estimator`." if key == "kind" else "Its settings go under `params`."
             raise InputError(f"an estimator has no such key. {advice}", key=key)
     estimator = make_estimator(own["estimator"], own.get("params") or {}, folder)

@@ -1,6 +1,5 @@
 """From a config's `problem` and split keys to the things that they name."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from math import ceil
@@ -22,32 +21,17 @@ from selearn.stages.sources.targets import TARGETS, Target
 from selearn.stages.splits import FixedSplit, Split, TimeSplit
 
 SPLIT_KEYS = ("train_fraction", "folds", "train_size", "keep_groups")
-_KINDS: dict[str, type[BaseModel]] = {**TARGETS, "table": UserTable, "dataset": Dataset}
-_KEYS = {kind: list(model.model_fields) for kind, model in _KINDS.items()}
+PROBLEM_KEYS = {  # beside those of each kind
+    "kind": "A built-in kind of problem, or a function of your own that makes the rows, as `file.py:name`.",
+    "label": "The name under which the problem appears in the results.",
+    "params": "The keyword arguments of your own function.",
+}
+PROBLEMS: dict[str, type[BaseModel]] = {**TARGETS, "table": UserTable, "dataset": Dataset}
+_KEYS = {kind: list(model.model_fields) for kind, model in PROBLEMS.items()}
 _KEYS["table"] = [*_KEYS["table"][:-1], *READ_OPTIONS]
 _LABEL_KEYS = ("target", "clean_target", "trusted")
-_SWITCHES = {
-    "header": "header: true",
-    "no_header": "header: false",
-    "day_first": "day_first: true",
-    "month_first": "day_first: false",
-}
-_FLAG = re.compile(r"(?:\b([Pp]ass) )?(?<![\w'\"-])--([a-z]+(?:-[a-z]+)*)(?: (\d+|NA|[.,](?= )))?")
 
 Source = Target | UserTable | Dataset | Generator
-
-
-def with_config_keys(message: str) -> str:
-    """The reader's messages name flags, such as --skip-rows, where a config has keys."""
-
-    def as_key(match: re.Match[str]) -> str:
-        verb, key, value = match[1], match[2].replace("-", "_"), match[3]
-        if key not in (*_SWITCHES, *_KEYS["table"]):
-            return match[0]
-        setting = f"{key}: {value if value.isalnum() else repr(value)}" if value else _SWITCHES.get(key, key)
-        return {"Pass": "Set ", "pass": "set "}.get(verb, "") + f"`{setting}`"
-
-    return _FLAG.sub(as_key, message)
 
 
 def without_other_labels(values: Mapping[str, Any], written: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -74,9 +58,9 @@ def check_problem(values: Mapping[str, Any]) -> Source:
     if isinstance(kind, NamedObject) or (isinstance(kind, str) and {".", ":"} & set(kind)):
         params = own.pop("params") if isinstance(own.get("params"), dict) else {}
         return Generator(with_objects(kind), params | own)
-    if (kind := str(kind)) not in _KINDS:
+    if (kind := str(kind)) not in PROBLEMS:
         fault = "this key is required" if values.get("kind") is None else f"there is no problem {kind!r}"
-        raise InputError(f"{fault}. {suggest(kind, _KINDS)}", key="problem.kind")
+        raise InputError(f"{fault}. {suggest(kind, PROBLEMS)}", key="problem.kind")
     given = {key: value for key, value in own.items() if value is not None}
     for key, value in given.items():
         if key not in _KEYS[kind]:
@@ -88,7 +72,7 @@ def check_problem(values: Mapping[str, Any]) -> Source:
     if kind == "table":
         given["options"] = {key: given.pop(key) for key in READ_OPTIONS if key in given}
     try:
-        return _KINDS[kind].model_validate(given)  # type: ignore[return-value]
+        return PROBLEMS[kind].model_validate(given)  # type: ignore[return-value]
     except ValidationError as error:
         fault = refusal(error, given)
         keys = [key for key in (fault.key or "").split(".") if key not in ("", "options")]

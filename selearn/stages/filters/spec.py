@@ -22,6 +22,10 @@ from selearn.stages.streams import Stream
 from selearn.stages.user_code import Part, resolve_part
 from selearn.stages.user_code.resolving import find_member
 
+FILTER_KEYS = {  # beside a built-in filter's settings
+    "kind": "A built-in filter, or your own function or sampler, by importable name or as `file.py:name`.",
+    "params": "The keyword arguments of your own filter.",
+}
 FILTERS: dict[str, type[BuiltInFilter]] = {
     "enn": EditedNeighbours,
     "ensemble": EnsembleFilter,

@@ -16,12 +16,15 @@ from selearn.errors import InputError, suggest
 from selearn.stages.metrics.metric import Evaluation, Metric, MetricColumn
 from selearn.stages.user_code import Part, PartError, resolve_part
 
-_OPTIONS: dict[str, type] = {
-    "function": object,
-    "name": str,
-    "better": str,
-    "probabilities": bool,
-    "params": dict,
+METRIC_KEYS: dict[str, tuple[type, str]] = {  # each with its type and meaning
+    "function": (object, "The function, as `file.py:name`, as an importable name, or as an object."),
+    "name": (str, "The name of the metric's column. It is the function's unless given."),
+    "better": (
+        str,
+        "Whether `higher` or `lower` values are better. Unless given, selearn tries the function.",
+    ),
+    "probabilities": (bool, "Whether the second argument gets the probabilities, whatever its name."),
+    "params": (dict, "Further keyword arguments of the function."),
 }
 _PROBABILITIES = re.compile(r"(y_)?(pred_)?(prob|probs|proba|probas|probabilities)|y_score")
 _SETTLE = "Say which is better, as in `metrics: [{{function: {!r}, better: higher}}]`, or `better: lower`."
@@ -71,10 +74,11 @@ def user_metric(spec: Any, classes: Sequence[Any], folder: Path, weighted: bool)
 
 def _checked(options: Mapping[str, Any]) -> Mapping[str, Any]:
     for key, value in options.items():
-        if key not in _OPTIONS:
-            raise InputError(f"a metric has no key {key!r}. {suggest(key, _OPTIONS)}")
-        if not isinstance(value, _OPTIONS[key]):
-            wanted = {str: "text", bool: "true or false", dict: "a mapping"}[_OPTIONS[key]]
+        if key not in METRIC_KEYS:
+            raise InputError(f"a metric has no key {key!r}. {suggest(key, METRIC_KEYS)}")
+        kind, _ = METRIC_KEYS[key]
+        if not isinstance(value, kind):
+            wanted = {str: "text", bool: "true or false", dict: "a mapping"}[kind]
             raise InputError(f"got {value!r}, but it should be {wanted}.", key=key)
     if "function" not in options:
         raise InputError("a mapping needs `function`, as in {function: mine.py:cost, better: lower}.")
