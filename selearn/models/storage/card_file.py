@@ -35,16 +35,19 @@ from selearn.models.storage.contents import (
     failure_reason,
     learner_record,
     point_record,
+    read_column,
+    read_conventions,
     read_learner,
     read_noise_matrix,
     read_point,
     read_positive,
+    read_schema,
     read_training_rows,
+    schema_record,
     training_rows_record,
 )
 from selearn.models.storage.migration import current_column, current_conventions
 from selearn.models.storage.records import checked_observed
-from selearn.models.storage.schemas import read_column, read_conventions, read_schema, schema_record
 
 Part = TypeVar("Part")
 

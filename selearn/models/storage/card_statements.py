@@ -1,6 +1,5 @@
 """Reading the lines of a card that people edit: base points, rules, the scale and the decision."""
 
-import codecs
 import hashlib
 import math
 import re
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selearn import __version__
+from selearn.data.reading.formats import encoding_of
 from selearn.data.schema import Column, Schema
 from selearn.errors import InputError, suggest
 from selearn.limits import MAX_CARD_BYTES, MAX_CARD_RULES, check_limit
@@ -91,13 +91,8 @@ def readings(text: str) -> list[str]:
 
 
 def _decoded(data: bytes) -> str:
-    """Notepad writes UTF-8 with or without a mark, UTF-16, or the Windows code page."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    try:
-        return data.removeprefix(codecs.BOM_UTF8).decode()
-    except UnicodeDecodeError:
-        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+    """An editor may have saved it in any encoding that a table can have, and with a byte order mark."""
+    return data.decode(encoding_of(data), errors="replace").removeprefix("\ufeff")
 
 
 def rule_key(conditions: Sequence[Condition], label: int) -> str:

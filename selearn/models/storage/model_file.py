@@ -25,16 +25,18 @@ from selearn.models.storage.contents import (
     failure_reason,
     learner_record,
     point_record,
+    read_conventions,
     read_learner,
     read_noise_matrix,
     read_point,
     read_positive,
+    read_schema,
     read_training_rows,
+    schema_record,
     training_rows_record,
 )
 from selearn.models.storage.migration import from_version_1, from_version_2, is_as_saved
 from selearn.models.storage.records import ModelReader, model_record
-from selearn.models.storage.schemas import read_conventions, read_schema, schema_record
 
 __all__ = ["ModelFile", "model_output", "read_model", "save_model"]
 

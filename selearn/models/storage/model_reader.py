@@ -1,1 +1,0 @@
-from selearn.models.storage.records import *  # noqa: F403  # MOVED

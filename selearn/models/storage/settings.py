@@ -1,1 +1,0 @@
-from selearn.models.storage.contents import *  # noqa: F403  # MOVED
