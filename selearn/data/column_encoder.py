@@ -102,9 +102,8 @@ class ColumnEncoder:
 
     def _codes(self, values: Sequence[Any]) -> np.ndarray:
         column = self.column if self.column.levels is None else self.column.unordered
-        # Text that is a category as it stands is by far the commonest value.
-        exact = column.code_of.get
-        return np.array([(type(value) is str and exact(value)) or _code(column, value) for value in values])
+        exact = column.code_of.get  # by far the commonest case
+        return np.array([exact(value) or _code(column, value) for value in values])
 
     def _category_cells(self, codes: np.ndarray) -> np.ndarray:
         """An ordered category's cell is its position, and an unknown one counts as missing."""

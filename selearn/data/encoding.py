@@ -1,4 +1,8 @@
-"""From data frames and arrays to encoded tables, and to the rows that models predict from."""
+"""From data frames and arrays to encoded tables, and to the rows that models predict from.
+
+New values get the cells that `ColumnEncoder` gives. Two short cuts skip it where it would change nothing:
+a table of plain numbers goes whole, and in a few rows each plain value is looked up by itself.
+"""
 
 import warnings
 from collections import Counter
@@ -27,6 +31,7 @@ from selearn.limits import MAX_CLASSES, MAX_COLUMNS, check_limit
 
 _FEW_ROWS = 32  # up to here, looking up each cell is faster than a pass over each column
 _LARGEST_NUMBER = 1e308  # a larger whole number has no float
+_PLAIN_TYPES = {str, int, float, bool}
 _SHORT_TABLE = 5000  # up to here, copying a column is faster than making a Series of it
 _WHOLE_ARRAY_DTYPES = [np.dtype(kind) for kind in (np.float64, np.int64, np.bool_, np.object_)]
 
@@ -141,10 +146,9 @@ def _encoded_rows(schema: Schema, X: pd.DataFrame | np.ndarray, odd: list[str]) 
 
 def _one_cell(column: Column, value: Any, odd: list[str]) -> float:
     """A category as training spelt it, a plain number and a gap need no encoder."""
-    if type(value) is str:
-        if code := column.code_of.get(value):
-            return code
-    elif type(value) in (float, int) and column.takes_numbers_as_they_are and abs(value) < _LARGEST_NUMBER:
+    if (kind := type(value)) in _PLAIN_TYPES and (code := column.code_of.get(value)):
+        return code
+    if column.takes_numbers_as_they_are and (kind is float or (kind is int and abs(value) < _LARGEST_NUMBER)):
         return value
     if (value := new_value(value)) is None:
         return column.gap

@@ -1,4 +1,7 @@
-"""One column of a data frame or array as cells: in training, and as a model's column says."""
+"""One column of a data frame or array as cells: in training, and as a model's column says.
+
+In training its pandas type decides its kind, except that text may hold dates. Categories stay as they are.
+"""
 
 import warnings
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Keeping users' text as text in terminals, spreadsheets and Markdown."""
+"""Users' text in messages and outputs. It stays text in terminals, spreadsheets and Markdown."""
 
 import re
 

@@ -71,6 +71,17 @@ def test_every_short_cut_gives_the_cells_of_the_encoder(kind, missing):
         np.testing.assert_array_equal(encode_rows(schema, rows[row : row + 1]), [[cell]])
 
 
+def test_a_table_of_plain_numbers_goes_whole_to_the_same_cells():
+    numbers = np.random.default_rng(0).normal(size=(50, 3))
+    numbers[::7, 0], numbers[::9, 1] = np.nan, np.inf
+    schema = encode_table(numbers, [0] * 50).schema
+    pairs = zip(schema.columns, numbers.T, strict=True)
+    expected = np.column_stack([ColumnEncoder(column).encode(pa.array(cells)) for column, cells in pairs])
+    assert encode_rows(schema, numbers) is numbers
+    for form in (numbers, pd.DataFrame(numbers), numbers.astype(str)):
+        np.testing.assert_array_equal(encode_rows(schema, form), expected)
+
+
 @pytest.mark.parametrize("forced", [None, "all"])
 def test_a_reading_has_the_table_that_its_frame_would_give(forced):
     columns = {kind: pd.Series(trained[:3]).repeat(9).array for kind, (trained, _) in COLUMNS.items()}

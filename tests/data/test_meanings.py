@@ -15,7 +15,7 @@ from table_commands import classes, command, fit, records, rules, write
 from selearn import C45Classifier, ID3Classifier, InputError, load_model
 from selearn.api.predict import write_predictions
 from selearn.data.reading import ReadOptions, read_frame
-from selearn.data.reading.labelled_rows import read_test_rows
+from selearn.data.reading.held_out import read_test_rows
 
 
 def visits(name="patient_id", n_patients=100, n_visits=4):

@@ -118,6 +118,15 @@ def test_a_model_of_version_2_still_takes_59_for_2059_and_p3d_for_a_gap(opened, 
     assert answers["prediction"].tolist() == PREDICTIONS[name] and not answers.attrs["notes"]
 
 
+@pytest.mark.parametrize("name", ["model.json", "card.txt"])
+def test_a_model_of_version_2_keeps_its_units_markers_and_decimal_mark(opened, name):
+    folder = TABLES.with_name("notation_v2")
+    model, expected = opened(folder / name), json.loads((folder / "probabilities.json").read_text())
+    by_command = predict(model, folder / "table.csv")["probability_a"]
+    by_estimator = load_model(model).predict_proba(pd.read_csv(folder / "table.csv", sep=";"))[:, 0]
+    np.testing.assert_allclose([by_command, by_estimator], [expected] * 2, atol=1e-6)
+
+
 def test_zones_that_version_2_misread_get_a_note(opened):
     """It dropped JST and MSK, and applied CET+01:00 twice."""
     model, rows = opened(TIMES / "zones.csv.json"), pd.read_csv(TIMES / "zones.csv")

@@ -30,7 +30,7 @@ def read_table(path: str | PathLike[str], target: str | int, *, options: ReadOpt
 @takes(ReadOptions)
 def read_frame(frame: Any, target: str | int, *, options: ReadOptions) -> Reading:
     """Read a data frame as `read_table` would read a file of the same table."""
-    from selearn.data.reading.frames import open_frame
+    from selearn.data.reading.formats import open_frame
     from selearn.data.reading.training import read_source
 
     return read_source(open_frame(frame), target, options)

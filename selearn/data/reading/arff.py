@@ -1,4 +1,7 @@
-"""Weka's ARFF, and KEEL's dialect of it. Values are separated by commas or spaces, and % starts a remark."""
+"""Weka's ARFF, and KEEL's dialect of it. Values are separated by commas or spaces, and % starts a remark.
+
+The header's declarations bind: a value that its attribute does not allow is refused, by its line.
+"""
 
 import re
 from collections.abc import Iterator

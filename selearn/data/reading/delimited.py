@@ -1,4 +1,8 @@
-"""CSV, TSV and space-separated text."""
+"""CSV, TSV and space-separated text.
+
+Every cell stays text. A line below the header becomes a row, is skipped with a note, or is refused by its
+number. Only a blank line is passed over in silence.
+"""
 
 import csv
 import re

@@ -1,4 +1,8 @@
-"""Deciding whether a column holds numbers, times or categories, and reporting what that changed."""
+"""Deciding whether a column holds numbers, times or categories, and reporting what that changed.
+
+This is decided once, and the `Column` records all that new rows need to be read alike. Text that is read
+as missing or as another spelling gets a note, and text that states an amount is never lost unasked.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,10 +1,14 @@
-"""Opening a file by what it holds, whatever its name says."""
+"""Opening a file by what it holds, whatever its name says, and opening a data frame.
+
+Every format gives a `Source`, and no later step needs to know which format it was.
+"""
 
 import csv
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import chardet
 
@@ -12,6 +16,7 @@ from selearn.data.read_options import ReadOptions
 from selearn.data.reading.delimited import open_delimited
 from selearn.data.reading.layout import Expected
 from selearn.data.reading.source import Source, TextFile
+from selearn.data.values.stored import as_text, frame_cells
 from selearn.errors import InputError, option
 
 # What chardet may answer, and the codec for each.
@@ -60,6 +65,30 @@ def opened(path: Path, options: ReadOptions, expected: Expected) -> Iterator[Sou
         raise InputError(
             f"{path}: This compressed file is cut short or damaged: {error}"
         ) from None  # Arrow's
+
+
+def open_frame(data: Any) -> Source:
+    """A data frame, so that it is read as the Parquet file of the same table would be."""
+    import pandas as pd  # which predicting a file does not need
+
+    from selearn.data.encoding import as_table
+    from selearn.data.frame_columns import holds_float32
+
+    frame = pd.DataFrame(as_table(data))
+    source = Source("data frame", list(map(str, frame.columns)), iter(()))
+    batch = []
+    for position, (name, series) in enumerate(frame.items()):
+        if series.dtype.kind == "c":
+            raise InputError(f"Complex data not supported: column {name!r}.")
+        batch.append(frame_cells(series.array))
+        if holds_float32(series.dtype):
+            source.float32 |= {position}
+        if isinstance(series.dtype, pd.CategoricalDtype):
+            source.categorical |= {position}
+            if series.cat.ordered:
+                source.levels[position] = as_text(frame_cells(series.cat.categories.array)).to_pylist()
+    source.batches = iter([batch])
+    return source
 
 
 def _open(path: Path, options: ReadOptions, expected: Expected) -> Source:

@@ -1,4 +1,7 @@
-"""Telling columns that name a row, or its subject, from columns that describe it."""
+"""Telling columns that name a row, or its subject, from columns that describe it.
+
+Only a column's name and values are judged, and never the classes.
+"""
 
 import re
 from collections.abc import Sequence

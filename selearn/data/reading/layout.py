@@ -1,4 +1,8 @@
-"""Finding the table in the first rows of a file: what lies above it, and whether it has a header."""
+"""Finding the table in the first rows of a file: what lies above it, its header, and rows below that.
+
+Those rows may hold units, a survey's second header, or Orange's types and roles. Every skipped row that
+is not blank gets a note. A row that could be a header or data is refused, with the option that settles it.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,8 @@
-"""Streaming a file of new rows, encoded as a model's schema says."""
+"""Streaming a file or data frame of new rows, encoded as a model's schema says.
+
+This finds the model's columns and gathers the notes. `ColumnEncoder` reads the values, so new rows never
+change what a column means. Only two batches are held at a time.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -13,7 +17,7 @@ import pyarrow as pa
 
 from selearn.data.column_encoder import ColumnEncoder, NotANumberError
 from selearn.data.read_options import ReadOptions
-from selearn.data.reading.formats import opened
+from selearn.data.reading.formats import open_frame, opened
 from selearn.data.reading.layout import Expected
 from selearn.data.reading.results import Conventions, error_notes
 from selearn.data.reading.source import Source, is_position
@@ -127,8 +131,6 @@ class NewRows:
 
     def _opened(self) -> AbstractContextManager[Source]:
         if not isinstance(self._data, str | PathLike):
-            from selearn.data.reading.frames import open_frame
-
             return nullcontext(open_frame(self._data))
         names, header = self._schema.names, self._conventions.header
         telling = [name for name in names if not is_position(name)] or names * header

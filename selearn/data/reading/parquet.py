@@ -1,4 +1,7 @@
-"""Parquet, whose columns have types of their own: one file, or a folder of them."""
+"""Parquet, whose columns have types of their own: one file, or a folder of them.
+
+A value means what it would in any other format, however it was stored. Categories and their order are kept.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager

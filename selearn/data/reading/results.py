@@ -1,4 +1,8 @@
-"""What reading a table gives: its features and labels, and a report of every decision taken."""
+"""What reading a table gives: its features and labels, and a report of every decision taken.
+
+`Reading.features` shows the values, and `Reading.table` gives the cells of the same reading.
+Nothing is inferred from the frame again.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,8 @@
-"""The part that each column plays: the options that name columns, and the columns that are no features."""
+"""The part that each column plays, and reading those that are no features: the classes, and per-row fields.
+
+`READ_FIELDS` is the reader's only list of per-row fields. Finding their columns, refusing conflicts,
+leaving them out of the features and passing them to the `Table` all follow from it.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence

@@ -1,4 +1,8 @@
-"""An opened file of any format: its column names, and its rows in batches."""
+"""An opened table of any format: its column names, and its rows in batches.
+
+The names are distinct and never empty. The batches can be read once, and each of their arrays has one of
+the types that `plain_cells` gives.
+"""
 
 import io
 from collections import Counter

@@ -1,4 +1,7 @@
-"""Rows among the data that are none: the header again, as in joined files, and a last row of totals."""
+"""Rows among the data that are none: the header again, as in joined files, and a last row of totals.
+
+Training and predicting set aside the same rows, and both count them.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,8 @@
-"""Reading a whole table to learn from."""
+"""Reading a whole table to learn from.
+
+Each row is kept or counted as set aside. Each column is the target, a feature, or left out with a reason.
+Rows are set aside first, so that they have no say in what kind a column is.
+"""
 
 from dataclasses import replace
 from pathlib import Path

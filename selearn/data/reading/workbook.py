@@ -1,4 +1,9 @@
-"""Excel and OpenDocument workbooks."""
+"""Excel and OpenDocument workbooks.
+
+A sheet is read as the CSV file saved from it would be, so every cell becomes text. calamine gives the
+values. What it does not tell is taken from the XML: number formats, formulas without results, and
+OpenDocument's merged cells.
+"""
 
 import re
 import zipfile

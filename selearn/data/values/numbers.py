@@ -1,4 +1,8 @@
-"""Reading a column as numbers, in any of the ways that people write them."""
+"""Reading a column as numbers, in any of the ways that people write them.
+
+Each cell becomes a number, a known gap, or a word that the caller must answer for. A number that could
+have a decimal mark or a thousands mark is refused, unless the column or its file settles which.
+"""
 
 import re
 import unicodedata

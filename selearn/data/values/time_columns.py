@@ -1,4 +1,8 @@
-"""Columns of dates, times and durations, from files and data frames alike, in training and predicting."""
+"""Columns of dates, times and durations, from files and data frames alike, in training and predicting.
+
+A column has one order of day and month. What its text leaves open, such as that order, a century or a
+zone, is refused. The faster readers must give what `_read_texts` gives.
+"""
 
 import re
 from collections.abc import Collection, Sequence

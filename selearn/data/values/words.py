@@ -1,4 +1,7 @@
-"""What a cell's text says: nothing, a number, or a word."""
+"""What a cell's text says: nothing, a number, or a word, perhaps in one of several spellings.
+
+Training and predicting share these tests, so a change here also changes how stored models read new rows.
+"""
 
 import re
 import unicodedata

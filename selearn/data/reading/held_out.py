@@ -1,20 +1,31 @@
-"""Reading labelled rows to test a model on."""
+"""A labelled table to test on, encoded by the training table's schema, which it therefore cannot change."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from selearn.data.copies import find_copies
 from selearn.data.read_options import ReadOptions
 from selearn.data.reading.features import read_categories
 from selearn.data.reading.new_rows import NewRows
 from selearn.data.reading.results import Conventions
 from selearn.data.reading.roles import ColumnToRead, read_weights
 from selearn.data.schema import MISSING, Schema, class_column, reading
-from selearn.data.text import counted
+from selearn.data.table import Table
+from selearn.data.text import counted, examples
 from selearn.data.values.numbers import NumberReader
 from selearn.data.values.stored import distinct
 from selearn.errors import InputError, option
+from selearn.limits import MAX_CLASSES, check_limit
+
+
+class HeldOut(NamedTuple):
+    table: Table  # a label past the schema's classes is one that training never showed
+    classes: tuple[Any, ...]
+    positions: np.ndarray  # of these rows among the file's, from 0
+    notes: list[str]
 
 
 class LabelledRows(NamedTuple):
@@ -23,6 +34,26 @@ class LabelledRows(NamedTuple):
     weights: np.ndarray | None
     positions: np.ndarray  # of these rows among the table's, from 0
     notes: list[str]
+
+
+def read_held_out(
+    data: Any, schema: Schema, conventions: Conventions, options: ReadOptions, train: Table | None = None
+) -> HeldOut:
+    """`data` is a path or a data frame. Given the training rows, the notes count the copies of those."""
+    rows = read_test_rows(data, schema, conventions, options)
+    labels, classes = label_positions(rows.labels, schema.classes)
+    check_limit(f"Classes in {conventions.target!r}", len(classes), MAX_CLASSES, "Is this a class column?")
+    table = Table(schema, rows.cells.T, labels, weights=rows.weights)
+    notes, n_known = list(rows.notes), len(schema.classes)
+    if new := [str(label) for label in classes[n_known:]]:
+        count = int(np.sum(labels >= n_known))
+        notes.append(
+            f"Training never showed the class{'es' * (len(new) > 1)} {examples(new, 10)}, "
+            f"so {counted(count, 'row')} count{'s as an error' if count == 1 else ' as errors'}."
+        )
+    if train is not None and (count := _count_copied(table, train, classes)):
+        notes.append(f"{count:,} of {len(table):,} rows are copies of training rows, which lowers the error.")
+    return HeldOut(table, classes, np.asarray(rows.positions), notes)
 
 
 def read_test_rows(data: Any, schema: Schema, conventions: Conventions, options: ReadOptions) -> LabelledRows:
@@ -85,3 +116,17 @@ def _labels(
         return None if code == MISSING else classes[code - 1]
 
     return np.array(list(map(label, texts)), dtype=object)[codes]
+
+
+def label_positions(labels: Any, classes: tuple[Any, ...]) -> tuple[np.ndarray, tuple[Any, ...]]:
+    """Each label's position among `classes`, and those classes with any new ones after them."""
+    position = {value: at for at, value in enumerate(classes)}
+    found = [position.setdefault(label, len(position)) for label in np.asarray(labels, dtype=object).tolist()]
+    return np.array(found, dtype=np.int32), tuple(position)
+
+
+def _count_copied(test: Table, train: Table, classes: tuple[Any, ...]) -> int:
+    columns = [np.concatenate(pair) for pair in zip(train.columns, test.columns, strict=True)]
+    both = Table(replace(train.schema, classes=classes), columns, np.concatenate([train.labels, test.labels]))
+    copies = find_copies(both)
+    return 0 if copies is None else int(np.isin(copies[len(train) :], copies[: len(train)]).sum())

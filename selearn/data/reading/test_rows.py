@@ -1,1 +1,0 @@
-from selearn.data.reading.labelled_rows import *  # noqa: F403  # MOVED
