@@ -117,7 +117,7 @@ class ColumnEncoder:
         if known and (is_unseen := codes > len(known)).any():
             if not self.n_unseen:
                 self.first_unseen = texts[is_unseen.argmax()]
-            self.n_unseen += np.count_nonzero(is_unseen[positions])
+            self.n_unseen += int(np.count_nonzero(is_unseen[positions]))
 
     def _times(self, cells: Cells) -> np.ndarray:
         column, scale = self.column, self.column.time

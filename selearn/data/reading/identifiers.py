@@ -56,9 +56,8 @@ def numeric_identifier(values: np.ndarray, name: str, first: bool, header: bool)
     rows = len(values)
     if may_count and rows > max(1, 9 * n_gaps) and _counts_up(values, places, n_gaps, in_any_order=first):
         return "row numbers"
-    if not (labelled or (first and not header and rows >= _ENOUGH_ROWS)) or np.any(
-        values != np.floor(values)
-    ):
+    may_be_id = labelled or (first and not header and rows >= _ENOUGH_ROWS)
+    if not may_be_id or np.any(values != np.floor(values)):
         return None
     if len(np.unique(values)) < 0.9 * rows or (n_gaps and rows < _ENOUGH_NAMED):
         return None
@@ -128,6 +127,5 @@ def is_free_text(values: Sequence[str], n_rows: int) -> bool:
         return False
     sample = values[:: len(values) // 1000 + 1]
     text = " ".join(sample)
-    return len(text.split()) >= _SENTENCE_WORDS * len(sample) or len(text.encode()) >= _SENTENCE_BYTES * len(
-        sample
-    )
+    n_words, n_bytes = len(text.split()), len(text.encode())
+    return n_words >= _SENTENCE_WORDS * len(sample) or n_bytes >= _SENTENCE_BYTES * len(sample)

@@ -173,11 +173,8 @@ def _other_doubt(texts: list[str], parsed: list[Time | None], is_order_given: bo
         if time.doubt:
             return f"{text!r} {_advice_on(time.doubt)}"
     zoned = next((text for text, time in times.items() if time.has_zone), None)
-    if zoned and (
-        local := next(
-            (text for text, time in times.items() if time.microseconds % DAY and not time.has_zone), None
-        )
-    ):
+    with_clock = (text for text, time in times.items() if time.microseconds % DAY)
+    if zoned and (local := next((text for text in with_clock if not times[text].has_zone), None)):
         return (
             f"{zoned!r} has a time zone and {local!r} has none. Give every time its offset, such as +02:00."
         )
