@@ -16,6 +16,7 @@ from pydantic import (
 from selearn.data.text import spreadsheet_safe
 from selearn.errors import InputError, suggest
 from selearn.experiment.config.claims import Claim, PlotOptions, Reported
+from selearn.experiment.config.objects import NamedObject
 
 MAJORITY = "majority"
 
@@ -35,44 +36,6 @@ _ADVICE = {
     "problem": "For example: problem: {kind: dnf, attributes: 10, conj: 20, lits: 5}",
     "learners": "For example: learners: {DT: {kind: tree}, SE: {kind: se_tree}}",
 }
-# The sections in which a config that is given as a mapping may hold an estimator, a function or a frame.
-OBJECT_SECTIONS = ("problem", "learners", "noise_kind", "metrics")
-
-
-class NamedObject(str):
-    """An object that passes for its name, so that axes, messages and run.json hold only text."""
-
-    value: Any
-
-    def __new__(cls, name: str, value: Any = None) -> Self:
-        named = super().__new__(cls, name)
-        named.value = value
-        return named
-
-
-class Namer:
-    """Gives each of a config's objects a name that no other has, and that is the same in every run."""
-
-    def __init__(self) -> None:
-        self._by_name: dict[str, list[NamedObject]] = {}
-
-    def name(self, value: Any) -> NamedObject:
-        owner = getattr(value, "func", value) if callable(value) else type(value)  # `func` is a partial's
-        name = str(getattr(owner, "__name__", type(owner).__name__)).strip("<>")
-        namesakes = self._by_name.setdefault(name, [])
-        if known := next((named for named in namesakes if named.value is value), None):
-            return known
-        namesakes.append(NamedObject(f"{name} {len(namesakes) + 1}" if namesakes else name, value))
-        return namesakes[-1]
-
-
-def with_objects(value: Any) -> Any:
-    """A part of a config, with the objects themselves in place of their names."""
-    if isinstance(value, dict):
-        return {key: with_objects(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(with_objects, value))
-    return value.value if isinstance(value, NamedObject) else value
 
 
 def _problems(value: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from selearn.errors import InputError, option, suggest
-from selearn.experiment.config.schema import OBJECT_SECTIONS, Namer
+from selearn.experiment.config.objects import OBJECT_SECTIONS, Namer
 from selearn.limits import MAX_CONFIG_BYTES, MAX_CONFIG_VALUES, MAX_NESTING, check_limit
 
 _PACKAGE = Path(__file__).parents[2]

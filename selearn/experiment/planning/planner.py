@@ -12,7 +12,8 @@ import numpy as np
 
 from selearn.errors import InputError
 from selearn.experiment.config.claims import check_measures
-from selearn.experiment.config.schema import Config, with_objects
+from selearn.experiment.config.objects import with_objects
+from selearn.experiment.config.schema import Config
 from selearn.experiment.planning.plan import CELL, Plan
 from selearn.experiment.planning.sweep import Key, Sweep, check_cases
 from selearn.experiment.trials.learners import LearnerSpec, check_shared, make_learner, shared_names

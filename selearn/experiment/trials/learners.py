@@ -10,7 +10,7 @@ from typing import Any, get_args, get_type_hints
 
 from selearn.data.table import Table
 from selearn.errors import InputError, suggest
-from selearn.experiment.config.schema import NamedObject, with_objects
+from selearn.experiment.config.objects import NamedObject, with_objects
 from selearn.learners.catalogue import LEARNERS
 from selearn.learners.fitting import (
     NESTED_LEARNERS,

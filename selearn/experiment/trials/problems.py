@@ -9,7 +9,8 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from selearn.errors import InputError, suggest
-from selearn.experiment.config.schema import NamedObject, refusal, with_objects
+from selearn.experiment.config.objects import NamedObject, with_objects
+from selearn.experiment.config.schema import refusal
 from selearn.experiment.trials.learners import LearnerSpec, all_settings
 from selearn.learners.catalogue import LEARNERS
 from selearn.learners.fitting import kind_of
@@ -74,9 +75,9 @@ def check_problem(values: Mapping[str, Any]) -> Source:
     try:
         return PROBLEMS[kind].model_validate(given)  # type: ignore[return-value]
     except ValidationError as error:
-        fault = refusal(error, given)
-        keys = [key for key in (fault.key or "").split(".") if key not in ("", "options")]
-        raise InputError(fault.reason, key=".".join(["problem", *keys])) from None
+        refused = refusal(error, given)
+        keys = [key for key in (refused.key or "").split(".") if key not in ("", "options")]
+        raise InputError(refused.reason, key=".".join(["problem", *keys])) from None
 
 
 def split_kind(source: Source) -> tuple[type[Split], bool]:
