@@ -1,7 +1,7 @@
 """Checking the weights of rows, and deciding how many observations they stand for.
 
 The ratios of the weights say how much each row matters. Their unit says nothing of how much evidence there
-is, unless the table is a table of counts. docs/python.md states the rule for users.
+is, unless the table is a table of counts. docs/methods.md states the rule for users.
 """
 
 import math
