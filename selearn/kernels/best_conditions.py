@@ -12,7 +12,7 @@ import numpy as np
 
 from selearn.kernels.bits import unsigned
 from selearn.kernels.compiler import kernel, step
-from selearn.kernels.lanes import lane_adder
+from selearn.kernels.simd import lane_adder
 
 GRADIENT, HESSIAN, REAL, CROSS = range(4)
 LANES = 8  # a row of derivatives is padded to a multiple of this

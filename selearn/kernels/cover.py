@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from selearn.kernels.bits import ZERO, bit, popcount, signed, unsigned32
-from selearn.kernels.cells import Cells, cell_at
 from selearn.kernels.compiler import kernel, step
+from selearn.kernels.matrix import Cells, cell_at
 
 # `x is present` is AT_MOST infinity. A categorical cell is never NaN, so its `is missing` is EQUAL to code 0.
 # The value of IN and NOT_IN is an index into a table of category sets. Model files store these numbers.

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from selearn.kernels.bits import ZERO, bit, bits_below, lowest_bit, popcount, signed, unsigned, without_lowest
-from selearn.kernels.blocks import WORDS, has_rows, load, no_rows, store
 from selearn.kernels.compiler import kernel, step
 from selearn.kernels.paths import Bitsets, contradicts, critical, near_misses
+from selearn.kernels.simd import WORDS, has_rows, load, no_rows, store
 
 DEPTH, N_NODES = range(2)  # the entries of a search's `progress`; a depth of -1 means finished
 NARROWEST = (WORDS, WORDS, WORDS, 1, 1)  # the widths of the bitsets in `Levels`

@@ -10,7 +10,7 @@ import numpy as np
 
 from selearn.kernels.bits import unsigned
 from selearn.kernels.compiler import step
-from selearn.kernels.lanes import lane_adder
+from selearn.kernels.simd import lane_adder
 
 LOW, HIGH, MISSING_SIDE = range(3)
 N_CODES = 256

@@ -6,8 +6,7 @@ So the kernel can return after any column or branch, and go on later.
 
 from selearn.kernels.bits import ZERO, bit
 from selearn.kernels.compiler import kernel, step
-from selearn.kernels.j48_splits import NO_GAIN, Search, best_column, score_column
-from selearn.kernels.j48_tally import Tally, tally_known
+from selearn.kernels.j48_splits import NO_GAIN, Search, Tally, best_column, score_column, tally_known
 from selearn.kernels.j48_walk import (
     EPSILON,
     N_FRAMES,

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from selearn.kernels.bits import signed
-from selearn.kernels.cells import Cells, cell_at
 from selearn.kernels.compiler import kernel
+from selearn.kernels.matrix import Cells, cell_at
 
 PART = np.dtype([("share", np.float64), ("node", np.int64)])  # a part of a row, and where it is
 

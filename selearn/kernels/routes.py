@@ -9,8 +9,8 @@ from numba import types
 from numba.core import cgutils
 
 from selearn.kernels.bits import ONE, intrinsic, popcount, signed, unsigned
-from selearn.kernels.cells import Cells, cell_at
 from selearn.kernels.compiler import kernel, step, step_by_type
+from selearn.kernels.matrix import Cells, cell_at
 from selearn.kernels.nodes import ABSENT
 
 LANES = 64  # rows that go down a tree together; they stay in the nearest cache

@@ -123,3 +123,27 @@ def bin_numbers(cells: np.ndarray, padded_thresholds: np.ndarray, bins: np.ndarr
         for shift in range(7, -1, -1):
             below += unsigned(padded_thresholds[below + unsigned((1 << shift) - 1)] < cell) << unsigned(shift)
         bins[i] = below + unsigned(cell == cell)
+
+
+@kernel
+def add_contributions(
+    trees: ScoreTrees, parents: np.ndarray, bins: np.ndarray, favoured: np.ndarray, rivals: np.ndarray,
+    moved: np.ndarray, reached: np.ndarray,
+) -> None:  # fmt: skip
+    """Add to moved[row, column] how far that column's tests raise the favoured class over the rival.
+
+    This is Saabas's method. A rival of -1 is no class. `parents` is numbered across all trees, and `reached`
+    is scratch for each row.
+    """
+    for tree in range(len(trees.depths)):
+        descend(trees, tree, bins, 0, reached)
+        root = trees.node_starts[tree]
+        for output, label in enumerate(trees.classes[tree]):
+            for row in range(len(reached)):
+                sign = np.float64(favoured[row] == label) - np.float64(rivals[row] == label)
+                node = root + reached[row] if sign else root
+                while node != root:
+                    parent = parents[node]
+                    rise = np.float64(trees.scores[node, output]) - trees.scores[parent, output]
+                    moved[row, trees.tests[parent].column] += sign * rise
+                    node = parent

@@ -3,9 +3,9 @@
 import numpy as np
 
 from selearn.kernels.bits import ZERO, signed, unsigned
-from selearn.kernels.cells import Cells, cell_at
 from selearn.kernels.compiler import kernel, step
 from selearn.kernels.cover import IN, NOT_IN
+from selearn.kernels.matrix import Cells, cell_at
 
 
 @kernel

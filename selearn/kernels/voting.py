@@ -3,9 +3,9 @@
 import numpy as np
 
 from selearn.kernels.bits import ONE, ZERO, lowest_bit, signed, unsigned, without_lowest
-from selearn.kernels.blocks import WORDS, has_rows, load, store
 from selearn.kernels.compiler import kernel, step
 from selearn.kernels.cover import cover_of
+from selearn.kernels.simd import WORDS, has_rows, load, store
 
 DIGITS = 6  # binary digits in a counter of equal votes
 

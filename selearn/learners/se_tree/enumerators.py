@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from selearn.kernels.blocks import WORDS, padded
 from selearn.kernels.enumeration import (
     DEPTH,
     N_NODES,
@@ -16,6 +15,7 @@ from selearn.kernels.enumeration import (
     fill_excluders,
 )
 from selearn.kernels.significant import Walk, enumerate_significant
+from selearn.kernels.simd import WORDS, padded
 from selearn.learners.se_tree.search import RuleSearch, SearchSpace
 from selearn.models.rules import RuleSet
 

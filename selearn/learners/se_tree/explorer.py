@@ -11,8 +11,17 @@ from selearn.errors import InputError
 from selearn.kernels import exploration
 from selearn.kernels.cover import AT_MOST
 from selearn.kernels.criteria import make_scoring
-from selearn.kernels.exploration import N_EVALUATED, N_QUEUED, N_RANKED, N_STORED, OPEN, RULE, SE_NODE
-from selearn.kernels.frontier import NONE, Frontier
+from selearn.kernels.exploration import (
+    N_EVALUATED,
+    N_QUEUED,
+    N_RANKED,
+    N_STORED,
+    NONE,
+    OPEN,
+    RULE,
+    SE_NODE,
+    Frontier,
+)
 from selearn.learners.se_tree.search import RuleSearch, SearchSpace
 from selearn.models.conditions import describe, paths
 from selearn.models.grammar import Condition

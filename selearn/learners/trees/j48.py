@@ -13,8 +13,7 @@ from selearn.data.table import Table
 from selearn.kernels.growth import Ranks
 from selearn.kernels.j48_growth import grow
 from selearn.kernels.j48_pruning import Pruning, prune
-from selearn.kernels.j48_splits import CANDIDATE, Search, list_values
-from selearn.kernels.j48_tally import ENTRY, make_tally
+from selearn.kernels.j48_splits import CANDIDATE, ENTRY, Search, list_values, make_tally
 from selearn.kernels.j48_walk import FRAME, LINKED_NODE, N_FRAMES, N_NODES, Walk, list_by_level
 from selearn.learners.fitting import FitCache
 from selearn.learners.settings import J48Settings
