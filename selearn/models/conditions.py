@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selearn.data.schema import MISSING, Column, Schema
-from selearn.kernels.cells import cells_of
 from selearn.kernels.cover import (
     ABOVE,
     ABOVE_OR_MISSING,
@@ -28,6 +27,7 @@ from selearn.kernels.cover import (
     fill_masks,
     trace_paths,
 )
+from selearn.kernels.matrix import cells_of
 from selearn.kernels.set_conditions import fill_set_masks, narrow_sets
 from selearn.models.grammar import OR_MISSING, Condition, quoted
 

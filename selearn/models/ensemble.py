@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from selearn.data.schema import Schema
-from selearn.kernels.cells import cells_of
+from selearn.kernels.matrix import cells_of
 from selearn.kernels.route_layout import LAYOUTS
 from selearn.kernels.routes import LANES, add_tree_votes, fill_outcomes
 from selearn.models.base import Model

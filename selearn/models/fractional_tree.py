@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from selearn.data.schema import MISSING
-from selearn.kernels.cells import cells_of
 from selearn.kernels.j48_routes import PART, find_destinations, mix_leaves
+from selearn.kernels.matrix import cells_of
 from selearn.models.grammar import Rule, quoted
 from selearn.models.prediction import Decision
 from selearn.models.tree import End, Tree

@@ -7,7 +7,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from selearn.data.schema import Schema
-from selearn.kernels.cells import cells_of
 from selearn.kernels.cover import (
     ABOVE,
     ABOVE_OR_MISSING,
@@ -18,6 +17,7 @@ from selearn.kernels.cover import (
     IS_MISSING,
     NOT_IN,
 )
+from selearn.kernels.matrix import cells_of
 from selearn.kernels.nodes import (
     ABSENT,
     BY_VALUE,

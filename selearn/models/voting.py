@@ -13,7 +13,7 @@ import numpy as np
 
 from selearn.data.schema import Schema
 from selearn.errors import InputError
-from selearn.kernels.blocks import padded
+from selearn.kernels.simd import padded
 from selearn.kernels.voting import DIGITS, add_equal_votes, add_rule_votes, pick_winners
 from selearn.models.conditions import bitset, in_order
 from selearn.models.grammar import Rule, quoted

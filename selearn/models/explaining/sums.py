@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from selearn.data.schema import MISSING, Column
-from selearn.data.times import SECOND, duration_text, moment_text
-from selearn.kernels.contributions import add_contributions
-from selearn.kernels.score_trees import BLOCK_ROWS
+from selearn.data.values.times import SECOND, duration_text, moment_text
+from selearn.kernels.score_trees import BLOCK_ROWS, add_contributions
 from selearn.models.boosted_rules import BoostedRules, parents
 from selearn.models.explaining.wording import (
     BASE,

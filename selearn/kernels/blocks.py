@@ -1,1 +1,0 @@
-from selearn.kernels.simd import *  # noqa: F403  # MOVED

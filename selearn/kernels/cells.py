@@ -1,1 +1,0 @@
-from selearn.kernels.matrix import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.kernels.score_trees import *  # noqa: F403  # MOVED
