@@ -28,7 +28,7 @@ from selearn.analysis.claim_quantities import Cells, Estimate, Quantities, Selec
 from selearn.analysis.grid import Grid, on_real_tables
 from selearn.analysis.measures import counted_measures, metrics_of, traits_of
 from selearn.analysis.within_dataset import LEVEL
-from selearn.errors import InputError
+from selearn.errors import InputError, option
 from selearn.experiment.config.claims import Claim, Verdict
 from selearn.experiment.execution.terminal import say
 from selearn.experiment.storage.run_folder import MORE_SEEDS_FOLDER, TRIALS_FILE, Run, load_run
@@ -266,7 +266,10 @@ def load_more_seeds(run: Run) -> Run | None:
         first = larger.trials[larger.trials["seed"] < run.config.seeds].reset_index(drop=True)
         if seeds > run.config.seeds and _of_own_trial(first).equals(_of_own_trial(run.trials)):
             return replace(larger, name=run.name, config=run.config.model_copy(update={"seeds": seeds}))
-    say(f"{folder} no longer extends this run, so it is left out. To renew it, run with --more-seeds.")
+    say(
+        f"{folder} no longer extends this run, so it is left out. "
+        f"To renew it, run with {option('more_seeds')}."
+    )
     return None
 
 

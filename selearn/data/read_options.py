@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from selearn.data.values.times import EARLIEST_YEARS
 from selearn.errors import InputError
 from selearn.options import Flag, declare, declared
 
@@ -73,6 +72,8 @@ class ReadOptions:
     )
 
     def __post_init__(self) -> None:
+        from selearn.data.values.times import EARLIEST_YEARS  # for which a command's help should not wait
+
         for name in ("missing", "numeric", "categorical", "drop", "keep"):
             if isinstance(value := getattr(self, name), str | int):
                 setattr(self, name, [value])

@@ -14,7 +14,7 @@ import selearn
 from selearn.analysis.analyse import analyse
 from selearn.analysis.claims import judge_claims
 from selearn.api.check import check
-from selearn.cli.results import check as check_command
+from selearn.cli.runs import check as check_command
 from selearn.errors import InputError
 from selearn.experiment.config.claims import Claim
 from selearn.experiment.storage.run_folder import load_run

@@ -15,10 +15,10 @@ import pytest
 from awkward_models import thinned
 
 import selearn
-from selearn.api.given_model import model_file_of
+from selearn.api.arguments import model_file_of
 from selearn.data.encoding import encode_rows
+from selearn.data.read_options import ReadOptions
 from selearn.data.reading.new_rows import NewRows
-from selearn.data.reading.options import ReadOptions
 from selearn.models.export.formats import exported
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # the model's remarks on odd rows

@@ -17,6 +17,7 @@ from selearn.experiment.columns import value_text
 from selearn.experiment.config.claims import Verdict
 from selearn.experiment.storage.run_folder import BIAS_VARIANCE_FILE, Run
 from selearn.learners.catalogue import LEARNERS
+from selearn.options import flag_name
 from selearn.report.notes import failure_note
 from selearn.report.pages.templates import render
 from selearn.report.pages.terms import terms_in
@@ -101,7 +102,7 @@ def repeat_command(run: Run, more_seeds: int | None) -> Command:
             "If the config held Python objects, such as estimators or data frames, the file only names them. "
             "Put them back in place of their names, and pass the config to selearn.run."
         )
-    options += ["--more-seeds", str(more_seeds)] if more_seeds else []
+    options += [flag_name("more_seeds"), str(more_seeds)] if more_seeds else []
     return Command(shlex.join(["selearn", "run", config, *options]), advice)
 
 

@@ -1,1 +1,0 @@
-from selearn.stages.metrics.ranking import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.api.arguments import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.cli.runs import *  # noqa: F403  # MOVED
