@@ -14,7 +14,7 @@ import selearn
 from selearn.api.run import Session, prepare
 from selearn.experiment.execution import cluster as clusters
 from selearn.experiment.execution import dispatcher
-from selearn.stages.user_code import packages
+from selearn.stages.user_code import modules
 
 distributed = pytest.importorskip("distributed")
 
@@ -65,10 +65,10 @@ def test_own_parts_need_no_shared_disk_and_workers_with_other_code_are_refused(
         file.unlink()
     assert Session(scheduler=cluster.scheduler_address).run(experiment).trials.equals(local)
 
-    real = packages._imported_version
+    real = modules._imported_version
     cluster_run = {"scheduler": cluster.scheduler_address, "out": tmp_path / "refused"}
     with monkeypatch.context() as patch, pytest.raises(selearn.WorkError, match="another version of sklearn"):
-        patch.setattr(packages, "_imported_version", lambda name: "0.1" if name == "sklearn" else real(name))
+        patch.setattr(modules, "_imported_version", lambda name: "0.1" if name == "sklearn" else real(name))
         selearn.run(write_config(tmp_path, learners={"G": guesser()}), **cluster_run)
     monkeypatch.setattr(dispatcher, "code_version", lambda: "other")
     with pytest.raises(selearn.WorkError, match="another version of selearn"):
