@@ -142,12 +142,23 @@ def test_each_kind_of_part_makes_a_run_and_the_notebook_reuses_its_trials(folder
     "page", [*PAGES, ROOT / "CHANGELOG.md", ROOT / "results/benchmarks.md"], ids=lambda page: page.name
 )
 def test_links_lead_to_files_and_headings(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", read(page)):
+    prose = re.sub(r"```.*?```", "", read(page), flags=re.DOTALL)
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         path = page.parent / target if target else page
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", read(path), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+
+
+def test_the_pages_that_the_source_names_and_the_paths_that_the_architecture_names_exist():
+    sources = [*(ROOT / "selearn").rglob("*.py"), *(ROOT / "configs").glob("*.yaml")]
+    pages = {name for source in sources for name in re.findall(r"docs/[\w/-]+\.md", read(source))}
+    assert pages and [name for name in pages if not (ROOT / name).exists()] == []
+    paths = re.findall(r"`(\w+/[\w/]*\.py|\w+/)`", read(DOCS / "architecture.md"))
+    assert (
+        paths and [p for p in paths if not (ROOT / p).exists() and not (ROOT / "selearn" / p).exists()] == []
+    )
 
 
 def test_every_noise_model_and_filter_is_described():
