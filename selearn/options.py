@@ -11,12 +11,13 @@ from dataclasses import dataclass, field, fields
 from functools import wraps
 from os import PathLike
 from textwrap import fill
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, dataclass_transform
 
 from selearn.errors import suggest
 
 FilePath = str | PathLike[str]
 Result = TypeVar("Result")
+Group = TypeVar("Group")
 
 GENERAL = "Options"  # the heading of an option that has no other
 
@@ -44,6 +45,12 @@ class Declared(NamedTuple):
     @property
     def default_note(self) -> str:
         return f"  [default: {self.unset}]" if self.unset else ""
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def option_group(group: type[Group]) -> type[Group]:
+    """A dataclass with only a constructor, since every command waits while the other methods are made."""
+    return dataclass(kw_only=True, repr=False, eq=False)(group)
 
 
 def declare(

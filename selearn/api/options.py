@@ -12,7 +12,7 @@ from typing import Any
 from selearn.data.read_options import FILE_KEYS, ReadOptions
 from selearn.errors import InputError, option
 from selearn.learners.catalogue import LEARNERS
-from selearn.options import FilePath, Flag, declare, nested
+from selearn.options import FilePath, Flag, declare, nested, option_group
 
 Overrides = Mapping[str, Any] | Iterable[str]
 
@@ -61,7 +61,7 @@ def _progress(default: bool) -> Any:
     return declare(default, "Show the progress of the work.", None)
 
 
-@dataclass(frozen=True)
+@option_group
 class ModelOptions:
     HEADING = "The model"
 
@@ -75,7 +75,7 @@ class ModelOptions:
     seed: int = declare(0, "For the folds and the learner.", Flag("N", limits=(0, 2**32)))
 
 
-@dataclass(frozen=True)
+@option_group
 class ScorecardOptions:
     HEADING = "Scorecards"
 
@@ -122,7 +122,7 @@ def _is_between(value: Any, low: float, high: float) -> bool:
     return isinstance(value, Real) and low < float(value) < high
 
 
-@dataclass(frozen=True)
+@option_group
 class ValidationOptions:
     HEADING = "Validation"
 
@@ -133,7 +133,7 @@ class ValidationOptions:
     known_groups: bool = declare(False, "In a split by time, let a group's earlier rows train.")
 
 
-@dataclass(frozen=True)
+@option_group
 class WrongLabelOptions:
     HEADING = "Wrong labels"
 
@@ -145,7 +145,7 @@ class WrongLabelOptions:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class FitOptions:
     report: FilePath | None = declare(
         None, "Write one page on the model and how well it does.", Flag("FILE.html")
@@ -164,7 +164,7 @@ class FitOptions:
     reading: ReadOptions
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class PredictOptions:
     explain: bool = declare(False, "Add the rules that decide each row.")
     id: str | Sequence[str] = declare((), "Copy this column into the output.", Flag("COLUMN"))
@@ -172,18 +172,18 @@ class PredictOptions:
     reading: ReadOptions = nested(only=FILE_KEYS)
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class WritePredictionsOptions(PredictOptions):
     overwrite: bool = _overwrite()
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class EvaluateOptions:
     decision: Decision
     reading: ReadOptions = nested(only=("weight", "clean_target", *FILE_KEYS))
 
 
-@dataclass(frozen=True)
+@option_group
 class SqlOptions:
     HEADING = "SQL"
 
@@ -191,7 +191,7 @@ class SqlOptions:
     id: str | Sequence[str] = declare((), "A column for the query to keep.", Flag("COLUMN"))
 
 
-@dataclass(frozen=True)
+@option_group
 class StudyOptions:
     HEADING = "The study"
 
@@ -218,7 +218,7 @@ class StudyOptions:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class CompareOptions:
     name: str | None = declare(None, "Of the run and its config.", Flag("NAME"), unset="the data file's")
     jobs: int | None = _jobs()
@@ -227,7 +227,7 @@ class CompareOptions:
     reading: ReadOptions
 
 
-@dataclass(frozen=True)
+@option_group
 class TrialOptions:
     HEADING = "Which trials"
 
@@ -236,7 +236,7 @@ class TrialOptions:
     fresh: bool = declare(False, "Run every trial again, in place of those that are stored.")
 
 
-@dataclass(frozen=True)
+@option_group
 class WorkerOptions:
     HEADING = "Where they run"
 
@@ -244,7 +244,7 @@ class WorkerOptions:
     scheduler: str | None = declare(None, "Run on this Dask scheduler's workers.", Flag("ADDRESS"))
 
 
-@dataclass(frozen=True, kw_only=True)
+@option_group
 class RunOptions:
     name: str | None = declare(None, "Of the run.", None, unset="the file's, or a mapping's title")
     progress: bool = _progress(True)

@@ -88,7 +88,7 @@ def flags(group: type, without: Collection[str] = ()) -> Callable[[Any], Any]:
 def _click_option(declaration: Declared, flag: Flag) -> Callable[[Any], Any]:
     annotation = declaration.annotation
     types = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
-    is_repeated = Sequence in map(get_origin, types) if flag.repeated is None else flag.repeated
+    is_repeated = _has(types, Sequence) if flag.repeated is None else flag.repeated
     kind = {"is_flag": True} if bool in types else {"type": _click_type(types, flag), "multiple": is_repeated}
     return click.option(
         *(flag.names or [flag_name(declaration.key)]),
@@ -108,11 +108,15 @@ def _click_type(types: tuple[Any, ...], flag: Flag) -> Any:
         return str
     if flag.limits:
         return click.IntRange(*flag.limits)
-    if PathLike in map(get_origin, types):
+    if _has(types, PathLike):
         return PATH
     if get_origin(types[0]) is Literal:
         return click.Choice(get_args(types[0]))
     return types[0] if types[0] in (int, float) else str
+
+
+def _has(types: tuple[Any, ...], generic: object) -> bool:
+    return any(get_origin(each) is generic for each in types)
 
 
 def say(text: str) -> None:
