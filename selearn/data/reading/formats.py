@@ -69,7 +69,7 @@ def opened(path: Path, options: ReadOptions, expected: Expected) -> Iterator[Sou
 
 def open_frame(data: Any) -> Source:
     """A data frame, so that it is read as the Parquet file of the same table would be."""
-    import pandas as pd  # which predicting a file does not need
+    import pandas as pd
 
     from selearn.data.encoding import as_table
     from selearn.data.frame_columns import holds_float32
