@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from selearn.data.encoding import encode_table
-from selearn.data.held_out import label_positions
+from selearn.data.reading.held_out import label_positions
 from selearn.data.schema import Schema
 from selearn.errors import InputError
 from selearn.stages.sources.population import Encoding, Population

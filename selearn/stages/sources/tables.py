@@ -11,9 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt, model_validator
 
 from selearn.data.encoding import encode_table
 from selearn.data.groups import group_remarks, row_groups
-from selearn.data.held_out import label_positions, read_held_out
 from selearn.data.leakage import leakage_remarks
 from selearn.data.reading import Reading, ReadOptions, read_frame, read_table
+from selearn.data.reading.held_out import label_positions, read_held_out
 from selearn.data.recoding import Recoding
 from selearn.data.row_fields import with_row_fields
 from selearn.data.table import Table

@@ -53,7 +53,8 @@ def imports_in(code: CodeType, package: str | None) -> Iterator[Import]:
     for block in code_blocks(code):
         for kind, arguments in finder.scan_opcodes(block):
             if kind != "store":
-                level, members, name = arguments if kind == "relative_import" else (0, *arguments)
+                level = arguments[0] if kind == "relative_import" else 0
+                members, name = arguments[-2:]
                 with suppress(ImportError):  # it leads above the top package, and would fail if it were run
                     yield Import(resolve_name("." * level + name, package), members or ())
 
