@@ -42,8 +42,7 @@ def scikit_learn_trials(trials: Any) -> None:
 def one_trial() -> None:
     from selearn.data.schema import Column, Schema
     from selearn.data.table import Table
-    from selearn.learners.fit_cache import FitCache
-    from selearn.learners.registry import fit_model, make_settings
+    from selearn.learners.fitting import FitCache, fit_model, make_settings
 
     schema = Schema(tuple(Column(f"x{i}", (0, 1)) for i in range(10)), (0, 1))
     learners = [make_settings("tree", {}), make_settings("se_tree", {"max_nodes": None})]

@@ -29,8 +29,7 @@ from selearn.learners.settings import SETreeCVSettings, SETreeSettings, is_weigh
 from selearn.models.base import Model
 from selearn.models.boosted_rules import BoostedRules
 from selearn.models.export.printing import rules_dot
-from selearn.models.resolution import with_resolution
-from selearn.models.rules import RuleSet
+from selearn.models.rules import RuleSet, with_resolution
 
 # A search can go on after these change.
 _FREE_TO_CHANGE = ("max_nodes", "time_limit", "resolution", "attribute_weights")

@@ -22,7 +22,7 @@ from selearn import (
     load_model,
 )
 from selearn.errors import InputError
-from selearn.learners.registry import fit_model, make_settings
+from selearn.learners.fitting import fit_model, make_settings
 
 WEIGHTED = [
     ID3Classifier(),

@@ -9,7 +9,7 @@ from scipy.special import log_softmax, softmax
 from scipy.stats import multivariate_normal
 
 from selearn.data.encoding import encode_table
-from selearn.learners.registry import fit_model, make_settings
+from selearn.learners.fitting import fit_model, make_settings
 from selearn.learners.se_tree.weighted_rules import _BIAS_RIDGE, Regression
 from selearn.learners.self_tuning import additive
 from selearn.learners.self_tuning.boosting import TreeGrower, forest_part
@@ -21,8 +21,7 @@ from selearn.learners.self_tuning.hyperparameters import (
     TreeSettings,
 )
 from selearn.learners.self_tuning.sampling import BinConditions, UnionSampler
-from selearn.models.boosted_rules import BoostedRules
-from selearn.models.score_trees import parents
+from selearn.models.boosted_rules import BoostedRules, parents
 
 N_ROWS = 150
 

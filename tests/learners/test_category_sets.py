@@ -10,7 +10,7 @@ import pytest
 from selearn import BaggingClassifier, C45Classifier, ID3Classifier, RandomForestClassifier, load_model
 from selearn.data.encoding import encode_rows, encode_table
 from selearn.kernels.nodes import CATEGORY_SET, MISSING_HIGH, MISSING_LOW
-from selearn.learners.registry import fit_model, make_settings
+from selearn.learners.fitting import fit_model, make_settings
 from selearn.learners.trees import grower
 
 CRITERIA = ["gain", "gain_ratio", "gini", "chi_square"]

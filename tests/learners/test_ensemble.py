@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from selearn.data.encoding import encode_table
-from selearn.learners.registry import fit_model, make_settings
+from selearn.learners.fitting import fit_model, make_settings
 from selearn.learners.trees.bootstrap import _Urn
 
 ROWS, LABELS = naive.random_rows(0, 150, n_categorical=2, n_numeric=3, n_values=5, n_classes=3, missing=0.05)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from selearn import RandomForestClassifier, SETreeClassifier, load_model
-from selearn.learners.registry import make_settings
+from selearn.learners.fitting import make_settings
 from selearn.learners.trees.grower import Grower
 from selearn.models.grammar import parse_conditions
 

@@ -8,10 +8,10 @@ from scipy import stats
 
 from selearn.data.encoding import encode_rows, encode_table
 from selearn.errors import InputError
-from selearn.learners.registry import fit_model, make_settings
+from selearn.learners.fitting import fit_model, make_settings
 from selearn.learners.se_tree import search
 from selearn.learners.se_tree.search import candidate_conditions
-from selearn.models.condition_coding import describe
+from selearn.models.conditions import describe
 
 POLICIES = ["auto", "beam", "cardinality", "entropy", lambda node: node.support % 7]
 SHAPES = [

@@ -10,7 +10,7 @@ from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
 
 from selearn.data.encoding import encode_rows, encode_table
-from selearn.learners.registry import fit_model, make_settings
+from selearn.learners.fitting import fit_model, make_settings
 from selearn.learners.trees import grower, pruning
 from selearn.models.ensemble import Ensemble
 

@@ -13,7 +13,7 @@ from awkward_models import scorecard_file
 import selearn
 from selearn import InputError
 from selearn.api.rules import write_rules
-from selearn.learners.registry import make_settings
+from selearn.learners.fitting import make_settings
 from selearn.models.export.formats import exported
 from selearn.models.storage.model_file import read_model
 from selearn.report.tables.model_tables import model_tables
