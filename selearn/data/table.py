@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selearn.data.schema import Schema
+from selearn.data.votes import Votes
 
 
 class TableSize(NamedTuple):
@@ -33,6 +34,7 @@ class Table:
     trusted: np.ndarray | None = None  # bool; whether the row's label was verified
     times: np.ndarray | None = None  # numbers that put the rows in order, for splits by time
     repeats: np.ndarray | None = None  # int64; the observations in each row, if the weights are counts
+    votes: Votes | None = None  # several raters' answers, of which `labels` is only a summary
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -1,0 +1,201 @@
+"""Each row's true class from several raters' votes. Every method gives (rows, classes) probabilities.
+
+Dawid and Skene (1979) give rater r a confusion matrix T_r[k, v], the chance of the answer v when the class is
+k. With the classes' shares s, they maximise by EM the likelihood
+
+    prod_i sum_k s_k prod_{(r, v) in the votes of row i} T_r[k, v].
+
+`combine_votes` changes that in four ways.
+
+- Each row of T_r has a Dirichlet prior, so that a rater with few answers is pooled towards the others. Its
+  centre is a mix of all raters' pooled matrix and the matrix that has only the rater's own accuracy.
+- A row's own votes are left out of the matrices that judge it, as in collapsed variational inference
+  (Asuncion et al., 2009). Otherwise a rater with few answers would vouch for themselves.
+- The columns count as one more witness (Raykar et al., 2010): q_ik is the default learner's out-of-fold
+  probability of the class that the votes alone give, over its mean.
+- Raters make the same mistakes, so n votes say less than n independent ones. Their log likelihood L_ik is
+  divided by Kish's design effect, with a correlation c. A row's n counts its raters by how informative they
+  are, so that one who answers at random adds nothing to it.
+
+Together, with two powers a and b,
+
+    log P(k | row i) = a log s_k + b log q_ik + L_ik / (1 + (n_i - 1) c) + a constant.
+
+A verdict fixes its row's class while the matrices are estimated, but has no part in that row's own result.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from selearn.data.table import Table
+from selearn.data.votes import Votes
+from selearn.errors import InputError
+from selearn.learners.fitting import fit_model, make_settings
+from selearn.learners.label_noise.review import out_of_fold_probabilities
+
+# Tuned on the four tables of experiments/bench_raters.py.
+_MATRIX_STRENGTH, _ACCURACY_STRENGTH = 4.0, 2.0  # of the priors, in answers
+_POOLED_SHARE = 0.3  # of the prior's centre
+_SHARE_POWER = 0.3  # a; with 1, a leaning that the raters share feeds itself
+_COLUMN_POWER = 1.3  # b
+_CORRELATION = 0.7  # c
+_FITTING_CORRELATION = 0.1  # c while the matrices are estimated; with more, EM would blur them
+_LEAST_PROBABILITY = 0.01  # the columns may not rule a class out
+_MOST_STEPS, _MOST_PLAIN_STEPS = 20, 100
+_TOLERANCE = 1e-4  # of the mean change in a row's probabilities
+
+
+@dataclass(frozen=True, eq=False)
+class RaterFit:
+    """Both are (rows, classes)."""
+
+    posterior: np.ndarray  # it allows for shared mistakes, and ignores the row's own verdict
+    memberships: np.ndarray  # the classes against which EM scored the raters, with the verdicts
+
+
+def majority_vote(table: Table) -> np.ndarray:
+    """Each class's share of the row's votes, or of all votes if the row has none. Ties are not broken."""
+    return _vote_shares(_votes_of(table))
+
+
+def dawid_skene(table: Table) -> np.ndarray:
+    """The method as published, started from the majority vote."""
+    votes = _votes_of(table)
+    counter, memberships = _Counter(votes), _vote_shares(votes)
+    for _ in range(_MOST_PLAIN_STEPS):
+        scores = np.empty(memberships.shape, order="F")
+        for k, membership in enumerate(memberships.T):
+            _, alike, in_all = counter.counts(membership)
+            scores[:, k] = counter.log_sums(
+                ((alike + 1e-10) / (in_all + 1e-8)[counter.raters])[counter.cells]
+            )
+        before, memberships = memberships, _softmax(scores + _log_shares(memberships, votes))
+        if _has_settled(before, memberships):
+            break
+    return memberships
+
+
+def combine_votes(table: Table, seed: int | None = 0, n_jobs: int | None = None) -> np.ndarray:
+    """The module's model, from the votes and any columns. The labels of trusted rows count as verdicts."""
+    votes = _votes_of(table)
+    verdicts = None if table.trusted is None else np.where(table.trusted, table.labels, -1)
+    posterior = fit_raters(votes, column_probabilities(table, seed, n_jobs), verdicts).posterior
+    return posterior if verdicts is None else _with_verdicts(posterior, verdicts)
+
+
+def column_probabilities(table: Table, seed: int | None, n_jobs: int | None = None) -> np.ndarray | None:
+    """What the columns say of the class that the votes alone give, from models that never saw the row."""
+    if not len(table.columns):
+        return None
+    votes = _votes_of(table)
+    labelled = replace(table, votes=None, trusted=None).with_labels(
+        fit_raters(votes).memberships.argmax(axis=1)
+    )
+    has_votes = votes.per_row > 0
+    if has_votes.all():
+        return out_of_fold_probabilities(labelled, seed, n_jobs)
+    voted, others = labelled.take(np.flatnonzero(has_votes)), labelled.take(np.flatnonzero(~has_votes))
+    model = fit_model(make_settings("se_tree_cv", {"random_state": seed, "n_jobs": n_jobs}), voted)
+    probabilities = np.empty((len(table), len(votes.classes)))
+    probabilities[has_votes] = out_of_fold_probabilities(voted, seed, n_jobs)
+    probabilities[~has_votes] = model.predict_proba(others.matrix())
+    return probabilities
+
+
+def fit_raters(
+    votes: Votes, probabilities: np.ndarray | None = None, verdicts: np.ndarray | None = None
+) -> RaterFit:
+    """probabilities: from `column_probabilities`. verdicts: each row's true class, or -1."""
+    counter, has_votes = _Counter(votes), votes.per_row > 0
+    by_columns: np.ndarray | float = 0.0
+    if probabilities is not None:
+        floored = probabilities + _LEAST_PROBABILITY
+        by_columns = np.log(floored / floored[has_votes].mean(axis=0))
+    memberships = _with_verdicts(_vote_shares(votes), verdicts)
+    for _ in range(_MOST_STEPS):
+        by_votes, n_votes = _judge(votes, counter, memberships)
+        by_shares = _SHARE_POWER * _log_shares(memberships, votes)
+        scores = by_shares + by_columns + by_votes / (1 + (n_votes - 1) * _FITTING_CORRELATION)
+        before, memberships = memberships, _with_verdicts(_softmax(scores), verdicts)
+        if _has_settled(before, memberships):
+            break
+    posterior = _softmax(
+        by_shares + _COLUMN_POWER * by_columns + by_votes / (1 + (n_votes - 1) * _CORRELATION)
+    )
+    posterior[~has_votes] = (
+        memberships[has_votes].mean(axis=0) if probabilities is None else probabilities[~has_votes]
+    )
+    return RaterFit(posterior, memberships)
+
+
+class _Counter:
+    """Sums over the votes. A cell is a rater with an answer, and only the cells that occur are kept."""
+
+    def __init__(self, votes: Votes) -> None:
+        self._votes, n_classes = votes, len(votes.classes)
+        found, self.cells = np.unique(votes.raters * n_classes + votes.answers, return_inverse=True)
+        self.raters, self.answers = np.divmod(found, n_classes)  # of each cell
+
+    def counts(self, membership: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Of one true class: its share of each answer's row, and its answers by cell and by rater."""
+        votes = self._votes
+        own = membership[votes.rows]
+        by_cell = np.bincount(self.cells, own * votes.weights)
+        return own, by_cell, np.bincount(self.raters, by_cell, len(votes.rater_names))
+
+    def log_sums(self, chances: np.ndarray) -> np.ndarray:
+        """Each row's log likelihood, from the chance of each answer."""
+        return np.bincount(self._votes.rows, np.log(chances) * self._votes.weights, len(self._votes))
+
+
+def _judge(votes: Votes, counter: _Counter, memberships: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """L, from matrices that leave each row out, and n as a column."""
+    n_classes, raters = memberships.shape[1], votes.raters
+    right = votes.weights * memberships[votes.rows, votes.answers]
+    mean_accuracy = (right.sum() + 1) / (votes.weights.sum() + 2)
+    n_right = np.bincount(raters, right, len(votes.rater_names)) + _ACCURACY_STRENGTH * mean_accuracy
+    accuracy = (n_right[raters] - right) / (votes.per_rater - 1 + _ACCURACY_STRENGTH)[raters]
+    own_strength = _MATRIX_STRENGTH * (1 - _POOLED_SHARE)
+    if_right, if_wrong = own_strength * accuracy, own_strength * (1 - accuracy) / max(n_classes - 1, 1)
+    scores = np.empty(memberships.shape, order="F")
+    for k, membership in enumerate(memberships.T):
+        own, alike, in_all = counter.counts(membership)
+        pooled = np.bincount(counter.answers, alike, n_classes) + 1 / n_classes
+        alike += _MATRIX_STRENGTH * _POOLED_SHARE * pooled[counter.answers] / pooled.sum()
+        chances = (
+            alike[counter.cells] - own * votes.weights + np.where(votes.answers == k, if_right, if_wrong)
+        )
+        scores[:, k] = counter.log_sums(chances / (in_all[raters] - own + _MATRIX_STRENGTH))
+    return scores, np.maximum(votes.per_row, 1)[:, None]
+
+
+def _votes_of(table: Table) -> Votes:
+    if table.votes is None or not len(table.votes.rows):
+        raise InputError("The table has no raters' votes to combine.")
+    return table.votes
+
+
+def _vote_shares(votes: Votes) -> np.ndarray:
+    tally = votes.tally()
+    tally[votes.per_row == 0] = tally.sum(axis=0)
+    return np.asfortranarray(tally / tally.sum(axis=1, keepdims=True))
+
+
+def _with_verdicts(memberships: np.ndarray, verdicts: np.ndarray | None) -> np.ndarray:
+    if verdicts is not None:
+        memberships[verdicts >= 0] = verdicts[verdicts >= 0, None] == np.arange(memberships.shape[1])
+    return memberships
+
+
+def _log_shares(memberships: np.ndarray, votes: Votes) -> np.ndarray:
+    return np.log(memberships.mean(axis=0, where=votes.per_row[:, None] > 0) + 1e-12)
+
+
+def _softmax(scores: np.ndarray) -> np.ndarray:
+    shares = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def _has_settled(before: np.ndarray, after: np.ndarray) -> bool:
+    return bool(np.abs(after - before).sum() < _TOLERANCE * len(after))
