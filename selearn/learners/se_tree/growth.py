@@ -11,7 +11,6 @@ from typing import Any, cast
 
 import numpy as np
 
-from selearn.data.encoding import encode_table
 from selearn.data.table import Table
 from selearn.errors import InputError
 from selearn.learners.fitting import FitCache, fit_model
@@ -175,6 +174,8 @@ def _overlapping(leaves: RuleSet, rules: RuleSet, chosen: np.ndarray, implied: b
 
 def prime_implicants(inputs: Any, outputs: Any) -> RuleSet:
     """The prime implicants of each output value. A row that the table leaves out is a don't-care."""
+    from selearn.data.encoding import encode_table  # it loads pandas, which a run's workers do without
+
     table = encode_table(inputs, outputs, categorical_features="all")
     if not len(table):
         raise InputError("The truth table has no rows.")
