@@ -13,12 +13,9 @@ from measuring import duration, heading, row, shown, side_by_side, times, whole_
 
 from selearn.data.schema import Column, Schema
 from selearn.data.table import Table
-from selearn.stages.feature_space import FeatureSpace
+from selearn.stages.feature_space import FeatureSpace, nearest
 from selearn.stages.filters.spec import FILTERS, make_filter
-from selearn.stages.neighbours import nearest
-from selearn.stages.noise.models import NOISE_MODELS
-from selearn.stages.noise.source import NoiseSource
-from selearn.stages.noise.spec import make_noise
+from selearn.stages.noise.spec import NOISE_MODELS, NoiseSource, make_noise
 
 # Numeric columns, categorical columns, values in each of those, and classes.
 SHAPES = {"20 numbers": (20, 0, 0, 3), "10 numbers, 10 categories": (10, 10, 8, 10), "20 bits": (0, 20, 2, 2)}

@@ -18,10 +18,10 @@ from measuring import heading, row
 import selearn
 from selearn.analysis.bias_variance import PARTS, decompose
 from selearn.analysis.claims import Case, judge_claims
-from selearn.analysis.jackknife import Domain, interval, mean_draws
+from selearn.analysis.within_dataset import Domain, interval, mean_draws
 from selearn.experiment.config.claims import Claim
-from selearn.experiment.storage.predictions import Predictions
-from selearn.experiment.storage.results import Run
+from selearn.experiment.storage.run_folder import Run
+from selearn.experiment.trials.predictions import Predictions
 
 SEEDS = (10, 30, 100)
 POOL, STUDIES, TABLES = 2_000, 500, 300

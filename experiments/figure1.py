@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from selearn import ID3Classifier, SETreeClassifier
-from selearn.report.drawings import shows_drawing
+from selearn.report.plot_files import shows_drawing
 
 ROWS = ["0000-", "0011-", "0101+", "0110-", "1001+", "1010-", "1100+", "1111+", "1011+", "0100-"]
 STYLES = {

@@ -7,9 +7,9 @@ import pandas as pd
 
 from selearn.data.encoding import encode_table
 from selearn.data.reading import Conventions
+from selearn.models.boosted_rules import joined, one_tree
 from selearn.models.grammar import parse_rule
 from selearn.models.rule_encoder import RuleEncoder
-from selearn.models.score_trees import joined, one_tree
 from selearn.models.scorecard import Points, Scorecard
 from selearn.models.storage.model_file import ModelFile
 

@@ -16,7 +16,7 @@ import selearn
 from selearn import limits
 from selearn.cli.main import main
 from selearn.stages.filters.spec import FILTERS
-from selearn.stages.noise.models import NOISE_MODELS
+from selearn.stages.noise.spec import NOISE_MODELS
 
 ROOT = DOCS.parent
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selearn.experiment.storage.results import Run, with_levels
+from selearn.experiment.storage.run_folder import Run, with_levels
 
 
 def positions_in(levels: Sequence[Any], column: pd.Series) -> np.ndarray:

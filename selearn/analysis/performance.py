@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from selearn.data.fingerprint import Overlap
-from selearn.models.operating_point import OperatingPoint, decide
+from selearn.models.prediction import OperatingPoint, decide
 from selearn.stages.metrics import Evaluation, formulas
 from selearn.stages.metrics.ranking import Ranking
 

@@ -11,7 +11,7 @@ import numpy as np
 from selearn.api.options import Decision
 from selearn.data.schema import class_column
 from selearn.errors import InputError, option, suggest
-from selearn.models.operating_point import OperatingPoint
+from selearn.models.prediction import OperatingPoint
 from selearn.models.storage.model_file import ModelFile, read_model
 
 

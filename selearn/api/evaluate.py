@@ -10,10 +10,10 @@ from selearn.api.arguments import chosen_point, chosen_positive, model_file_of, 
 from selearn.api.options import EvaluateOptions
 from selearn.api.validation import blocks, class_shares
 from selearn.data.fingerprint import overlap
-from selearn.data.held_out import HeldOut, read_held_out
+from selearn.data.reading.held_out import HeldOut, read_held_out
 from selearn.data.text import printable
 from selearn.errors import InputError, option
-from selearn.models.operating_point import OperatingPoint
+from selearn.models.prediction import OperatingPoint
 from selearn.models.storage.model_file import ModelFile
 from selearn.options import takes
 from selearn.report.tables.performance_tables import performance_text

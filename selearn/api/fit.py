@@ -22,9 +22,9 @@ from selearn.api.validation import (
 )
 from selearn.data.fingerprint import UNRECORDED, Overlap, fingerprint, overlap
 from selearn.data.groups import group_remarks, row_groups
-from selearn.data.held_out import HeldOut, read_held_out
 from selearn.data.leakage import leakage_remarks
 from selearn.data.reading import Reading, ReadOptions, read_frame, read_table
+from selearn.data.reading.held_out import HeldOut, read_held_out
 from selearn.data.schema import Schema
 from selearn.data.table import Table, TableSize
 from selearn.data.weights import in_observations
@@ -36,7 +36,7 @@ from selearn.learners.fitting import make_settings, models_noise, setting_names
 from selearn.learners.positive_class import positive_class
 from selearn.learners.settings import Settings
 from selearn.models.base import Model
-from selearn.models.operating_point import OperatingPoint
+from selearn.models.prediction import OperatingPoint
 from selearn.models.storage.model_file import ModelFile
 from selearn.options import FilePath, takes
 from selearn.stages.splits import Folds

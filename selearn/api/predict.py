@@ -19,13 +19,13 @@ from selearn.api.arguments import (
     rows_for,
 )
 from selearn.api.options import PredictOptions, WritePredictionsOptions
-from selearn.data.cells import as_text
 from selearn.data.csv_writer import csv_header, csv_lines, number_cells, text_cells
 from selearn.data.files import Output, check_suffix
 from selearn.data.reading.new_rows import NewRows
+from selearn.data.values.stored import as_text
 from selearn.errors import option
 from selearn.models.explaining import Explainer
-from selearn.models.operating_point import decide
+from selearn.models.prediction import decide
 from selearn.options import FilePath, takes
 
 if TYPE_CHECKING:

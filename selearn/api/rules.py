@@ -5,8 +5,7 @@ from typing import Any, BinaryIO
 
 from selearn.api.arguments import model_file_of
 from selearn.api.options import SqlOptions
-from selearn.data.reading.read_report import counted
-from selearn.data.text import printable
+from selearn.data.text import counted, printable
 from selearn.errors import InputError, suggest
 from selearn.models.export.formats import FORMATS, exported
 from selearn.models.export.printing import rules_dot, tree_dot

@@ -66,7 +66,7 @@ def predict(model: Path, data: Path, out: Path | None, **options: Any) -> None:
     MODEL is a model file or a card. DATA's columns are matched to the model's by name; others are ignored.
     """
     from selearn.api.predict import write_predictions
-    from selearn.data.reading.read_report import counted
+    from selearn.data.text import counted
 
     with _standard_output() as stream:
         rows, notes = write_predictions(model, data, out or stream, **options)

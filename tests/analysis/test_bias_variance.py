@@ -6,8 +6,8 @@ from run_helpers import SMALL
 
 import selearn
 from selearn.analysis.bias_variance import PARTS, decompose
-from selearn.experiment.storage.predictions import Predictions
-from selearn.experiment.storage.results import load_run
+from selearn.experiment.storage.run_folder import load_run
+from selearn.experiment.trials.predictions import Predictions
 
 
 def parts_of(truth, predictions):

@@ -13,7 +13,7 @@ from selearn.analysis.bias_variance import decompose
 from selearn.analysis.claims import judge_claims
 from selearn.analysis.within_dataset import Domain, interval, mean_draws
 from selearn.experiment.config.claims import Claim
-from selearn.experiment.storage.predictions import Predictions
+from selearn.experiment.trials.predictions import Predictions
 
 SEEDS = [10, 30, 100]
 STUDIES = 2_000

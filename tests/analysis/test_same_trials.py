@@ -7,7 +7,7 @@ from run_helpers import SMALL
 import selearn
 from selearn.analysis.claims import judge_claims
 from selearn.analysis.within_dataset import holm
-from selearn.experiment.storage.results import load_run
+from selearn.experiment.storage.run_folder import load_run
 from selearn.report.figures.run_charts import plan_charts
 
 KINDS = ["flip", "to_majority", "random"]

@@ -11,8 +11,8 @@ from run_helpers import SMALL, counts, guesser, write_config
 import selearn
 from selearn.analysis.analyse import analyse
 from selearn.cli.main import main
-from selearn.experiment.storage.results import load_run
-from selearn.report.figures.layout import plan_charts
+from selearn.experiment.storage.run_folder import load_run
+from selearn.report.figures.run_charts import plan_charts
 
 PICKY = """
 from sklearn.naive_bayes import GaussianNB

@@ -12,9 +12,9 @@ from run_helpers import environment, write_config
 
 import selearn
 from selearn.analysis.analyse import analyse
-from selearn.analysis.paired import holm
-from selearn.experiment.storage.results import load_run
-from selearn.report.figures.layout import plan_charts
+from selearn.analysis.within_dataset import holm
+from selearn.experiment.storage.run_folder import load_run
+from selearn.report.figures.run_charts import plan_charts
 
 FORMAT_2 = Path(__file__).with_name("run_format_2")
 

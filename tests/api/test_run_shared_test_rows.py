@@ -7,10 +7,10 @@ from scipy import stats
 
 import selearn
 from selearn.analysis.claims import judge_claims
-from selearn.analysis.one_test_set import Spread, difference_variance
+from selearn.analysis.within_dataset import Spread, difference_variance
 from selearn.api.check import check
-from selearn.experiment.storage.results import load_run
-from selearn.report.figures.dimensions import Dimensions
+from selearn.experiment.storage.run_folder import load_run
+from selearn.report.figures.panels import Dimensions
 
 LEARNERS = {"deep": {"kind": "tree"}, "stump": {"kind": "tree", "max_depth": 1}}
 

@@ -11,7 +11,7 @@ from run_helpers import counts, write_config
 import selearn
 from selearn.cli.main import main
 from selearn.data.encoding import encode_table
-from selearn.stages.problems.population import Population
+from selearn.stages.sources.population import Population
 from selearn.stages.splits import Split, TimeSplit
 
 

@@ -27,8 +27,7 @@ from run_helpers import (
 import selearn
 from selearn.api.run import Session, prepare
 from selearn.cli.main import main
-from selearn.experiment.execution.worker_process import WorkerProcess
-from selearn.experiment.execution.workers import LocalWorkers
+from selearn.experiment.execution.workers import LocalWorkers, WorkerProcess
 
 LONG = {"problem": {"kind": "dnf"}, "seeds": 350}
 

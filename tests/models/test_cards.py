@@ -14,7 +14,7 @@ import selearn
 from selearn import InputError, load_model
 from selearn.data.encoding import encode_rows
 from selearn.models.export.formats import exported
-from selearn.models.operating_point import OperatingPoint, decide
+from selearn.models.prediction import OperatingPoint, decide
 from selearn.models.storage.model_file import read_model, save_model
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "models_v1"

@@ -17,7 +17,7 @@ import selearn
 from selearn import InputError, export_model
 from selearn.data.encoding import encode_rows
 from selearn.models.export.formats import exported
-from selearn.models.operating_point import OperatingPoint, decide
+from selearn.models.prediction import OperatingPoint, decide
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "models_v1"
 SE_TREE = {"max_length": 2, "max_thresholds": 2, "primary_tree": selearn.C45Classifier(max_depth=3)}

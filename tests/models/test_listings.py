@@ -6,7 +6,7 @@ import pytest
 from table_commands import command, predict, rules
 
 import selearn
-from selearn.models.export.numbers import count_text, fraction_text
+from selearn.models.number_text import count_text, fraction_text
 
 
 @pytest.fixture(autouse=True)

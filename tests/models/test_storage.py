@@ -18,7 +18,7 @@ from awkward_models import awkward_card, thinned
 import selearn
 from selearn import InputError, load_model
 from selearn.models.explaining import Explainer
-from selearn.models.operating_point import OperatingPoint
+from selearn.models.prediction import OperatingPoint
 from selearn.models.storage.arrays import pack
 from selearn.models.storage.model_file import read_model, save_model
 

@@ -15,7 +15,7 @@ from selearn.analysis.standings import pair_improvements, standings_of, wilcoxon
 from selearn.report.figures.drawing import draw
 from selearn.report.figures.run_charts import plan_charts
 from selearn.report.tables.run_output import table_files, text_tables
-from selearn.stages.metrics.built_in import ERROR, per_class_metrics
+from selearn.stages.metrics.formulas import ERROR, per_class_metrics
 
 NOISE = {"noise": [0, 0.2]}
 

@@ -5,7 +5,7 @@ import pytest
 
 from selearn.api.run import prepare
 from selearn.data.text import markdown_safe
-from selearn.experiment.storage.results import value_text
+from selearn.experiment.columns import value_text
 from selearn.report.tables.verdicts import describe_test
 
 ROOT = Path(__file__).parents[2]

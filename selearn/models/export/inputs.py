@@ -10,11 +10,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from selearn.data.cells import tidy
 from selearn.data.schema import MISSING, Column, Schema, reading
-from selearn.data.times import SECOND, parse_time
 from selearn.data.values.numbers import largest_fraction
-from selearn.data.values.words import folded
+from selearn.data.values.times import SECOND, parse_time
+from selearn.data.values.words import folded, tidy
 from selearn.errors import InputError
 from selearn.models.grammar import SET_OPERATORS, Condition
 

@@ -7,7 +7,6 @@ the text in which they all write them is taken apart.
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
 from typing import TypeVar

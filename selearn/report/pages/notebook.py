@@ -12,7 +12,7 @@ from selearn.report.tables.text_table import TextTable
 
 if TYPE_CHECKING:
     from selearn.analysis.analyse import Analysis
-    from selearn.experiment.storage.results import Run
+    from selearn.experiment.storage.run_folder import Run
 
 _MOST_ROWS = 30
 

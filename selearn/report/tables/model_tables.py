@@ -6,9 +6,8 @@ import numpy as np
 
 from selearn.analysis.recurrence import LEAST_OVERLAP, recurrence
 from selearn.data.csv_writer import csv_header, csv_lines, number_cells, text_cells
-from selearn.data.reading.read_report import counted
 from selearn.data.table import Table
-from selearn.data.text import printable
+from selearn.data.text import counted, printable
 from selearn.kernels.cover import NOT_EQUAL, NOT_IN
 from selearn.models.base import Model
 from selearn.models.grammar import BRIEF_MEMBERS

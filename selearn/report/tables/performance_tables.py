@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from selearn.analysis.performance import Performance
-from selearn.data.reading.read_report import counted
-from selearn.data.text import printable
+from selearn.data.text import counted, printable
 from selearn.report.tables.text_table import TextTable, aligned, wrapped
 
 _MOST_CLASSES = 12  # in a table; with more, only the worst are listed

@@ -4,8 +4,7 @@ from os import PathLike
 from typing import Any
 
 from selearn.data.reading import Reading
-from selearn.data.reading.read_report import counted
-from selearn.data.text import printable
+from selearn.data.text import counted, printable
 
 _MOST_NAMES = 100
 

@@ -1,1 +1,0 @@
-from selearn.analysis.standings import *  # noqa: F403  # MOVED

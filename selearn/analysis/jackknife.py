@@ -1,1 +1,0 @@
-from selearn.analysis.within_dataset import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.analysis.claims import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.analysis.claim_quantities import *  # noqa: F403  # MOVED

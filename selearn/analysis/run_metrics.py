@@ -1,1 +1,0 @@
-from selearn.analysis.measures import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.data.reading.held_out import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.data.read_options import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.data.values.times import *  # noqa: F403  # MOVED

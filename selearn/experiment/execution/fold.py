@@ -1,1 +1,0 @@
-from selearn.experiment.trials.fold import *  # noqa: F403  # MOVED

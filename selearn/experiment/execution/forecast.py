@@ -1,1 +1,0 @@
-from selearn.experiment.execution.runner import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.experiment.execution.terminal import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.experiment.trials.trial import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.experiment.execution.workers import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.experiment.trials.learners import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.experiment.trials.problems import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.experiment.planning.sweep import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.experiment.storage.row_files import *  # noqa: F403  # MOVED

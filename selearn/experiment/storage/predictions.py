@@ -1,1 +1,0 @@
-from selearn.experiment.trials.predictions import *  # noqa: F403  # MOVED

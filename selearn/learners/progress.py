@@ -1,1 +1,0 @@
-from selearn.learners.fitting import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.models.boosted_rules import *  # noqa: F403  # MOVED

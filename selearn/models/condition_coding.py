@@ -1,1 +1,0 @@
-from selearn.models.conditions import *  # noqa: F403  # MOVED

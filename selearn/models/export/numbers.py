@@ -1,1 +1,0 @@
-from selearn.models.number_text import *  # noqa: F403  # MOVED

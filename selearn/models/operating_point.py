@@ -1,1 +1,0 @@
-from selearn.models.prediction import *  # noqa: F403  # MOVED

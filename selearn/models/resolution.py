@@ -1,1 +1,0 @@
-from selearn.models.rules import *  # noqa: F403  # MOVED

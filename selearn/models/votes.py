@@ -1,1 +1,0 @@
-from selearn.models.voting import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.report.plot_files import *  # noqa: F403  # MOVED

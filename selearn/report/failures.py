@@ -1,1 +1,0 @@
-from selearn.report.notes import *  # noqa: F403  # MOVED

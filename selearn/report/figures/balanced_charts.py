@@ -1,1 +1,0 @@
-from selearn.report.figures.metric_charts import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.report.figures.fonts import *  # noqa: F403  # MOVED

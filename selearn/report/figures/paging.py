@@ -1,1 +1,0 @@
-from selearn.report.figures.panels import *  # noqa: F403  # MOVED

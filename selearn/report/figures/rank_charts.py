@@ -1,1 +1,0 @@
-from selearn.report.figures.run_charts import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.report.figures.drawing import *  # noqa: F403  # MOVED

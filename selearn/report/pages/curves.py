@@ -1,1 +1,0 @@
-from selearn.report.pages.fit_page import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.report.tables.verdicts import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.data.csv_writer import *  # noqa: F403  # MOVED

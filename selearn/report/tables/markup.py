@@ -1,1 +1,0 @@
-from selearn.report.tables.text_table import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.report.tables.model_tables import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.report.tables.run_output import *  # noqa: F403  # MOVED

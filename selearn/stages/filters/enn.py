@@ -1,1 +1,0 @@
-from selearn.stages.filters.built_in import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.stages.metrics.formulas import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.stages.feature_space import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.stages.noise.labels import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.stages.noise.features import *  # noqa: F403  # MOVED

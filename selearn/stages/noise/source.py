@@ -1,1 +1,0 @@
-from selearn.stages.noise.spec import *  # noqa: F403  # MOVED

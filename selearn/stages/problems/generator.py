@@ -1,1 +1,0 @@
-from selearn.stages.sources.generator import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.stages.sources.population import *  # noqa: F403  # MOVED

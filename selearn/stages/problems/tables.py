@@ -1,1 +1,0 @@
-from selearn.stages.sources.tables import *  # noqa: F403  # MOVED

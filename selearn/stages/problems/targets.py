@@ -1,1 +1,0 @@
-from selearn.stages.sources.targets import *  # noqa: F403  # MOVED

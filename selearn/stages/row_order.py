@@ -1,1 +1,0 @@
-from selearn.stages.streams import *  # noqa: F403  # MOVED

@@ -1,1 +1,0 @@
-from selearn.stages.user_code.modules import *  # noqa: F403  # MOVED
