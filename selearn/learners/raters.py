@@ -5,23 +5,31 @@ k. With the classes' shares s, they maximise by EM the likelihood
 
     prod_i sum_k s_k prod_{(r, v) in the votes of row i} T_r[k, v].
 
-`combine_votes` changes that in four ways.
+`combine_votes` changes the EM in three ways.
 
 - Each row of T_r has a Dirichlet prior, so that a rater with few answers is pooled towards the others. Its
   centre is a mix of all raters' pooled matrix and the matrix that has only the rater's own accuracy.
 - A row's own votes are left out of the matrices that judge it, as in collapsed variational inference
   (Asuncion et al., 2009). Otherwise a rater with few answers would vouch for themselves.
-- The columns count as one more witness (Raykar et al., 2010): q_ik is the default learner's out-of-fold
-  probability of the class that the votes alone give, over its mean.
-- Raters make the same mistakes, so n votes say less than n independent ones. Their log likelihood L_ik is
-  divided by Kish's design effect, with a correlation c. A row's n counts its raters by how informative they
-  are, so that one who answers at random adds nothing to it.
+- The columns are one more witness (Raykar et al., 2010). Their likelihood q_ik is the default learner's
+  out-of-fold probability of the class that the votes alone give, over its mean.
 
-Together, with two powers a and b,
+EM takes the raters to be independent, but they make the same mistakes. The result allows for that once EM has
+settled, since EM with these allowances would inflate a rare class at every step. Let L_ik be the votes' log
+likelihood, and D_i(c) = 1 + (n_i - 1) c be Kish's design effect for n_i raters with the correlation c. They
+are counted by how informative they are, so one who answers at random adds nothing to n_i. The scores are
 
-    log P(k | row i) = a log s_k + b log q_ik + L_ik / (1 + (n_i - 1) c) + a constant.
+    z_ik = (log s_k + L_ik) / D_i(c)            from the votes alone,
+    z_ik = log s'_k + log q_ik + L_ik / D_i(c)   with columns,
 
-A verdict fixes its row's class while the matrices are estimated, but has no part in that row's own result.
+where s' is s less a leaning towards the commonest class, which both witnesses have from the raters. Then
+
+    P(k | row i) = (1 - e) softmax_k(z_ik / D_i(c')) + e / K.
+
+c' is for the mistakes that raters share with the columns. e is the share of rows that mislead everybody,
+which is taken to be 2 / K of the raters' own rate of error, for K classes.
+
+A verdict fixes its row's class while the matrices are estimated, but does not enter that row's own score.
 """
 
 from dataclasses import dataclass, replace
@@ -37,12 +45,10 @@ from selearn.learners.label_noise.review import out_of_fold_probabilities
 # Tuned on the four tables of experiments/bench_raters.py.
 _MATRIX_STRENGTH, _ACCURACY_STRENGTH = 4.0, 2.0  # of the priors, in answers
 _POOLED_SHARE = 0.3  # of the prior's centre
-_SHARE_POWER = 0.3  # a; with 1, a leaning that the raters share feeds itself
-_COLUMN_POWER = 1.3  # b
-_CORRELATION = 0.7  # c
-_FITTING_CORRELATION = 0.1  # c while the matrices are estimated; with more, EM would blur them
+_CORRELATION, _COLUMN_CORRELATION = 0.3, 0.1  # c and c'
+_MOST_LEANING = 0.7  # in log odds
 _LEAST_PROBABILITY = 0.01  # the columns may not rule a class out
-_MOST_STEPS, _MOST_PLAIN_STEPS = 20, 100
+_MOST_STEPS = 100
 _TOLERANCE = 1e-4  # of the mean change in a row's probabilities
 
 
@@ -63,7 +69,7 @@ def dawid_skene(table: Table) -> np.ndarray:
     """The method as published, started from the majority vote."""
     votes = _votes_of(table)
     counter, memberships = _Counter(votes), _vote_shares(votes)
-    for _ in range(_MOST_PLAIN_STEPS):
+    for _ in range(_MOST_STEPS):
         scores = np.empty(memberships.shape, order="F")
         for k, membership in enumerate(memberships.T):
             _, alike, in_all = counter.counts(membership)
@@ -114,15 +120,26 @@ def fit_raters(
         by_columns = np.log(floored / floored[has_votes].mean(axis=0))
     memberships = _with_verdicts(_vote_shares(votes), verdicts)
     for _ in range(_MOST_STEPS):
-        by_votes, n_votes = _judge(votes, counter, memberships)
-        by_shares = _SHARE_POWER * _log_shares(memberships, votes)
-        scores = by_shares + by_columns + by_votes / (1 + (n_votes - 1) * _FITTING_CORRELATION)
-        before, memberships = memberships, _with_verdicts(_softmax(scores), verdicts)
+        by_shares, by_votes = _log_shares(memberships, votes), _log_likelihoods(votes, counter, memberships)
+        before, memberships = (
+            memberships,
+            _with_verdicts(_softmax(by_shares + by_columns + by_votes), verdicts),
+        )
         if _has_settled(before, memberships):
             break
-    posterior = _softmax(
-        by_shares + _COLUMN_POWER * by_columns + by_votes / (1 + (n_votes - 1) * _CORRELATION)
+
+    n_others = _effective_counts(votes, counter, memberships)[:, None] - 1
+    if probabilities is None:
+        scores = (by_shares + by_votes) / (1 + n_others * _CORRELATION)
+    else:
+        leaning = np.minimum(by_shares.max() - by_shares, _MOST_LEANING)
+        scores = by_shares + leaning + by_columns + by_votes / (1 + n_others * _CORRELATION)
+    n_classes = len(votes.classes)
+    misleading = (
+        2 / n_classes * (1 - np.average(memberships[votes.rows, votes.answers], weights=votes.weights))
     )
+    posterior = _softmax(scores / (1 + n_others * _COLUMN_CORRELATION))
+    posterior = (1 - misleading) * posterior + misleading / n_classes
     posterior[~has_votes] = (
         memberships[has_votes].mean(axis=0) if probabilities is None else probabilities[~has_votes]
     )
@@ -149,8 +166,8 @@ class _Counter:
         return np.bincount(self._votes.rows, np.log(chances) * self._votes.weights, len(self._votes))
 
 
-def _judge(votes: Votes, counter: _Counter, memberships: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """L, from matrices that leave each row out, and n as a column."""
+def _log_likelihoods(votes: Votes, counter: _Counter, memberships: np.ndarray) -> np.ndarray:
+    """L, from matrices that leave each row out."""
     n_classes, raters = memberships.shape[1], votes.raters
     right = votes.weights * memberships[votes.rows, votes.answers]
     mean_accuracy = (right.sum() + 1) / (votes.weights.sum() + 2)
@@ -167,7 +184,21 @@ def _judge(votes: Votes, counter: _Counter, memberships: np.ndarray) -> tuple[np
             alike[counter.cells] - own * votes.weights + np.where(votes.answers == k, if_right, if_wrong)
         )
         scores[:, k] = counter.log_sums(chances / (in_all[raters] - own + _MATRIX_STRENGTH))
-    return scores, np.maximum(votes.per_row, 1)[:, None]
+    return scores
+
+
+def _effective_counts(votes: Votes, counter: _Counter, memberships: np.ndarray) -> np.ndarray:
+    """n: Kish's effective number of each row's raters, by the mutual information of answer and class."""
+    n_rows, information = votes.per_rater, np.zeros(len(votes.rater_names))
+    habits = np.bincount(counter.cells, votes.weights) / n_rows[counter.raters]
+    for membership in memberships.T:
+        _, alike, in_all = counter.counts(membership)
+        terms = alike * np.log((alike + 1e-9) / (habits * in_all[counter.raters] + 1e-9))
+        information += np.bincount(counter.raters, terms, len(information))
+    pooled = _MATRIX_STRENGTH * information.sum() / n_rows.sum()
+    each = ((information + pooled) / (n_rows + _MATRIX_STRENGTH)).clip(1e-9)[votes.raters]
+    sums, squares = (np.bincount(votes.rows, votes.weights * each**power, len(votes)) for power in (1, 2))
+    return np.divide(sums**2, squares, out=np.ones(len(votes)), where=squares > 0)
 
 
 def _votes_of(table: Table) -> Votes:

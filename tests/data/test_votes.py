@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from rated_tables import rated
 
 from selearn.data.vote_frames import table_of_votes, votes_by_column, votes_by_line
 from selearn.errors import InputError
-from tests.rated_tables import rated
 
 
 @pytest.mark.parametrize("rows", [np.array([7, 7, 0, 39]), np.arange(40) % 3 == 0, slice(5, 20)])

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from rated_tables import rated
 
 from selearn.data.vote_frames import table_of_votes, votes_by_column
 from selearn.learners.raters import combine_votes, dawid_skene, fit_raters, majority_vote
-from tests.rated_tables import rated
 
 
 def error(method, X, frame, truth):
@@ -47,3 +47,21 @@ def test_a_verdict_hardly_moves_its_own_row():
     after = fit_raters(votes, None, verdicts)
     assert after.memberships[0, verdicts[0]] == 1
     assert after.posterior[0] == pytest.approx(before, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("shares", "accuracies"), [((0.95, 0.05), (0.9, 0.8, 0.8, 0.7, 0.7)), ((0.85, 0.1, 0.05), (0.8,) * 4)]
+)
+def test_a_rare_class_is_not_inflated(shares, accuracies):
+    X, frame, truth = rated(1500, accuracies, shares)
+    plain = error(dawid_skene, None, frame, truth)
+    assert error(combine_votes, None, frame, truth) < plain + 0.005
+    assert error(combine_votes, X, frame, truth) < plain
+
+
+def test_useless_raters_change_little():
+    _, frame, _ = rated(1000)
+    guesses = np.random.default_rng(1).choice(["cat", "dog", "fox"], (3, 1000))
+    wider = frame.assign(alike="dog", a=guesses[0], b=guesses[1], c=guesses[2])
+    before, after = (fit_raters(votes_by_column(each)).posterior for each in (frame, wider))
+    assert np.mean(before.argmax(axis=1) != after.argmax(axis=1)) < 0.05
