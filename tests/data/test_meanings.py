@@ -204,6 +204,10 @@ def test_weights_times_and_clean_labels():
     assert list(reading.features) == ["day"] and reading.times.argsort().tolist() == [1, 0]
     assert reading.table().weights.tolist() == [2, 0.5] and reading.clean_labels.tolist() == ["a", "c"]
     assert reading.table().schema.classes == ("a", "b", "c")
+    gappy = read_frame(table.assign(y=[1, 2], truth=[None, 3]), "y", clean_target="truth")
+    assert gappy.clean_labels.tolist() == [None, 3] and repr(gappy.table().schema.classes) == "(1, 2, 3)"
+    with pytest.raises(InputError, match="'truth' has no value in any row"):
+        read_frame(table.assign(truth=None), "y", clean_target="truth")
     for weights, fault in [
         ([1, -1], "negative"),
         ([1, None], "missing"),

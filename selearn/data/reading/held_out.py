@@ -74,16 +74,19 @@ def read_test_rows(data: Any, schema: Schema, conventions: Conventions, options:
         for parts in zip(*(columns for _, columns in batches), strict=True)
     )
     labels = _labels(noisy if true is None else true, schema.classes, conventions, options)
+    label_column = conventions.target if true is None else clean
     kept = np.flatnonzero(np.not_equal(labels, np.array(None)))
     if not len(kept):
-        raise InputError(f"No row to test on has a value in {conventions.target!r}.")
+        raise InputError(f"No row to test on has a value in {label_column!r}.")
     notes, weights = new_rows.notes, None
     if clean is not None and true is None:
         notes.append(f"There is no column {clean!r}, so {conventions.target!r} is taken as the truth.")
     if weight is not None and weighed is None:
         notes.append(f"There is no column {weight!r}, so every row counts once.")
     if unlabelled := len(labels) - len(kept):
-        notes.append(f"Set aside {counted(unlabelled, 'row')} without a label.")
+        notes.append(
+            f"Set aside {counted(unlabelled, 'row')} without a {'' if true is None else 'clean '}label."
+        )
     if weighed is not None:
         weighed = weighed.take(kept)
         reader = NumberReader([weighed], None, options.decimal, options.missing, usual=conventions.decimal)

@@ -72,7 +72,7 @@ class Reading:
     row_fields: dict[str, np.ndarray] = field(
         default_factory=dict
     )  # such as weights, by their name in `Table`
-    clean_labels: np.ndarray | None = None  # of the same type as `labels`
+    clean_labels: np.ndarray | None = None  # objects: values like those of `labels`, and None in a gap
     group_column: str | None = None  # as asked for, or as found
 
     def __getattr__(self, name: str) -> Any:
@@ -89,7 +89,10 @@ class Reading:
         encoded = list(self.encoded)
         for position in chosen_positions(categorical_features, list(self.features)):
             encoded[position] = as_categories(encoded[position][0], self.features.iloc[:, position])
-        both = self.labels if self.clean_labels is None else np.concatenate([self.labels, self.clean_labels])
+        both = self.labels
+        if self.clean_labels is not None:
+            clean = [label for label in dict.fromkeys(self.clean_labels) if label is not None]
+            both = np.concatenate([both, np.array(clean, both.dtype)])
         labels, classes = encode_labels(both)
         if (values := typed_classes(classes)) != classes:  # scikit-learn expects these in order
             order = np.argsort(values)

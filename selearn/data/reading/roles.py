@@ -173,10 +173,16 @@ def class_labels(classes: Categories, kept: np.ndarray, name: str, *, are_classe
 def paired_labels(
     noisy: pa.ChunkedArray, clean: pa.ChunkedArray, clean_name: str, options: ReadOptions
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The labels of both columns, read as one so that a class has the same spelling and type in each."""
+    """The labels of both columns, read as one so that a class has the same spelling and type in each.
+
+    A row without a clean label has None there.
+    """
     texts = [pa.array(values, pa.string()).take(codes) for values, codes in map(distinct, (noisy, clean))]
     classes = read_categories(pa.chunked_array(texts), options)
-    if gaps := np.count_nonzero(classes.codes < 0):
-        raise InputError(f"{option('clean_target')}: {clean_name!r} has no value in {gaps:,} of its rows.")
+    has_clean = classes.codes[len(noisy) :] >= 0
+    if not has_clean.any():
+        raise InputError(f"{option('clean_target')}: {clean_name!r} has no value in any row.")
     labels = class_labels(classes, classes.codes >= 0, clean_name, are_classes=True)
-    return labels[: len(noisy)], labels[len(noisy) :]
+    clean_labels = np.full(len(noisy), None)
+    clean_labels[has_clean] = labels[len(noisy) :]
+    return labels[: len(noisy)], clean_labels

@@ -110,6 +110,8 @@ class UserTable(BaseModel):
         groups = row_groups(table) if needs.groups else None
         remarks = [*reading.report.remarks(), *group_remarks(table, groups), *leakage_remarks(table, groups)]
         clean = reading.clean_labels
+        if clean is not None and any(label is None for label in clean):
+            raise InputError("a row has no clean label.", key="problem.clean_target")
         truth = table.labels if clean is None else label_positions(clean, table.schema.classes)[0]
         if table.trusted is not None and (count := np.count_nonzero(table.trusted & (table.labels != truth))):
             remarks.append(f"Trusted rows are trained on their clean label, which changes {count:,} of them.")
