@@ -17,6 +17,7 @@ _HOMES = {
     "export_model": "api.rules",
     "evaluate": "api.evaluate",
     "find_suspects": "api.find_suspects",
+    "Audit": "api.audit",
     "run": "api.run",
     "plot": "api.plot",
     "check": "api.check",
