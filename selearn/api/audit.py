@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from selearn.analysis.audit_sampling import Checks, Estimate, draw_batch, error_on_new_rows
+from selearn.analysis.audit_sampling import Checks, Draw, Estimate, draw_batch, error_on_new_rows
 from selearn.data.encoding import as_table, encode_table, has_names
 from selearn.data.groups import row_groups, stratified_folds, with_groups
 from selearn.data.reading import Conventions
@@ -124,14 +124,17 @@ class Audit:
         if is_latest.any() and not (self._is_checked | self._is_unsure)[is_latest].any():
             rows = np.flatnonzero(is_latest)
         else:
-            pool = np.flatnonzero((checks.batch == 0) & ~self._is_checked)
-            draw = draw_batch(self._doubt, pool, n_rows, self.sample_share, random)
+            draw = draw_batch(self._doubt, self._pool, n_rows, self.sample_share, random)
             checks.add(draw)
             rows = np.sort(np.append(draw.top, draw.sampled))
         return self._frame(self._random(_Stream.BATCH, checks.n_batches, 1).permutation(rows))
 
-    def record(self, verdicts: Any) -> None:
-        """Take a series or dict of true classes, by the index of X. A gap or "unsure" leaves its row open."""
+    def record(self, verdicts: Any, *, random_sample: bool = False) -> None:
+        """Take a series or dict of true classes, by the index of X. A gap or "unsure" leaves its row open.
+
+        random_sample: those of the rows that no batch asked about were drawn at random, with equal chances,
+            from all such rows. Otherwise they improve the ranking, but say nothing of how many are left.
+        """
         if not isinstance(verdicts, pd.Series | dict):
             raise InputError("verdicts: give a series or a dict of true classes, by the index of X.")
         verdicts = pd.Series(verdicts, dtype=object).dropna()
@@ -145,7 +148,13 @@ class Audit:
         position = {label: at for at, label in enumerate(self.table.schema.classes)}
         codes = np.array([position.get(meanings[each], NO_VERDICT) for each in verdicts], np.int32)
         is_unasked = (self.checks.batch[rows] == 0) & ~self._is_checked[rows]
-        self.checks.volunteered_after[rows[is_unasked]] = self.checks.n_batches
+        if random_sample and is_unasked.any():
+            sampled = np.unique(rows[is_unasked])
+            self.checks.add(
+                Draw(sampled[:0], sampled, np.full(len(self.table), len(sampled) / len(self._pool)))
+            )
+        else:
+            self.checks.volunteered_after[rows[is_unasked]] = self.checks.n_batches
         self._verdicts[rows] = codes
         self._is_unsure[rows] = [bool(str(each).strip()) for each in verdicts] & (codes == NO_VERDICT)
         self._forget("_model", "_posterior", "_doubt", "true_error")
@@ -202,6 +211,11 @@ class Audit:
     @property
     def _is_checked(self) -> np.ndarray:
         return (self._verdicts != NO_VERDICT) | self._is_trusted
+
+    @property
+    def _pool(self) -> np.ndarray:
+        """The rows that a batch may ask about."""
+        return np.flatnonzero((self.checks.batch == 0) & ~self._is_checked)
 
     @property
     def _known_classes(self) -> np.ndarray:

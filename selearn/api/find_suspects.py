@@ -32,9 +32,9 @@ def find_suspects(
 ) -> pd.DataFrame:
     """A frame in the rows' order: `label`, `prediction`, `doubt` and `flagged`.
 
-    `doubt` is the probability that the label is wrong if mistakes depend only on the true class, and
+    `doubt` is the probability that the label is wrong, as far as labels alone can tell, and
     `flagged` marks the rows to check first. The frame's `attrs` hold `classes`, `noise_matrix`, a range for
-    the number of wrong labels as `interval`, its middle as `wrong_labels`, and `notes`. Labels alone cannot
+    the number of wrong labels as `interval`, the doubts' sum as `wrong_labels`, and `notes`. Labels alone cannot
     tell that number, so low doubts do not show that the labels are right.
 
     probabilities: out of fold from any model, in place of selearn's own; `X` may then be None. A frame's
@@ -65,7 +65,7 @@ def find_suspects(
     )
     # Lists, since pandas compares the attrs of frames that it joins.
     frame.attrs = {
-        "wrong_labels": sum(review.interval) / 2,
+        "wrong_labels": float(review.doubt.sum()),
         "interval": review.interval,
         "classes": list(table.schema.classes),
         "noise_matrix": review.noise_matrix.tolist(),

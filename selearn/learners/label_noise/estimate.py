@@ -22,10 +22,8 @@ _START_RATE = 0.15
 _DECISIVE = 15.0  # log odds, against no noise and against uniform noise
 _MAX_TRUSTED_SKEW = 4.0  # between the classes' shares of trusted rows, in a fair sample
 _QUANTILES = np.array([NormalDist().inv_cdf((i + 0.5) / 100) for i in range(100)])
-# Tuned on the development tables. Nature is as likely a cause as noise where the wrong labels are this
-# multiple of the error that would remain, or where a class loses this share of its rows.
-_NATURAL_RATIO, _NATURAL_RATE = 0.4, 0.45
-_NATURAL_ERROR = 0.15  # the second holds at this error; in a sharper table, a class may lose more
+# The priors of `_noise_probability`, tuned on the development tables.
+_NOISE_SHARE, _NATURE_SHARE_PER_ERROR, _WORST_RATE_SHAPE = 0.15, 0.35, (4, 10)
 _MAX_BELIEF = 0.98  # so that no class is ever taken as certain
 
 
@@ -184,11 +182,23 @@ def _explanation(rows: Rows, link: Link, patterns: np.ndarray, log_prior: float)
     by_rate = -patterns.diagonal(axis1=1, axis2=2) @ (shares @ (weights * ~rows.exact))
     variance = by_rate @ link.rate_covariance @ by_rate + weights @ (doubt * (1 - doubt)) / rows.weights.sum()
     wrong_share, error = float(weights @ doubt), weights @ (1 - shares.max(axis=0))
-    # Nature is the likelier cause where the classes overlap anyway, and where a class is nearly a toss-up.
-    worst_rate = 1 - link.matrix.diagonal().min()
-    belief = _MAX_BELIEF / (1 + (_NATURAL_RATIO * error / (wrong_share + 1e-9)) ** 3)
-    belief /= 1 + (worst_rate / _NATURAL_RATE) ** 8 * error / _NATURAL_ERROR
+    belief = _noise_probability(wrong_share, 1 - link.matrix.diagonal().min(), error)
     return _Explanation(link, link.log_evidence + log_prior, wrong_share, variance, belief)
+
+
+def _noise_probability(share: float, worst_rate: float, error: float) -> float:
+    """That what a matrix describes is wrong labels, and not outcomes that are uncertain by nature.
+
+    Both give the labels the same likelihood, so the odds are those of their priors. Under noise, the `share`
+    of rows that the matrix moves is exponential, and the `worst_rate` at which a class loses rows has a beta
+    distribution that fades towards one half. Under nature any rate is as likely, and the share's mean is in
+    proportion to the `error` that remains, since classes that overlap anyway overlap everywhere.
+    """
+    (a, b), natural_share = _WORST_RATE_SHAPE, _NATURE_SHARE_PER_ERROR * (error + 1e-4)
+    rate_density = worst_rate ** (a - 1) * (1 - worst_rate) ** (b - 1) * a * math.comb(a + b - 1, a)
+    noise = math.exp(-share / _NOISE_SHARE) / _NOISE_SHARE * rate_density
+    nature = math.exp(-share / natural_share) / natural_share
+    return _MAX_BELIEF * noise / (noise + nature)
 
 
 def _interval(explanations: list[_Explanation], chances: np.ndarray, mean: float) -> tuple[float, float]:

@@ -1,4 +1,16 @@
-"""Which labels of a table are doubtful, and how many may be wrong."""
+"""Which labels of a table are doubtful, from the labels alone.
+
+A label can go wrong in two steps. First the labeller perceives a class c: with probability 1 - r the true
+one, and with probability r whichever the columns suggest. Then c is recorded through the noise matrix, as a
+slip that ignores the columns. Labels reveal the matrix, but not r, because the first step looks like classes
+that overlap by nature. So r is a constant, and the range for the number of wrong labels runs from the slips
+alone to all disagreement between labels and columns. Given a row x and its label l,
+
+    P(true class k) = P(c = k | x, l) + r P(c = l | x, l) (t_k(x) - [k = l]),
+
+to first order in the two kinds of mistake. t is the out-of-fold probability with most of the classes' shares
+divided out, since labellers lean towards the common classes.
+"""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -16,20 +28,24 @@ from selearn.learners.self_tuning.blending import fit_blend
 from selearn.learners.self_tuning.fit_context import FitContext
 from selearn.learners.self_tuning.hyperparameters import Hyperparameters, for_table
 
-# Times the least doubt of its label, for a row to be flagged. Without a signal, no row then is.
-_STANDING_OUT = 2.0
+# Tuned on the tables of experiments/bench_audit.py, and on the development tables with simulated noise.
+_CONFUSED_SHARE = 0.4  # r
+_LEANING = 0.75  # the power of the classes' shares that is divided out
+_FLAGGED_SHARE = 0.6  # of as many rows as the model disagrees with
+_LEAST_EVIDENCE = 3.0  # in log likelihood, by which the model must beat the classes' shares to disagree
 
 
 @dataclass(frozen=True, eq=False)
 class LabelReview:
-    """The first four have a value for each row."""
+    """The first five have a value for each row."""
 
     labels: np.ndarray
+    posterior: np.ndarray  # (rows, true classes)
     prediction: np.ndarray  # out of fold; for a flagged row, its likeliest other class
     doubt: np.ndarray  # the probability that the label is wrong
     flagged: np.ndarray
     noise_matrix: np.ndarray
-    confusions: np.ndarray  # [true class, recorded class]: the expected number of wrong labels
+    confusions: np.ndarray  # [true class, recorded class]: the expected number of slips
     interval: tuple[float, float]  # a range for the number of wrong labels, which may lie outside it
     is_judged: np.ndarray  # by class: whether it has enough rows for an estimate
     is_given: bool  # the matrix was not estimated
@@ -62,17 +78,25 @@ def review_labels(table: Table, probabilities: np.ndarray, label_noise: Any = No
     estimate = estimate_noise(
         probabilities.T, labels, _evidence(table), table.trusted, given, may_anchor=False
     )
-    others = estimate.posterior
-    others[labels, np.arange(len(labels))] = 0
-    doubt = others.sum(axis=0, dtype=np.float64).clip(0, 1)
-    flagged = _flagged(doubt, estimate, labels)
-    confusions = np.array([np.bincount(labels, own, n_classes) for own in others])
-    low, high = np.array(estimate.interval) * doubt.sum() / (estimate.wrong_share or 1)
+    rows, posterior = np.arange(len(labels)), estimate.posterior.T
+    is_open = estimate.is_judged[labels] & (True if table.trusted is None else ~table.trusted)
+    confusions = np.array([np.bincount(labels, own, n_classes) for own in estimate.posterior])
+    np.fill_diagonal(confusions, 0)
+    n_flagged = n_slips = confusions.sum()
+    low, high = np.array(estimate.interval) * n_slips / (estimate.wrong_share or 1)
     if given is None:
         high = _upper_end(high, table, probabilities, estimate.is_judged)
+        _allow_for_confusion(posterior, probabilities, labels, is_open)
+        n_flagged = max(n_slips, _FLAGGED_SHARE * _disagreements(probabilities[is_open], labels[is_open]))
+    others = posterior.copy()
+    others[rows, labels] = 0
+    doubt = others.sum(axis=1, dtype=np.float64).clip(0, 1)
+    _, level, counts = np.unique(-doubt, return_inverse=True, return_counts=True)
+    flagged = (counts.cumsum() <= round(n_flagged))[level] & (doubt > 0)  # rows of equal doubt fare alike
     return LabelReview(
         labels,
-        np.where(flagged, others.argmax(axis=0), probabilities.argmax(axis=1)),
+        posterior,
+        np.where(flagged, others.argmax(axis=1), probabilities.argmax(axis=1)),
         doubt,
         flagged,
         estimate.matrix if given is None else given,
@@ -103,15 +127,23 @@ def _evidence(table: Table) -> np.ndarray:
     return weights * ((len(table) if copies is None else copies.max() + 1) / weights.sum())
 
 
-def _flagged(doubt: np.ndarray, estimate: NoiseEstimate, labels: np.ndarray) -> np.ndarray:
-    """The most doubted rows, about as many as are wrong. Rows of equal doubt are flagged alike.
+def _allow_for_confusion(
+    posterior: np.ndarray, probabilities: np.ndarray, labels: np.ndarray, is_open: np.ndarray
+) -> None:
+    """Add the second term of the module's formula to the open rows' posterior."""
+    rows = np.arange(len(labels))
+    suggested = probabilities / (probabilities.mean(axis=0) + 1e-9) ** _LEANING
+    suggested /= suggested.sum(axis=1, keepdims=True)
+    suggested[rows, labels] -= 1
+    suggested *= (_CONFUSED_SHARE * posterior[rows, labels] * is_open)[:, None]
+    posterior += suggested
 
-    The number lies midway between the full estimate and the cautious one.
-    """
-    cautious = 1 - estimate.cautious_posterior[labels, np.arange(len(labels))].astype(np.float64)
-    wanted = np.sqrt(doubt.sum() * cautious.sum())
-    _, level, counts = np.unique(-doubt, return_inverse=True, return_counts=True)
-    least = np.ones(len(estimate.matrix))
-    np.minimum.at(least, labels[doubt > 0], doubt[doubt > 0])
-    stands_out = doubt > _STANDING_OUT * least[labels]
-    return (counts.cumsum() - counts / 2 < wanted)[level] & stands_out | (cautious > 0.5)
+
+def _disagreements(probabilities: np.ndarray, labels: np.ndarray) -> int:
+    """The rows for which another class is likelier. None count if the columns tell nothing."""
+    of_labels, shares = (
+        probabilities[np.arange(len(labels)), labels],
+        np.bincount(labels) / max(1, len(labels)),
+    )
+    evidence = np.log((of_labels + 1e-3) / (shares[labels] + 1e-3)).sum()
+    return int(np.count_nonzero(probabilities.argmax(axis=1) != labels)) if evidence > _LEAST_EVIDENCE else 0
