@@ -1,4 +1,4 @@
-"""An audit of a table's labels: ask about a batch of rows, learn from the verdicts, and count what is left."""
+"""An audit of labels: ask about a batch of rows, learn from the verdicts, and count what is left."""
 
 from dataclasses import replace
 from difflib import get_close_matches
@@ -18,7 +18,8 @@ from selearn.data.reading.file_columns import file_column
 from selearn.data.schema import Column, reading
 from selearn.data.table import Table
 from selearn.data.trusted import with_trusted
-from selearn.errors import InputError
+from selearn.data.weights import in_observations
+from selearn.errors import InputError, option
 from selearn.learners.registry import fit_model, make_settings
 from selearn.learners.self_tuning.label_noise.review import out_of_fold_probabilities, review_labels
 from selearn.learners.settings import Settings
@@ -98,7 +99,7 @@ class Audit:
         new_classes: Any,
     ) -> None:
         if not isinstance(sample_share, Real) or not 0 <= float(sample_share) <= 1:
-            raise InputError(f"`sample_share`: got {sample_share!r}; give a share from 0 to 1.")
+            raise InputError(f"got {sample_share!r}; give a share from 0 to 1.", "sample_share")
         if not len(table):
             raise InputError("There are no rows to audit.")
         self.index = pd.RangeIndex(len(table)) if index is None else index
@@ -117,7 +118,7 @@ class Audit:
         While the last batch has no answer at all, this gives that batch again.
         """
         if not isinstance(n_rows, Integral) or n_rows < 1:
-            raise InputError(f"`n_rows`: got {n_rows!r}; give 1 or more.")
+            raise InputError(f"got {n_rows!r}; give 1 or more.", "n_rows")
         checks = self.checks
         is_latest = (checks.batch > 0) & (checks.batch == checks.n_batches)
         random = self._random(_Stream.BATCH, checks.n_batches)
@@ -205,7 +206,7 @@ class Audit:
         posterior = self._model.posterior(rows, is_withheld)
         known = np.flatnonzero(self._is_checked[rows])
         posterior[known] = self._known_classes[rows[known], None] == np.arange(posterior.shape[1])
-        table = replace(self.table, groups=self._groups).take(rows)
+        table = in_observations(replace(self.table, groups=self._groups)).take(rows)
         return true_class_table(table, posterior, self._random(_Stream.CLASSES))
 
     @property
@@ -286,8 +287,8 @@ class Audit:
         is_declared = text in map(str, self._new_classes)
         if not is_declared and (close := get_close_matches(text.lower(), spellings, n=1)):
             raise InputError(
-                f"Row {row} has the verdict {text!r}, which is no class. Did you mean {spellings[close[0]]!r}? "
-                "If it is a new class, name it in `new_classes`."
+                f"Row {row} has the verdict {text!r}, which is no class. Did you mean "
+                f"{spellings[close[0]]!r}? If it is a new class, name it with {option('new_classes')}."
             )
         if isinstance(classes[0], str):
             return text

@@ -34,8 +34,8 @@ def find_suspects(
 
     `doubt` is the probability that the label is wrong, as far as labels alone can tell, and
     `flagged` marks the rows to check first. The frame's `attrs` hold `classes`, `noise_matrix`, a range for
-    the number of wrong labels as `interval`, the doubts' sum as `wrong_labels`, and `notes`. Labels alone cannot
-    tell that number, so low doubts do not show that the labels are right.
+    the number of wrong labels as `interval`, the doubts' sum as `wrong_labels`, and `notes`. Labels alone
+    cannot tell that number, so low doubts do not show that the labels are right.
 
     probabilities: out of fold from any model, in place of selearn's own; `X` may then be None. A frame's
         columns are named after the classes, and an array's are in sorted order. A single column stands for

@@ -19,6 +19,7 @@ from scipy.optimize import minimize
 from scipy.special import ndtri, softmax
 
 from selearn.data.table import Table
+from selearn.data.weights import in_observations
 
 NO_VERDICT = -1
 
@@ -114,8 +115,11 @@ def true_class_table(table: Table, posterior: np.ndarray, random: np.random.Gene
     others = posterior[doubtful]
     others[np.arange(len(doubtful)), likeliest[doubtful]] = 0
     drawn = (others / random.exponential(size=others.shape)).argmax(axis=1)  # the Gumbel-max trick
+    table = in_observations(table)  # before rows occur twice, which is no more evidence
     weights = np.ones(len(table)) if table.weights is None else table.weights
-    grouped = replace(table, groups=rows if table.groups is None else table.groups, trusted=None)
+    grouped = replace(
+        table, groups=rows if table.groups is None else table.groups, trusted=None, repeats=None
+    )
     both = grouped.take(np.append(rows, doubtful)).with_labels(np.append(likeliest, drawn))
     return replace(both, weights=np.append(weights * (1 - rest), (weights * rest)[doubtful]))
 
