@@ -89,37 +89,41 @@ class Checks:
         self.stands_for *= 1 - draw.chances
         self.stands_for[draw.sampled] = 1 / draw.chances[draw.sampled] - 1
 
-    def count(self, probabilities: np.ndarray, observed: np.ndarray, is_checked: np.ndarray) -> Estimate:
-        """How many of the rows without a verdict have a property, which is `observed` where they have one."""
+    def count(
+        self,
+        probabilities: np.ndarray,
+        observed: np.ndarray,
+        is_checked: np.ndarray,
+        within: np.ndarray | bool = True,
+    ) -> Estimate:
+        """How many of the rows without a verdict have a property, which is `observed` where they have one.
+
+        within: which rows to count, if not all.
+        """
         is_sampled = ~np.isnan(self.stands_for)
-        answers = is_sampled & is_checked
-        # Each batch's sample stands for the same rows, and counts by its number of verdicts.
-        drawn = np.bincount(self.batch[is_sampled], minlength=self.n_batches + 1)
-        answered = np.bincount(self.batch[answers], minlength=self.n_batches + 1)
-        weights = self.stands_for[answers] * drawn[self.batch[answers]] / max(1, answered.sum())
-        # The samples also stand for rows that have since been checked unasked, whose verdicts are known.
-        represented = np.where(
-            is_checked, answered.cumsum()[self.volunteered_after] / max(1, answered.sum()), 1
+        is_answered = is_sampled & is_checked
+        # Each batch's sample stands for the same rows, and counts by its share of the verdicts.
+        n_drawn = np.bincount(self.batch[is_sampled], minlength=self.n_batches + 1)
+        n_answered = np.bincount(self.batch[is_answered], minlength=self.n_batches + 1)
+        n_verdicts = max(1, n_answered.sum())
+        sample = np.flatnonzero(is_answered & within)
+        weights = self.stands_for[sample] * n_drawn[self.batch[sample]] / n_verdicts
+        # Earlier samples also stand for rows that have since been checked unasked, which are taken off again.
+        of_earlier_samples = n_answered.cumsum()[self.volunteered_after] / n_verdicts
+        represented = np.where(is_checked, of_earlier_samples, 1) * (self.batch == 0) * within
+        rows = np.flatnonzero(represented)
+        counts = _calibrated_count(
+            probabilities[rows], represented[rows], probabilities[sample], observed[sample], weights
         )
-        is_open = (self.batch > 0) & ~is_checked  # passed over by the reviewer, so no sample stands for it
-        is_left = (represented > 0) & ~is_open
-        estimate, low, high = (
-            np.array(
-                _calibrated_count(
-                    probabilities[is_left],
-                    represented[is_left],
-                    probabilities[answers],
-                    observed[answers],
-                    weights,
-                )
-            )
-            - represented[is_checked] @ observed[is_checked]
-        )
-        most = np.count_nonzero(~is_checked & ~is_open)
+        known = represented[is_checked] @ observed[is_checked]
+        n_unasked = np.count_nonzero((self.batch == 0) & ~is_checked & within)
+        estimate, low, high = (np.array(counts) - known).clip(0, n_unasked)
+        # No sample stands for a row that the reviewer passed over, so any of those may have the property.
+        is_open = (self.batch > 0) & ~is_checked & within
         return Estimate(
-            float(np.clip(estimate, 0, most) + probabilities[is_open].sum()),
-            float(np.floor(np.clip(low, 0, most))),
-            float(np.ceil(np.clip(high, 0, most)) + is_open.sum()),
+            float(estimate + probabilities[is_open].sum()),
+            float(np.floor(low)),
+            float(np.ceil(high) + is_open.sum()),
         )
 
 
