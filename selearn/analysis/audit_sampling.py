@@ -25,7 +25,8 @@ from scipy.special import expit, logit
 
 LEVEL = 0.9
 Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
-_FLOOR = 0.1  # of the mean probability, which every row is given at least
+_FLOOR = 0.1  # of the mean doubt, which is added to every row's for sampling
+_PULLS = (0.05, 0.2, 0.4, 0.7, 1.0)  # of probabilities towards their mean
 _FARTHEST_SHIFT = 25.0
 
 
@@ -112,9 +113,12 @@ class Checks:
         of_earlier_samples = n_answered.cumsum()[self.volunteered_after] / n_verdicts
         represented = np.where(is_checked, of_earlier_samples, 1) * (self.batch == 0) * within
         rows = np.flatnonzero(represented)
-        counts = _calibrated_count(
-            probabilities[rows], represented[rows], probabilities[sample], observed[sample], weights
-        )
+        log_odds = _tempered_log_odds(probabilities, observed, is_checked & (self.batch > 0))
+        counts = Estimate(represented @ probabilities, 0, represented.sum())
+        if weights.any():
+            counts = _calibrated_count(
+                log_odds[rows], represented[rows], log_odds[sample], observed[sample], weights
+            )
         known = represented[is_checked] @ observed[is_checked]
         n_unasked = np.count_nonzero((self.batch == 0) & ~is_checked & within)
         estimate, low, high = (np.array(counts) - known).clip(0, n_unasked)
@@ -127,37 +131,48 @@ class Checks:
         )
 
 
+def _tempered_log_odds(probabilities: np.ndarray, observed: np.ndarray, is_known: np.ndarray) -> np.ndarray:
+    """The probabilities drawn towards their mean, as far as fits the verdicts best.
+
+    A useless ranking thus becomes a flat one, and the count that of a plain sample.
+    """
+    mean, outcomes = np.clip(probabilities.mean(), 1e-4, 1 - 1e-4), observed[is_known]
+
+    def tempered(rows: np.ndarray | slice, pull: float) -> np.ndarray:
+        return logit((1 - pull) * probabilities[rows].astype(np.float64) + pull * mean)
+
+    def log_loss(pull: float) -> float:
+        log_odds = tempered(is_known, pull)
+        shift = _root(lambda by: (outcomes - expit(log_odds + by)).sum(), -_FARTHEST_SHIFT, _FARTHEST_SHIFT)
+        return float(np.logaddexp(0, np.where(outcomes, -1, 1) * (log_odds + shift)).sum())
+
+    return tempered(slice(None), min(_PULLS, key=log_loss))
+
+
 def _calibrated_count(
     unchecked: np.ndarray, shares: np.ndarray, sampled: np.ndarray, observed: np.ndarray, weights: np.ndarray
 ) -> Estimate:
-    """How many of the unchecked rows have a property, from each row's probability of it.
+    """How many of the unchecked rows have a property, from each row's log odds of it.
 
     shares: how much of each of them to count.
     observed, weights: whether each sampled row has it, and how many unchecked rows that row stands for.
     """
-    if not len(unchecked) or not weights.any():
-        return Estimate(float(shares @ unchecked), 0.0, float(shares.sum()))
-    mean = np.clip(unchecked.mean(), 1e-4, 1 - 1e-4)
-    # Drawn towards their mean, lest a few sure probabilities that are wrong decide the shift.
-    of_unchecked, of_sampled = (
-        logit((1 - _FLOOR) * each.astype(np.float64) + _FLOOR * mean) for each in (unchecked, sampled)
-    )
 
     def residual(shift: float) -> float:
-        return float(weights @ (observed - expit(of_sampled + shift)))
+        return float(weights @ (observed - expit(sampled + shift)))
 
     centre = _root(residual, -_FARTHEST_SHIFT, _FARTHEST_SHIFT)
-    fitted, squares = expit(of_sampled + centre), weights * (1 + weights)
+    fitted, squares = expit(sampled + centre), weights * (1 + weights)
     # Probabilities that are too sure promise a smaller variance than the residuals show.
     dispersion = max(1.0, squares @ (observed - fitted) ** 2 / (squares @ (fitted * (1 - fitted)) + 1e-6))
 
     def excess(shift: float, side: int) -> float:
-        shifted = expit(of_sampled + shift)
+        shifted = expit(sampled + shift)
         return residual(shift) + side * Z * np.sqrt(dispersion * squares @ (shifted * (1 - shifted)))
 
     low = _root(lambda shift: excess(shift, -1), -_FARTHEST_SHIFT, centre)
     high = _root(lambda shift: excess(shift, 1), centre, _FARTHEST_SHIFT)
-    return Estimate(*(float(shares @ expit(of_unchecked + shift)) for shift in (centre, low, high)))
+    return Estimate(*(float(shares @ expit(unchecked + shift)) for shift in (centre, low, high)))
 
 
 def _root(falling: Callable[[float], float], low: float, high: float) -> float:

@@ -86,7 +86,7 @@ def find_slices(
     doubt: np.ndarray,
     unseen: Collection[str] = (),
 ) -> list[Slice]:
-    """The slices that chance does not explain, clearest first. Each is judged without the earlier ones' finds.
+    """The slices that chance does not explain, clearest first. Earlier ones' finds count for no other.
 
     is_wrong: False for a row without a verdict.
     unseen: the table's columns that the ranking did not use.
@@ -113,7 +113,7 @@ def find_slices(
 def rates_by(
     table: Table, name: str, checks: Checks, is_checked: np.ndarray, is_wrong: np.ndarray, doubt: np.ndarray
 ) -> list[Slice]:
-    """Each of a column's commonest values, or ranges, with its finds. No allowance is made for their number."""
+    """Each of a column's commonest values, or ranges, with its finds, and with no allowance for searching."""
     position = table.schema.names.index(name)
     bins = _Bins(table.schema.columns[position], table.columns[position])
     sizes = np.bincount(bins.of_rows)
@@ -128,7 +128,7 @@ def rates_by(
 def _candidates(
     table: Table, is_left: np.ndarray, is_find: np.ndarray, chances: list[float], unseen: Collection[str]
 ) -> Iterator[_Candidate]:
-    """Each column's most telling slice. The columns that a user asked about share half of the false alarms."""
+    """Each column's most telling slice. The unseen columns share half of the false alarms."""
     n_unseen = sum(name in unseen for name in table.schema.names)
     n_kinds = 1 + (0 < n_unseen < len(chances))
     for position, column in enumerate(table.schema.columns):

@@ -50,7 +50,32 @@ def test_clean_labels_cost_next_to_nothing(gap):
     new, truth, _ = noisy_rows(np.eye(2), gap=gap, seed=1)
     plain, aware = (SETreeClassifierCV(label_noise=noise).fit(X, y) for noise in (None, "auto"))
     assert log_loss(truth, aware.predict_proba(new)) < 1.02 * log_loss(truth, plain.predict_proba(new)) + 1e-3
+
+
+@pytest.mark.parametrize("gap", [0, 4])
+def test_clean_labels_get_few_flags_where_the_columns_tell_all_or_nothing(gap):
+    X, y, _ = noisy_rows(np.eye(2), gap=gap)
     assert find_suspects(X, y)["flagged"].mean() < 0.03
+
+
+def test_classes_that_overlap_get_no_more_flags_than_from_cleanlab():
+    """Labels alone cannot tell this table from one whose mistakes follow the columns."""
+    from cleanlab.filter import find_label_issues
+
+    X, y, _ = noisy_rows(np.eye(2), gap=1)
+    theirs = find_label_issues(
+        y, cross_val_predict(LogisticRegression(), X, y, method="predict_proba"), n_jobs=1
+    )
+    assert find_suspects(X, y)["flagged"].sum() <= theirs.sum()
+
+
+def test_mistakes_near_the_border_are_ranked_and_flagged():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(2000, 3))
+    truth, y = X[:, 0] > 0, X[:, 0] + random.normal(0, 0.5, 2000) > 0
+    found = find_suspects(X, y)
+    assert average_precision_score(y != truth, found["doubt"]) > 0.85
+    assert (found["flagged"] & (y != truth)).sum() > 0.5 * (y != truth).sum()
 
 
 @pytest.mark.parametrize("max_rules", [None, 3])

@@ -32,7 +32,7 @@ from selearn.learners.self_tuning.hyperparameters import Hyperparameters, for_ta
 _CONFUSED_SHARE = 0.4  # r
 _LEANING = 0.75  # the power of the classes' shares that is divided out
 _FLAGGED_SHARE = 0.6  # of as many rows as the model disagrees with
-_LEAST_EVIDENCE = 3.0  # in log likelihood, by which the model must beat the classes' shares to disagree
+_LEAST_EVIDENCE = 1.5  # in log likelihood, by which the model must beat the classes' shares
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,8 @@ def review_labels(table: Table, probabilities: np.ndarray, label_noise: Any = No
     if given is None:
         high = _upper_end(high, table, probabilities, estimate.is_judged)
         _allow_for_confusion(posterior, probabilities, labels, is_open)
-        n_flagged = max(n_slips, _FLAGGED_SHARE * _disagreements(probabilities[is_open], labels[is_open]))
+        n_disagreements = np.count_nonzero(is_open & (probabilities.argmax(axis=1) != labels))
+        n_flagged = max(n_slips, _FLAGGED_SHARE * n_disagreements) * _has_signal(probabilities, labels)
     others = posterior.copy()
     others[rows, labels] = 0
     doubt = others.sum(axis=1, dtype=np.float64).clip(0, 1)
@@ -139,11 +140,7 @@ def _allow_for_confusion(
     posterior += suggested
 
 
-def _disagreements(probabilities: np.ndarray, labels: np.ndarray) -> int:
-    """The rows for which another class is likelier. None count if the columns tell nothing."""
-    of_labels, shares = (
-        probabilities[np.arange(len(labels)), labels],
-        np.bincount(labels) / max(1, len(labels)),
-    )
-    evidence = np.log((of_labels + 1e-3) / (shares[labels] + 1e-3)).sum()
-    return int(np.count_nonzero(probabilities.argmax(axis=1) != labels)) if evidence > _LEAST_EVIDENCE else 0
+def _has_signal(probabilities: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether the model beats the classes' shares. If not, no row looks more wrong than another."""
+    of_labels, shares = probabilities[np.arange(len(labels)), labels], np.bincount(labels) / len(labels)
+    return bool(np.log((of_labels + 1e-3) / (shares[labels] + 1e-3)).sum() > _LEAST_EVIDENCE)
