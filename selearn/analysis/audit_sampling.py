@@ -183,13 +183,15 @@ def _root(falling: Callable[[float], float], low: float, high: float) -> float:
 
 
 def error_on_new_rows(count: Estimate, n_rows: int, n_independent: int) -> Estimate:
-    """From the mistakes on a table's rows, allowing that those are only a sample of the rows to come."""
+    """From the mistakes of cross-validated models on a table's rows, which are a sample of the rows to come.
+
+    The variance is doubled. Each verdict tests one fold's model and trains the others, so the folds err
+    together, and an interval that takes them as independent is too narrow.
+    """
     share, low, high = np.array(count) / n_rows
     pull = Z**2 / n_independent  # Wilson's interval
     middle = (share + pull / 2) / (1 + pull)
     reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    below, above = (
-        np.hypot(share - low, share - middle + reach),
-        np.hypot(high - share, middle + reach - share),
-    )
+    below = np.sqrt(2) * np.hypot(share - low, share - middle + reach)
+    above = np.sqrt(2) * np.hypot(high - share, middle + reach - share)
     return Estimate(float(share), float(max(0, share - below)), float(min(1, share + above)))

@@ -78,8 +78,10 @@ def test_without_a_sample_any_number_may_be_wrong():
     assert checks.count(doubt, np.zeros(100, bool), checks.batch > 0)[1:] == (0, 70)
 
 
-def test_a_fully_checked_table_gives_wilsons_interval_for_new_rows():
+def test_a_fully_checked_table_gives_wilsons_interval_with_twice_the_variance():
     from scipy.stats import binomtest
 
     wilson = binomtest(12, 200).proportion_ci(0.9, "wilson")
-    assert error_on_new_rows((12, 12, 12), 200, 200) == pytest.approx((0.06, *wilson))
+    assert error_on_new_rows((12, 12, 12), 200, 200) == pytest.approx(
+        (0.06, *(0.06 + 2**0.5 * (np.array(wilson) - 0.06)))
+    )
