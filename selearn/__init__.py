@@ -18,6 +18,7 @@ _HOMES = {
     "evaluate": "api.evaluate",
     "find_suspects": "api.find_suspects",
     "Audit": "api.audit",
+    "audit": "api.audit_round",
     "run": "api.run",
     "plot": "api.plot",
     "check": "api.check",

@@ -1,7 +1,8 @@
 """Making sense of what the functions for tables are given: a model, its rows, a decision, and outputs."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from selearn.api.options import Decision
+from selearn.data.reading import Reading, ReadOptions, read_frame, read_table
 from selearn.data.schema import class_column
+from selearn.data.table import Table
 from selearn.errors import InputError, option, suggest
 from selearn.models.prediction import OperatingPoint
 from selearn.models.storage.model_file import ModelFile, read_model
@@ -52,6 +55,32 @@ def with_target(data: Any, target: Any) -> tuple[Any, Any]:
     while name in data:
         name += "_"
     return data.assign(**{name: list(target)}), name
+
+
+def read_apart(
+    data: Any, target: Any, options: ReadOptions, by: Sequence[str]
+) -> tuple[Reading, Table | None]:
+    """The table without the columns of `by`, and those columns."""
+    read = read_table if isinstance(data, str | PathLike) else read_frame
+    if not by:
+        return read(data, target, **vars(options)), None
+    from selearn.data.whole_table import open_table
+
+    with open_table(data, target, options) as source:
+        name_of = lambda column, key: source.names[source.find(column, key)]
+        names = list(dict.fromkeys(name_of(column, "by") for column in by))
+        dropped = [column for column in options.drop if name_of(column, "drop") not in names]
+        target_name = name_of(target, "target")
+    if target_name in names:
+        raise InputError(f"{target_name!r} is the target. Name another column.", "by")
+    # Kept at first, as they might otherwise be left out as ids, or group the rows.
+    reading = read(data, target, **vars(replace(options, keep=[*options.keep, *names], drop=dropped)))
+    if len(names) == reading.features.shape[1]:
+        raise InputError("no other column is left to learn from.", "by")
+    for name in names:
+        del reading.report.kinds[name]
+        reading.report.left_out[name] = "the audit reports on it as a source of wrong labels"
+    return reading.with_features(set(reading.features) - set(names)), reading.with_features(names).table()
 
 
 def paths_among(*inputs: Any) -> list[Path]:

@@ -1,13 +1,13 @@
 """Fitting one learner to a user's table, and measuring it on rows that it never saw."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
-from selearn.api.arguments import chosen_point, chosen_positive, model_file_of, with_target
+from selearn.api.arguments import chosen_point, chosen_positive, model_file_of, read_apart, with_target
 from selearn.api.evaluate import Scores, score
 from selearn.api.fitted import FitFiles, Fitted
 from selearn.api.options import Decision, FitOptions
@@ -23,7 +23,7 @@ from selearn.api.validation import (
 from selearn.data.fingerprint import UNRECORDED, Overlap, fingerprint, overlap
 from selearn.data.groups import group_remarks, row_groups
 from selearn.data.leakage import leakage_remarks
-from selearn.data.reading import Reading, ReadOptions, read_frame, read_table
+from selearn.data.reading import Reading, ReadOptions
 from selearn.data.reading.held_out import HeldOut, read_held_out
 from selearn.data.schema import Schema
 from selearn.data.table import Table, TableSize
@@ -47,6 +47,7 @@ if TYPE_CHECKING:
 _OPTION_KEYS = {"monotonic_cst": "monotonic", "start_rules": "from_card"}  # of the settings named otherwise
 _DIRECTIONS = {"up": 1, "down": -1, 1: 1, -1: -1}
 _COUNTS_NOTE = "The weights are taken as counts of {:,} observations, which are shared among the folds."
+_UNWEIGHTED_NOTE = "The model learns with the weights, but the audit's counts and error take each row once."
 _KNOWN_GROUPS_NOTE = "In the split by time, however, a group's earlier rows may train for its later ones."
 
 
@@ -92,6 +93,10 @@ def fit(data: Any, target: Any, out: FilePath | None = None, *, options: FitOpti
     learner = _asked_learner(options)
     n_folds = fold_count(options)
     files = FitFiles(out, data, options)
+    if options.wrong_labels.review is not None:
+        return _fit_true_classes(data, target, learner, files, options)
+    if given := [key for key, value in vars(options.wrong_labels.verdicts).items() if value]:
+        raise InputError(f"{option(given[0])} is for the verdicts of {option('review')}.")
     training = _read_training(data, target, learner, options)
     goal = _goal(training.table, learner, options.decision)
     learner = _aimed(learner, training.table.schema, goal, options.model.monotonic)
@@ -112,6 +117,67 @@ def fit(data: Any, target: Any, out: FilePath | None = None, *, options: FitOpti
     fitted = Fitted(file, training.reading, out_of_fold, tested, review)
     files.write(fitted, training.data, training.table, validation)
     return fitted
+
+
+def _fit_true_classes(
+    data: Any, target: Any, learner: _Learner, files: FitFiles, options: FitOptions
+) -> Fitted:
+    """Learn from what an audit says of each row. To validate on those guesses would flatter the model."""
+    from selearn.api.audit_round import existing_review, resumed
+    from selearn.data.whole_table import read_whole_table
+
+    _check_suits_review(learner, options)
+    review = existing_review(Path(cast(FilePath, options.wrong_labels.review)))
+    data, target = with_target(data, target)
+    sources = [name for name in review.plan.by if name not in options.reading.keep]
+    training = _read_training(data, target, learner, options, sources)
+    review.check_table(read_whole_table(data, target, options.reading).digests())
+    if training.table.weights is not None:
+        training.reading.report.notes.append(_UNWEIGHTED_NOTE)
+    if options.on_read is not None:
+        options.on_read(training.reading)
+    audit = resumed(
+        review, review.plan, training.reading, training.table, options.wrong_labels.verdicts, options.jobs
+    )
+    if audit.verdicts.isna().all():
+        raise InputError(f"{review.path} has no verdict yet.", "review")
+    training = training._replace(table=audit.table)  # which has the classes that only verdicts name
+    goal = _goal(training.table, learner, options.decision)
+    learner = _aimed(learner, training.table.schema, goal, options.model.monotonic)
+    held_out = _read_test(training, options)
+
+    rows = audit.training_table()
+    model, _ = _learn(training._replace(rows=rows), learner, None, goal, options)
+    file = _model_file(model, training, learner, goal)
+    findings, tested = audit.findings(with_error=False), None
+    # A card's rules may have been learned from these very rows and verdicts.
+    if audit.has_count and options.validation.folds != 0 and not learner.has_start_rules:
+        findings = replace(findings, true_error=audit.error_of(learner.settings, goal.point))
+    if held_out is not None:
+        tested = score(
+            file, held_out, class_shares(rows), goal.positive, goal.point, options.decision.miss_cost
+        )
+    fitted = Fitted(file, training.reading, None, tested, None, findings)
+    files.write(fitted, data, training.table, None)
+    return fitted
+
+
+def _check_suits_review(learner: _Learner, options: FitOptions) -> None:
+    others = {
+        "suspects": options.wrong_labels.suspects,
+        "label_noise": learner.values.get("label_noise"),
+        "time": options.reading.time,
+        "folds": options.validation.folds or None,
+    }
+    for key, value in others.items():
+        if value is not None:
+            raise InputError(
+                f"{option(key)} does not go with {option('review')}, whose verdicts show which labels are "
+                "wrong and how good the model is."
+            )
+    if not LEARNERS[learner.kind].takes_weights:
+        able = ", ".join(kind for kind, each in LEARNERS.items() if each.takes_weights)
+        raise InputError(f"{learner.kind} cannot weigh rows, as this needs. These can: {able}.", "review")
 
 
 def _asked_learner(options: FitOptions) -> _Learner:
@@ -146,13 +212,16 @@ def _asked_learner(options: FitOptions) -> _Learner:
     return _Learner(kind, values, card)
 
 
-def _read_training(data: Any, target: Any, learner: _Learner, options: FitOptions) -> _Training:
-    """The reading's report learns what is found on the way."""
+def _read_training(
+    data: Any, target: Any, learner: _Learner, options: FitOptions, sources: Sequence[str] = ()
+) -> _Training:
+    """The reading's report learns what is found on the way. `sources` are the columns of an audit's `by`."""
     data, target = with_target(data, target)
-    read = read_table if isinstance(data, str | PathLike) else read_frame
-    reading = read(data, target, **vars(options.reading))
+    reading, _ = read_apart(data, target, options.reading, sources)
     table = reading.table(getattr(learner.settings, "categorical_features", None))
-    if table.trusted is not None and not _reviews_labels(table, learner, options):
+    if table.trusted is not None and not (
+        options.wrong_labels.review or _reviews_labels(table, learner, options)
+    ):
         raise InputError(
             f"{option('trusted')} is for the learner se_tree_cv, or for {option('suspects')}. "
             f"{learner.kind} has no use for it."

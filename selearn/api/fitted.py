@@ -27,6 +27,7 @@ from selearn.report.tables.noise_summary import noise_lines
 
 if TYPE_CHECKING:
     from selearn.learners.label_noise.review import LabelReview
+    from selearn.report.tables.audit_summary import Findings
 
 _SUSPECT_COLUMNS = ("row", "label", "prediction", "doubt", "rules_against", "flagged")
 _BLOCK_ROWS = 50_000
@@ -41,6 +42,7 @@ class Fitted:
     validation: Scores | None  # out of fold
     test: Scores | None  # on the test table
     review: "LabelReview | None"  # of the training labels, if suspects or label noise were asked about
+    findings: "Findings | None" = None  # of the audit that it learned from, with this model's `true_error`
 
     @property
     def learner(self) -> str:
@@ -62,6 +64,8 @@ class Fitted:
     @property
     def remarks(self) -> list[str]:
         """What was found out about wrong labels."""
+        if self.findings is not None:
+            return self.findings.for_model
         is_estimated = self._file.learner["settings"].get("label_noise") in (None, "auto")
         return noise_lines(self.model, self.review, is_estimated)
 
@@ -89,7 +93,9 @@ class FitFiles:
     def __init__(self, model_path: FilePath | None, data: Any, options: FitOptions) -> None:
         paths, overwrite = (model_path, options.wrong_labels.suspects, options.report), options.overwrite
         out, suspects, report = (None if path is None else Path(path) for path in paths)
-        inputs = paths_among(data, options.validation.test, options.scorecard.from_card)
+        inputs = paths_among(
+            data, options.validation.test, options.scorecard.from_card, options.wrong_labels.review
+        )
         check_outputs({"out": out, "suspects": suspects, "report": report}, inputs)
         if suspects:
             check_suffix(suspects, f"{option('suspects')}: the list is a CSV file", (".csv",))
@@ -114,8 +120,10 @@ class FitFiles:
 
             scores = [each for each in (fitted.test, fitted.validation) if each]
             rules = validation.rules if validation else []
+            remarks = fitted.remarks
+            true_error = remarks.pop(0) if fitted.findings else None
             page = render_fit_page(
-                data, fitted.reading, table, fitted._model_file(), scores, fitted.remarks, rules
+                data, fitted.reading, table, fitted._model_file(), scores, remarks, rules, true_error
             )
             self.report.write(page.encode())
 

@@ -6,7 +6,7 @@ To add an option, declare a field in its group, and use it where the function re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import inf
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 from selearn.data.read_options import FILE_KEYS, ReadOptions
@@ -91,7 +91,7 @@ class ScorecardOptions:
     )
 
 
-@dataclass(frozen=True)
+@option_group
 class Decision:
     """When to predict the positive class. None leaves a choice to the model. No rows tune the threshold."""
 
@@ -134,9 +134,25 @@ class ValidationOptions:
 
 
 @option_group
+class VerdictOptions:
+    HEADING = "Wrong labels"
+
+    random_sample: bool = declare(
+        False, "The rows that someone listed in the review file by hand were drawn at random from the table."
+    )
+    new_classes: str | Sequence[Any] = declare(
+        (), "A verdict that is a new class, although it looks like a slip.", Flag("CLASS", ("--new-class",))
+    )
+
+
+@option_group
 class WrongLabelOptions:
     HEADING = "Wrong labels"
 
+    review: FilePath | None = declare(
+        None, "Learn the true classes from the verdicts in this review file of an audit.", Flag("FILE")
+    )
+    verdicts: VerdictOptions
     suspects: FilePath | None = declare(
         None, "Write a CSV file of the rows, ranked by the doubt in their labels.", Flag("FILE")
     )
@@ -162,6 +178,51 @@ class FitOptions:
     validation: ValidationOptions
     wrong_labels: WrongLabelOptions
     reading: ReadOptions
+
+
+@option_group
+class BatchOptions:
+    """All but `rows` are remembered by the review file."""
+
+    HEADING = "The next batch"
+
+    rows: int = declare(100, "Rows to add. With 0, the verdicts are only read.", Flag("N", limits=(0, 10**6)))
+    by: str | Sequence[str] = declare(
+        (), "Report on this column, such as the clerk, and keep it out of the features.", Flag("COLUMN")
+    )
+    sample_share: float | None = declare(
+        None,
+        "The share of the batch that is drawn at random. The count of wrong labels rests on these rows.",
+        Flag("SHARE"),
+        unset="as before, or 0.25",
+    )
+    seed: int | None = declare(
+        None, "For the sample and the models.", Flag("N", limits=(0, 2**32)), unset="as before, or 0"
+    )
+
+    def __post_init__(self) -> None:
+        for key, count in ("rows", self.rows), ("seed", self.seed or 0):
+            if not isinstance(count, Integral) or count < 0:
+                raise InputError(f"got {count!r}; give a whole number from 0 on.", key)
+
+
+_AUDIT_COLUMN_KEYS = ("group", "numeric", "categorical", "drop", "keep", "keep_case", "trusted")
+
+
+@option_group
+class AuditOptions:
+    corrected: FilePath | None = declare(
+        None, "Write the table with the verdicts in place of its labels.", Flag("FILE")
+    )
+    report: FilePath | None = declare(None, "Write one page on what the audit has found.", Flag("FILE.html"))
+    overwrite: bool = _overwrite()
+    jobs: int | None = _jobs()
+    on_read: Callable[[Any], None] | None = declare(
+        None, "Is called with the table's reading, before the work starts.", None
+    )
+    batch: BatchOptions
+    verdicts: VerdictOptions
+    reading: ReadOptions = nested(only=(*_AUDIT_COLUMN_KEYS, *FILE_KEYS))
 
 
 @option_group

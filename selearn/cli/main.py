@@ -9,7 +9,7 @@ import click
 
 from selearn import __version__
 from selearn.cli.runs import check, configs, plot, run
-from selearn.cli.tables import compare, evaluate, fit, predict, rules
+from selearn.cli.tables import audit, compare, evaluate, fit, predict, rules
 from selearn.data.text import printable
 from selearn.errors import InputError, WorkError
 from selearn.experiment.execution.terminal import noticing_ctrl_c
@@ -59,3 +59,4 @@ main.add_command(predict)
 main.add_command(evaluate)
 main.add_command(rules)
 main.add_command(compare)
+main.add_command(audit)

@@ -1,14 +1,16 @@
-"""The commands for a user's table: `fit`, `predict`, `evaluate`, `rules` and `compare`."""
+"""The commands for a user's table: `fit`, `predict`, `evaluate`, `rules`, `compare` and `audit`."""
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
 
 from selearn.api.options import (
+    AuditOptions,
     CompareOptions,
     EvaluateOptions,
     FitOptions,
@@ -37,13 +39,8 @@ def fit(data: Path, target: str, out: Path, **options: Any) -> None:
     """
     from selearn.api.fit import fit as fit_table
     from selearn.report.tables.performance_tables import headline
-    from selearn.report.tables.reading_summary import reading_lines
 
-    def show(reading: Any) -> None:
-        click.echo("\n".join(reading_lines(data, reading)) + "\n")
-        say("Fitting ...")
-
-    fitted = fit_table(data, target, out, progress=True, on_read=show, **options)
+    fitted = fit_table(data, target, out, progress=True, on_read=partial(_show_reading, data), **options)
     if fitted.test and fitted.validation:
         click.echo(headline(fitted.validation))
     click.echo(fitted)
@@ -139,6 +136,33 @@ def compare(data: Path, target: str, out: Path, **options: Any) -> None:
         raise
     print_run(results.run, results.analysis)
     say(f"Wrote {report}, from the config {config}")
+
+
+@click.command(cls=Command)
+@_data
+@_target
+@click.option(
+    "--review", required=True, type=PATH, metavar="FILE", help="The .xlsx or .csv file that holds the audit."
+)
+@flags(AuditOptions)
+def audit(data: Path, target: str, review: Path, **options: Any) -> None:
+    """Find wrong labels with a reviewer, and estimate how many are left.
+
+    Writes the next rows to check to the review file. Fill in their verdicts, and run it again: it learns from
+    them how the labels go wrong, says what it has found, and adds a batch.
+    """
+    from selearn.api.audit_round import audit as audit_table
+
+    click.echo(audit_table(data, target, review, on_read=partial(_show_reading, data), **options))
+    for path in filter(None, (options.get("corrected"), options.get("report"))):
+        say(f"Wrote {path}")
+
+
+def _show_reading(data: Path, reading: Any) -> None:
+    from selearn.report.tables.reading_summary import reading_lines
+
+    click.echo("\n".join(reading_lines(data, reading)) + "\n")
+    say("Fitting ...")
 
 
 @contextmanager

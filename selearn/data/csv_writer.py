@@ -24,11 +24,11 @@ def csv_header(names: Iterable[str], *, terminal: bool = False) -> bytes:
     return (",".join(text_cells(names, terminal=terminal).to_pylist()) + "\n").encode()
 
 
-def csv_lines(columns: Sequence[pa.Array]) -> bytes:
+def csv_lines(columns: Sequence[pa.Array], separator: str = ",") -> bytes:
     """One line for each row of these columns of cells."""
     if not len(columns[0]):
         return b""
-    lines = pc.binary_join_element_wise(*columns, ",")
+    lines = pc.binary_join_element_wise(*columns, separator)
     text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0]
     return b"".join([text.as_buffer(), b"\n"])
 

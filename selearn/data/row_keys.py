@@ -9,14 +9,14 @@ def cell_keys(table: Table) -> np.ndarray:
     """A key that rows share if their features are equal."""
     keys = np.zeros(len(table), np.uint64)
     for cells in table.columns:
-        keys = _mixed(keys, cells)
+        keys = mixed(keys, cells)
     return keys
 
 
 def row_keys(table: Table) -> np.ndarray:
     """A key that rows share only if no learner could tell them apart."""
     keys = _keys_without_groups(table)
-    return keys if table.groups is None else _mixed(keys, group_ranks(table))
+    return keys if table.groups is None else mixed(keys, group_ranks(table))
 
 
 def group_ranks(table: Table) -> np.ndarray:
@@ -30,15 +30,15 @@ def group_ranks(table: Table) -> np.ndarray:
 
 def _keys_without_groups(table: Table) -> np.ndarray:
     """A row that stands for several has the key that each of those would have."""
-    keys = _mixed(cell_keys(table), table.labels)
+    keys = mixed(cell_keys(table), table.labels)
     weights = np.ones(len(table)) if table.weights is None else table.weights
     if table.repeats is not None:
         weights = weights / np.maximum(table.repeats, 1)
-    keys = _mixed(keys, weights.astype(np.float32))
-    return keys if table.trusted is None else _mixed(keys, table.trusted)
+    keys = mixed(keys, weights.astype(np.float32))
+    return keys if table.trusted is None else mixed(keys, table.trusted)
 
 
-def _mixed(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+def mixed(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The keys with one more value of each row, scrambled as in SplitMix64."""
     numbers = values.astype(np.float64) + 0.0  # which makes -0.0 the same as 0.0
     numbers[np.isnan(numbers)] = np.nan  # NaN has many bit patterns

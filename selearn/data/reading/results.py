@@ -4,8 +4,8 @@
 Nothing is inferred from the frame again.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -80,6 +80,11 @@ class Reading:
         if name not in ROW_FIELDS:
             raise AttributeError(f"A reading has no attribute {name!r}.")
         return self.row_fields.get(name)
+
+    def with_features(self, names: Collection[str]) -> "Reading":
+        """The same reading, with only these of its features. The two share their report."""
+        encoded = [(column, cells) for column, cells in self.encoded if column.name in names]
+        return replace(self, features=self.features[[column.name for column, _ in encoded]], encoded=encoded)
 
     def table(self, categorical_features: str | Sequence[str | int] | None = None) -> Table:
         """The rows as learners take them. The classes include those that only the clean labels have."""

@@ -36,6 +36,7 @@ class Source:
     roles: Mapping[str, set[int]] = field(default_factory=dict)  # by option: columns that the file gives it
     hides_percentages: bool = False  # 57% arrives as 0.57, with no sign of how it was shown
     separator: str | None = None  # of delimited text
+    sheet: str | None = None  # of a workbook
     is_compressed: bool = False
     declared_rows: int = 0  # where the format says so before they are read
     notes: list[str] = field(default_factory=list)  # complete once the batches are used up

@@ -81,7 +81,7 @@ def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> Sourc
     if others:
         layout.notes.append(f"Other sheets were not read (see {option('sheet')}): {examples(others)}.")
     batches = text_batches(rows, len(layout.names))
-    source = Source(f"sheet {name!r}", layout.names, batches, layout.header, notes=layout.notes)
+    source = Source(f"sheet {name!r}", layout.names, batches, layout.header, sheet=name, notes=layout.notes)
     source.roles, source.hides_percentages = layout.roles, not extras.knows_formats
     for row, column in extras.uncomputed:
         if row >= top:

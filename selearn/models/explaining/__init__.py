@@ -3,6 +3,6 @@
 sums.py and votes.py find a model's reasons as terms, and wording.py alone turns those into text and frames.
 """
 
-from selearn.models.explaining.explainer import Explainer, explanation_frame
+from selearn.models.explaining.explainer import Explainer, column_reasons, explanation_frame
 
-__all__ = ["Explainer", "explanation_frame"]
+__all__ = ["Explainer", "column_reasons", "explanation_frame"]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from selearn.kernels.score_trees import BLOCK_ROWS
 from selearn.models.base import Model
 from selearn.models.boosted_rules import BoostedRules
 from selearn.models.ensemble import Ensemble
@@ -37,6 +38,19 @@ class Explainer:
     def objections(self, rows: np.ndarray, labels: np.ndarray) -> list[str]:
         """The strongest reasons for another class than each row's label."""
         return list(map(self._wording.text, self._reasons.objections(rows, labels)))
+
+
+def column_reasons(
+    model: BoostedRules, rows: np.ndarray, favoured: np.ndarray, rivals: np.ndarray
+) -> list[str]:
+    """As `Explainer.objections`, but for classes that the caller has chosen."""
+    reasons, wording = ColumnReasons(model), Wording(model.schema, None, ColumnReasons.digits)
+    blocks = (slice(start, start + BLOCK_ROWS) for start in range(0, len(rows), BLOCK_ROWS))
+    return [
+        wording.text(each)
+        for at in blocks
+        for each in reasons.preferences(rows[at], favoured[at], rivals[at])
+    ]
 
 
 def explanation_frame(

@@ -161,9 +161,13 @@ class ColumnReasons:
 
     def objections(self, rows: np.ndarray, labels: np.ndarray) -> Iterator[Objection]:
         for block, own_labels, rivals in self._blocks(rows, labels):
-            moved = self.contributions(block, rivals, own_labels)
-            order = np.argsort(-moved, axis=1, kind="stable")
-            yield from map(Objection, rivals.tolist(), self._terms(block, moved, order, 1))
+            yield from self.preferences(block, rivals, own_labels)
+
+    def preferences(self, rows: np.ndarray, favoured: np.ndarray, rivals: np.ndarray) -> Iterator[Objection]:
+        """For at most BLOCK_ROWS rows: the columns that most favour one class over another."""
+        moved = self.contributions(rows, favoured, rivals)
+        order = np.argsort(-moved, axis=1, kind="stable")
+        return map(Objection, favoured.tolist(), self._terms(rows, moved, order, 1))
 
     def lines(self, row: np.ndarray) -> Lines:
         """A class's votes, with its base, add up to its score."""
