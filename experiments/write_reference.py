@@ -14,7 +14,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 import click
 from pydantic import BaseModel
 
-from selearn.api.options import CompareOptions, EvaluateOptions, FitOptions, RunOptions
+from selearn.api.options import AuditOptions, CompareOptions, EvaluateOptions, FitOptions, RunOptions
 from selearn.cli.flags import DeclaredOption
 from selearn.cli.main import main as selearn_command
 from selearn.data.read_options import ReadOptions
@@ -75,7 +75,13 @@ def _commands() -> Iterator[str]:
         for heading, options in command.options_by_heading(context).items():
             yield table(heading, map(_flag_entry, options))
     yield "### Only in Python"
-    groups = {"run": RunOptions, "fit": FitOptions, "evaluate": EvaluateOptions, "compare": CompareOptions}
+    groups = {
+        "run": RunOptions,
+        "fit": FitOptions,
+        "evaluate": EvaluateOptions,
+        "compare": CompareOptions,
+        "audit": AuditOptions,
+    }
     for name, group in groups.items():
         flags = {parameter.name for parameter in selearn_command.commands[name].params}
         others = [each for each in declared(group) if each.key not in flags]

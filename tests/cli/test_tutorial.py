@@ -1,13 +1,13 @@
 """The tutorial's commands, and the example on wrong labels, run as written."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from click.testing import CliRunner
 from doc_examples import DOCS, blocks, commands
-from sklearn.datasets import load_breast_cancer
-from sklearn.metrics import f1_score, log_loss
+from sklearn.metrics import log_loss
 
 import selearn
 from selearn.cli.main import main
@@ -15,28 +15,35 @@ from selearn.cli.main import main
 
 def test_the_tutorial(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    outputs = []
     for program, *arguments in commands("tutorial.md"):
         if program == "python":
             exec(arguments[1], {})
         else:
             result = CliRunner().invoke(main, arguments, catch_exceptions=False)
             assert (program, result.exit_code) == ("selearn", 0), result.output
-    truth = load_breast_cancer().target[np.arange(569) % 3 > 0] == 0
-    missed = truth & (pd.read_csv("biopsies.csv")["diagnosis"] == "benign")
-    flagged = pd.read_csv("suspects.csv").sort_values("row")["flagged"].to_numpy()
-    assert f"In fact, {missed.sum()} labels" in (DOCS / "tutorial.md").read_text(encoding="utf-8")
-    assert f1_score(missed, flagged) > 0.7
-    checked = pd.read_csv("checked.csv")
-    diagnosis = checked.pop("diagnosis")
-    recorded, corrected = (selearn.load_model(f"{name}.json") for name in ("recorded", "corrected"))
-    assert (corrected.predict(checked) == "malignant").sum() > (
-        recorded.predict(checked) == "malignant"
-    ).sum()
-    losses = [log_loss(diagnosis, model.predict_proba(checked)) for model in (corrected, recorded)]
+            outputs += [result.output] * (arguments[0] == "audit")
+    truth, table = pd.read_csv("truth.csv")["diagnosis"], pd.read_csv("biopsies.csv")
+    n_wrong, n_left = (
+        (pd.read_csv(name)["diagnosis"] != truth).sum() for name in ("biopsies.csv", "corrected.csv")
+    )
+    assert f"In fact, {n_wrong} labels" in (DOCS / "tutorial.md").read_text(encoding="utf-8")
+    assert (
+        n_left < n_wrong / 4
+        and f"Checking 80 of {len(table)} rows has found {n_wrong - n_left} " in outputs[-1]
+    )
+    without_numbers = lambda text: " ".join(re.sub(r"[\d.]+|--+", "", text).split())
+    for line in "".join(blocks("tutorial.md", "text")).splitlines():
+        assert without_numbers(line) in without_numbers(outputs[-1])
+    later = pd.read_csv("later.csv")
+    diagnosis = later.pop("diagnosis")
+    recorded, true = (selearn.load_model(f"{name}.json") for name in ("recorded", "true"))
+    assert (true.predict(later) == "malignant").sum() > (recorded.predict(later) == "malignant").sum()
+    losses = [log_loss(diagnosis, model.predict_proba(later)) for model in (true, recorded)]
     assert losses[0] < losses[1]
     assert (pd.read_csv("predictions.csv")["prediction"] == diagnosis).mean() > 0.85
-    assert set(pd.read_csv("results/checked/trials.csv")["seed"]) == {0, 1, 2}
-    assert Path("results/checked/report.html").exists()
+    assert set(pd.read_csv("results/later/trials.csv")["seed"]) == {0, 1, 2}
+    assert Path("results/later/report.html").exists() and Path("audit.html").exists()
 
 
 def test_the_example_of_wrong_labels(capsys):
