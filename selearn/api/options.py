@@ -4,7 +4,6 @@ To add an option, declare a field in its group, and use it where the function re
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from math import inf
 from numbers import Integral, Real
 from typing import Any
