@@ -379,7 +379,7 @@ def _point_of(
     if card is None or card.operating_point is None or positive is None:
         return None
     threshold = card.operating_point.threshold
-    is_same = chosen_positive(Decision(_positive_of(card)), classes, None) == positive
+    is_same = chosen_positive(Decision(positive=_positive_of(card)), classes, None) == positive
     return OperatingPoint(positive, threshold if is_same else 1 - threshold)
 
 
