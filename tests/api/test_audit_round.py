@@ -334,3 +334,14 @@ def test_the_corrected_table_keeps_its_spellings_and_replaces_nothing_of_the_use
     for name, message in ("c.csv", "not replaced"), ("t.csv", "is an input"), ("r.csv", "both name"):
         with pytest.raises(InputError, match=message):
             audit(corrected=name, overwrite=name != "c.csv")
+
+
+def test_a_review_file_of_format_1_opens():
+    key = (
+        "v1-es6kyttnp3rz3j4kdyetrlbo5st2k23fkkrwmlbit72lqfkribssindqntl7xaf"
+        "sdgqbti5nxnz2lrhbwfu7uq3zuu4knnzt3uqlkf37t7kvyzbtlhlt6szhr4sb23qw"
+    )
+    Path("t.csv").write_text("size,colour,y\n1.5,red,a\n2,,b\n3,Blue,a\n4,red,b\n")
+    Path("r.csv").write_text(f"row,verdict,key\n3,a,{key}\n")
+    done = audit(rows=0)
+    assert done.audit.has_count and done.findings.n_checked == 1 and list(done.findings.rates) == ["colour"]
