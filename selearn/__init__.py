@@ -17,6 +17,8 @@ _HOMES = {
     "export_model": "api.rules",
     "evaluate": "api.evaluate",
     "find_suspects": "api.find_suspects",
+    "Audit": "api.audit",
+    "audit": "api.audit_round",
     "run": "api.run",
     "plot": "api.plot",
     "check": "api.check",
