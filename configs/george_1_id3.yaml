@@ -66,3 +66,13 @@ claims:
     for_each: folds
     above: 0
     expect: inconclusive
+
+  - says: ID3 and the scikit-learn tree differ only slightly in accuracy on Wisconsin.
+    quote: slightly lower
+    note: Added later. Read as within one point.
+    measure: accuracy
+    where: {learner: ID3}
+    minus: {learner: sklearn tree}
+    for_each: folds
+    above: -1
+    below: 1

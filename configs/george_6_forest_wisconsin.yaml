@@ -77,3 +77,18 @@ claims:
     minus: {learner: sklearn tree}
     above: 0
     expect: inconclusive
+
+  - says: Ten bagged ID3 trees are more accurate than one on Wisconsin.
+    quote: Bagging gave the highest accuracy
+    note: Added later.
+    measure: accuracy
+    where: {learner: bagging}
+    minus: {learner: ID3}
+    above: 0
+
+  - says: In scikit-learn too, ten bagged trees are more accurate than one on Wisconsin.
+    note: Added later.
+    measure: accuracy
+    where: {learner: sklearn bagging}
+    minus: {learner: sklearn tree}
+    above: 0

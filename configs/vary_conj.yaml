@@ -45,6 +45,14 @@ claims:
     for_each: conj  # it must hold for 5, for 20 and for 50
     above: 0
 
+  - says: Over all levels of noise from 10% to 100%, the SE-tree has a lower error than its decision tree.
+    quote: SE-trees are generally advantageous in noisy domains
+    note: Added later.
+    measure: error_reduction
+    where: {noise: [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1]}
+    for_each: conj
+    above: 0
+
   - says: The SE-tree's lead is larger at moderate noise than without noise.
     quote: The relative accuracy first increases as more noise is introduced
     measure: error_reduction
@@ -53,6 +61,24 @@ claims:
     for_each: conj
     above: 0
     expect: inconclusive
+
+  - says: Within moderate noise, the SE-tree's lead grows with more noise.
+    quote: Where noise levels are moderate, the SE-tree advantage generally increases with additional noise.
+    note: Added later. Read as a larger lead at 40% and 50% noise than at 10% and 20%.
+    measure: error_reduction
+    where: {noise: [0.4, 0.5]}
+    minus: {noise: [0.1, 0.2]}
+    for_each: conj
+    above: 0
+
+  - says: Moderate noise adds fewer points to the SE-tree's error than to the tree's.
+    quote: its accuracy deteriorates at a slower pace than the decision tree's
+    note: Added later.
+    measure: error_improvement
+    where: {noise: *moderate}
+    minus: {noise: 0}
+    for_each: conj
+    above: 0
 
   - says: The SE-tree's lead is smaller at high noise (70% and up) than at moderate noise.
     quote: '... and then drops back'
@@ -64,19 +90,39 @@ claims:
 
   - says: At 100% noise, the SE-tree has no lead left.
     quote: '... until there is no improvement at all.'
-    note: Read as within 5% either way at 100% noise.
+    note: Read as within 5% either way. It was first tested on the mean of the three targets, and now on each.
     measure: error_reduction
     where: {noise: 1}
+    for_each: conj
     above: -5
     below: 5
 
   - says: At 100% noise, both learners have an error of about 50%.
     quote: Error rates must converge to 50% for all non-oblivious classifiers at the 100% level.
+    note: It was first tested on the mean of the three targets, and now on each.
     measure: error
     where: {noise: 1, learner: [DT, SE]}
-    for_each: learner
+    for_each: [conj, learner]
     above: 0.47
     below: 0.53
+
+  - says: Both learners have a higher error at high noise than at moderate noise.
+    quote: absolute error rates increase with higher noise levels
+    note: Added later.
+    measure: error
+    where: {noise: *high, learner: [DT, SE]}
+    minus: {noise: *moderate}
+    for_each: [conj, learner]
+    above: 0
+
+  - says: The SE-tree's lead is smaller with 20 conjunctions than with 5 or 50.
+    quote: 'the relative performance of the SE-tree was the poorest, i.e., #conj=20 and #lits=5'
+    note: Added later.
+    measure: error_reduction
+    where: {conj: [5, 50]}
+    minus: {conj: 20}
+    for_each: conj
+    above: 0
 
   - says: At moderate noise, the SE-tree's error varies less between problems than the tree's does.
     quote: SE-tree performs more consistently for moderate noise levels.
@@ -133,6 +179,31 @@ claims:
     for_each: conj
     above: 0
     expect: inconclusive
+
+  - says: With 20 conjunctions, the two classes are about equally common.
+    quote: about even distribution for 20-conjunction functions
+    note: Added later. Read as the majority guess being wrong on 40% to 60% of the rows, without noise.
+    measure: error
+    where: {conj: 20, noise: 0, learner: majority}
+    above: 0.4
+    below: 0.6
+
+  - says: With 5 or 50 conjunctions, most rows are of one class.
+    quote: 5- and 50-conjunction problems consist of mostly negative and positive examples respectively
+    note: Added later. Read as the majority guess being wrong on under 40% of the rows. Its error does not tell which class it guesses.
+    measure: error
+    where: {conj: [5, 50], noise: 0, learner: majority}
+    for_each: conj
+    below: 0.4
+
+  - says: Without noise, the tree has fewer leaves with 5 conjunctions than with 20 or 50.
+    quote: 5-conjunction functions are also less fragmented.
+    note: Added later.
+    measure: size
+    where: {conj: [20, 50], noise: 0, learner: DT}
+    minus: {conj: 5}
+    for_each: conj
+    above: 0
 
   - says: With 5, 20 or 50 conjunctions, the SE-tree also has the lower balanced error at moderate noise.
     set_apart: our own claims on balanced error

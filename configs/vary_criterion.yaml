@@ -20,6 +20,7 @@ metrics: [error, balanced_error]
 
 assumptions:
   - Noise, ties and the words moderate and high are read as in vary_conj.
+  - The results that the paper says it replicated under each criterion are taken to be its three conclusions.
   - With two classes and binary attributes, gini and chi_square rank splits alike, so their curves coincide.
 
 claims:
@@ -33,9 +34,41 @@ claims:
     above: -2
     below: 2
 
+  - says: At no level of noise does the split criterion make much difference to either learner's error.
+    note: Added later. Read as within one point of the error under gain.
+    measure: error
+    where: {criterion: [gain_ratio, gini, chi_square], learner: [DT, SE]}
+    minus: {criterion: gain}
+    for_each: [criterion, learner, noise]
+    above: -0.01
+    below: 0.01
+
   - says: Under each of the four split criteria, the SE-tree has the lower error at moderate noise (10% to 50%).
     quote: We have replicated our results with four of the more common decision tree construction schemes.
     measure: error_reduction
+    where: {noise: [0.1, 0.2, 0.3, 0.4, 0.5]}
+    for_each: criterion
+    above: 0
+
+  - says: Under each split criterion, the SE-tree's lead grows with more noise, within moderate noise.
+    note: Added later.
+    measure: error_reduction
+    where: {noise: [0.4, 0.5]}
+    minus: {noise: [0.1, 0.2]}
+    for_each: criterion
+    above: 0
+
+  - says: Under each split criterion, both learners have an error of about 50% at 100% noise.
+    note: Added later.
+    measure: error
+    where: {noise: 1, learner: [DT, SE]}
+    for_each: [criterion, learner]
+    above: 0.47
+    below: 0.53
+
+  - says: Under each split criterion, the SE-tree's error varies less between problems than the tree's does at moderate noise.
+    note: Added later.
+    measure: std_reduction
     where: {noise: [0.1, 0.2, 0.3, 0.4, 0.5]}
     for_each: criterion
     above: 0

@@ -22,6 +22,7 @@ plot:
 
 assumptions:
   - Noise, ties and the words moderate and high are read as in vary_conj.
+  - The paper calls these results very similar to those of Figure 2, so its findings there are tested again, with the same bounds.
   - The paper's "5-conjunct functions" are taken to be those of 5 literals.
 
 claims:
@@ -66,6 +67,73 @@ claims:
     measure: error_reduction
     where: {lits: [3, 7]}
     minus: {lits: 5}
+    for_each: lits
+    above: 0
+
+  - says: With 3, 5 or 7 literals, the SE-tree has the lower error at most of the points.
+    note: Added later.
+    measure: error_reduction
+    take: share_positive
+    above: 0.5
+
+  - says: With 3, 5 or 7 literals, the SE-tree's lead grows with more noise, within moderate noise.
+    note: Added later.
+    measure: error_reduction
+    where: {noise: [0.4, 0.5]}
+    minus: {noise: [0.1, 0.2]}
+    for_each: lits
+    above: 0
+
+  - says: With 3, 5 or 7 literals, moderate noise adds fewer points to the SE-tree's error than to the tree's.
+    note: Added later.
+    measure: error_improvement
+    where: {noise: [0.1, 0.2, 0.3, 0.4, 0.5]}
+    minus: {noise: 0}
+    for_each: lits
+    above: 0
+
+  - says: With 3, 5 or 7 literals, the SE-tree has no lead left at 100% noise.
+    note: Added later.
+    measure: error_reduction
+    where: {noise: 1}
+    for_each: lits
+    above: -5
+    below: 5
+
+  - says: With 3, 5 or 7 literals, both learners have an error of about 50% at 100% noise.
+    note: Added later.
+    measure: error
+    where: {noise: 1, learner: [DT, SE]}
+    for_each: [lits, learner]
+    above: 0.47
+    below: 0.53
+
+  - says: With 3, 5 or 7 literals, the complete SE-tree is over five times as large as the decision tree.
+    note: Added later.
+    measure: size_ratio
+    for_each: [lits, noise]
+    above: 5
+
+  - says: With 3, 5 or 7 literals, the SE-tree is always between 13 and 15.5 times as large as the decision tree.
+    note: Added later.
+    measure: size_ratio
+    for_each: [lits, noise]
+    above: 13
+    below: 15.5
+
+  - says: The size ratio is higher with 5 literals than with 3 or 7.
+    note: Added later.
+    measure: size_ratio
+    where: {lits: [3, 7]}
+    minus: {lits: 5}
+    for_each: lits
+    below: 0
+
+  - says: With 3 or 7 literals, the size ratio rises as noise grows.
+    note: Added later. Its fall with 5 literals is a claim of Figure 2, on the same trials.
+    measure: size_ratio
+    where: {lits: [3, 7], noise: *high}
+    minus: {noise: [0, 0.1, 0.2, 0.3]}
     for_each: lits
     above: 0
 

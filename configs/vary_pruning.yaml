@@ -62,6 +62,15 @@ claims:
     minus: {significance: null}
     below: 0
 
+  - says: Pruning brings the SE-tree much closer to the decision tree in size.
+    quote: SE-trees are much closer to decision trees in their sizes
+    set_apart: pruning claims whose reading was chosen to fit
+    note: Added later. Read as under half the size ratio.
+    measure: size_ratio
+    where: {significance: 0.05}
+    divided_by: {significance: null}
+    below: 0.5
+
   - says: With pruning, the size ratio falls sharply as noise grows.
     quote: When pruning is used, the ratio declines sharply as additional noise is introduced.
     set_apart: pruning claims whose reading was chosen to fit
@@ -76,4 +85,13 @@ claims:
     measure: balanced_error_reduction
     where: {noise: [0.1, 0.2, 0.3, 0.4, 0.5]}
     for_each: significance
+    above: 0
+
+  - says: Our reading of pruning raises the error of both learners, over all levels of noise.
+    set_apart: our own claim on the cost of pruning
+    note: Added later. The paper does not give the errors themselves.
+    measure: error
+    where: {significance: 0.05, learner: [DT, SE]}
+    minus: {significance: null}
+    for_each: learner
     above: 0
