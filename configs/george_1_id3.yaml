@@ -28,6 +28,7 @@ assumptions:
   - Our learners stand in for ScalaTion's. scikit-learn's get the same rows, with every column as a number.
   - The report gives one run, and we repeat it with 30 shuffles. A reported accuracy holds if our mean is within one binomial standard error of it.
   - Folds are stratified.
+  - A claim that was added later got its test when the run's curves and means were already known.
 
 claims:
   - says: ID3 has an accuracy of 94.7% on Wisconsin under 5-fold cross-validation.
@@ -76,3 +77,4 @@ claims:
     for_each: folds
     above: -1
     below: 1
+    expect: inconclusive

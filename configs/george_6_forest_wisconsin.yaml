@@ -45,6 +45,7 @@ assumptions:
   - The report gives one run, and we repeat it with 30 shuffles.
   - The report names no protocol, and its text gives no values. We use 5 stratified folds, and give bagging the forest's 10 trees.
   - The report reads both ways on when a forest draws its features. We draw them at each split.
+  - A claim that was added later got its test when the run's curves and means were already known.
 
 claims:
   - says: Bagged ID3 trees are more accurate than a random forest of them on Wisconsin.
@@ -85,6 +86,7 @@ claims:
     where: {learner: bagging}
     minus: {learner: ID3}
     above: 0
+    expect: inconclusive
 
   - says: In scikit-learn too, ten bagged trees are more accurate than one on Wisconsin.
     note: Added later.
@@ -92,3 +94,4 @@ claims:
     where: {learner: sklearn bagging}
     minus: {learner: sklearn tree}
     above: 0
+    expect: inconclusive

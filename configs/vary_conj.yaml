@@ -27,6 +27,7 @@ assumptions:  # shown in the report
   - One seed gives the same target and split at every noise level, and a row that is noisy at 20% is noisy at 30%.
   - A tied vote goes to the tied class that is commonest in training. A row that matches no rule gets the primary tree's answer.
   - Where a leaf's classes tie, the nearest ancestor that separates them decides.
+  - A claim that was added later got its test when the run's curves and means were already known.
 
 # `selearn check` takes the mean of `measure` over the points that `where` selects. A claim holds if
 # the 95% interval of that mean is inside the bounds, and fails if it is outside. `expect` records the
@@ -70,6 +71,7 @@ claims:
     minus: {noise: [0.1, 0.2]}
     for_each: conj
     above: 0
+    expect: inconclusive
 
   - says: Moderate noise adds fewer points to the SE-tree's error than to the tree's.
     quote: its accuracy deteriorates at a slower pace than the decision tree's

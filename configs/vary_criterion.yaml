@@ -22,6 +22,7 @@ assumptions:
   - Noise, ties and the words moderate and high are read as in vary_conj.
   - The results that the paper says it replicated under each criterion are taken to be its three conclusions.
   - With two classes and binary attributes, gini and chi_square rank splits alike, so their curves coincide.
+  - A claim that was added later got its test when the run's curves and means were already known.
 
 claims:
   - says: The split criterion makes very little difference to the SE-tree's lead.
@@ -57,6 +58,7 @@ claims:
     minus: {noise: [0.1, 0.2]}
     for_each: criterion
     above: 0
+    expect: inconclusive
 
   - says: Under each split criterion, both learners have an error of about 50% at 100% noise.
     note: Added later.

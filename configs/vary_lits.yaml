@@ -24,6 +24,7 @@ assumptions:
   - Noise, ties and the words moderate and high are read as in vary_conj.
   - The paper calls these results very similar to those of Figure 2, so its findings there are tested again, with the same bounds.
   - The paper's "5-conjunct functions" are taken to be those of 5 literals.
+  - A claim that was added later got its test when the run's curves and means were already known.
 
 claims:
   - says: With 3, 5 or 7 literals, the SE-tree has a lower error than its decision tree at moderate noise (10% to 50%).
@@ -83,6 +84,7 @@ claims:
     minus: {noise: [0.1, 0.2]}
     for_each: lits
     above: 0
+    expect: inconclusive
 
   - says: With 3, 5 or 7 literals, moderate noise adds fewer points to the SE-tree's error than to the tree's.
     note: Added later.
@@ -120,6 +122,7 @@ claims:
     for_each: [lits, noise]
     above: 13
     below: 15.5
+    expect: fails
 
   - says: The size ratio is higher with 5 literals than with 3 or 7.
     note: Added later.

@@ -17,6 +17,11 @@ settings: {significance: [null, 0.05]}  # null means unset: no pruning
 compare: [DT, SE]
 metrics: [error, balanced_error]
 
+plot:
+  note: >-
+    Our reading of pruning makes both learners worse, which these ratios hide and the figure of errors shows.
+    With the paper's settings and no noise, it raises the tree's error from 28% to 35%, and the SE-tree's from 24% to 32%.
+
 assumptions:
   - Noise, ties and the words moderate and high are read as in vary_conj.
   - The paper names a binomial test and no null hypothesis. Ours is one-sided, against the class's share in the parent.
@@ -26,6 +31,7 @@ assumptions:
   - >-
     This reading was picked from several because it fits the paper's description of Figure 6, so these
     verdicts are not independent confirmation.
+  - A claim that was added later got its test when the run's curves and means were already known.
 
 claims:
   - says: When both are pruned, the SE-tree still has a lower error than the decision tree.

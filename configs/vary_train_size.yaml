@@ -22,6 +22,7 @@ plot:
 assumptions:
   - Noise, ties and the words moderate and high are read as in vary_conj.
   - The paper calls these results generally similar to those with 25%, so its findings there are tested again, with the same bounds. It says itself that the size ratios differ, so their range is not.
+  - A claim that was added later got its test when the run's curves and means were already known.
 
 claims:
   - says: With 5%, 25% or 50% of the rows for training, the SE-tree has the lower error at moderate noise (10% to 50%).
@@ -44,6 +45,7 @@ claims:
     minus: {noise: 0}
     for_each: train_fraction
     above: 0
+    expect: inconclusive
 
   - says: With any of the three training shares, the SE-tree's lead grows with more noise, within moderate noise.
     note: Added later.
@@ -52,6 +54,7 @@ claims:
     minus: {noise: [0.1, 0.2]}
     for_each: train_fraction
     above: 0
+    expect: inconclusive
 
   - says: With any of the three training shares, moderate noise adds fewer points to the SE-tree's error than to the tree's.
     note: Added later.
@@ -60,6 +63,7 @@ claims:
     minus: {noise: 0}
     for_each: train_fraction
     above: 0
+    expect: inconclusive
 
   - says: With any of the three training shares, the SE-tree's lead is smaller at high noise than at moderate noise.
     note: Added later.
@@ -76,6 +80,7 @@ claims:
     for_each: train_fraction
     above: -5
     below: 5
+    expect: inconclusive
 
   - says: With any of the three training shares, both learners have an error of about 50% at 100% noise.
     note: Added later.
@@ -91,6 +96,7 @@ claims:
     where: {noise: [0.1, 0.2, 0.3, 0.4, 0.5]}
     for_each: train_fraction
     above: 0
+    expect: inconclusive
 
   - says: With any of the three training shares, the SE-tree's error varies more between problems than the tree's does at high noise.
     note: Added later.
@@ -98,6 +104,7 @@ claims:
     where: {noise: [0.7, 0.8, 0.9, 1]}
     for_each: train_fraction
     below: 0
+    expect: inconclusive
 
   - says: With any of the three training shares, the complete SE-tree is over five times as large as the decision tree.
     note: Added later.

@@ -3,9 +3,12 @@ from pathlib import Path
 
 import pytest
 
+import selearn
 from selearn.api.run import prepare
 from selearn.data.text import markdown_safe
 from selearn.experiment.columns import value_text
+from selearn.experiment.config.text import read_config
+from selearn.report.figures.run_charts import plan_charts
 from selearn.report.tables.verdicts import describe_test
 
 ROOT = Path(__file__).parents[2]
@@ -40,3 +43,24 @@ def test_the_page_of_verdicts_has_each_claim_with_its_expected_verdict(experimen
         assert row.startswith(f"| {markdown_safe(claim.says)}")
         assert f"| {markdown_safe(describe_test(claim, experiment.plan.config))} " in row
         assert re.search(r"\| \*\*(\w+)", row)[1] == claim.expect
+
+
+def test_the_manual_counts_every_claim_of_the_papers():
+    configs = [read_config(path) for path in CONFIGS]
+    of_papers = [each for each in configs if each.get("paper", "").startswith(("Ron Rymon", "Susan George"))]
+    claims = [claim for each in of_papers for claim in each["claims"] if "set_apart" not in claim]
+    added = sum(claim.get("note", "").startswith("Added later") for claim in claims)
+    page = (ROOT / "docs/reproduction.md").read_text("utf-8")
+    assert f"Of the {len(claims)} claims in the total, {added} were added" in page
+    total = next(line for line in page.splitlines() if line.startswith("| **Both papers"))
+    assert sum(map(int, re.findall(r"\d+", total))) == len(claims)
+    assert f"two papers' {len(claims)} claims" in (ROOT / "README.md").read_text("utf-8")
+
+
+def test_the_caption_of_figure_6_gives_the_errors_that_pruning_causes(tmp_path):
+    results = selearn.run("vary_pruning", tmp_path, jobs=1, progress=False, set={"noise": [0, 1]})
+    charts = {chart.name: chart for chart in plan_charts(results.run, results.analysis)}
+    assert "errors" in charts
+    for learner in ("DT", "SE"):
+        unpruned, pruned = results.summary.query(f"noise == 0 and learner == {learner!r}").error
+        assert f"from {unpruned:.0%} to {pruned:.0%}" in charts["comparison"].caption

@@ -191,3 +191,4 @@ class PlotOptions(_Section):
     labels: dict[str, str] = Field(
         default={}, description="Names to show for axes in figures, tables and claims."
     )
+    note: str = Field(default="", description="A remark that ends the caption of Rymon's panels.")

@@ -80,8 +80,9 @@ def comparison_lines(dimensions: Dimensions, analysis: Analysis) -> Iterator[Cha
     pairing = f"{challengers[0] if len(challengers) == 1 else 'Each learner'} against {baseline}"
     caption = (
         f"{pairing}. An error reduction above zero means a lower error than that of {baseline}, and an STD "
-        f"reduction above zero means an error that varies less between seeds. {_BANDS}"
-    )
+        f"reduction above zero means an error that varies less between seeds. {_BANDS} "
+        f"{run.config.plot.note}"
+    ).strip()
     ratios = ratios_of(analysis.standard.name, "size")
     if measures := {name: _ratio_label(name) for name in ratios if comparison[name].notna().any()}:
         for chart in _panel_rows(dimensions, comparison, "comparison", caption, measures, lines):
