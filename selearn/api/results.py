@@ -123,7 +123,7 @@ def write_results(
     if ledger.failures:
         points, learners, trials = (each[ledger.done[trials]] for each in (points, learners, trials))
     reasons = _reasons_by_cell(ledger)
-    info = describe_run(plan, folder.name, source, len(trials), timings)
+    info = describe_run(plan, folder, source, len(trials), timings)
     info |= {"failures": _failures(plan, reasons), "same_trials": _same_trials(plan)}
     levels = info["axes"] | {"learner": list(config.all_learners)}
     labels = {column: plan.sweep.positions(at)[points] for at, column in enumerate(plan.sweep.columns)}

@@ -5,13 +5,16 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
 
 from selearn.errors import InputError, option, suggest
 from selearn.experiment.config.objects import OBJECT_SECTIONS, Namer
 from selearn.limits import MAX_CONFIG_BYTES, MAX_CONFIG_VALUES, MAX_NESTING, check_limit
+
+if TYPE_CHECKING:
+    from selearn.experiment.config.schema import Config
 
 _PACKAGE = Path(__file__).parents[2]
 _VALUES, _NESTING = "Values in the config", "Nesting in the config"
@@ -63,6 +66,10 @@ class _Loader(_Composer, _SafeLoader):
         _Composer.__init__(self)
 
 
+class _Dumper(yaml.SafeDumper):
+    """Quotes the text that either version of YAML would take for another kind of value."""
+
+
 _Loader.yaml_implicit_resolvers = {}
 for _tag, _pattern in {
     "null": r"~|null|Null|NULL|",
@@ -71,7 +78,8 @@ for _tag, _pattern in {
     "float": r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?|[-+]?\.(inf|Inf|INF)",
     "merge": r"<<",
 }.items():
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(rf"(?:{_pattern})\Z"), None)
+    for _class in (_Loader, _Dumper):
+        _class.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(rf"(?:{_pattern})\Z"), None)
 _Loader.add_constructor("tag:yaml.org,2002:int", lambda loader, node: int(node.value))  # 010 is ten
 
 
@@ -90,6 +98,17 @@ def parse_yaml(text: str | bytes) -> Any:
         raise InputError(f"Not valid YAML{line}: {reason}. Indent with spaces, and quote text.") from None
     except (ValueError, LookupError, AttributeError, TypeError) as error:  # from tags, as in `!!int x`
         raise InputError(f"Not valid YAML: {error}.") from None
+
+
+def yaml_text(values: dict[str, Any]) -> str:
+    return yaml.dump(
+        values, None, _Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100
+    )
+
+
+def config_text(config: "Config") -> str:
+    """A file that gives this config, overrides included."""
+    return yaml_text(config.model_dump(exclude_defaults=True) | {"seeds": config.seeds})
 
 
 def plain_data(value: Any, namer: Namer | None = None) -> Any:

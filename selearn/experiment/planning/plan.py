@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selearn.experiment.config.schema import Config
+from selearn.experiment.planning.origins import Origins
 from selearn.experiment.planning.sweep import Sweep
 from selearn.experiment.trials.trial import Group
 from selearn.stages.metrics import MetricColumn
@@ -44,6 +45,7 @@ class Plan:
     inputs: list[Path]  # the files that tables were read from
     remarks: list[str]  # what the user should be told as the run starts
     packages: dict[str, str]  # the versions of those that users' parts and other libraries' estimators use
+    origins: Origins
 
     @property
     def n_trials(self) -> int:

@@ -14,6 +14,7 @@ from selearn.errors import InputError
 from selearn.experiment.config.claims import check_measures
 from selearn.experiment.config.objects import with_objects
 from selearn.experiment.config.schema import Config
+from selearn.experiment.planning.origins import find_origins
 from selearn.experiment.planning.plan import CELL, Plan
 from selearn.experiment.planning.sweep import Key, Sweep, check_cases
 from selearn.experiment.trials.learners import LearnerSpec, check_shared, make_learner, shared_names
@@ -87,7 +88,7 @@ def make_plan(config: Config, folder: Path, typed: Collection[str] = ()) -> Plan
         starts = range(at * len(split_values) * stretch, (at + 1) * len(split_values) * stretch, stretch)
         own = {start: splits[split_kind(source)][split_at[start]] for start in starts}
         builder.add_problem(problem, own, stretch, *learners[isinstance(source, Target)])
-    return builder.plan(_inputs(sources, needs))
+    return builder.plan(sources, needs)
 
 
 class _Builder:
@@ -132,7 +133,7 @@ class _Builder:
             places = noise_at[self.noise_at[points], None] * len(learners) + learner_at[points]
             self.cell_at[points] = self._first_cell(group) + places
 
-    def plan(self, inputs: list[Path]) -> Plan:
+    def plan(self, sources: list[Source], needs: Needs) -> Plan:
         columns = merge_columns(self.metrics.values())
         if all(group.problem.n_rows for group in self.groups):
             check_measures(self.config.claims, columns)
@@ -159,9 +160,10 @@ class _Builder:
             cell_at=self.cell_at,
             metric_columns=columns,
             version=self.version,
-            inputs=inputs,
+            inputs=_inputs(sources, needs),
             remarks=list(dict.fromkeys(self.remarks)),
             packages=dict(sorted({pair for part in parts for pair in part.packages.items()})),
+            origins=find_origins(self.config, sources, needs, parts),
         )
 
     def _noise(self, values: Mapping[str, Any], problem: Problem) -> Noise:

@@ -60,7 +60,7 @@ def check_folder(folder: Path, plan: Plan) -> None:
 
 
 def describe_run(
-    plan: Plan, name: str, source: str | None, n_rows: int, timings: dict[str, Any]
+    plan: Plan, folder: Path, source: str | None, n_rows: int, timings: dict[str, Any]
 ) -> dict[str, Any]:
     """The contents of run.json and environment.json."""
     versions = {"selearn": __version__, "python": platform.python_version()}
@@ -71,7 +71,7 @@ def describe_run(
         versions.setdefault("scikit-learn" if package == "sklearn" else package, version)
     return {
         "format_version": FORMAT_VERSION,
-        "name": name,
+        "name": folder.name,
         "source": source,
         "config": plan.config.model_dump(),
         "axes": plan.sweep.levels,
@@ -84,6 +84,7 @@ def describe_run(
         "versions": versions,
         "machine": {"system": platform.system(), "processor": platform.machine(), "cores": os.cpu_count()},
         "timings": timings,
+        "origins": plan.origins.record(folder),
     }
 
 

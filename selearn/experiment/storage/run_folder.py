@@ -22,7 +22,8 @@ from selearn.experiment.storage import migration
 FORMAT_VERSION = 3
 INFO_FILE, TRIALS_FILE, TIMES_FILE = "run.json", "trials.csv", "times.csv"
 # What varies between runs of one config is kept apart, so that run.json can be committed with the tables.
-ENVIRONMENT_FILE, ENVIRONMENT_KEYS = "environment.json", ("code", "versions", "machine", "timings")
+ENVIRONMENT_FILE = "environment.json"
+ENVIRONMENT_KEYS = ("code", "versions", "machine", "timings", "origins")
 MORE_SEEDS_FOLDER = "more_seeds"
 BIAS_VARIANCE_FILE = "bias_variance.csv"
 PREDICTIONS_FILE, CHANGED_LABELS_FILE = "predictions.parquet", "changed_labels.parquet"
@@ -160,7 +161,7 @@ def _environment(folder: Path) -> dict[str, Any]:
     """No result depends on it, and a clone may lack it."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         environment = json.loads((folder / ENVIRONMENT_FILE).read_bytes())
-        return {key: environment[key] for key in ENVIRONMENT_KEYS}
+        return {key: environment[key] for key in ENVIRONMENT_KEYS if key in environment}
     return {}
 
 

@@ -10,11 +10,10 @@ from collections.abc import Mapping
 from pathlib import PurePath, PurePosixPath, PureWindowsPath
 from typing import Any, NamedTuple, get_args
 
-import yaml
-
 from selearn.analysis.analyse import Analysis
 from selearn.experiment.columns import value_text
 from selearn.experiment.config.claims import Verdict
+from selearn.experiment.config.text import config_text, yaml_text
 from selearn.experiment.storage.run_folder import BIAS_VARIANCE_FILE, Run
 from selearn.learners.catalogue import LEARNERS
 from selearn.options import flag_name
@@ -36,8 +35,8 @@ _MEDIA_TYPES = {
     ".pdf": "application/pdf",
 }
 MOST_ROWS = 500
-# The reason for a failure may quote rows of data, which the report never holds.
-_NOT_IN_RECORD = ("config", "axes", "source", "same_trials", "failures")
+# The reason for a failure may quote rows of data, which the report never holds. Origins have paths.
+_NOT_IN_RECORD = ("config", "axes", "source", "same_trials", "failures", "origins")
 _FOLLOWS = {"balanced_comparison": "comparison"}
 MOST_NAMED = 5
 _PROBLEMS = {
@@ -148,10 +147,10 @@ class Section(NamedTuple):
 
 def section_of(run: Run, analysis: Analysis, pictures: list[Picture]) -> Section:
     config, claims, pictures = run.config, checked_claims(run), _main_first(pictures, bool(run.config.paper))
-    config_text = _as_yaml(config.model_dump(mode="json", exclude_defaults=True) | {"seeds": config.seeds})
+    config_file = config_text(config)
     record = {key: value for key, value in run.info.items() if key not in _NOT_IN_RECORD}
     more_seeds = next((claim.with_more_seeds.seeds for claim in claims if claim.with_more_seeds), None)
-    files = {f"{run.name}.yaml": config_text.encode(), **result_files(run, analysis)}
+    files = {f"{run.name}.yaml": config_file.encode(), **result_files(run, analysis)}
     return Section(
         name=run.name,
         title=title_of(run),
@@ -167,8 +166,8 @@ def section_of(run: Run, analysis: Analysis, pictures: list[Picture]) -> Section
         assumptions=config.assumptions,
         command=repeat_command(run, more_seeds),
         downloads=within_limits(files | {f"{picture.name}.pdf": picture.pdf for picture in pictures}),
-        config=config_text,
-        record=_as_yaml(record),
+        config=config_file,
+        record=yaml_text(record),
         failures=failure_note(run),
     )
 
@@ -189,10 +188,6 @@ def _main_first(pictures: list[Picture], of_paper: bool) -> list[Picture]:
         return figures.index(_FOLLOWS.get(figure, figure)), figure in _FOLLOWS
 
     return sorted(pictures, key=place)
-
-
-def _as_yaml(values: dict[str, Any]) -> str:
-    return yaml.safe_dump(values, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100)
 
 
 def render_page(sections: list[Section]) -> str:

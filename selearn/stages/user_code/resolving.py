@@ -67,6 +67,11 @@ def reload_user_files() -> None:
     _RESOLVED.clear()
 
 
+def loaded_snapshots(folder: Path) -> dict[str, Snapshot]:
+    """By each file or module that a config in `folder` has named since `reload_user_files`."""
+    return {module: each for (module, home), each in _SNAPSHOTS.items() if home == folder.absolute()}
+
+
 def _live_part(
     value: Any, name: str, role: str, sources: Snapshot | None = None, from_sources: Recipe | None = None
 ) -> Part:
