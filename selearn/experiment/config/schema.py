@@ -92,9 +92,10 @@ class Config(BaseModel):
         default=0.0,
         description="The share of the eligible training rows, or of each column's cells, that noise hits.",
     )
-    noise_kind: Swept[InstanceOf[str]] = Field(
+    noise_kind: Swept[InstanceOf[str] | dict[str, Any]] = Field(
         default="random",
-        description="The noise model: a built-in one by its name, or your own as `file.py:name`.",
+        description="The noise model: a built-in one by its name, or your own as `file.py:name`. With"
+        " settings, it is `{kind: ..., params: {...}}`.",
     )
     class_noise: dict[str, Swept[Rate]] = Field(
         default={}, description="A noise level of their own for the rows of particular true classes."

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import ValidationError
 
 from selearn.data.table import Table
 from selearn.errors import InputError, suggest
@@ -18,6 +17,7 @@ from selearn.stages.filters.built_in import (
     SuspectsFilter,
 )
 from selearn.stages.filters.protocol import REMOVED, BuiltInFilter, FilterMethod
+from selearn.stages.params import checked_params, with_settings
 from selearn.stages.streams import Stream
 from selearn.stages.user_code import Part, resolve_part
 from selearn.stages.user_code.resolving import find_member
@@ -87,34 +87,16 @@ def make_filter(spec: Any, folder: Path) -> Filter:
         raise error.under("kind") from None
     if isinstance(member, Part):
         return _user_filter(member, settings, folder)
-    method = _with_settings(kind, member, settings)
+    method = with_settings(kind, member, settings)
     return Filter(kind, method, repr(method))
-
-
-def _with_settings(kind: str, method: type[BuiltInFilter], settings: dict[str, Any]) -> BuiltInFilter:
-    for name in settings:
-        if name not in method.model_fields:
-            raise InputError(f"{kind} has no such setting. {suggest(name, method.model_fields)}", key=name)
-    try:
-        return method(**settings)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        name, cause = str(problem["loc"][0]), problem.get("ctx", {}).get("error")
-        if isinstance(cause, InputError):
-            raise InputError(str(cause), key=name) from None
-        reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-        raise InputError(f"got {settings[name]!r}, but {reason}.", key=name) from None
 
 
 def _user_filter(part: Part, settings: dict[str, Any], folder: Path) -> Filter:
     from selearn.stages.filters.user import UserFilter  # it loads pandas
 
-    params = settings.pop("params", None) or {}
+    params = checked_params(settings.pop("params", None))
     if settings:
         raise InputError(f"the settings of {part.name} go under `params`.", key=next(iter(settings)))
-    if not isinstance(params, Mapping):
-        raise InputError(f"got {params!r}, but it should be a mapping, such as {{k: 3}}.", key="params")
-    params = dict(params)
     _check_arguments(part, params)
     # The values may be objects with code of their own, so they get an identity as a part does.
     given = resolve_part(params, folder, "filter's params")

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from pydantic import BaseModel, ConfigDict
 
 from selearn.data.table import Table
 
@@ -46,3 +47,9 @@ class Corruption(Protocol):
 
 class NoiseModel(Protocol):
     def __call__(self, train: Table, random: np.random.Generator, /) -> Corruption: ...
+
+
+class NoiseSettings(BaseModel):
+    """The base of a built-in noise model whose fields are its `params`. Its repr is its identity."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)

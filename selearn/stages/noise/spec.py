@@ -1,6 +1,8 @@
 """The noise models by name, from a config's noise keys to a trial's noise, and the noisy rows of a fold."""
 
+import inspect
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Real
@@ -15,9 +17,10 @@ from selearn.errors import InputError, suggest
 from selearn.stages.noise import features as in_features
 from selearn.stages.noise import labels as in_labels
 from selearn.stages.noise.labels import Transition, TransitionShares
-from selearn.stages.noise.protocol import Corruption, NoiseModel, RandomStream, Rates
+from selearn.stages.noise.protocol import Corruption, NoiseModel, NoiseSettings, RandomStream, Rates
+from selearn.stages.params import checked_params, with_settings
 from selearn.stages.streams import Stream, shuffled
-from selearn.stages.user_code import Part
+from selearn.stages.user_code import Part, resolve_part
 from selearn.stages.user_code.resolving import find_member
 
 NOISE_MODELS: dict[str, NoiseModel] = {
@@ -60,6 +63,7 @@ NO_NOISE = Noise("random", NOISE_MODELS["random"], Rates(), False, "no noise")
 
 def check_noise(kinds: Sequence[Any], noisy_test: bool, transition: Any) -> None:
     """Refuse a key that none of a sweep's kinds of noise would use."""
+    kinds = [kind.get("kind") if isinstance(kind, Mapping) else kind for kind in kinds]
     built_in = [kind for kind in kinds if isinstance(kind, str) and kind in NOISE_MODELS]
     if noisy_test and len(built_in) == len(kinds) and not set(built_in) & set(CELL_KINDS):
         choices = f"{', '.join(CELL_KINDS[:-1])} or {CELL_KINDS[-1]}"
@@ -70,17 +74,13 @@ def check_noise(kinds: Sequence[Any], noisy_test: bool, transition: Any) -> None
 
 def make_noise(values: Mapping[str, Any], schema: Schema, folder: Path) -> Noise:
     """The noise in its simplest spelling, so that equal trials are run once."""
-    kind = values["noise_kind"]
-    if kind == "pair" and len(schema.classes) == 2:  # the next class is the only other one
-        kind = "flip"
     try:
-        model = find_member(kind, NOISE_MODELS, folder, "noise model")
+        name, model, code = _find_model(values["noise_kind"], folder)
     except InputError as error:
         raise error.under("noise_kind") from None
-    if isinstance(model, Part):
-        name, code, may_hit_test, model = model.name, model.identity, True, UserNoise(model)
-    else:
-        name, code, may_hit_test = kind, kind, kind in CELL_KINDS
+    if model is in_labels.pair and len(schema.classes) == 2:  # the next class is the only other one
+        name, model, code = _find_model("flip", folder)
+    may_hit_test = isinstance(model, UserNoise) or name in CELL_KINDS
     if isinstance(model, Transition):
         model = Transition(_transition_shares(values.get("transition"), schema))
         code = repr(model)
@@ -97,6 +97,42 @@ def make_noise(values: Mapping[str, Any], schema: Schema, folder: Path) -> Noise
         )
     in_test = may_hit_test and bool(values.get("noisy_test"))
     return Noise(name, model, rates, in_test, code and f"{code} {rates} {in_test}")
+
+
+def _find_model(spec: Any, folder: Path) -> tuple[str, Any, str | None]:
+    """The name, the model and the identity of a `noise_kind`, which is a kind or {kind, params}."""
+    keys = dict(spec) if isinstance(spec, Mapping) else {"kind": spec}
+    kind, params = keys.pop("kind", None), checked_params(keys.pop("params", None))
+    if kind is None:
+        raise InputError(f"name the noise model. {suggest('', NOISE_MODELS)}", key="kind")
+    if keys:
+        raise InputError("a noise model's settings go under `params`.", key=next(iter(keys)))
+    model = find_member(kind, NOISE_MODELS, folder, "noise model")
+    if isinstance(model, Part):
+        _check_arguments(model, params)
+        # The values may be objects with code of their own, so they get an identity as a part does.
+        own = resolve_part(params, folder, "noise model's params")
+        return (
+            model.name,
+            UserNoise(model, own),
+            own.identity and model.identity and f"{model.identity} {own.identity}",
+        )
+    if isinstance(model, NoiseSettings):
+        try:
+            model = with_settings(kind, type(model), params)
+        except InputError as error:
+            raise error.under("params") from None
+        return kind, model, repr(model)
+    if params:
+        raise InputError(f"{kind} noise has no params.", key="params")
+    return kind, model, kind
+
+
+def _check_arguments(part: Part, params: dict[str, Any]) -> None:
+    try:
+        inspect.signature(part.load()).bind("X", "y", "rate", "rng", **params)
+    except TypeError as error:
+        raise InputError(f"{part.name} cannot be called with (X, y, rate, rng, **params): {error}.") from None
 
 
 def _transition_shares(transition: Any, schema: Schema) -> TransitionShares:
@@ -135,12 +171,13 @@ def _label(name: Any, schema: Schema, key: str) -> int:
 
 @dataclass(frozen=True, eq=False)
 class UserNoise:
-    """A user's `noise(X, y, rate, rng)`, which returns the labels, or the pair (X, y).
+    """A user's `noise(X, y, rate, rng, **params)`, which returns the labels, or the pair (X, y).
 
     It gets its own copy of the rows, and a generator in the same state at every rate.
     """
 
     part: Part
+    params: Part  # a dict, whose values may be code too
 
     def __call__(self, train: Table, random: np.random.Generator) -> Corruption:
         return self
@@ -167,7 +204,9 @@ class UserNoise:
         from selearn.stages.returned import returned_columns, returned_labels
 
         shown, places = shuffled(table, random)
-        labels = self.part.call(to_frame(shown), label_series(shown), rate, random)
+        labels = self.part.call(
+            to_frame(shown), label_series(shown), rate, random, **deepcopy(self.params.load())
+        )
         if isinstance(labels, tuple) and len(labels) == 2:
             features, labels = labels
             table = replace(table, columns=returned_columns(features, shown, self.part).take(places, axis=1))
