@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import prod
 from typing import Any, Protocol, Self
 
@@ -14,6 +14,7 @@ from selearn.data.table import Table
 
 # A learner's `categorical_features`, with a tuple in place of a list.
 Encoding = Hashable
+NO_TRUTH = -1  # in place of a class, for a row without a clean label
 _LISTED_ROWS = 2**16
 
 
@@ -22,7 +23,7 @@ class Population:
     # Its labels are as training rows are given them, before any noise.
     # Its groups are numbered from 0, and joined with copied rows.
     table: Table
-    truth: np.ndarray  # what predictions are scored against, as positions in `classes`
+    truth: np.ndarray  # what predictions are scored against, as positions in `classes` or NO_TRUTH
     classes: tuple[Any, ...]  # the schema's, and then those that no training row can have
     test: "Population | None" = None  # a fixed test set
     row_numbers: np.ndarray | None = None  # each row's position in its file, if the reader set some aside
@@ -44,6 +45,11 @@ class Population:
     @property
     def weights(self) -> np.ndarray | None:
         return self.table.weights
+
+    @cached_property
+    def has_truth(self) -> np.ndarray | None:
+        """Which rows can be scored, or None if all can."""
+        return self.truth != NO_TRUTH if self.truth.min(initial=0) == NO_TRUTH else None
 
     @property
     def tested(self) -> "Population":

@@ -18,8 +18,8 @@ from selearn.data.recoding import Recoding
 from selearn.data.row_fields import with_row_fields
 from selearn.data.table import Table
 from selearn.errors import InputError, suggest
-from selearn.problems.datasets import dataset_credit, dataset_options, load_dataset
-from selearn.stages.sources.population import Encoding, Population, TableProblem
+from selearn.problems.datasets import dataset_credit, dataset_options, load_clean_labels, load_dataset
+from selearn.stages.sources.population import NO_TRUTH, Encoding, Population, TableProblem
 
 READ_OPTIONS = tuple(field.name for field in fields(ReadOptions))
 # One value of these is a list, so only a list of lists sweeps them.
@@ -45,7 +45,7 @@ class Dataset(BaseModel):
 
     model_config = ConfigDict(extra="forbid", defer_build=True, coerce_numbers_to_str=True)
 
-    name: str = Field(description="One of `selearn.problems.datasets.dataset_names()`.")
+    name: str = Field(description="One of those that `selearn datasets` lists.")
     drop: list[str] = Field(default=[], description="Columns to leave out.")
     group: str | None = Field(default=None, description="A column that says which rows belong together.")
 
@@ -72,7 +72,11 @@ class Dataset(BaseModel):
         recodings = learn_recodings(
             table, lambda names: encode_table(features, labels, names), needs.encodings
         )
-        return _problem(Population.of(replace(table, groups=groups), recodings=recodings), self.name, remarks)
+        if (clean := load_clean_labels(self.name)) is not None:
+            remarks.append(f"Learners are trained on {labels.name!r}, and tested against {clean.name!r}.")
+        truth = _truth(table, None if clean is None else clean.to_numpy(object))
+        population = Population.of(replace(table, groups=groups), truth=truth, recodings=recodings)
+        return _problem(population, self.name, remarks)
 
 
 class UserTable(BaseModel):
@@ -152,6 +156,14 @@ class UserTable(BaseModel):
                     f"got a {type(frame).__name__}. Give a data frame, or a file as `{path}`", key=data
                 )
         return self
+
+
+def _truth(table: Table, clean_labels: np.ndarray | None) -> np.ndarray:
+    if clean_labels is None:
+        return table.labels
+    positions, _ = label_positions(clean_labels, (*table.schema.classes, None))
+    positions[positions == len(table.schema.classes)] = NO_TRUTH
+    return positions
 
 
 def learn_recodings(

@@ -1,0 +1,16 @@
+"""A public data set as one table."""
+
+import pandas as pd
+
+from selearn.problems.datasets import dataset_credit, load_clean_labels, load_dataset
+
+
+def dataset(name: str) -> pd.DataFrame:
+    """The columns of a data set that `selearn datasets` lists, and then its labels.
+
+    If it also has labels from a better source, as `nwtco` does, those come last, and are no feature.
+    `attrs["credit"]` says whose data it is.
+    """
+    frame = pd.concat([*load_dataset(name), load_clean_labels(name)], axis=1)
+    frame.attrs["credit"] = dataset_credit(name)
+    return frame
