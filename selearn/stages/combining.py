@@ -1,0 +1,41 @@
+"""The ways in which a learner may turn its training rows' votes into one label for each row."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from selearn.data.table import Table
+from selearn.errors import InputError, suggest
+from selearn.learners.raters import combine_votes, dawid_skene
+
+DEFAULT_COMBINER = "majority"
+
+
+def _by_majority(table: Table, seed: int) -> np.ndarray:
+    """The table's own labels will not do, since the test rows' votes had a part in breaking their ties."""
+    assert table.votes is not None
+    return table.votes.plurality()
+
+
+# Each takes the training rows and the trial's seed, and gives their labels.
+COMBINERS: dict[str, Callable[[Table, int], np.ndarray]] = {
+    "majority": _by_majority,
+    "dawid_skene": lambda table, seed: dawid_skene(table).argmax(axis=1),
+    "selearn": lambda table, seed: combine_votes(table, seed, n_jobs=1).argmax(axis=1),
+}
+
+
+def check_combiner(name: Any) -> str:
+    if name is not None and str(name) not in COMBINERS:
+        raise InputError(f"there is no way to combine votes called {name!r}. {suggest(name, COMBINERS)}")
+    return DEFAULT_COMBINER if name is None else str(name)
+
+
+def combined(table: Table, combiner: str, seed: int) -> Table:
+    """The rows with one label each, and without their votes. A trusted row keeps its label."""
+    labels = COMBINERS[combiner](table, seed)
+    if table.trusted is not None:
+        labels = np.where(table.trusted, table.labels, labels)
+    return replace(table, votes=None).with_labels(labels)
