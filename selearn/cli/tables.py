@@ -18,6 +18,7 @@ from selearn.api.options import (
     WritePredictionsOptions,
 )
 from selearn.cli.flags import PATH, Command, flags, say
+from selearn.data.read_options import RATER_KEYS
 from selearn.data.text import printable
 
 _data = click.argument("data", type=PATH)
@@ -118,7 +119,7 @@ def rules(model: Path, **options: Any) -> None:
 @_data
 @_target
 @click.option("--out", default="results", show_default=True, type=PATH, metavar="DIR", help="For the run.")
-@flags(CompareOptions, without=("time", "trusted"))
+@flags(CompareOptions, without=("time", "trusted", *RATER_KEYS))
 def compare(data: Path, target: str, out: Path, **options: Any) -> None:
     """Find which learner stands up to label noise on a table.
 

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from selearn.errors import InputError
+from selearn.errors import InputError, option
 from selearn.options import Flag, declare, declared
 
 _MOST_HEADER_ROWS = 10
 _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _COLUMN = Flag("COLUMN")
 _FILE_HEADING = "How the file is written"
+_RATERS_HEADING = "Several raters"
+RATER_KEYS = ("raters", "item", "rater")
 
 
 def _of_file(help: str, flag: Flag) -> Any:
@@ -49,6 +51,19 @@ class ReadOptions:
         heading="Wrong labels",
     )
 
+    raters: Sequence[str | int] = declare(
+        (),
+        "In place of a target, the columns of several raters' answers, such as ann,bo or 'rater_*'.",
+        Flag("COLUMNS", repeated=False),
+        heading=_RATERS_HEADING,
+    )
+    item: str | int | None = declare(
+        None, "With a line for each answer, the column of what was rated.", _COLUMN, heading=_RATERS_HEADING
+    )
+    rater: str | int | None = declare(
+        None, "With a line for each answer, the column of who gave it.", _COLUMN, heading=_RATERS_HEADING
+    )
+
     separator: str | None = _of_file("Between cells: a character, tab or space.", Flag("CHARACTER"))
     decimal: Literal[".", ","] | None = _of_file("The decimal mark.", Flag())
     encoding: str | None = _of_file("Of the text, if not UTF-8, UTF-16 or cp1252.", Flag("NAME"))
@@ -71,9 +86,25 @@ class ReadOptions:
         "Marks a gap, in place of ?, NA and the like. An empty cell always does.", Flag("TEXT")
     )
 
+    @property
+    def has_raters(self) -> bool:
+        return bool(self.raters) or self.rater is not None
+
     def __post_init__(self) -> None:
         from selearn.data.values.times import EARLIEST_YEARS  # for which a command's help should not wait
 
+        if isinstance(self.raters, str):
+            self.raters = [name.strip() for name in self.raters.split(",")]
+        self.raters = [self.raters] if isinstance(self.raters, int) else list(self.raters)
+        if (self.item is None) != (self.rater is None) or (self.raters and self.item is not None):
+            raise InputError(
+                f"Give {option('raters')} for a column for each rater, or both {option('item')} and "
+                f"{option('rater')} for a line for each answer."
+            )
+        if self.has_raters and self.trusted is not None:
+            raise InputError(
+                "with several raters, a row has no one label to trust. Give verdicts.", "trusted"
+            )
         for name in ("missing", "numeric", "categorical", "drop", "keep"):
             if isinstance(value := getattr(self, name), str | int):
                 setattr(self, name, [value])

@@ -62,12 +62,12 @@ class RaterFit:
 
 def majority_vote(table: Table) -> np.ndarray:
     """Each class's share of the row's votes, or of all votes if the row has none. Ties are not broken."""
-    return _vote_shares(_votes_of(table))
+    return _vote_shares(votes_of(table))
 
 
 def dawid_skene(table: Table) -> np.ndarray:
     """The method as published, started from the majority vote."""
-    votes = _votes_of(table)
+    votes = votes_of(table)
     counter, memberships = _Counter(votes), _vote_shares(votes)
     for _ in range(_MOST_STEPS):
         scores = np.empty(memberships.shape, order="F")
@@ -84,7 +84,7 @@ def dawid_skene(table: Table) -> np.ndarray:
 
 def combine_votes(table: Table, seed: int | None = 0, n_jobs: int | None = None) -> np.ndarray:
     """The module's model, from the votes and any columns. The labels of trusted rows count as verdicts."""
-    votes = _votes_of(table)
+    votes = votes_of(table)
     verdicts = None if table.trusted is None else np.where(table.trusted, table.labels, -1)
     posterior = fit_raters(votes, column_probabilities(table, seed, n_jobs), verdicts).posterior
     return posterior if verdicts is None else _with_verdicts(posterior, verdicts)
@@ -94,7 +94,7 @@ def column_probabilities(table: Table, seed: int | None, n_jobs: int | None = No
     """What the columns say of the class that the votes alone give, from models that never saw the row."""
     if not len(table.columns):
         return None
-    votes = _votes_of(table)
+    votes = votes_of(table)
     labelled = replace(table, votes=None, trusted=None).with_labels(
         fit_raters(votes).memberships.argmax(axis=1)
     )
@@ -201,7 +201,7 @@ def _effective_counts(votes: Votes, counter: _Counter, memberships: np.ndarray) 
     return np.divide(sums**2, squares, out=np.ones(len(votes)), where=squares > 0)
 
 
-def _votes_of(table: Table) -> Votes:
+def votes_of(table: Table) -> Votes:
     if table.votes is None or not len(table.votes.rows):
         raise InputError("The table has no raters' votes to combine.")
     return table.votes

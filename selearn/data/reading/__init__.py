@@ -17,8 +17,12 @@ __all__ = ["Conventions", "ReadOptions", "ReadReport", "Reading", "read_frame", 
 
 
 @takes(ReadOptions)
-def read_table(path: str | PathLike[str], target: str | int, *, options: ReadOptions) -> Reading:
+def read_table(
+    path: str | PathLike[str], target: str | int | None = None, *, options: ReadOptions
+) -> Reading:
     """Read a table to learn from. `target` is a column's name, or its position from 1.
+
+    With several raters, the reading has their `votes`, and its labels are the plurality's.
 
     A bad or ambiguous file raises InputError.
     """
@@ -28,7 +32,7 @@ def read_table(path: str | PathLike[str], target: str | int, *, options: ReadOpt
 
 
 @takes(ReadOptions)
-def read_frame(frame: Any, target: str | int, *, options: ReadOptions) -> Reading:
+def read_frame(frame: Any, target: str | int | None = None, *, options: ReadOptions) -> Reading:
     """Read a data frame as `read_table` would read a file of the same table."""
     from selearn.data.reading.formats import open_frame
     from selearn.data.reading.training import read_source

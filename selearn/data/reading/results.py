@@ -69,9 +69,7 @@ class Reading:
     conventions: Conventions
     identifiers: "pd.DataFrame"  # the ids and names that were left out, as text
     encoded: list[tuple[Column, np.ndarray]] = field(repr=False)  # each feature, and its cells
-    row_fields: dict[str, np.ndarray] = field(
-        default_factory=dict
-    )  # such as weights, by their name in `Table`
+    row_fields: dict[str, Any] = field(default_factory=dict)  # such as weights, by their name in `Table`
     clean_labels: np.ndarray | None = None  # objects: values like those of `labels`, and None in a gap
     group_column: str | None = None  # as asked for, or as found
 
@@ -87,7 +85,7 @@ class Reading:
         return replace(self, features=self.features[[column.name for column, _ in encoded]], encoded=encoded)
 
     def table(self, categorical_features: str | Sequence[str | int] | None = None) -> Table:
-        """The rows as learners take them. The classes include those that only the clean labels have."""
+        """The rows as learners take them. The classes include those that only clean labels or votes have."""
         from selearn.data.encoding import chosen_positions, encode_labels
         from selearn.data.frame_columns import as_categories
 
@@ -98,12 +96,16 @@ class Reading:
         if self.clean_labels is not None:
             clean = [label for label in dict.fromkeys(self.clean_labels) if label is not None]
             both = np.concatenate([both, np.array(clean, both.dtype)])
+        if self.votes is not None:
+            both = np.concatenate([both, np.array(self.votes.classes, both.dtype)])
         labels, classes = encode_labels(both)
         if (values := typed_classes(classes)) != classes:  # scikit-learn expects these in order
             order = np.argsort(values)
             labels, classes = order.argsort().astype(np.int32)[labels], tuple(classes[i] for i in order)
         schema = Schema(tuple(column for column, _ in encoded), classes)
         row_fields: dict[str, Any] = {"labels": labels[: len(self.labels)], **self.row_fields}
+        if self.votes is not None:
+            row_fields["votes"] = self.votes.with_classes(classes)
         return Table(schema, [cells for _, cells in encoded], **row_fields)
 
 

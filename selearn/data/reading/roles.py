@@ -109,14 +109,13 @@ def _conflicts() -> Iterator[tuple[str, str]]:
             yield from [(other.option, field.option) for other in READ_FIELDS if other is not field]
 
 
-def find_roles(source: Source, target: str | int, options: ReadOptions) -> Roles:
+def find_roles(source: Source, targets: list[int], options: ReadOptions) -> Roles:
+    """`targets` are the positions of the class column, or of the raters' columns."""
     named = {key: getattr(options, key) for key in ("numeric", "categorical", "drop", "keep")}
     for key in ("clean_target", *(field.option for field in READ_FIELDS)):
         named[key] = [] if (column := getattr(options, key)) is None else [column]
-    roles = {
-        key: {source.find(column, key) for column in columns}
-        for key, columns in {"target": [target], **named}.items()
-    }
+    roles = {key: {source.find(column, key) for column in columns} for key, columns in named.items()}
+    roles["target"] = set(targets)
     asked = set().union(*roles.values())  # the user's word counts more than the file's
     for key, positions in source.roles.items():
         if key != "weight" or not roles["weight"]:
@@ -124,6 +123,7 @@ def find_roles(source: Source, target: str | int, options: ReadOptions) -> Roles
     for one, other in _conflicts():
         if both := roles[one] & roles[other]:
             name = source.names[min(both)]
+            other = "raters" if other == "target" and options.raters else other
             raise InputError(f"Column {name!r} cannot have both {option(one)} and {option(other)}.")
     return roles
 
@@ -183,6 +183,6 @@ def paired_labels(
     if not has_clean.any():
         raise InputError(f"{option('clean_target')}: {clean_name!r} has no value in any row.")
     labels = class_labels(classes, classes.codes >= 0, clean_name, are_classes=True)
-    clean_labels = np.full(len(noisy), None)
+    clean_labels = np.full(len(clean), None)
     clean_labels[has_clean] = labels[len(noisy) :]
     return labels[: len(noisy)], clean_labels

@@ -6,6 +6,7 @@ Rows are set aside first, so that they have no say in what kind a column is.
 
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from selearn.data.read_options import ReadOptions
+from selearn.data.reading.answers import NAMES_ITEMS, Answers, answer_columns, expected_columns, read_answers
 from selearn.data.reading.features import (
     Feature,
     Kind,
@@ -29,7 +31,6 @@ from selearn.data.reading.identifiers import (
     numeric_identifier,
     text_identifier,
 )
-from selearn.data.reading.layout import Expected
 from selearn.data.reading.results import Conventions, Reading, ReadReport, error_notes
 from selearn.data.reading.roles import (
     GROUPS_THE_ROWS,
@@ -41,11 +42,12 @@ from selearn.data.reading.roles import (
     paired_labels,
     unusable_rows,
 )
-from selearn.data.reading.source import Source, is_position
+from selearn.data.reading.source import Source
 from selearn.data.schema import Column
 from selearn.data.text import counted, examples
 from selearn.data.values.numbers import NumberReader
 from selearn.data.values.stored import as_text
+from selearn.data.votes import Votes
 from selearn.data.weights import check_weights
 from selearn.errors import InputError, option
 from selearn.limits import MAX_CELLS, MAX_CLASSES, MAX_TABLE_BYTES, check_limit
@@ -59,10 +61,10 @@ _ROLE_REASONS = {field.option: field.left_out for field in READ_FIELDS if field.
 }
 
 
-def read_training_table(path: Path, target: str | int, options: ReadOptions) -> Reading:
+def read_training_table(path: Path, target: str | int | None, options: ReadOptions) -> Reading:
     if path.is_file():
         check_limit(f"Bytes in {path}", path.stat().st_size, MAX_TABLE_BYTES, "Learn from a sample of it.")
-    with opened(path, options, Expected(() if is_position(target) else [str(target)])) as source:
+    with opened(path, options, expected_columns(target, options)) as source:
         return read_source(source, target, options)
 
 
@@ -87,22 +89,83 @@ def _all_rows(source: Source, target: int, options: ReadOptions) -> list[pa.Chun
     return [pa.chunked_array(parts) for parts in zip(*batches, strict=True)]
 
 
-def read_source(source: Source, target_column: str | int, options: ReadOptions) -> Reading:
-    roles = find_roles(source, target_column, options)
+class _Rows(NamedTuple):
+    """The rows to learn from, and their classes."""
+
+    columns: list[pa.ChunkedArray]
+    usable: np.ndarray  # of all rows, whether each is one of these
+    set_aside: dict[str, np.ndarray]
+    labels: np.ndarray
+    clean_labels: np.ndarray | None
+    notes: list[str]
+    answers: Answers | None = None  # of several raters
+    votes: Votes | None = None
+
+
+def _labelled_rows(source: Source, roles: Roles, options: ReadOptions) -> _Rows:
     (target,) = roles["target"]
-    for_target = _options_for(target, source, options)
-    names, columns = source.names, _all_rows(source, target, for_target)
+    for_target, name = _options_for(target, source, options), source.names[target]
+    columns = _all_rows(source, target, for_target)
     source.check_computed(roles["target"], range(len(columns[0]) - 1))  # the last row may hold totals
     classes = read_categories(columns[target], for_target)
     set_aside = unusable_rows(columns, source, target, classes)
+    columns, usable = _without(columns, set_aside)
+    if not usable.any():
+        raise InputError(f"No row has a value in {name!r}.")
+    labels, clean = class_labels(classes, usable, name, are_classes=target in roles["categorical"]), None
+    for position in roles["clean_target"]:
+        labels, clean = paired_labels(columns[target], columns[position], source.names[position], for_target)
+    return _Rows(columns, usable, set_aside, labels, clean, spelling_notes(classes, name))
+
+
+def _rated_rows(source: Source, targets: list[int], roles: Roles, options: ReadOptions) -> _Rows:
+    """A row without an answer is kept. The labels are the plurality's."""
+    for_target = _options_for(targets[0], source, options)
+    answers = read_answers(source, targets, for_target)
+    for key in ("keep", "clean_target", *(field.option for field in READ_FIELDS)):
+        for position in roles[key] & answers.left_out.keys():
+            if (why := answers.left_out[position]) != NAMES_ITEMS or key == "keep":
+                raise InputError(f"{option(key)}: {source.names[position]!r} cannot be used, as {why}.")
+    columns, usable = _without(answers.columns, answers.stray_rows)
+    name = ", ".join(source.names[position] for position in targets[:3]) + ", ..." * (len(targets) > 3)
+    classes, clean = read_categories(answers.texts, for_target), None
+    labels = class_labels(
+        classes, classes.codes >= 0, name, are_classes=roles["target"] <= roles["categorical"]
+    )
+    for position in roles["clean_target"]:
+        labels, clean = paired_labels(answers.texts, columns[position], source.names[position], for_target)
+    votes = answers.votes(labels)[usable]
+    row_names = np.flatnonzero(usable) + 1
+    if options.item is not None:
+        row_names = as_text(columns[source.find(options.item, "item")]).to_numpy()
+    notes = [*answers.notes, *spelling_notes(classes, name), *votes.oddities(row_names)]
+    if n_unrated := np.count_nonzero(votes.per_row == 0):
+        notes.append(f"There is no answer for {counted(n_unrated, 'row')}, which only the columns can judge.")
+    plurality = np.array(votes.classes, labels.dtype)[votes.plurality()]
+    return _Rows(columns, usable, answers.stray_rows, plurality, clean, notes, answers, votes)
+
+
+def _without(
+    columns: list[pa.ChunkedArray], set_aside: dict[str, np.ndarray]
+) -> tuple[list[pa.ChunkedArray], np.ndarray]:
+    """The columns without those rows, and whether each row is kept."""
     usable = np.ones(len(columns[0]), dtype=bool)
     for rows in set_aside.values():
         usable[rows] = False
-    if not usable.any():
-        raise InputError(f"No row has a value in {names[target]!r}.")
-    labels = class_labels(classes, usable, names[target], are_classes=target in roles["categorical"])
-    if set_aside:
-        columns = [column.filter(usable) for column in columns]
+    return [column.filter(usable) for column in columns] if set_aside else columns, usable
+
+
+def read_source(source: Source, target: str | int | None, options: ReadOptions) -> Reading:
+    targets, names = answer_columns(source, target, options), source.names
+    roles = find_roles(source, targets, options)
+    rows = (
+        _rated_rows(source, targets, roles, options)
+        if options.has_raters
+        else _labelled_rows(source, roles, options)
+    )
+    columns, usable = rows.columns, rows.usable
+    of_answers = {} if rows.answers is None else rows.answers.left_out
+    roles["target"] |= of_answers.keys()  # so that they neither become features nor group the rows
 
     used = set(range(len(names))) - roles["drop"]
     source.check_computed(sorted(used), set(np.flatnonzero(usable).tolist()) if source.uncomputed else ())
@@ -116,11 +179,13 @@ def read_source(source: Source, target_column: str | int, options: ReadOptions) 
         for position, reason in reasons.items()
         if reason != _EMPTY
     }
-    report = _report(source, kept, reasons, set_aside, len(usable), spelling_notes(classes, names[target]))
+    n_lines = len(usable) if rows.answers is None else rows.answers.n_lines
+    report = _report(source, kept, reasons, rows.set_aside, n_lines, rows.notes)
+    report.left_out |= {names[position]: reason for position, reason in sorted(of_answers.items())}
     report.notes += error_notes({names[position]: feature.markers for position, feature in features.items()})
     decimal = options.decimal if source.separator == "," else reader.file_mark
     conventions = Conventions(
-        target=names[target],
+        target=None if options.raters else names[targets[0]],
         columns=names,
         header=source.header,
         decimal=decimal,
@@ -130,11 +195,13 @@ def read_source(source: Source, target_column: str | int, options: ReadOptions) 
     narrow = {names[position] for position in source.float32}
     reading = Reading(
         pd.DataFrame({name: feature.values for name, feature in kept.items()}, index=index, copy=False),
-        labels,
+        rows.labels,
         report,
         conventions,
         pd.DataFrame(identifiers, index=index),
         [(_in_file(own.column, conventions, name in narrow), own.cells) for name, own in kept.items()],
+        {} if rows.votes is None else {"votes": rows.votes},
+        rows.clean_labels,
     )
     if group is not None:
         roles["group"], reading.group_column = {group}, names[group]
@@ -148,10 +215,6 @@ def read_source(source: Source, target_column: str | int, options: ReadOptions) 
         for position in roles[field.option]:
             column = ColumnToRead(columns[position], names[position], reader, options)
             reading.row_fields[field.field] = field.read(column)
-    for position in roles["clean_target"]:
-        reading.labels, reading.clean_labels = paired_labels(
-            columns[target], columns[position], names[position], for_target
-        )
     return reading
 
 
@@ -224,7 +287,7 @@ def _features(
             reasons[position] = "ids that recur"
         elif not is_wanted and (why := _why_useless(features[position], position, source)):
             reasons[position] = why
-    if not features:
+    if not features and not options.has_raters:  # votes can be combined without columns
         raise InputError(
             f"There is no column to learn from beside the target, in this {source.form}."
             + (
@@ -233,7 +296,7 @@ def _features(
                 else ""
             )
         )
-    if all(position in reasons for position in features):
+    if all(position in reasons for position in features) and not options.has_raters:
         last = max(features, key=lambda position: (reasons[position] != _EMPTY, position))
         note = f"{source.names[last]!r} is kept, as no other feature is left, but it has {reasons.pop(last)}."
         features[last] = features[last]._replace(notes=[*features[last].notes, note])

@@ -11,11 +11,17 @@ _MOST_NAMES = 100
 
 def reading_lines(data: Any, reading: Reading) -> list[str]:
     source = f"{data} ({reading.report.form})" if isinstance(data, str | PathLike) else "a data frame"
-    report, n_classes = reading.report, len(set(reading.labels.tolist()))
+    report, votes = reading.report, reading.votes
+    n_classes = len(set(reading.labels.tolist()) if votes is None else votes.classes)
+    target = (
+        reading.conventions.target
+        if votes is None
+        else f"the votes of {counted(len(votes.rater_names), 'rater')}"
+    )
     classes = "1 class" if n_classes == 1 else f"{n_classes:,} classes"
     lines = [
         f"Read {counted(report.rows_read, 'row')} from {source}.",
-        f"Target: {reading.conventions.target}, with {classes} in {counted(len(reading.labels), 'row')}.",
+        f"Target: {target}, with {classes} in {counted(len(reading.labels), 'row')}.",
     ]
     names = {
         kind: [name for name, own in report.kinds.items() if own == kind]
