@@ -21,6 +21,8 @@ _HOMES = {
     "audit": "api.audit_round",
     "run": "api.run",
     "plot": "api.plot",
+    "figure": "api.plot",
+    "table": "api.table",
     "check": "api.check",
     "compare": "api.compare",
     "read_table": "data.reading",

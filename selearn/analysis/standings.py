@@ -26,7 +26,7 @@ from selearn.analysis.across_datasets import (
 )
 from selearn.analysis.grid import Grid, count_present, group_rows, is_first_of_its_kind, present_mean
 from selearn.analysis.measures import column_of, improvement, is_standard, traits_of
-from selearn.analysis.within_dataset import holm, wins_ties_losses
+from selearn.analysis.within_dataset import holm, interval, mean_draws, wins_ties_losses
 from selearn.experiment.storage.run_folder import with_levels
 from selearn.stages.metrics import MetricColumn
 
@@ -60,12 +60,20 @@ class ByDataset:
 
     def values(self, means: np.ndarray) -> np.ndarray:
         """Setting x learner x data set, from a metric's point x learner means."""
-        return _comparable(self._arranged(means, self._is_first_in_setting), over=(2,))
+        return comparable(self._arranged(means, self._is_first_in_setting), over=(2,))
 
     def overall(self, means: np.ndarray) -> np.ndarray:
         """Learner x data set: the mean over the settings, which are the same ones for every learner."""
-        values = _comparable(self._arranged(means, self._is_first), over=(0, 2))
+        values = comparable(self._arranged(means, self._is_first), over=(0, 2))
         return present_mean(np.moveaxis(values, 0, -1))
+
+    def mean_draws(self, by_seed: np.ndarray) -> np.ndarray:
+        """Setting x learner x the jackknife's draws of the mean of `values`, from point x learner x seed."""
+        draws = np.moveaxis(mean_draws(by_seed), -1, 0)
+        is_used = ~np.isnan(self.values(draws[0]))
+        sums = [np.where(is_used, self._arranged(draw), 0).sum(axis=-1) for draw in draws]
+        with np.errstate(invalid="ignore"):
+            return np.stack(sums, axis=-1) / is_used.sum(axis=-1, keepdims=True)
 
     def left_out(self, overall: bool) -> tuple[np.ndarray, np.ndarray]:
         """Which learners, and which of the grid's points, failures take out of `values` or of `overall`."""
@@ -77,7 +85,7 @@ class ByDataset:
     def count_left_out(self) -> np.ndarray:
         """Setting x learner: the number of data sets that failures take out of `values`."""
         results = self._arranged(np.where(self._has_failed, np.nan, 0))
-        return np.isnan(_comparable(results, over=(2,))).sum(axis=-1)
+        return np.isnan(comparable(results, over=(2,))).sum(axis=-1)
 
     def labels(self, setting: np.ndarray, **learners: np.ndarray) -> pd.DataFrame:
         """The columns that name rows, from each row's position in `settings` and positions in `learners`."""
@@ -93,7 +101,7 @@ class ByDataset:
         return values
 
 
-def _comparable(values: np.ndarray, over: tuple[int, ...]) -> np.ndarray:
+def comparable(values: np.ndarray, over: tuple[int, ...]) -> np.ndarray:
     """Where one learner lacks a value, all lose theirs, unless that learner has none along these axes."""
     is_absent = np.isnan(values)
     takes_part = ~is_absent.all(axis=over, keepdims=True)
@@ -111,6 +119,19 @@ def mean_ranks(grid: Grid, means: Mapping[MetricColumn, np.ndarray]) -> pd.DataF
     setting, learner = np.indices((len(tables.settings), len(tables.learners))).reshape(2, -1)
     values = pd.DataFrame({name: column.ravel() for name, column in columns.items()})
     return pd.concat([tables.labels(setting, learner=learner), values], axis=1)
+
+
+def bounds_of_means(grid: Grid, metric: MetricColumn) -> dict[str, np.ndarray]:
+    """For the rows of `mean_ranks`: the interval over seeds of the mean on these very data sets.
+
+    Where seeds share their test rows, they give no interval.
+    """
+    by_seed = grid.by_seed(metric.name)
+    draws = ByDataset(grid).mean_draws(by_seed)
+    bounds = interval(draws, by_seed.shape[-1], traits_of(metric).domain)[1:]
+    if (grid.units != "seeds").any():
+        bounds[:] = np.nan
+    return {f"{metric.name}_low": bounds[0].ravel(), f"{metric.name}_high": bounds[1].ravel()}
 
 
 def ranks_of(metric: MetricColumn, values: np.ndarray) -> np.ndarray:

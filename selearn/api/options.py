@@ -6,12 +6,12 @@ To add an option, declare a field in its group, and use it where the function re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import inf
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal
 
 from selearn.data.read_options import FILE_KEYS, ReadOptions
 from selearn.errors import InputError, option
 from selearn.learners.catalogue import LEARNERS
-from selearn.options import FilePath, Flag, declare, nested, option_group
+from selearn.options import FilePath, Flag, declare, flag_name, nested, option_group
 
 Overrides = Mapping[str, Any] | Iterable[str]
 
@@ -38,6 +38,23 @@ def _parse_directions(texts: Sequence[str]) -> dict[str, str]:
             raise InputError(f"got {text!r}; write COLUMN=up or COLUMN=down.", "monotonic")
         directions[column] = direction
     return directions
+
+
+def _pairs(key: str, metavar: str) -> Flag:
+    """A repeated flag that fills a mapping."""
+
+    def parse(texts: Sequence[str]) -> dict[str, str]:
+        pairs: dict[str, str] = {}
+        for text in texts:
+            name, has_sign, value = text.partition("=")
+            if not (name and has_sign):
+                raise InputError(f"got {text!r}; write {metavar}.", key)
+            if name in pairs:
+                raise InputError(f"{name!r} is given twice. Give it once, as {metavar}.", key)
+            pairs[name] = value
+        return pairs
+
+    return Flag(metavar, (flag_name(key.removesuffix("s")),), repeated=True, parse=parse)
 
 
 def _parse_rates(text: str) -> list[float]:
@@ -310,3 +327,91 @@ class RunOptions:
     progress: bool = _progress(True)
     trials: TrialOptions
     workers: WorkerOptions
+
+
+@option_group
+class TableContents:
+    HEADING = "What it shows"
+
+    metric: str | None = declare(
+        None, "A metric of the run, `accuracy` or `size`.", Flag("NAME"), unset="the first"
+    )
+    rows: str | Sequence[str] = declare(
+        (),
+        "An axis, or `learner`, to list down the side. If you choose both the rows and the columns, any "
+        "other axis is averaged over.",
+        Flag("AXIS"),
+        unset="all the other axes",
+    )
+    columns: str | Sequence[str] = declare((), "The same, along the top.", Flag("AXIS"), unset="learner")
+    where: Mapping[str, Any] | None = declare(
+        None,
+        "Use only these values of an axis, or these learners, in this order.",
+        _pairs("where", "AXIS=A,B"),
+    )
+    against: Any = declare(
+        None,
+        "The learner, or the value of a setting, that the others are tested against.",
+        Flag("NAME"),
+        unset="the first",
+    )
+    tests: bool = declare(True, "Mark the significant differences.", Flag(names=("--tests/--no-tests",)))
+    sd: bool = declare(True, "Show the standard deviations.", Flag(names=("--sd/--no-sd",)))
+    ranks: bool = declare(
+        True, "Show the mean ranks over the data sets.", Flag(names=("--ranks/--no-ranks",))
+    )
+
+
+@option_group
+class TableLook:
+    HEADING = "How it looks"
+
+    format: Literal["text", "latex", "markdown", "csv"] = declare("text", "Of the table.")
+    caption: str | None = declare(None, "Opens the caption, which then explains the table.", Flag("TEXT"))
+    label: str | None = declare(None, "For LaTeX's \\ref.", Flag("KEY"), unset="tab:RUN-METRIC")
+    names: Mapping[str, str] | None = declare(
+        None, "Show a learner, an axis or a value under another name.", _pairs("names", "NAME=TEXT")
+    )
+    latex_names: Mapping[str, str] | None = declare(
+        None,
+        "The same in LaTeX, which is not escaped and may hold maths.",
+        _pairs("latex_names", "NAME=LATEX"),
+    )
+    decimals: int | None = declare(
+        None, "The number of decimal places.", Flag("N", limits=(0, 12)), unset="1 for a percentage"
+    )
+    width: float = declare(
+        3.15, "That the LaTeX table must fit. Above 4, it spans both columns of a page.", Flag("INCHES")
+    )
+
+
+@option_group
+class TableOptions:
+    contents: TableContents
+    look: TableLook
+
+
+@option_group
+class FigureOptions:
+    HEADING = "For a paper"
+
+    style: FilePath | None = declare(
+        None, "A matplotlib style: its file, or its name.", Flag("FILE.mplstyle")
+    )
+    width: float | None = declare(
+        None,
+        "Of the figure. Its text keeps the style's size.",
+        Flag("INCHES"),
+        unset="the style's, or up to 7",
+    )
+    title: bool = declare(True, "Put the run's title above the figure.", Flag(names=("--title/--no-title",)))
+    panel: int | str | None = declare(
+        None, "Draw only the panel with this title or number.", Flag("PANEL", parse=str)
+    )
+
+
+@option_group
+class PlotOptions(FigureOptions):
+    figures: str | Sequence[str] = declare(
+        (), "Draw only this figure, such as errors or critical_difference.", Flag("NAME", ("--figure",))
+    )

@@ -1,4 +1,4 @@
-"""The commands for studies: `run` and `configs`, and `plot` and `check`, which read finished runs."""
+"""The commands for studies: `run`, `configs`, and those that read finished runs."""
 
 from collections import Counter
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from selearn.api.options import RunOptions
+from selearn.api.options import PlotOptions, RunOptions, TableOptions
 from selearn.cli.flags import Command, flags, say
 from selearn.data.text import printable
 from selearn.errors import InputError, WorkError, suggest
@@ -111,15 +111,37 @@ def _duration(seconds: float) -> str:
 
 @click.command(cls=Command)
 @_directory
-def plot(directory: Path) -> None:
+@flags(PlotOptions)
+def plot(directory: Path, **given: Any) -> None:
     """Draw each run's figures, and write DIR/report.html.
 
     DIR is one run or a folder of runs. Figures go to each run's figures/ folder, as PNG and PDF.
+    With any option for a paper, DIR is one run, its figures go to figures/paper/, and
+    the report is left as it is.
     """
     from selearn.api.plot import plot as plot_runs
 
-    report = plot_runs(directory, on_drawn=lambda folder: say(f"Drew {folder}"))
-    click.echo(printable(str(report)))
+    written = plot_runs(directory, on_drawn=lambda folder: say(f"Drew {folder}"), **given)
+    click.echo(printable(str(written)))
+
+
+@click.command(cls=Command)
+@click.argument("directory", metavar="RUN", type=click.Path(path_type=Path))
+@flags(TableOptions)
+def table(directory: Path, **given: Any) -> None:
+    """Print one table for a paper.
+
+    RUN is the folder of a finished run. The table has its data sets down the side and its learners along
+    the top, unless you choose otherwise.
+    """
+    from selearn.api.table import table as make_table
+    from selearn.report.tables.text_table import show
+
+    text = make_table(directory, **given)
+    if given.get("format", "text") == "text":
+        show(text)
+    else:  # it is bound for a file, so it is UTF-8 whatever the terminal's encoding
+        click.echo(text.encode(), nl=False)
 
 
 @click.command(cls=Command)

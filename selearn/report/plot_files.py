@@ -17,6 +17,7 @@ from selearn.errors import InputError
 from selearn.report.migration import has_true_stamp
 
 FIGURES_FOLDER, REPORT_FILE = "figures", "report.html"
+PAPER_FOLDER = f"{FIGURES_FOLDER}/paper"  # for figures in a user's style, which the report does not show
 _PDF_STREAM = re.compile(rb"stream\n(.*?)\nendstream\nendobj\n(?:\d+ 0 obj\n\d+\nendobj\n)?", re.DOTALL)
 _PDF_BOOKKEEPING = re.compile(
     rb"/Length\s+\d+|/(?:Creator|Producer)\s+\([^)]*\)|\nxref\n[\d\sfn]+|startxref\s+\d+"
@@ -55,7 +56,8 @@ def shows_drawing(path: Path, contents: bytes) -> bool:
 
 def drawings_in(run_folder: Path) -> list[Path]:
     """The files that may be drawings, whoever wrote them."""
-    return [*_figures_in(run_folder / FIGURES_FOLDER), *_reports_in(run_folder)]
+    figures = [*_figures_in(run_folder / FIGURES_FOLDER), *_figures_in(run_folder / PAPER_FOLDER)]
+    return [*figures, *_reports_in(run_folder)]
 
 
 def remove_drawings(run_folder: Path) -> None:

@@ -1,10 +1,8 @@
 import io
-import shutil
-import subprocess
 
 import pandas as pd
-import pytest
 from made_up_runs import made_up_run
+from pdflatex import complaints, needs_pdflatex
 
 from selearn.analysis.analyse import analyse
 from selearn.report.tables.run_output import MOST_ROWS, print_run, table_files
@@ -77,20 +75,19 @@ def test_users_text_stays_text(capsys):
     assert "\x1b" not in shown + files["tables.md"] + files["tables.tex"]
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
-def test_latex_compiles(tmp_path):
-    tables = files_of(awkward_run())["tables.tex"]
-    assert "{longtable}" in tables and "{tabular}" in tables
-    (tmp_path / "paper.tex").write_text(
-        "\\documentclass{article}\\usepackage{booktabs,longtable}\\begin{document}\n"
-        + tables
-        + "\\end{document}",
-        encoding="utf-8",
+@needs_pdflatex
+def test_latex_compiles_and_fits_the_page(tmp_path):
+    names = ["a learner whose name goes on and on, for more than a line of a page can hold", "W" * 60, "α"]
+    wide = made_up_run(
+        {"name": AWKWARD, "a_setting_with_a_long_name": names[:2], "noise": [0, 1]},
+        [*AWKWARD[:4], *names],
+        seeds=3,
+        dataset_axis="name",
+        metrics=["error", "auc"],
     )
-    done = subprocess.run(
-        ["pdflatex", "-interaction=nonstopmode", "paper"], cwd=tmp_path, capture_output=True
-    )
-    assert done.returncode == 0, done.stdout[-2000:]
+    tables = files_of(awkward_run())["tables.tex"] + files_of(wide)["tables.tex"]
+    assert "Continued." in tables and "\\clearpage" in tables
+    assert complaints(tmp_path, tables) == []
 
 
 def test_partial_models_show_in_every_table(capsys):

@@ -1,6 +1,6 @@
 """What a figure shows, apart from how it is drawn."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -79,6 +79,14 @@ class Chart:
     continued: bool = False  # whether it goes on from the chart before it
     ranks: list[RankPanel] = field(default_factory=list)
     warning: str = ""  # drawn under the title, so that it stays with a figure that is used on its own
+
+    @property
+    def panel_titles(self) -> list[str]:
+        return [panel.title for panels in (self.lines, self.dots, self.ranks) for panel in panels]
+
+    def only(self, panel: int) -> "Chart":
+        kept = slice(panel, panel + 1)
+        return replace(self, lines=self.lines[kept], dots=self.dots[kept], ranks=self.ranks[kept])
 
     @property
     def text(self) -> str:

@@ -12,7 +12,7 @@ from selearn.analysis.across_datasets import SIGNIFICANCE, critical_difference
 from selearn.analysis.analyse import Analysis
 from selearn.analysis.grid import Grid
 from selearn.analysis.measures import column_of, families, heading_of, is_standard
-from selearn.analysis.standings import ByDataset, Standings, fewest_datasets, standings_of
+from selearn.analysis.standings import ByDataset, Standings, bounds_of_means, fewest_datasets, standings_of
 from selearn.experiment.storage.run_folder import Run
 from selearn.report.figures.charts import Chart, RankPanel
 from selearn.report.figures.metric_charts import (
@@ -93,10 +93,13 @@ def _of_metrics(dimensions: Dimensions, analysis: Analysis) -> Iterator[Chart]:
 def _means(dimensions: Dimensions, analysis: Analysis, metrics: list[MetricColumn]) -> Iterator[Chart]:
     if dimensions.x == dimensions.run.dataset_axis:
         return
-    views = [metric_view(dimensions.run, analysis.ranks, each) for each in analysis.across_datasets(metrics)]
-    for chart in _learners(
-        dimensions, views, "means", "The mean over data sets", left_out_note(dimensions.run)
-    ):
+    run, grid = dimensions.run, Grid(dimensions.run)
+    views = [
+        metric_view(run, analysis.ranks.assign(**bounds_of_means(grid, metric)), metric)
+        for metric in analysis.across_datasets(metrics)
+    ]
+    note = f"Its uncertainty is that of the seeds, on these very data sets. {left_out_note(run)}".strip()
+    for chart in _learners(dimensions, views, "means", "The mean over data sets", note):
         yield replace(chart, legend_title="Means over the data sets", continued=False)
 
 

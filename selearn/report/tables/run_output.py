@@ -12,6 +12,7 @@ from selearn.data.text import markdown_safe, printable
 from selearn.experiment.columns import cell_text
 from selearn.experiment.storage.run_folder import Run
 from selearn.report.notes import failure_note, interval_note, test_note
+from selearn.report.tables.latex import latex_file, latex_table
 from selearn.report.tables.pair_tables import pair_tables
 from selearn.report.tables.run_tables import (
     bias_variance_table,
@@ -29,10 +30,8 @@ from selearn.report.tables.run_tables import (
     summary_table,
 )
 from selearn.report.tables.text_table import (
-    LATEX_PREAMBLE,
     TextTable,
     aligned,
-    latex_table,
     markdown_table,
     show,
     wrapped,
@@ -51,7 +50,7 @@ def table_files(run: Run, analysis: Analysis) -> dict[str, str]:
         "summary.csv": _csv(run, analysis.summary),
         "comparison.csv": _csv(run, analysis.comparison),
         "tables.md": f"# {markdown_safe(title)}\n{''.join(sections)}",
-        "tables.tex": LATEX_PREAMBLE + "".join(f"\n{latex_table(table, title)}" for table in tables),
+        "tables.tex": latex_file([each for table in tables for each in latex_table(table, title)]),
     }
     if run.dataset_axis:
         files |= {"ranks.csv": _csv(run, analysis.ranks), "pairs.csv": _csv(run, analysis.pairs)}
