@@ -21,6 +21,7 @@ class Split:
     folds: int = 1
     train_size: int | float | None = None  # how many of a fold's training rows to use, or what share
     keep_groups: bool = True
+    trusted_share: float | None = None  # of a fold's training rows, which stay clean
 
     def deal(self, population: Population, seed: int) -> "Folds":
         return Folds(self, population, seed, self.assign(population, seed))

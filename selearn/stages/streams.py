@@ -21,6 +21,7 @@ class Stream(IntEnum):
     FILTER = 7
     ORDER = 8
     TEST_ORDER = 9
+    TRUSTED = 10
 
     def of(self, seed: int, *place: int) -> np.random.Generator:
         return np.random.default_rng([seed, self.value, *place])

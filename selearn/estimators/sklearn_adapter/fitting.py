@@ -16,6 +16,7 @@ from selearn.estimators.sklearn_adapter.members import (
     split_by_groups,
 )
 from selearn.estimators.sklearn_adapter.recipe import Recipe, configure, isolated
+from selearn.stages.given import GIVEN, Told, as_keywords
 
 _SUM_TOLERANCE = 1e-3  # probabilities are often single precision, or rounded
 
@@ -30,17 +31,23 @@ class AdaptedEstimator:
     is_built_in: bool  # one of selearn's own classes, with no other estimator in it
     weight_keywords: list[str]
     group_keywords: list[str]
-    trusted_keywords: list[str]
+    trusted_keywords: list[str]  # which get a table's own marks without being `given` them
+    given_keywords: dict[str, list[str]]
 
     @classmethod
     def of(
         cls, recipe: Recipe, example: Any, identity: str | None, transform_output: str
     ) -> "AdaptedEstimator":
-        keywords = (fit_keywords(example, name) for name in ("sample_weight", "groups", "trusted"))
+        weights, groups, trusted = (
+            fit_keywords(example, name) for name in ("sample_weight", "groups", "trusted")
+        )
         form = form_for(example)
         is_ours = form == "selearn" and "selearn" in libraries_of(final_estimator(example))
         is_built_in = all(type(each).__module__.startswith("selearn.") for each in members(example))
-        return cls(recipe, identity, transform_output, form, is_ours, is_built_in, *keywords)
+        given = {name: fit_keywords(example, name, is_given=True) for name in GIVEN}
+        return cls(
+            recipe, identity, transform_output, form, is_ours, is_built_in, weights, groups, trusted, given
+        )
 
     @property
     def name(self) -> str:
@@ -55,10 +62,10 @@ class AdaptedEstimator:
         """If not, it is fitted as if every row had the weight 1, but without the rows of weight 0."""
         return bool(self.weight_keywords)
 
-    def fit(self, table: Table, seed: int) -> "FittedEstimator":
+    def fit(self, table: Table, seed: int, told: Told | None = None) -> "FittedEstimator":
         if table.weights is not None and not self.takes_weights and table.weights.any():
             table = table.take(np.flatnonzero(table.weights))
-        return FittedEstimator(self, table, seed)
+        return FittedEstimator(self, table, seed, told or {})
 
 
 class FittedEstimator:
@@ -67,7 +74,7 @@ class FittedEstimator:
     complete = True
     nodes_explored = 0
 
-    def __init__(self, adapted: AdaptedEstimator, table: Table, seed: int) -> None:
+    def __init__(self, adapted: AdaptedEstimator, table: Table, seed: int, told: Told) -> None:
         self._part, self._seed, self._classes = adapted.recipe.part, seed, table.schema.classes
         self._output = adapted.transform_output
         self._present = np.flatnonzero(table.class_counts)
@@ -97,6 +104,8 @@ class FittedEstimator:
         )
         if table.trusted is not None:
             keywords |= {name: table.trusted.copy() for name in adapted.trusted_keywords}
+        for name, value in as_keywords(told, table).items():
+            keywords |= dict.fromkeys(adapted.given_keywords[name], value)
         with self._part.running(), isolated(seed, self._output):
             self._estimator = adapted.recipe.build(seed)
             configure(self._estimator, seed, label_of, categorical)

@@ -9,6 +9,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import Pipeline
 
 from selearn.data.groups import stratified_folds
+from selearn.stages.given import takes_keyword
 
 _GRIDS = ("param_grid", "param_distributions", "search_spaces")
 
@@ -85,18 +86,29 @@ def final_estimator(member: Any) -> Any:
     return member
 
 
-def fit_keywords(member: Any, name: str) -> list[str]:
-    """The keywords of `fit` that carry `name` to the final estimator, and to the steps that take it too."""
+def fit_keywords(member: Any, name: str, is_given: bool = False) -> list[str]:
+    """The keywords of `fit` that carry `name` to the final estimator, and to the steps that take it too.
+
+    What `is_given` by a config may also go into the `**keywords` of a final estimator.
+    """
     if steps := steps_of(member):
-        if any(hasattr(step, "fit_resample") for _, step in steps) or not fit_keywords(steps[-1][1], name):
+        last = steps[-1][1]
+        if any(hasattr(step, "fit_resample") for _, step in steps) or not fit_keywords(last, name, is_given):
             return []  # after a sampler, the values would no longer match the rows
-        return [f"{label}__{keyword}" for label, step in steps for keyword in fit_keywords(step, name)]
+        return [
+            f"{label}__{keyword}"
+            for label, step in steps
+            for keyword in fit_keywords(step, name, is_given and step is last)
+        ]
     if is_search(member):  # which keeps plain `groups` for its splitter
-        return [keyword for keyword in fit_keywords(member.estimator, name) if keyword != "groups"]
+        return [keyword for keyword in fit_keywords(member.estimator, name, is_given) if keyword != "groups"]
     if class_names(member) & {"VotingClassifier", "StackingClassifier"}:
         voters = [each for _, each in member.estimators if is_member(each)]
         can_pass = name == "sample_weight" and all(fit_keywords(each, name) == [name] for each in voters)
         return [name] if can_pass else []
+    # scikit-learn's own take `**keywords` only for metadata routing, which is off.
+    if is_given and not str(getattr(member.fit, "__module__", "")).startswith("sklearn."):
+        return [name] if takes_keyword(member.fit, name) else []
     return [name] if name in inspect.signature(member.fit).parameters else []
 
 

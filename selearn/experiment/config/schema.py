@@ -29,6 +29,7 @@ _SECTIONS: dict[str, type[BaseModel]] = {"claims": Claim, "reported": Reported, 
 _ADVICE = {
     "noise": "Write shares, such as 0.3 for 30%, and a sweep as [0, 0.3].",
     "train_fraction": "Write a share, such as 0.25 for 25%.",
+    "trusted_share": "Write a share, such as 0.1 for 10%.",
     "train_size": "Write numbers of rows, such as [50, 100], or shares of the training rows, such as 0.5.",
     "noise_kind": "Name a kind, such as flip, or a function of your own as file.py:name.",
     "transition": "For example: transition: {cat: {dog: 0.7, fox: 0.3}}",
@@ -87,6 +88,11 @@ class Config(BaseModel):
     keep_groups: Swept[bool] = Field(
         default=True,
         description="Whether each group, and the copies of each row, stay on one side of the split.",
+    )
+    trusted_share: Swept[Annotated[float, Field(ge=0, lt=1, strict=True)]] | None = Field(
+        default=None,
+        description="The share of the training rows that stay clean. Only a learner or filter that is "
+        "given `trusted` learns which they are.",
     )
     noise: Swept[Rate] = Field(
         default=0.0,

@@ -15,6 +15,7 @@ from selearn.experiment.config.schema import Config
 from selearn.experiment.planning.origins import Origins
 from selearn.experiment.planning.sweep import Sweep
 from selearn.experiment.trials.trial import Group
+from selearn.stages.given import GIVEN
 from selearn.stages.metrics import MetricColumn
 
 # A cell's trial for a seed and a fold is the plan's trial number `first + (seed * folds + fold) * stride`.
@@ -57,6 +58,18 @@ class Plan:
         units = of_groups[self.cells["group"][self.cell_at[:, 0]]]
         changes = np.flatnonzero(units[1:] != units[:-1]) + 1
         return units[:: np.gcd.reduce([len(units), *changes])].tolist()
+
+    def told(self) -> dict[str, list[str]]:
+        """What each learner or its filter is told, at any point. The others are left out."""
+        found = {}
+        for name, cells in zip(self.config.all_learners, self.cell_at.T, strict=True):
+            groups = self.cells["group"][cells]
+            n_learners = np.array([len(group.learners) for group in self.groups])[groups]
+            places = (cells - self._first_cells[groups]) % n_learners
+            pairs = set(zip(groups.tolist(), places.tolist(), strict=True))
+            if own := set().union(*(self.groups[group].told(place) for group, place in pairs)):
+                found[name] = [each for each in GIVEN if each in own]
+        return found
 
     def trials_of(self, cell: int) -> np.ndarray:
         first, stride, folds = (self.cells[name][cell] for name in ("first", "stride", "folds"))

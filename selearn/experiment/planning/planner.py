@@ -168,7 +168,9 @@ class _Builder:
 
     def _noise(self, values: Mapping[str, Any], problem: Problem) -> Noise:
         own = {key: with_objects(values[key]) for (key,) in _NOISE_KEYS}
-        return make_noise(own | {"transition": self.config.transition}, problem.table_schema, self.folder)
+        own["transition"] = self.config.transition
+        class_counts = None if problem.fixed is None else problem.fixed.table.class_counts
+        return make_noise(own, problem.table_schema, self.folder, class_counts)
 
     def _metrics(self, problem: Problem) -> Metrics:
         weighted = problem.fixed is not None and problem.fixed.tested.weights is not None

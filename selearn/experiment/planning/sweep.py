@@ -22,7 +22,7 @@ Key = tuple[Any, ...]
 
 # In the order of the columns. Noise is last, so that a table reads as one curve after another.
 _SECTIONS = (
-    *("problem", "train_fraction", "folds", "train_size", "keep_groups"),
+    *("problem", "train_fraction", "folds", "train_size", "keep_groups", "trusted_share"),
     *("noise_kind", "noisy_test", "class_noise", "settings", "learners", "noise"),
 )
 _TAKEN = {  # by other columns of the results
@@ -129,7 +129,7 @@ def _axes_in(value: Any, key: Key) -> Iterator[Axis]:
         lists = (
             LIST_OPTIONS if key[0] == "problem" else FILTER_LISTS if "filter" in key[2:] else LIST_SETTINGS
         )
-        takes_list = key[-1] in lists and "params" not in key
+        takes_list = (key[-1] in lists or (key[0], key[-1]) == ("learners", "given")) and "params" not in key
         if not takes_list or any(item is None or isinstance(item, list) for item in value):
             values = [each for each, _ in _written_out(value, key)]
             yield _axis(key, values, [_text(v) if isinstance(v, list | dict | str) else v for v in values])

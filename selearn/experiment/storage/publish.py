@@ -78,6 +78,7 @@ def describe_run(
         "units": plan.units(),
         "dataset_axis": plan.sweep.dataset_axis,
         "metrics": [column._asdict() for column in plan.metric_columns],
+        "told": plan.told(),
         "trials": n_rows,
         "data": plan.remarks,
         "code": plan.version,

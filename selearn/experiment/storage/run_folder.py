@@ -18,12 +18,14 @@ from selearn.errors import InputError
 from selearn.experiment.columns import FACT_COLUMNS, cell_text, value_text
 from selearn.experiment.config.schema import Config, make_config
 from selearn.experiment.storage import migration
+from selearn.stages.given import GIVEN
 
 FORMAT_VERSION = 3
 INFO_FILE, TRIALS_FILE, TIMES_FILE = "run.json", "trials.csv", "times.csv"
 # What varies between runs of one config is kept apart, so that run.json can be committed with the tables.
 ENVIRONMENT_FILE = "environment.json"
 ENVIRONMENT_KEYS = ("code", "versions", "machine", "timings", "origins")
+TOLD_MARK = "†"
 MORE_SEEDS_FOLDER = "more_seeds"
 BIAS_VARIANCE_FILE = "bias_variance.csv"
 PREDICTIONS_FILE, CHANGED_LABELS_FILE = "predictions.parquet", "changed_labels.parquet"
@@ -60,6 +62,22 @@ class Run:
     def units(self) -> list[str]:
         """What statistics are taken over (see `Split.unit`). Each stands for an equal stretch of points."""
         return self.info.get("units", ["seeds"])
+
+    @property
+    def told(self) -> dict[str, list[str]]:
+        """For each learner that was told something about the noise, or whose filter was, what that is."""
+        return self.info.get("told", {})
+
+    def marked(self, learners: Iterable[str]) -> tuple[list[str], str]:
+        """The names, with a mark on those that were told something, and the footnote, or ""."""
+        names = list(learners)
+        told = [
+            f"{name} ({', '.join(GIVEN[each] for each in self.told[name])})"
+            for name in dict.fromkeys(names)
+            if name in self.told
+        ]
+        footnote = f"{TOLD_MARK} Told more than the noisy labels: {'; '.join(told)}." if told else ""
+        return [name + TOLD_MARK * (name in self.told) for name in names], footnote
 
     @property
     def n_points(self) -> int:

@@ -5,6 +5,7 @@ Noise and filters see the plain encoding, so that every learner gets the same no
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from selearn.data.table import Table
 from selearn.learners.fitting import FitCache
 from selearn.stages.filters.spec import Filter
+from selearn.stages.given import Truth
 from selearn.stages.noise.spec import Noise, NoiseSource
 from selearn.stages.sources.population import Encoding, Population
 from selearn.stages.streams import Stream, shuffled
@@ -37,12 +39,14 @@ class TrainingLabels(NamedTuple):
     is_wrong: np.ndarray
     wrong_share: float
     flagged: np.ndarray | None = None  # removed or relabelled by the filter
+    scores: np.ndarray | None = None  # the filter's
 
 
 class Training(NamedTuple):
     table: Table
     labels: TrainingLabels
     cache: FitCache
+    truth: Truth  # of the rows in `table`
 
 
 class BlockToPredict(NamedTuple):
@@ -59,6 +63,7 @@ class Fold:
         seed: int,
         number: int,
         keep_groups: bool,
+        trusted_share: float | None,
     ) -> None:
         self.population, self.seed, self.number = population, seed, number
         tested = population.tested
@@ -71,6 +76,11 @@ class Fold:
             test_weights=None if tested.weights is None else tested.weights[test_rows],
         )
         train = population.take(train_rows)
+        self._own_marks, self._hides_marks = train.trusted, bool(trusted_share)
+        if trusted_share:
+            train = _with_trusted(
+                train, self.rows.train_truth, trusted_share, Stream.TRUSTED.of(seed, number)
+            )
         self._source = NoiseSource(train if keep_groups else replace(train, groups=None), seed, number)
         self._noise: Noise | None = None
         self._trainings: dict[tuple[object, Encoding], Training] = {}  # of that noise, by filter and encoding
@@ -96,15 +106,28 @@ class Fold:
     def _make_training(self, noise: Noise, row_filter: Filter | None, encoding: Encoding) -> Training:
         if encoding is not None:
             plain = self.training(noise, row_filter, None)
-            return Training(self.population.recode(plain.table, encoding), plain.labels, FitCache())
+            return Training(
+                self.population.recode(plain.table, encoding), plain.labels, FitCache(), plain.truth
+            )
         if row_filter is not None:
-            noisy = self.training(noise, None, None)
-            filtered = row_filter.apply(noisy.table, self.seed)
-            return Training(filtered.table, noisy.labels._replace(flagged=filtered.flagged), FitCache())
+            return self._filtered(self.training(noise, None, None), row_filter)
         table = self._source.noisy_train(noise)
+        drawn_by = partial(self._source.matrix, noise, self.rows.train_truth)
+        truth = Truth(self.rows.train_truth, self._source.train.trusted, drawn_by)
+        if self._hides_marks:
+            table = replace(table, trusted=self._own_marks)
         is_wrong = table.labels != self.rows.train_truth
         share = int(np.count_nonzero(is_wrong)) / len(is_wrong)
-        return Training(table, TrainingLabels(table.labels, is_wrong, share), FitCache())
+        return Training(table, TrainingLabels(table.labels, is_wrong, share), FitCache(), truth)
+
+    def _filtered(self, noisy: Training, row_filter: Filter) -> Training:
+        shown, told = noisy.truth.tell(noisy.table, row_filter.given)
+        filtered = row_filter.apply(shown, self.seed, told)
+        # What the filter was told is not passed on to the learner.
+        marks = None if self._own_marks is None else self._own_marks[~filtered.removed]
+        labels = noisy.labels._replace(flagged=filtered.flagged, scores=filtered.scores)
+        truth = noisy.truth.after_filter(filtered.removed, filtered.relabelled)
+        return Training(replace(filtered.table, trusted=marks), labels, FitCache(), truth)
 
     def _test_block(self, noise: Noise, encoding: Encoding, shuffle: bool, block: int) -> BlockToPredict:
         test = self.population.tested.take(self.rows.test[block * _BLOCK_ROWS : (block + 1) * _BLOCK_ROWS])
@@ -115,3 +138,14 @@ class Fold:
             return BlockToPredict(test.matrix(), slice(None))
         shown, places = shuffled(test, Stream.TEST_ORDER.of(self.seed, self.number, block))
         return BlockToPredict(shown.matrix(), places)
+
+
+def _with_trusted(train: Table, truth: np.ndarray, share: float, random: np.random.Generator) -> Table:
+    """A random share of the rows get their true label, and a mark. A larger share includes a smaller one."""
+    order = random.permutation(len(train))
+    order = order[
+        truth[order] < len(train.schema.classes)
+    ]  # `clean_target` may have a class that no label has
+    trusted = np.zeros(len(train), bool) if train.trusted is None else train.trusted.copy()
+    trusted[order[: round(share * len(train))]] = True
+    return replace(train.with_labels(np.where(trusted, truth, train.labels)), trusted=trusted)

@@ -24,6 +24,7 @@ from selearn.learners.majority import MajorityGuess
 from selearn.learners.row_weights import class_totals
 from selearn.learners.settings import MajoritySettings, Settings
 from selearn.stages.filters.spec import Filter, make_filter
+from selearn.stages.given import GIVEN, Given, Told, as_label_noise, checked_given
 from selearn.stages.sources.population import Encoding
 from selearn.stages.streams import Stream, shuffled
 from selearn.stages.user_code import Part, resolve_part
@@ -31,6 +32,7 @@ from selearn.stages.user_code import Part, resolve_part
 LEARNER_KEYS = {
     "kind": "The name of a built-in learner. Its settings stand beside this key.",
     "filter": "A filter, which removes or relabels suspect training rows before the learner is fitted.",
+    "given": "What the learner is told: any of `noise_rate`, `noise_matrix` and `trusted`.",
 }
 ESTIMATOR_KEYS = {
     "estimator": "In place of `kind`, any classifier: its importable name, `file.py:name`, or an object.",
@@ -52,21 +54,36 @@ class LearnerSpec:
     estimator: Any = None
     filter: Filter | None = None
     shuffle: bool = False  # whether it gets its training and test rows in a random order
+    given: Given = ()
 
     @property
     def kind(self) -> str:
         return " of ".join(map(kind_of, all_settings(self))) or self.estimator.name
 
-    def fit(self, table: Table, seed: int, cache: FitCache) -> Any:
+    @property
+    def all_given(self) -> set[str]:
+        """What it or its filter is given."""
+        return {*self.given, *(self.filter.given if self.filter else ())}
+
+    @property
+    def uses_marks(self) -> bool:
+        """Whether a table's own `trusted` column helps it unasked. Every filter spares those rows."""
+        takes_them = self.estimator.trusted_keywords if self.estimator else _models_noise(self.settings)
+        return bool(takes_them or self.filter)
+
+    def fit(self, table: Table, seed: int, cache: FitCache, told: Told | None = None) -> Any:
         settings: Any = self.settings
         if settings is None:
             shown = shuffled(table, Stream.ORDER.of(seed))[0] if self.shuffle else table
-            return self.estimator.fit(shown, seed)
+            return self.estimator.fit(shown, seed, told)
         if isinstance(settings, MajoritySettings):
             return MajorityGuess(class_totals(table))
         if getattr(settings, "random_state", 0) is None:
             settings = copy(settings)
             settings.random_state = seed
+        if told and (label_noise := as_label_noise(told)) is not None:
+            settings = copy(settings)
+            settings.label_noise = label_noise
         return fit_model(settings, table, cache)
 
 
@@ -74,12 +91,13 @@ def make_learner(
     name: str, own: Mapping[str, Any], shared: Mapping[str, Any], generated: bool, folder: Path
 ) -> LearnerSpec:
     """`shared` is the config's `settings`. A learner's own value wins, even if it is null."""
-    unfiltered = {key: value for key, value in own.items() if key != "filter"}
+    unfiltered = {key: value for key, value in own.items() if key not in ("filter", "given")}
     try:
         if own.get("estimator") is None:
             learner = _built_in(unfiltered, shared, generated, folder)
         else:
             learner = _estimator(with_objects(unfiltered), generated, folder)
+        learner = _with_given(learner, checked_given(own.get("given")))
     except InputError as error:
         key, written = _as_written(error.key, name, own, shared)
         advice = " For no value, write null." if written in ("none", "None", "NONE") else ""
@@ -92,6 +110,31 @@ def make_learner(
         raise error.under(f"learners.{name}.filter") from None
     identity = learner.identity and row_filter.identity and f"{learner.identity} after {row_filter.identity}"
     return replace(learner, identity=identity, filter=row_filter)
+
+
+def _with_given(learner: LearnerSpec, given: Given) -> LearnerSpec:
+    if not given:
+        return learner
+    for name in given:
+        if learner.estimator:
+            if not learner.estimator.given_keywords[name]:
+                raise InputError(
+                    f"the `fit` of {learner.kind} cannot take {name}. Add that parameter, or take it out.",
+                    key="given",
+                )
+        elif not _models_noise(learner.settings):
+            raise InputError(
+                f"{learner.kind} has no use for the {GIVEN[name]}. Of the built-in learners, only se_tree_cv "
+                "has. A filter has a `given` of its own.",
+                key="given",
+            )
+        elif name != "trusted" and getattr(learner.settings, "label_noise", None) is not None:
+            raise InputError(f"{name} would take the place of `label_noise`. Keep one.", key="given")
+    return replace(learner, given=given, identity=learner.identity and f"{learner.identity} given {given}")
+
+
+def _models_noise(settings: Settings | None) -> bool:
+    return hasattr(settings, "label_noise")
 
 
 def shared_names(own: Mapping[str, Any], shared: Mapping[str, Any]) -> list[str]:

@@ -21,7 +21,7 @@ from selearn.stages.sources.tables import LIST_OPTIONS, READ_OPTIONS, Dataset, U
 from selearn.stages.sources.targets import TARGETS, Target
 from selearn.stages.splits import FixedSplit, Split, TimeSplit
 
-SPLIT_KEYS = ("train_fraction", "folds", "train_size", "keep_groups")
+SPLIT_KEYS = ("train_fraction", "folds", "train_size", "keep_groups", "trusted_share")
 PROBLEM_KEYS = {  # beside those of each kind
     "kind": "A built-in kind of problem, or a function of your own that makes the rows, as `file.py:name`.",
     "label": "The name under which the problem appears in the results.",
@@ -90,14 +90,14 @@ def split_kind(source: Source) -> tuple[type[Split], bool]:
 
 
 def make_split(values: Mapping[str, Any], kind: type[Split], holds_out: bool) -> Split:
-    share, folds, size, keep_groups = (values[key] for key in SPLIT_KEYS)
+    share, folds, size, keep_groups, trusted_share = (values[key] for key in SPLIT_KEYS)
     if kind is FixedSplit:  # every row may train, so a share of them is a size
         if share is not None and size is not None:
             raise InputError("train_fraction and train_size: with a test file they mean the same. Give one.")
-        return FixedSplit(train_size=size or share, keep_groups=keep_groups)
+        return FixedSplit(train_size=size or share, keep_groups=keep_groups, trusted_share=trusted_share)
     if share is None and folds is None:
         share, folds = (0.25, None) if holds_out else (None, 5)
-    return kind(share, folds or 1, size, keep_groups)
+    return kind(share, folds or 1, size, keep_groups, trusted_share)
 
 
 def fit_split(split: Split, problem: Problem, learners: list[LearnerSpec]) -> Split:
@@ -119,6 +119,14 @@ def fit_split(split: Split, problem: Problem, learners: list[LearnerSpec]) -> Sp
                 f"{size:,} is more than the {fewest:,} training rows. Lower it.", key="train_size"
             )
         fewest = size if isinstance(size, int) else max(1, round(size * fewest))
+    has_marks = split.trusted_share is not None or (population and population.table.trusted is not None)
+    if not has_marks and any("trusted" in learner.all_given for learner in learners):
+        raise InputError(
+            "a learner or filter is given `trusted`, but no row is. Set this to a share such as 0.1, "
+            "or name the table's `trusted` column.",
+            key="trusted_share",
+        )
+    split = replace(split, trusted_share=split.trusted_share or None)
     for learner in learners:
         wanted = getattr(learner.settings, "max_samples", None)
         if isinstance(wanted, int) and wanted > fewest:

@@ -18,6 +18,7 @@ from selearn.experiment.trials.fold import Fold, FoldRows, TrainingLabels
 from selearn.experiment.trials.learners import LearnerSpec
 from selearn.experiment.trials.predictions import Keep, Predictions
 from selearn.learners.catalogue import LEARNERS
+from selearn.learners.fitting import FitCache
 from selearn.stages.metrics import Evaluation, Metrics
 from selearn.stages.noise.spec import Noise
 from selearn.stages.source_code import digest_of, imported_files
@@ -64,6 +65,12 @@ class Group:
     @cached_property
     def needs_probabilities(self) -> bool:
         return self.keep == Keep.EVERYTHING or self.metrics.needs_probabilities
+
+    def told(self, learner: int) -> set[str]:
+        """What this learner or its filter is given, or gets from the table's own `trusted` column."""
+        spec, fixed = self.learners[learner], self.problem.fixed
+        has_marks = fixed is not None and fixed.table.trusted is not None
+        return spec.all_given | ({"trusted"} if has_marks and spec.uses_marks else set())
 
     def population(self, seed: int) -> Population:
         return self.problem.population(0 if self.same_problem else seed)
@@ -157,8 +164,11 @@ def _run_trials(batch: Batch, outcome: Outcome) -> None:
 
 def _answer(trial: int, group: Group, fold: Fold, noise: Noise, learner: LearnerSpec) -> _Unscored:
     training = fold.training(noise, learner.filter, learner.encoding)
+    table, shared, told = training.table, training.cache, None
+    if learner.given:  # it shares no work with learners that were told less
+        (table, told), shared = training.truth.tell(table, learner.given), FitCache()
     started = perf_counter()
-    model = learner.fit(training.table, fold.seed, training.cache)
+    model = learner.fit(table, fold.seed, shared, told)
     fit_seconds = perf_counter() - started
 
     classes, probabilities, predict_seconds = [], [], 0.0
@@ -187,6 +197,7 @@ def _answer(trial: int, group: Group, fold: Fold, noise: Noise, learner: Learner
         weights=fold.rows.test_weights,
         mislabelled=training.labels.is_wrong,
         flagged=training.labels.flagged,
+        scores=training.labels.scores,
     )
     return _Unscored(trial, facts, fold.rows, training.labels, evaluation)
 
@@ -254,7 +265,9 @@ class _Folds:
             self._latest = self._dealt = latest = None  # so that two seeds' rows are never held at once
             self._dealt = split.deal(self._group.population(seed), seed)
         train, test = self._dealt.rows(fold)
-        self._latest = Fold(self._dealt.population, train, test, seed, fold, split.keep_groups)
+        self._latest = Fold(
+            self._dealt.population, train, test, seed, fold, split.keep_groups, split.trusted_share
+        )
         return self._latest
 
 

@@ -14,7 +14,8 @@ from selearn.learners.catalogue import LEARNERS
 from selearn.learners.fitting import fit_model, make_settings, setting_names
 from selearn.learners.settings import Positive, Share
 from selearn.stages.feature_space import FeatureSpace, NaiveBayes, nearest, nearest_by_key
-from selearn.stages.filters.protocol import BuiltInFilter
+from selearn.stages.filters.protocol import BuiltInFilter, Judgement
+from selearn.stages.given import GIVEN, Told, as_label_noise
 
 ABSTAIN = -1
 Vote = Literal["majority", "consensus"]
@@ -86,13 +87,13 @@ class EditedNeighbours(BuiltInFilter):
 
     k: Annotated[Positive, Field(le=100)] = Field(default=3, description="The number of neighbours.")
 
-    def corrected_labels(self, table: Table, random: np.random.Generator) -> np.ndarray:
+    def judge(self, table: Table, random: np.random.Generator, told: Told) -> Judgement:
         neighbours = nearest(
             FeatureSpace.of(table), min(self.k, len(table) - 1), random.permutation(len(table))
         )
         votes = table.labels[np.ascontiguousarray(neighbours.rows.T)]
         winners, counts = plurality(votes)
-        return np.where(counts > (votes == table.labels).sum(axis=0), winners, table.labels)
+        return Judgement(np.where(counts > (votes == table.labels).sum(axis=0), winners, table.labels))
 
 
 class EnsembleFilter(BuiltInFilter):
@@ -110,10 +111,10 @@ class EnsembleFilter(BuiltInFilter):
         description="The learners that vote: `nearest_neighbour`, `naive_bayes` or any built-in learner.",
     )
 
-    def corrected_labels(self, table: Table, random: np.random.Generator) -> np.ndarray:
+    def judge(self, table: Table, random: np.random.Generator, told: Told) -> Judgement:
         folds = inner_folds(table, self.folds, random)
         votes = np.array([_out_of_fold_votes(voter, table, folds, random) for voter in self.learners])
-        return outvoted_labels(table.labels, votes, self.vote)
+        return Judgement(outvoted_labels(table.labels, votes, self.vote))
 
 
 def _out_of_fold_votes(
@@ -160,7 +161,7 @@ class PartitioningFilter(BuiltInFilter):
             raise InputError(f"{NEAREST_NEIGHBOUR} votes only in the ensemble filter.")
         return learner
 
-    def corrected_labels(self, table: Table, random: np.random.Generator) -> np.ndarray:
+    def judge(self, table: Table, random: np.random.Generator, told: Told) -> Judgement:
         labels, quiet_rounds = table.labels.copy(), 0
         for _ in range(self.max_rounds):
             remaining = np.flatnonzero(labels == table.labels)
@@ -169,7 +170,7 @@ class PartitioningFilter(BuiltInFilter):
             labels[remaining] = self._round(table.take(remaining), random)
             n_dropped = np.count_nonzero(labels[remaining] != table.labels[remaining])
             quiet_rounds = quiet_rounds + 1 if n_dropped < self.tolerance * len(table) else 0
-        return labels
+        return Judgement(labels)
 
     def _round(self, table: Table, random: np.random.Generator) -> np.ndarray:
         rows = np.arange(len(table))
@@ -185,9 +186,13 @@ class PartitioningFilter(BuiltInFilter):
 class SuspectsFilter(BuiltInFilter):
     """A label looks wrong if it is among the likeliest to be, under the estimated noise matrix."""
 
-    def corrected_labels(self, table: Table, random: np.random.Generator) -> np.ndarray:
+    can_be_given = tuple(GIVEN)
+    gives_scores = True
+
+    def judge(self, table: Table, random: np.random.Generator, told: Told) -> Judgement:
         # Imported here, since checking a config must not wait for numba.
         from selearn.learners.label_noise.review import out_of_fold_probabilities, review_labels
 
-        review = review_labels(table, out_of_fold_probabilities(table, int(random.integers(2**31))))
-        return np.where(review.flagged, review.prediction, table.labels)
+        probabilities = out_of_fold_probabilities(table, int(random.integers(2**31)))
+        review = review_labels(table, probabilities, as_label_noise(told))
+        return Judgement(np.where(review.flagged, review.prediction, table.labels), review.doubt)

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from selearn.stages.filters.built_in import (
     SuspectsFilter,
 )
 from selearn.stages.filters.protocol import REMOVED, BuiltInFilter, FilterMethod
+from selearn.stages.given import Given, Told, checked_given, takes_keyword
 from selearn.stages.params import checked_params, with_settings
 from selearn.stages.streams import Stream
 from selearn.stages.user_code import Part, resolve_part
@@ -25,6 +27,8 @@ from selearn.stages.user_code.resolving import find_member
 FILTER_KEYS = {  # beside a built-in filter's settings
     "kind": "A built-in filter, or your own function or sampler, by importable name or as `file.py:name`.",
     "params": "The keyword arguments of your own filter.",
+    "remove": "For a filter that scores the rows, the share of them to remove, the highest scores first.",
+    "given": "What the filter is told: any of `noise_rate`, `noise_matrix` and `trusted`.",
 }
 FILTERS: dict[str, type[BuiltInFilter]] = {
     "enn": EditedNeighbours,
@@ -42,6 +46,7 @@ class Filtered(NamedTuple):
     table: Table
     removed: np.ndarray
     relabelled: np.ndarray
+    scores: np.ndarray | None
 
     @property
     def flagged(self) -> np.ndarray:
@@ -53,16 +58,30 @@ class Filter:
     name: str
     method: FilterMethod
     identity: str | None  # None if a user's code has none, so that its trials are never reused
+    given: Given
+    remove: float | None  # a share of the untrusted rows
 
-    def apply(self, table: Table, seed: int) -> Filtered:
+    def apply(self, table: Table, seed: int, told: Told | None = None) -> Filtered:
         """The result depends on nothing else, so learners with the same filter can share it."""
-        labels = self.method(table, Stream.FILTER.of(seed))
+        random = Stream.FILTER.of(seed)
+        labels, scores = self.method(table, random, told or {})
+        if self.remove is not None and scores is not None:
+            labels = table.labels.copy()
+            labels[_most_doubted(table, scores, self.remove, random)] = REMOVED
         if table.trusted is not None:
             labels = np.where(table.trusted, table.labels, labels)
         labels = np.where(_lost_classes(table, labels)[table.labels], table.labels, labels)
         removed = labels == REMOVED
         kept = table.with_labels(labels).take(np.flatnonzero(~removed))
-        return Filtered(kept, removed, ~removed & (labels != table.labels))
+        return Filtered(kept, removed, ~removed & (labels != table.labels), scores)
+
+
+def _most_doubted(table: Table, scores: np.ndarray, share: float, random: np.random.Generator) -> np.ndarray:
+    """Ties are broken at random, since a file is often sorted by its true class."""
+    order = random.permutation(len(table))
+    if table.trusted is not None:
+        order = order[~table.trusted[order]]
+    return order[np.argsort(-scores[order], kind="stable")][: round(share * len(order))]
 
 
 def _lost_classes(table: Table, labels: np.ndarray) -> np.ndarray:
@@ -85,26 +104,61 @@ def make_filter(spec: Any, folder: Path) -> Filter:
             member = resolve_part(kind, folder, "filter")
     except InputError as error:
         raise error.under("kind") from None
+    given, remove = checked_given(settings.pop("given", None)), _checked_share(settings.pop("remove", None))
     if isinstance(member, Part):
-        return _user_filter(member, settings, folder)
+        name, (method, code) = member.name, _user_filter(member, settings, folder, given, remove is not None)
+    else:
+        method = _built_in_filter(kind, member, settings, given, remove is not None)
+        name, code = kind, repr(method)
+    return Filter(name, method, code and f"{code} {given} {remove}", given, remove)
+
+
+def _checked_share(share: Any) -> float | None:
+    if share is None:
+        return None
+    if isinstance(share, bool) or not isinstance(share, Real) or not 0 <= float(share) < 1:
+        raise InputError(f"got {share!r}, but it should be a share below 1, such as 0.2.", key="remove")
+    return float(share)
+
+
+def _built_in_filter(
+    kind: str, member: type[BuiltInFilter], settings: dict[str, Any], given: Given, by_score: bool
+) -> FilterMethod:
     method = with_settings(kind, member, settings)
-    return Filter(kind, method, repr(method))
+    if unused := [name for name in given if name not in member.can_be_given]:
+        raise InputError(f"{kind} has no use for {unused[0]}. Take it out.", key="given")
+    if by_score and not member.gives_scores:
+        raise InputError(f"{kind} gives no scores, and decides itself how many rows go.", key="remove")
+    if by_score and method.action != "remove":
+        raise InputError(f"it cannot go with `action: {method.action}`. Give one of them.", key="remove")
+    return method
 
 
-def _user_filter(part: Part, settings: dict[str, Any], folder: Path) -> Filter:
+def _user_filter(
+    part: Part, settings: dict[str, Any], folder: Path, given: Given, by_score: bool
+) -> tuple[FilterMethod, str | None]:
+    """The method, and its identity."""
     from selearn.stages.filters.user import UserFilter  # it loads pandas
 
     params = checked_params(settings.pop("params", None))
     if settings:
         raise InputError(f"the settings of {part.name} go under `params`.", key=next(iter(settings)))
-    _check_arguments(part, params)
+    function = getattr(part.load(), "fit_resample", part.load())
+    if by_score and function is not part.load():
+        raise InputError(f"{part.name} is a sampler, which gives no scores.", key="remove")
+    for name in given:
+        if callable(function) and not takes_keyword(function, name):
+            raise InputError(f"{part.name} has no parameter {name}. Add one, or take it out.", key="given")
+        if name in params:
+            raise InputError(f"{name} is under `params` too. Keep one.", key="given")
+    _check_arguments(part, params, given)
     # The values may be objects with code of their own, so they get an identity as a part does.
-    given = resolve_part(params, folder, "filter's params")
-    identities = [part.identity, given.identity]
-    return Filter(part.name, UserFilter(part, given), None if None in identities else repr(identities))
+    own = resolve_part(params, folder, "filter's params")
+    identities = [part.identity, own.identity]
+    return UserFilter(part, own, by_score), None if None in identities else repr(identities)
 
 
-def _check_arguments(part: Part, params: dict[str, Any]) -> None:
+def _check_arguments(part: Part, params: dict[str, Any], told: Given) -> None:
     from selearn.stages.filters.user import trusted_keyword
 
     given = part.load()
@@ -121,7 +175,9 @@ def _check_arguments(part: Part, params: dict[str, Any]) -> None:
         if is_sampler:
             inspect.signature(given).bind(**params)
         else:
-            inspect.signature(given).bind("X", "y", "rng", **trusted_keyword(given, None) | params)
+            inspect.signature(given).bind(
+                "X", "y", "rng", **trusted_keyword(given, None) | params | dict.fromkeys(told)
+            )
     except TypeError as error:
         call = "(**params)" if is_sampler else "(X, y, rng, **params)"
         raise InputError(f"{part.name} cannot be called with {call}: {error}.", key="kind") from None

@@ -93,6 +93,14 @@ def filter_recall(evaluation: Evaluation) -> float:
     return _share_of(evaluation.mislabelled, evaluation.flagged)
 
 
+def filter_ap(evaluation: Evaluation) -> float:
+    return ranking.average_precision if (ranking := _filter_ranking(evaluation)) else nan
+
+
+def filter_auc(evaluation: Evaluation) -> float:
+    return ranking.auc if (ranking := _filter_ranking(evaluation)) else nan
+
+
 def relative_loss_of_accuracy(errors: np.ndarray, noise_free: np.ndarray) -> np.ndarray:
     """(A0 - A) / A0, where A is the accuracy, and A0 is the accuracy without noise."""
     return equalised_loss_of_accuracy(errors - noise_free, noise_free)
@@ -101,6 +109,12 @@ def relative_loss_of_accuracy(errors: np.ndarray, noise_free: np.ndarray) -> np.
 def equalised_loss_of_accuracy(errors: np.ndarray, noise_free: np.ndarray) -> np.ndarray:
     """(1 - A) / A0, which unlike the relative loss does not favour a learner that is poor to begin with."""
     return errors / np.where(noise_free < 1, 1 - noise_free, nan)
+
+
+def _filter_ranking(evaluation: Evaluation) -> Ranking | None:
+    if evaluation.scores is None or evaluation.mislabelled is None:
+        return None
+    return Ranking.of(evaluation.scores, evaluation.mislabelled, np.ones(len(evaluation.scores)))
 
 
 def _share_of(rows: np.ndarray | None, marked: np.ndarray | None) -> float:
@@ -140,6 +154,8 @@ _METRICS: list[Metric | RelativeMetric] = [
     Metric(_loss("calibration_error", "calibration error"), calibration_error, needs_probabilities=True),
     Metric(_score("filter_precision", "filter precision"), filter_precision),
     Metric(_score("filter_recall", "filter recall"), filter_recall),
+    Metric(_score("filter_ap", "filter average precision"), filter_ap),
+    Metric(_score("filter_auc", "filter AUC"), filter_auc),
     RelativeMetric(_loss("rla", "relative loss of accuracy"), relative_loss_of_accuracy),
     RelativeMetric(_loss("ela", "equalised loss of accuracy"), equalised_loss_of_accuracy),
 ]

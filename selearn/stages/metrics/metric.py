@@ -21,6 +21,7 @@ class Evaluation:
     weights: np.ndarray | None = None  # of the test rows
     mislabelled: np.ndarray | None = None  # for each training row, whether its given label is wrong
     flagged: np.ndarray | None = None  # for each training row, whether a filter removed or relabelled it
+    scores: np.ndarray | None = None  # for each training row, how much a filter doubts its label
 
     # The weight of each class's test rows that were given that class, and that were given another.
     hit: list[float] = field(init=False)

@@ -48,6 +48,15 @@ class Ranking(NamedTuple):
         pairs = (np.diff(self.negatives) * (self.positives[1:] + self.positives[:-1])).sum() / 2
         return float(pairs / (self.positives[-1] * self.negatives[-1]))
 
+    @property
+    def average_precision(self) -> float:
+        """The mean, over the positive rows, of the precision among the rows that score at least as high."""
+        if not self.positives[-1]:
+            return nan
+        return float(
+            (np.diff(self.positives) * self.positives[1:] / self.totals[1:]).sum() / self.positives[-1]
+        )
+
     def lift(self, share: float) -> float:
         """The class's rate in this top share of the rows, over its rate in all. Ties are shared evenly."""
         return float(self._recall_in_top(np.array(share)) / share) if self.has_both_sides else nan

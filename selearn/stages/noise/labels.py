@@ -93,6 +93,26 @@ class Transition:
         return Relabelling(order[is_listed[order]], labels)
 
 
+def chances_when_hit(model: object, train: Table) -> np.ndarray | None:
+    """[true class, given class] for a row that is hit. None if that depends on more than the row's class."""
+    size = len(train.schema.classes)
+    same = np.eye(size)
+    if model is random_class:
+        return np.full((size, size), 1 / size)
+    if model is flip:
+        return (1 - same) / (size - 1) if size > 1 else same
+    if model is pair:
+        return np.roll(same, 1, axis=1)
+    if model is to_majority:
+        return np.tile(same[train.class_counts.argmax()], (size, 1))
+    if not isinstance(model, Transition):
+        return None
+    for true_class, row in model.shares:
+        given, shares = np.array(row).T
+        same[true_class] = np.bincount(given.astype(np.intp), shares / shares.sum(), size)
+    return same
+
+
 def borderline(train: Table, random: np.random.Generator) -> Relabelling:
     """Rows are hit by falling ratio of the distance to their own class to the distance to another.
 

@@ -26,11 +26,14 @@ class Rates:
 
     def of_rows(self, table: Table) -> np.ndarray:
         """Each row's rate, which is 0 if it is trusted."""
-        class_rates = np.full(len(table.schema.classes), self.rate, np.float64)
-        for label, rate in self.class_rates:
-            class_rates[label] = rate
-        rates = class_rates[table.labels]
+        rates = self.of_classes(len(table.schema.classes))[table.labels]
         return rates if table.trusted is None else np.where(table.trusted, 0, rates)
+
+    def of_classes(self, n_classes: int) -> np.ndarray:
+        rates = np.full(n_classes, self.rate, np.float64)
+        for label, rate in self.class_rates:
+            rates[label] = rate
+        return rates
 
     def rows_hit(self, order: np.ndarray, table: Table) -> np.ndarray:
         """The first rows in `order`: round(rate x rows) of each class with its own rate, and of the rest.

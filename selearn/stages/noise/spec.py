@@ -1,6 +1,7 @@
 """The noise models by name, from a config's noise keys to a trial's noise, and the noisy rows of a fold."""
 
 import inspect
+import re
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -42,6 +43,7 @@ CELL_KINDS = [
     if isinstance(model, type) and issubclass(model, in_features.CellNoise)
 ]
 _ROUNDING = 0.02  # by which a class's transition shares may miss 1, as three times 0.33 does
+_RANK = re.compile(r"(commonest|rarest)(?:_([1-9]\d*))?")
 _TRANSITION_FORM = "Write transition: {true class: {given class: share}}."
 
 
@@ -72,8 +74,14 @@ def check_noise(kinds: Sequence[Any], noisy_test: bool, transition: Any) -> None
         raise InputError("only noise_kind: transition uses these shares, so set that too", key="transition")
 
 
-def make_noise(values: Mapping[str, Any], schema: Schema, folder: Path) -> Noise:
-    """The noise in its simplest spelling, so that equal trials are run once."""
+def make_noise(
+    values: Mapping[str, Any], schema: Schema, folder: Path, class_counts: np.ndarray | None = None
+) -> Noise:
+    """The noise in its simplest spelling, so that equal trials are run once.
+
+    With the problem's `class_counts`, a class may be named by its rank.
+    """
+    classes = _Classes(schema.classes, class_counts)
     try:
         name, model, code = _find_model(values["noise_kind"], folder)
     except InputError as error:
@@ -82,10 +90,10 @@ def make_noise(values: Mapping[str, Any], schema: Schema, folder: Path) -> Noise
         name, model, code = _find_model("flip", folder)
     may_hit_test = isinstance(model, UserNoise) or name in CELL_KINDS
     if isinstance(model, Transition):
-        model = Transition(_transition_shares(values.get("transition"), schema))
+        model = Transition(_transition_shares(values.get("transition"), classes))
         code = repr(model)
-    own_rates = (values.get("class_noise") or {}).items()
-    class_rates = sorted((_label(each, schema, "class_noise"), float(rate)) for each, rate in own_rates)
+    own_rates = classes.by_label(values.get("class_noise") or {}, "class_noise")
+    class_rates = [(label, float(rate)) for label, rate in own_rates]
     rates = Rates(float(values["noise"]), tuple(class_rates))
     if not rates.rate and not any(rate for _, rate in class_rates):
         return NO_NOISE
@@ -135,7 +143,7 @@ def _check_arguments(part: Part, params: dict[str, Any]) -> None:
         raise InputError(f"{part.name} cannot be called with (X, y, rate, rng, **params): {error}.") from None
 
 
-def _transition_shares(transition: Any, schema: Schema) -> TransitionShares:
+def _transition_shares(transition: Any, classes: "_Classes") -> TransitionShares:
     if not transition or not isinstance(transition, Mapping):
         raise InputError(f"noise_kind: transition needs the shares. {_TRANSITION_FORM}", key="transition")
     rows = {}
@@ -154,19 +162,46 @@ def _transition_shares(transition: Any, schema: Schema) -> TransitionShares:
                 f"give {true_class!r} itself the share that keeps its class.",
                 key=key,
             )
-        row = sorted((_label(given, schema, key), float(share)) for given, share in shares.items())
-        rows[_label(true_class, schema, "transition")] = tuple(row)
-    return tuple(sorted(rows.items()))
+        rows[true_class] = tuple((label, float(share)) for label, share in classes.by_label(shares, key))
+    return tuple(classes.by_label(rows, "transition"))
 
 
-def _label(name: Any, schema: Schema, key: str) -> int:
-    """A class's position, whether a config spells it as text or as the value itself."""
-    names = [str(each) for each in schema.classes]
-    if str(name) in names:
-        return names.index(str(name))
-    if name in schema.classes:
-        return schema.classes.index(name)
-    raise InputError(f"the problem has no such class. {suggest(name, names)}", key=f"{key}.{name}")
+@dataclass(frozen=True, eq=False)
+class _Classes:
+    """A config names a class by its value, as text, or by its rank: `commonest`, `rarest_2` and so on."""
+
+    values: tuple[Any, ...]
+    counts: np.ndarray | None  # None if each seed has other rows
+
+    def by_label(self, by_name: Mapping[Any, Any], key: str) -> list[tuple[int, Any]]:
+        """The mapping's items in the order of the classes, each with its class's position for its name."""
+        names: dict[int, Any] = {}
+        for name in by_name:
+            if (label := self._label(name, f"{key}.{name}")) in names:
+                raise InputError(
+                    f"{names[label]} and {name} are both the class {self.values[label]!r}. Keep one.", key=key
+                )
+            names[label] = name
+        return [(label, by_name[names[label]]) for label in sorted(names)]
+
+    def _label(self, name: Any, key: str) -> int:
+        names = [str(each) for each in self.values]
+        if str(name) in names:
+            return names.index(str(name))
+        if name in self.values:
+            return self.values.index(name)
+        if not (match := _RANK.fullmatch(str(name))):
+            advice = f"{suggest(name, names)} For any table, write commonest, commonest_2 or rarest."
+            raise InputError(f"the problem has no such class. {advice}", key=key)
+        if self.counts is None:
+            raise InputError(
+                f"a generated problem's classes change their ranks with the seed. {suggest('', names)}",
+                key=key,
+            )
+        if (rank := int(match[2] or 1)) > len(names):
+            raise InputError(f"the problem has only {len(names)} classes.", key=key)
+        commonest_first = np.argsort(-self.counts, kind="stable")
+        return int(commonest_first[rank - 1 if match[1] == "commonest" else -rank])
 
 
 @dataclass(frozen=True, eq=False)
@@ -186,12 +221,7 @@ class UserNoise:
         if not rates.class_rates and table.trusted is None:
             return self._at_rate(table, rates.rate, stream())
         # The function knows one rate, so each row is taken from a call with its own rate.
-        class_rates = np.full(len(table.schema.classes), rates.rate)
-        for label, rate in rates.class_rates:
-            class_rates[label] = rate
-        rate_of = class_rates[table.labels]
-        if table.trusted is not None:
-            rate_of[table.trusted] = 0
+        rate_of = rates.of_rows(table)
         columns, labels = np.array(table.columns, np.float64), table.labels.copy()
         for rate in np.unique(rate_of[rate_of > 0]).tolist():
             noisy, rows = self._at_rate(table, rate, stream()), np.flatnonzero(rate_of == rate)
@@ -227,6 +257,18 @@ class NoiseSource:
             return self.train
         stream = partial(Stream.NOISE.of, self.seed, self.fold)
         return self._corruption(noise.model).apply(self.train, noise.rates, stream)
+
+    def matrix(self, noise: Noise, truth: np.ndarray) -> np.ndarray | None:
+        """An untrusted row's chances, by [true class, given class]. None if its class does not decide."""
+        if (self.train.labels != truth).any():  # the table came with wrong labels
+            return None
+        size = len(self.train.schema.classes)
+        if noise.is_clean or noise.name in CELL_KINDS:
+            return np.eye(size)
+        if (when_hit := in_labels.chances_when_hit(noise.model, self.train)) is None:
+            return None
+        rates = noise.rates.of_classes(size)
+        return rates[:, None] * when_hit + np.diag(1 - rates)
 
     def noisy_test(self, test: Table, noise: Noise, block: int) -> Table:
         """A block of test rows with noise in its cells. Its labels stay true. No row is spared."""
