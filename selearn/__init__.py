@@ -24,6 +24,7 @@ _HOMES = {
     "figure": "api.plot",
     "table": "api.table",
     "check": "api.check",
+    "archive": "api.archive",
     "compare": "api.compare",
     "read_table": "data.reading",
     "load_model": "estimators.loading",

@@ -415,3 +415,12 @@ class PlotOptions(FigureOptions):
     figures: str | Sequence[str] = declare(
         (), "Draw only this figure, such as errors or critical_difference.", Flag("NAME", ("--figure",))
     )
+
+
+@option_group
+class ArchiveOptions:
+    with_data: bool = declare(False, "Put your data files in too, and not only their checksums.")
+    include: str | Sequence[str] = declare(
+        (), "Another file to put in, such as one that your code opens.", Flag("FILE")
+    )
+    overwrite: bool = _overwrite()

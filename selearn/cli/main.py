@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from selearn import __version__
-from selearn.cli.runs import check, configs, plot, run, table
+from selearn.cli.runs import archive, check, configs, plot, run, table
 from selearn.cli.tables import audit, compare, evaluate, fit, predict, rules
 from selearn.data.text import printable
 from selearn.errors import InputError, WorkError
@@ -54,6 +54,7 @@ main.add_command(run)
 main.add_command(plot)
 main.add_command(table)
 main.add_command(check)
+main.add_command(archive)
 main.add_command(configs)
 main.add_command(fit)
 main.add_command(predict)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from selearn.api.options import PlotOptions, RunOptions, TableOptions
+from selearn.api.options import ArchiveOptions, PlotOptions, RunOptions, TableOptions
 from selearn.cli.flags import Command, flags, say
 from selearn.data.text import printable
 from selearn.errors import InputError, WorkError, suggest
-from selearn.options import filled
+from selearn.options import filled, flag_name
 
 if TYPE_CHECKING:
     from selearn.api.results import Results
@@ -177,3 +177,25 @@ def check(directory: Path, style: str) -> None:
     click.echo(
         f"Verdicts as expected: all {len(claims)}." if claims else "No config states a claim.", err=True
     )
+
+
+@click.command(cls=Command)
+@click.argument("folder", metavar="RUN", type=click.Path(path_type=Path))
+@click.option(
+    "--out", required=True, type=click.Path(path_type=Path), metavar="FILE.zip", help="The archive to write."
+)
+@flags(ArchiveOptions)
+def archive(folder: Path, out: Path, **options: Any) -> None:
+    """Pack what others need to repeat a run.
+
+    RUN is a run's folder. The archive holds its config, your own code, and the versions of the packages.
+    """
+    from selearn.api.archive import archive as archive_run
+
+    written = archive_run(folder, out, **options)
+    for name in written.files:
+        click.echo(printable(name))
+    if written.data_left_out:
+        names = ", ".join(written.data_left_out)
+        say(f"Your data is left out: {names}. To send it too, pass {flag_name('with_data')}.")
+    say(f"Wrote {written.path}")
