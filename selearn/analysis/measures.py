@@ -67,6 +67,7 @@ _TRAITS = {
     **{name: ratio.traits for name, ratio in RATIOS.items()},
     "error": Traits(SHARE_DOMAIN, negligible=0.01, to_percent=100, is_standard=True, counts_rows=True),
     "balanced_error": Traits(SHARE_DOMAIN, negligible=0.01, to_percent=100),
+    "label_error": Traits(SHARE_DOMAIN, negligible=0.01, to_percent=100),
     "accuracy": Traits(Domain(0, 100), negligible=1, to_percent=1, complement_of="error"),
     "bias": Traits(SHARE_DOMAIN, negligible=0.01, to_percent=100),
     "variance": Traits(Domain(-1, 1), negligible=0.01, to_percent=100),

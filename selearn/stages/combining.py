@@ -29,13 +29,15 @@ COMBINERS: dict[str, Callable[[Table, int], np.ndarray]] = {
 
 def check_combiner(name: Any) -> str:
     if name is not None and str(name) not in COMBINERS:
-        raise InputError(f"there is no way to combine votes called {name!r}. {suggest(name, COMBINERS)}")
+        raise InputError(
+            f"there is no way to combine votes called {name!r}. {suggest(name, COMBINERS)}", key="combine"
+        )
     return DEFAULT_COMBINER if name is None else str(name)
 
 
-def combined(table: Table, combiner: str, seed: int) -> Table:
-    """The rows with one label each, and without their votes. A trusted row keeps its label."""
+def combined(table: Table, combiner: str, seed: int, kept: np.ndarray | None) -> Table:
+    """The rows with one label each, and without their votes. Those marked in `kept` keep their label."""
     labels = COMBINERS[combiner](table, seed)
-    if table.trusted is not None:
-        labels = np.where(table.trusted, table.labels, labels)
+    if kept is not None:
+        labels = np.where(kept, table.labels, labels)
     return replace(table, votes=None).with_labels(labels)

@@ -1,7 +1,8 @@
 """What a learner or a filter may be told about the noise, if its `given` asks for it.
 
-The rate and the matrix describe the rows that the part gets, but for those that it knows to be trusted.
-Nothing else in a trial shows a part the true labels, or the rows that `trusted_share` kept clean.
+The rate and the matrix describe the rows that the part gets, but for those that it knows to be trusted
+and those without a clean label. Nothing else in a trial shows a part the true labels, or the rows that
+`trusted_share` kept clean.
 """
 
 import inspect
@@ -13,6 +14,7 @@ import numpy as np
 
 from selearn.data.table import Table
 from selearn.errors import InputError, suggest
+from selearn.stages.sources.population import NO_TRUTH
 
 # Each with its name in a footnote.
 GIVEN = {"noise_rate": "noise rate", "noise_matrix": "noise matrix", "trusted": "trusted rows"}
@@ -39,7 +41,7 @@ def takes_keyword(function: Callable[..., Any], name: str) -> bool:
 class Truth:
     """What the harness knows of some training rows, and a part does not."""
 
-    labels: np.ndarray  # the true ones
+    labels: np.ndarray  # the true ones, or NO_TRUTH
     trusted: np.ndarray | None  # by the table's own column, or by `trusted_share`
     # Gives the matrix by which the untrusted rows' labels were drawn, or None if no matrix made them.
     drawn_by: Callable[[], np.ndarray | None]
@@ -54,7 +56,9 @@ class Truth:
         told: dict[str, Any] = dict.fromkeys(given)
         if "trusted" in given and self.trusted is not None and self.trusted.any():
             table = replace(table, trusted=self.trusted)
-        in_doubt = np.ones(len(table), bool) if table.trusted is None else ~table.trusted
+        in_doubt = self.labels != NO_TRUTH
+        if table.trusted is not None:
+            in_doubt &= ~table.trusted
         if "noise_rate" in given:
             n_wrong = np.count_nonzero((table.labels != self.labels)[in_doubt])
             told["noise_rate"] = int(n_wrong) / max(1, int(in_doubt.sum()))

@@ -1,6 +1,6 @@
 """Splits into training and test rows: at random, by group, by time, or by a fixed test file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,13 +28,27 @@ class Split:
 
     def assign(self, population: Population, seed: int) -> np.ndarray:
         """The fold in which each row is a test row, or -1 if it never is."""
-        return self.test_folds(population.labels, seed, self.groups_of(population))
+        labels, groups, has_truth = population.labels, self.groups_of(population), population.has_truth
+        if has_truth is None:
+            return self.test_folds(labels, seed, groups)
+        # The rows or groups that can be scored are dealt by themselves, so that every fold gets its share.
+        is_scored = has_truth if groups is None else np.isin(groups, groups[has_truth])
+        assigned = np.empty(len(labels), np.int32)
+        for rows in filter(np.any, (is_scored, ~is_scored)):
+            own_groups = None if groups is None else np.unique(groups[rows], return_inverse=True)[1]
+            assigned[rows] = self.test_folds(labels[rows], seed, own_groups)
+        return assigned
 
     def rows(
         self, population: Population, assigned: np.ndarray, seed: int, fold: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """A fold's training rows in `population`, and its test rows in `population.tested`."""
+        """A fold's training rows in `population`, and its test rows in `population.tested`.
+
+        A row that no rater has labelled never trains.
+        """
         train, test = self._sides(population, assigned, fold)
+        if (votes := population.table.votes) is not None:
+            train = train[votes.per_row[train] > 0]
         if self.train_size is not None:
             size = self.train_size
             count = size if isinstance(size, int) else max(1, round(size * len(train)))
@@ -54,6 +68,23 @@ class Split:
             )
         assigned = self.assign(population, 0)
         return len(assigned) - int(np.bincount(assigned[assigned != _NEVER_TESTED], minlength=1).max())
+
+    def check_gaps(self, population: Population) -> int:
+        """Refuse a fold that has no row to score, or none with votes. Return the fewest training rows."""
+        has_truth, folds = population.tested.has_truth, replace(self, train_size=None).deal(population, 0)
+        fewest = len(population.labels)
+        for fold in range(self.folds):
+            train, test = folds.rows(fold)
+            if has_truth is not None and not has_truth[test].any():
+                raise InputError(
+                    f"a fold has no test row with a clean label, as only {has_truth.sum():,} of the "
+                    f"{len(has_truth):,} rows have one. Use fewer folds or a lower `train_fraction`, "
+                    "or give more rows a clean label.",
+                    key="problem.clean_target",
+                )
+            if not (fewest := min(fewest, len(train))):
+                raise InputError("a fold has no training row with a label. Label more rows.", key="problem")
+        return fewest
 
     def unit(self, population: Population | None) -> str:
         """What counts as one more piece of evidence about new rows: "seeds", "periods", "rows" or "none"."""

@@ -64,7 +64,7 @@ def read_test_rows(data: Any, schema: Schema, conventions: Conventions, options:
     """
     if conventions.target is None:
         raise InputError(f"The model does not know its class column. Name it with {option('target')}.")
-    clean, weight = (_name(column, conventions) for column in (options.clean_target, options.weight))
+    clean, weight = (column_name(column, conventions) for column in (options.clean_target, options.weight))
     new_rows = NewRows(data, schema, conventions, options)
     batches = list(new_rows.with_columns([conventions.target], optional=[clean, weight]))
     if not batches:
@@ -97,7 +97,7 @@ def read_test_rows(data: Any, schema: Schema, conventions: Conventions, options:
     )
 
 
-def _name(column: str | int | None, conventions: Conventions) -> str | None:
+def column_name(column: str | int | None, conventions: Conventions) -> str | None:
     """A position is one in the training file."""
     if isinstance(column, int) and 1 <= column <= len(conventions.columns):
         return conventions.columns[column - 1]

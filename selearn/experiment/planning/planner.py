@@ -32,7 +32,15 @@ from selearn.experiment.trials.problems import (
 from selearn.experiment.trials.trial import Group, code_version, find_parts
 from selearn.limits import MAX_CELLS, MAX_KEPT_PREDICTIONS, MAX_TRIALS, check_limit
 from selearn.stages.metrics import Metrics, make_metrics, merge_columns
-from selearn.stages.noise.spec import NO_NOISE, Noise, check_noise, make_noise
+from selearn.stages.noise.spec import (
+    CELL_KINDS,
+    NO_NOISE,
+    RATERS,
+    Noise,
+    check_noise,
+    kind_of_noise,
+    make_noise,
+)
 from selearn.stages.sources.population import Problem
 from selearn.stages.sources.tables import Needs, UserTable
 from selearn.stages.sources.targets import Target
@@ -80,7 +88,7 @@ def make_plan(config: Config, folder: Path, typed: Collection[str] = ()) -> Plan
     problems: list[Problem] = [
         source if isinstance(source, Target) else source.read(needs) for source in sources
     ]
-    builder = _Builder(config, sweep, folder)
+    builder = _Builder(config, sweep, folder, _metric_specs(config, problems))
     if builder.keep:
         _check_predictions(config, sweep, problems, [folds[split_kind(source)] for source in sources])
     stretch = sweep.n_points // n_pairs
@@ -92,8 +100,8 @@ def make_plan(config: Config, folder: Path, typed: Collection[str] = ()) -> Plan
 
 
 class _Builder:
-    def __init__(self, config: Config, sweep: Sweep, folder: Path) -> None:
-        self.config, self.sweep, self.folder = config, sweep, folder
+    def __init__(self, config: Config, sweep: Sweep, folder: Path, metric_specs: list[Any]) -> None:
+        self.config, self.sweep, self.folder, self.metric_specs = config, sweep, folder, metric_specs
         self.version = code_version()
         self.keep = Keep.EVERYTHING if config.keep_predictions else Keep(config.bias_variance)
         self.groups: list[Group] = []
@@ -170,12 +178,19 @@ class _Builder:
         own = {key: with_objects(values[key]) for (key,) in _NOISE_KEYS}
         own["transition"] = self.config.transition
         class_counts = None if problem.fixed is None else problem.fixed.table.class_counts
-        return make_noise(own, problem.table_schema, self.folder, class_counts)
+        noise = make_noise(own, problem.table_schema, self.folder, class_counts)
+        if _has_raters(problem) and not noise.is_clean and noise.name not in CELL_KINDS:
+            raise InputError(
+                f"{noise.name} noise needs one label for each row, but a table has its own raters. "
+                f"Set `noise` to 0, or choose one of {', '.join(CELL_KINDS)}.",
+                key="noise_kind",
+            )
+        return noise
 
     def _metrics(self, problem: Problem) -> Metrics:
         weighted = problem.fixed is not None and problem.fixed.tested.weights is not None
         if (key := (repr(problem.classes), weighted)) not in self.metrics:
-            specs = with_objects(self.config.metrics) if problem.n_rows else []
+            specs = with_objects(self.metric_specs) if problem.n_rows else []
             self.metrics[key] = make_metrics(specs, problem.classes, self.folder, weighted=weighted)
         return self.metrics[key]
 
@@ -209,6 +224,28 @@ def _check_point(values: Mapping[str, Any], folder: Path) -> None:
     learners = [make_learner(name, own, shared, generated, folder) for name, own in built_in.items()]
     if isinstance(source, Target):
         check_learners(source, learners)
+
+
+def _has_raters(problem: Problem) -> bool:
+    return problem.fixed is not None and problem.fixed.table.votes is not None
+
+
+def _metric_specs(config: Config, problems: list[Problem]) -> list[Any]:
+    """A study of raters always shows how many of the combined labels are wrong."""
+    kinds = config.noise_kind if isinstance(config.noise_kind, list) else [config.noise_kind]
+    named = [
+        kind for each in map(kind_of_noise, kinds) for kind in (each if isinstance(each, list) else [each])
+    ]
+    if RATERS in named or any(map(_has_raters, problems)):
+        return [*(config.metrics or ["error"]), "label_error"]
+    for name, own in config.learners.items():
+        if own.get("combine") is not None:
+            raise InputError(
+                "no problem has raters, so there are no votes to combine. "
+                "Give a table's `raters`, or set `noise_kind: raters`.",
+                key=f"learners.{name}.combine",
+            )
+    return config.metrics
 
 
 def _check_noise_keys(config: Config) -> None:

@@ -14,7 +14,7 @@ from selearn.data.csv_writer import csv_header, csv_lines, exact_cells, quoted_c
 from selearn.experiment.columns import cell_text
 from selearn.experiment.planning.plan import Plan
 from selearn.experiment.trials.predictions import Predictions
-from selearn.stages.sources.population import Population
+from selearn.stages.sources.population import NO_TRUTH, Population
 
 _BLOCK_ROWS = 2**16
 _BLOCK_CELLS = 2**21
@@ -69,12 +69,14 @@ def write_changed_labels(kept: KeptTrials, path: Path) -> None:
     def columns(group: int, trial: Predictions) -> Columns:
         return {
             "row": _row_numbers(kept.plan.groups[group].problem.fixed, trial.changed_rows),
-            "truth": places[group][trial.changed_truth],
+            "truth": np.where(
+                trial.changed_truth == NO_TRUTH, len(classes), places[group][trial.changed_truth]
+            ),
             "label": places[group][trial.changed_label],
             "flagged": trial.changed_flagged.copy(),  # a view would keep all of the trial's bytes in memory
         }
 
-    _write_parquet(kept, columns, {"truth": classes, "label": classes}, path)
+    _write_parquet(kept, columns, {"truth": [*classes, None], "label": classes}, path)
 
 
 def _classes(plan: Plan) -> tuple[list[Any], list[np.ndarray]]:

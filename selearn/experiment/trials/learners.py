@@ -23,6 +23,7 @@ from selearn.learners.fitting import (
 from selearn.learners.majority import MajorityGuess
 from selearn.learners.row_weights import class_totals
 from selearn.learners.settings import MajoritySettings, Settings
+from selearn.stages.combining import DEFAULT_COMBINER, check_combiner
 from selearn.stages.filters.spec import Filter, make_filter
 from selearn.stages.given import GIVEN, Given, Told, as_label_noise, checked_given
 from selearn.stages.sources.population import Encoding
@@ -32,6 +33,7 @@ from selearn.stages.user_code import Part, resolve_part
 LEARNER_KEYS = {
     "kind": "The name of a built-in learner. Its settings stand beside this key.",
     "filter": "A filter, which removes or relabels suspect training rows before the learner is fitted.",
+    "combine": "How raters' votes become labels: `majority` (the default), `dawid_skene` or `selearn`.",
     "given": "What the learner is told: any of `noise_rate`, `noise_matrix` and `trusted`.",
 }
 ESTIMATOR_KEYS = {
@@ -55,6 +57,7 @@ class LearnerSpec:
     filter: Filter | None = None
     shuffle: bool = False  # whether it gets its training and test rows in a random order
     given: Given = ()
+    combiner: str = DEFAULT_COMBINER
 
     @property
     def kind(self) -> str:
@@ -91,13 +94,14 @@ def make_learner(
     name: str, own: Mapping[str, Any], shared: Mapping[str, Any], generated: bool, folder: Path
 ) -> LearnerSpec:
     """`shared` is the config's `settings`. A learner's own value wins, even if it is null."""
-    unfiltered = {key: value for key, value in own.items() if key not in ("filter", "given")}
+    unfiltered = {key: value for key, value in own.items() if key not in ("filter", "given", "combine")}
     try:
         if own.get("estimator") is None:
             learner = _built_in(unfiltered, shared, generated, folder)
         else:
             learner = _estimator(with_objects(unfiltered), generated, folder)
         learner = _with_given(learner, checked_given(own.get("given")))
+        learner = _with_combiner(learner, check_combiner(own.get("combine")))
     except InputError as error:
         key, written = _as_written(error.key, name, own, shared)
         advice = " For no value, write null." if written in ("none", "None", "NONE") else ""
@@ -110,6 +114,14 @@ def make_learner(
         raise error.under(f"learners.{name}.filter") from None
     identity = learner.identity and row_filter.identity and f"{learner.identity} after {row_filter.identity}"
     return replace(learner, identity=identity, filter=row_filter)
+
+
+def _with_combiner(learner: LearnerSpec, combiner: str) -> LearnerSpec:
+    if combiner == DEFAULT_COMBINER:
+        return learner
+    return replace(
+        learner, combiner=combiner, identity=learner.identity and f"{learner.identity} by {combiner}"
+    )
 
 
 def _with_given(learner: LearnerSpec, given: Given) -> LearnerSpec:

@@ -41,11 +41,13 @@ def without_other_labels(values: Mapping[str, Any], written: Mapping[str, Any]) 
     `written` is the problem with its lists. Its `drop` may name every target, and its `keep` spares one.
     """
     swept = [key for key in _LABEL_KEYS if isinstance(written.get(key), list)]
-    if values.get("kind") != "table" or not swept:
+    panels = [each for each in _as_list(written.get("raters")) if isinstance(each, list)]
+    if values.get("kind") != "table" or not (swept or panels):
         return values
     drop, keep = (_as_list(values.get(key)) for key in ("drop", "keep"))
-    in_use = {str(values.get(key)) for key in _LABEL_KEYS}
-    others = [column for key in swept for column in written[key] if column not in (None, *keep)]
+    in_use = {*(str(values.get(key)) for key in _LABEL_KEYS), *map(str, _as_list(values.get("raters")))}
+    listed = [*(written[key] for key in swept), *panels]
+    others = [column for columns in listed for column in columns if column not in (None, *keep)]
     return {**values, "drop": [column for column in (*drop, *others) if str(column) not in in_use]}
 
 
@@ -111,6 +113,8 @@ def fit_split(split: Split, problem: Problem, learners: list[LearnerSpec]) -> Sp
         raise InputError(f"{split.folds} is more than the {n_rows:,} rows. Lower it.", key="folds")
     if population is not None:
         fewest = split.check(population)
+        if population.has_truth is not None or population.table.votes is not None:
+            fewest = split.check_gaps(population)
     else:
         fewest = n_rows - ceil(n_rows / split.folds) if share is None else round(share * n_rows)
     if (size := split.train_size) is not None:

@@ -92,7 +92,7 @@ class Facts(NamedTuple):
     complete: bool
     nodes: int
     n_train: int
-    n_test: int
+    n_test: int  # with any that have no clean label, since the overlap of splits is worked out from it
     wrong_labels: float
     fit_seconds: float
     predict_seconds: float
@@ -163,7 +163,7 @@ def _run_trials(batch: Batch, outcome: Outcome) -> None:
 
 
 def _answer(trial: int, group: Group, fold: Fold, noise: Noise, learner: LearnerSpec) -> _Unscored:
-    training = fold.training(noise, learner.filter, learner.encoding)
+    training = fold.training(noise, learner.combiner, learner.filter, learner.encoding)
     table, shared, told = training.table, training.cache, None
     if learner.given:  # it shares no work with learners that were told less
         (table, told), shared = training.truth.tell(table, learner.given), FitCache()
@@ -184,20 +184,21 @@ def _answer(trial: int, group: Group, fold: Fold, noise: Noise, learner: Learner
         complete=model.complete,
         nodes=model.nodes_explored,
         n_train=len(fold.rows.train),
-        n_test=len(fold.rows.test),
+        n_test=fold.rows.n_held_out,
         wrong_labels=training.labels.wrong_share,
         fit_seconds=fit_seconds,
         predict_seconds=predict_seconds,
     )
+    judged = training.labels.of_rows(fold.rows.train_has_truth)
     evaluation = Evaluation(
         classes=fold.rows.classes,
         truth=fold.rows.test_truth,
         prediction=np.concatenate(classes) if classes[1:] else classes[0],
         probabilities=_joined_probabilities(probabilities, len(fold.rows.classes)),
         weights=fold.rows.test_weights,
-        mislabelled=training.labels.is_wrong,
-        flagged=training.labels.flagged,
-        scores=training.labels.scores,
+        mislabelled=judged.is_wrong,
+        flagged=judged.flagged,
+        scores=judged.scores,
     )
     return _Unscored(trial, facts, fold.rows, training.labels, evaluation)
 

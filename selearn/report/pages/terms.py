@@ -25,6 +25,8 @@ _NOISE_KINDS = {
     "borderline": "The rows that are closest to another class get that class.",
     "instance": "A row's features decide how likely it is to be mislabelled, and as which class.",
     "annotator": "The rows that a weak model misclassifies most confidently get that model's prediction.",
+    "raters": "Simulated raters of differing skill label each row. "
+    "The percentage is their mean rate of mistakes.",
     "attribute": "A chosen feature value is replaced by a random value of its column.",
     "missing": "A chosen feature value becomes a missing value.",
     "gaussian": "A chosen feature value has Gaussian noise added, with its column's standard deviation.",
@@ -54,6 +56,10 @@ _TERMS = [
         "Balanced error",
         "The mean of the classes' own errors, so that a rare class counts as much as a common one. "
         "With two classes, the majority guess has 50%.",
+    ),
+    Term(
+        "Label error",
+        "The percentage of training labels that are wrong, after any raters' votes are combined.",
     ),
     Term(
         "Points",

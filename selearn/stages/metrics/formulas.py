@@ -85,6 +85,11 @@ def calibration_error(evaluation: Evaluation) -> float:
     return _ratio(np.abs(gaps).sum(), weights.sum())
 
 
+def label_error(evaluation: Evaluation) -> float:
+    """The share of the training labels that are wrong, before any filter."""
+    return nan if (is_wrong := evaluation.mislabelled) is None else _ratio(is_wrong.sum(), len(is_wrong))
+
+
 def filter_precision(evaluation: Evaluation) -> float:
     return _share_of(evaluation.flagged, evaluation.mislabelled)
 
@@ -112,7 +117,7 @@ def equalised_loss_of_accuracy(errors: np.ndarray, noise_free: np.ndarray) -> np
 
 
 def _filter_ranking(evaluation: Evaluation) -> Ranking | None:
-    if evaluation.scores is None or evaluation.mislabelled is None:
+    if evaluation.scores is None or evaluation.mislabelled is None or not len(evaluation.scores):
         return None
     return Ranking.of(evaluation.scores, evaluation.mislabelled, np.ones(len(evaluation.scores)))
 
@@ -152,6 +157,7 @@ _METRICS: list[Metric | RelativeMetric] = [
     Metric(_loss("log_loss", "log loss"), log_loss, needs_probabilities=True),
     Metric(_loss("brier", "Brier score"), brier, needs_probabilities=True),
     Metric(_loss("calibration_error", "calibration error"), calibration_error, needs_probabilities=True),
+    Metric(_loss("label_error", "label error"), label_error),
     Metric(_score("filter_precision", "filter precision"), filter_precision),
     Metric(_score("filter_recall", "filter recall"), filter_recall),
     Metric(_score("filter_ap", "filter average precision"), filter_ap),

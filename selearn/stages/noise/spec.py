@@ -19,11 +19,13 @@ from selearn.stages.noise import features as in_features
 from selearn.stages.noise import labels as in_labels
 from selearn.stages.noise.labels import Transition, TransitionShares
 from selearn.stages.noise.protocol import Corruption, NoiseModel, NoiseSettings, RandomStream, Rates
+from selearn.stages.noise.raters import SimulatedRaters
 from selearn.stages.params import checked_params, with_settings
 from selearn.stages.streams import Stream, shuffled
 from selearn.stages.user_code import Part, resolve_part
 from selearn.stages.user_code.resolving import find_member
 
+RATERS = "raters"
 NOISE_MODELS: dict[str, NoiseModel] = {
     "random": in_labels.random_class,
     "flip": in_labels.flip,
@@ -33,6 +35,7 @@ NOISE_MODELS: dict[str, NoiseModel] = {
     "borderline": in_labels.borderline,
     "instance": in_labels.instance,
     "annotator": in_labels.annotator,
+    RATERS: SimulatedRaters(),
     "attribute": in_features.AttributeNoise,
     "missing": in_features.MissingNoise,
     "gaussian": in_features.GaussianNoise,
@@ -63,10 +66,14 @@ class Noise:
 NO_NOISE = Noise("random", NOISE_MODELS["random"], Rates(), False, "no noise")
 
 
+def kind_of_noise(noise_kind: Any) -> Any:
+    """A config's `noise_kind` without its params."""
+    return noise_kind.get("kind") if isinstance(noise_kind, Mapping) else noise_kind
+
+
 def check_noise(kinds: Sequence[Any], noisy_test: bool, transition: Any) -> None:
     """Refuse a key that none of a sweep's kinds of noise would use."""
-    kinds = [kind.get("kind") if isinstance(kind, Mapping) else kind for kind in kinds]
-    built_in = [kind for kind in kinds if isinstance(kind, str) and kind in NOISE_MODELS]
+    built_in = [kind for kind in map(kind_of_noise, kinds) if isinstance(kind, str) and kind in NOISE_MODELS]
     if noisy_test and len(built_in) == len(kinds) and not set(built_in) & set(CELL_KINDS):
         choices = f"{', '.join(CELL_KINDS[:-1])} or {CELL_KINDS[-1]}"
         raise InputError(f"test labels stay true, so set noise_kind to {choices}", key="noisy_test")
@@ -260,7 +267,7 @@ class NoiseSource:
 
     def matrix(self, noise: Noise, truth: np.ndarray) -> np.ndarray | None:
         """An untrusted row's chances, by [true class, given class]. None if its class does not decide."""
-        if (self.train.labels != truth).any():  # the table came with wrong labels
+        if self.train.votes is not None or (self.train.labels != truth).any():  # wrong labels of its own
             return None
         size = len(self.train.schema.classes)
         if noise.is_clean or noise.name in CELL_KINDS:

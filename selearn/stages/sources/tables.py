@@ -13,7 +13,7 @@ from selearn.data.encoding import encode_table
 from selearn.data.groups import group_remarks, row_groups
 from selearn.data.leakage import leakage_remarks
 from selearn.data.reading import Reading, ReadOptions, read_frame, read_table
-from selearn.data.reading.held_out import label_positions, read_held_out
+from selearn.data.reading.held_out import column_name, label_positions, read_held_out
 from selearn.data.recoding import Recoding
 from selearn.data.row_fields import with_row_fields
 from selearn.data.table import Table
@@ -88,7 +88,9 @@ class UserTable(BaseModel):
     data: Any = Field(default=None, description="In Python, a data frame in place of `path`.")
     test_path: str | None = Field(default=None, description="A file with a fixed test set.")
     test_data: Any = Field(default=None, description="In Python, a data frame in place of `test_path`.")
-    target: StrictInt | str = Field(description="The column that holds the class labels.")
+    target: StrictInt | str | None = Field(
+        default=None, description="The column that holds the class labels. Only `raters` can take its place."
+    )
     options: ReadOptions = Field(
         description="The options for reading a table, which a config gives beside the other keys."
     )
@@ -111,15 +113,23 @@ class UserTable(BaseModel):
         except InputError as error:
             raise error.under("problem") from None
         table = reading.table()
+        if not len(table.columns):
+            raise InputError("the table has no column to learn from, beside the votes.", key="problem")
         groups = row_groups(table) if needs.groups else None
         remarks = [*reading.report.remarks(), *group_remarks(table, groups), *leakage_remarks(table, groups)]
-        clean = reading.clean_labels
-        if clean is not None and any(label is None for label in clean):
-            raise InputError("a row has no clean label.", key="problem.clean_target")
-        truth = table.labels if clean is None else label_positions(clean, table.schema.classes)[0]
-        if table.trusted is not None and (count := np.count_nonzero(table.trusted & (table.labels != truth))):
-            remarks.append(f"Trusted rows are trained on their clean label, which changes {count:,} of them.")
-            table = table.with_labels(np.where(table.trusted, truth, table.labels))
+        truth = _truth(table, reading.clean_labels)
+        if (n_clean := np.count_nonzero(truth != NO_TRUTH)) < len(truth):
+            remarks.append(
+                f"Only the {n_clean:,} of {len(truth):,} rows that have a clean label are scored, "
+                "and count towards the share of wrong labels."
+            )
+        if table.trusted is not None:
+            is_changed = table.trusted & (truth != NO_TRUTH) & (table.labels != truth)
+            if count := np.count_nonzero(is_changed):
+                remarks.append(
+                    f"Trusted rows are trained on their clean label, which changes {count:,} of them."
+                )
+                table = table.with_labels(np.where(is_changed, truth, table.labels))
         population = Population.of(
             replace(table, groups=groups),
             truth=truth,
@@ -133,8 +143,11 @@ class UserTable(BaseModel):
         return _problem(population, "data" if self.path is None else Path(self.path).name, remarks)
 
     def _read_test_set(self, source: Any, reading: Reading, train: Table) -> tuple[Population, list[str]]:
+        conventions = reading.conventions
+        if self.options.has_raters:  # test rows need no votes, and no rater's answer may stand for the truth
+            conventions = replace(conventions, target=column_name(self.options.clean_target, conventions))
         try:
-            rows = read_held_out(source, train.schema, reading.conventions, self.options, train)
+            rows = read_held_out(source, train.schema, conventions, self.options, train)
         except InputError as error:
             raise InputError(
                 str(error), f"problem.{'test_path' if self.test_path else 'test_data'}"
@@ -155,6 +168,17 @@ class UserTable(BaseModel):
                 raise InputError(
                     f"got a {type(frame).__name__}. Give a data frame, or a file as `{path}`", key=data
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _has_labels(self) -> Self:
+        if self.target is None and not self.options.raters:
+            raise InputError("this key is required", key="target")
+        if self.options.has_raters and self.options.clean_target is None:
+            raise InputError(
+                "a table with raters needs a column of true classes to test against. It may have gaps",
+                key="clean_target",
+            )
         return self
 
 
@@ -181,6 +205,8 @@ def _digest(rows: Population) -> str:
     table = replace(rows.table, groups=None)
     per_row = table.row_fields()
     digest = hashlib.sha256(repr((table.schema, rows.classes, len(table), list(per_row))).encode())
-    for cells in (*table.columns, *per_row.values(), rows.truth):
+    votes = per_row.pop("votes", None)
+    answers = () if votes is None else (votes.rows, votes.raters, votes.answers)
+    for cells in (*table.columns, *per_row.values(), *answers, rows.truth):
         digest.update(np.ascontiguousarray(cells, dtype=np.float64).data)
     return digest.hexdigest() + (_digest(rows.test) if rows.test else "")
