@@ -8,7 +8,7 @@ On one data set, a cell is a mean and a standard deviation over seeds, and has t
 has. If the data sets are averaged over, both are over data sets, and the test is Wilcoxon's.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import NamedTuple
@@ -41,7 +41,7 @@ class Layout:
     """Where each axis goes. Here the learners are an axis like any other."""
 
     def __init__(
-        self, run: Run, rows: Sequence[str], columns: Sequence[str], chosen: Mapping[str, list[int]]
+        self, run: Run, rows: Sequence[str], columns: Sequence[str], chosen: dict[str, list[int]]
     ) -> None:
         """`chosen` has every axis, the learners last, with the positions of the levels to use."""
         self.run, self.rows, self.columns, self.chosen = run, list(rows), list(columns), chosen
@@ -149,7 +149,7 @@ def cross_table(layout: Layout, metric: MetricColumn, reference: int | None) -> 
     source = traits_of(metric).complement_of
     stored = next((each for each in metrics_of(run) if each.name == source), metric)
     by_point = layout.arranged(grid.by_fold(stored.name))
-    is_distinct = _is_distinct(ids)
+    is_distinct = _is_first_in_cell(ids.swapaxes(2, 3))[:, :, None]
     is_used = is_distinct & _is_comparable(present_mean(each_trial(by_point)), has_failed[..., None], axis=3)
     by_fold = present_mean(np.moveaxis(np.where(is_used[..., None, None], by_point, np.nan), 3, -1))
     by_fold[has_failed] = np.nan
@@ -157,13 +157,14 @@ def cross_table(layout: Layout, metric: MetricColumn, reference: int | None) -> 
     mean, std = present_mean(by_seed), present_std(by_seed)
     skips_undefined = (is_used.any(axis=-1) & (is_used != is_distinct).any(axis=-1)).any()
 
-    ranked = comparable(mean.swapaxes(1, 2), over=(2,))  # case x rival x data set
-    dataset_tests = _across_datasets(metric, mean.swapaxes(1, 2), ids, reference)
+    is_new = _is_first_in_cell(ids.reshape(*ids.shape[:2], -1))[..., None]  # one data set may be listed twice
+    ranked = comparable(np.where(is_new, mean, np.nan).swapaxes(1, 2), over=(2,))  # case x rival x data set
+    dataset_tests = _across_datasets(metric, ranked, ids, reference)
     if layout.averages_datasets:
         is_kept = _is_comparable(mean, has_failed, axis=1)
         skips_undefined |= (is_kept.any(axis=1) & ~is_kept.all(axis=1)).any()
         has_failed, is_partial = (each.any(axis=1, keepdims=True) for each in (has_failed, is_partial))
-        by_dataset = np.where(is_kept & ~has_failed, mean, np.nan).swapaxes(1, 2)
+        by_dataset = np.where(is_kept & is_new & ~has_failed, mean, np.nan).swapaxes(1, 2)
         mean, std = present_mean(by_dataset)[:, None], present_std(by_dataset)[:, None]
         p_holm, gain, distinct = _across_datasets(metric, by_dataset, ids, reference)
         tests = Tests(p_holm[:, None], gain[:, None], distinct)
@@ -189,12 +190,11 @@ def cross_table(layout: Layout, metric: MetricColumn, reference: int | None) -> 
     )
 
 
-def _is_distinct(ids: np.ndarray) -> np.ndarray:
-    """Averaged points at which all rivals have the same trials, as at a noise of 0, count once."""
-    cases, datasets, rivals, points = ids.shape
-    cell = np.repeat(np.arange(cases * datasets), points)
-    is_first = is_first_of_its_kind(np.column_stack([cell, ids.swapaxes(2, 3).reshape(-1, rivals)]))
-    return is_first.reshape(cases, datasets, 1, points)
+def _is_first_in_cell(ids: np.ndarray) -> np.ndarray:
+    """Which rows of each matrix are new. Points with the same trials, as at a noise of 0, count once."""
+    *cells, rows, columns = ids.shape
+    cell = np.repeat(np.arange(prod(cells)), rows)
+    return is_first_of_its_kind(np.column_stack([cell, ids.reshape(-1, columns)])).reshape(*cells, rows)
 
 
 def _is_comparable(means: np.ndarray, has_failed: np.ndarray, axis: int) -> np.ndarray:

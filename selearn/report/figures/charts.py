@@ -79,6 +79,7 @@ class Chart:
     continued: bool = False  # whether it goes on from the chart before it
     ranks: list[RankPanel] = field(default_factory=list)
     warning: str = ""  # drawn under the title, so that it stays with a figure that is used on its own
+    footnote: str = ""  # on a mark beside some names, which the legend explains
 
     @property
     def panel_titles(self) -> list[str]:
@@ -91,7 +92,7 @@ class Chart:
     @property
     def text(self) -> str:
         """All the names that it shows."""
-        texts = [self.legend_title, self.warning]
+        texts = [self.legend_title, self.warning, self.footnote]
         for lines in self.lines:
             texts += [lines.title, lines.y_label, lines.x.label, *(lines.x.ticks or {}).values()]
             texts += [series.label for series in lines.series]

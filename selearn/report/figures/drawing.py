@@ -55,9 +55,7 @@ def render(chart: Chart, title: str, look: Look = _REPORT) -> dict[str, bytes]:
 def draw(chart: Chart, title: str, look: Look = _REPORT) -> StyledFigure:
     settings = look.settings(title + chart.text)
     with applied(settings):
-        figure = (
-            _draw_ranks(chart.ranks, chart.legend_title, look) if chart.ranks else _draw_grid(chart, look)
-        )
+        figure = _draw_ranks(chart, look) if chart.ranks else _draw_grid(chart, look)
         figure.settings = settings
         letters = int(12 * figure.get_figwidth() / look.zoom)
         if heading := "\n".join(fitted(text, letters) for text in (title, chart.warning) if text):
@@ -128,6 +126,8 @@ def _draw_grid(chart: Chart, look: Look) -> StyledFigure:
     titles = [panel.title for panel in chart.lines] + [panel.title for panel in chart.dots]
     for axes, text in zip(grid, titles, strict=False):
         axes.set_title(fitted(text, letters(96 // columns), lines=3), loc="left")
+    if chart.footnote:
+        legend[chart.footnote] = _no_key()
     if legend:
         _draw_legend(figure, legend, chart.legend_title, look)
     return figure
@@ -141,6 +141,10 @@ def _draw_legend(figure: StyledFigure, legend: Legend, title: str, look: Look) -
     if look.is_for_paper:
         breaks = sum(name.count("\n") for name in names)
         _add_height(figure, look, 1.25 * (ceil(len(names) / across) + breaks + len(title.splitlines())))
+
+
+def _no_key() -> Line2D:
+    return Line2D([], [], linestyle="")
 
 
 def _legend_columns(names: list[str], characters: int) -> int:
@@ -262,9 +266,9 @@ def _label(text: str, width: int) -> str:
     return "\n".join(fitted(line, width) for line in text.split("\n")[:3])
 
 
-def _draw_ranks(panels: list[RankPanel], bar_meaning: str, look: Look) -> StyledFigure:
+def _draw_ranks(chart: Chart, look: Look) -> StyledFigure:
     """Lengths are those for text of the report's size, and the figure enlarges them with its text."""
-    width = (look.width or PAGE_WIDTH) / look.zoom
+    panels, bar_meaning, width = chart.ranks, chart.legend_title, (look.width or PAGE_WIDTH) / look.zoom
     labels = [fitted(panel.label, 100, lines=1) for panel in panels]
     if look.is_for_paper:
         labels = [fitted(panel.label, int(15 * width), lines=4) for panel in panels]
@@ -285,16 +289,19 @@ def _draw_ranks(panels: list[RankPanel], bar_meaning: str, look: Look) -> Styled
         axes.set_title(fitted(panel.title, min(85, int(12.2 * width))), color=_INK, fontweight="bold", pad=0)
         axes.text(width / 2, -0.27, label, ha="center", va="bottom", color=_INK)
         _draw_rank_panel(axes, panel, width, bar, look)
-    if any(panel.bars for panel in panels):
+    legend = {bar_meaning: Line2D([], [], **bar)} if any(panel.bars for panel in panels) else {}
+    if chart.footnote:
+        legend[chart.footnote] = _no_key()
+    if legend:
         figure.legend(
-            [Line2D([], [], **bar)],
-            [bar_meaning],
+            list(legend.values()),
+            list(legend),
             loc="outside lower center",
             handlelength=2,
             handletextpad=1,
         )
         if look.is_for_paper:
-            _add_height(figure, look, 1 + len(bar_meaning.splitlines()))
+            _add_height(figure, look, sum(1.6 + text.count("\n") for text in legend))
     return figure
 
 

@@ -77,7 +77,8 @@ def comparison_lines(dimensions: Dimensions, analysis: Analysis) -> Iterator[Cha
     lines = ["learner"]
     if len(challengers) == 1:
         lines = [axis for axis in dimensions.others if len(run.levels[axis]) <= MOST_SERIES][-1:] or lines
-    pairing = f"{challengers[0] if len(challengers) == 1 else 'Each learner'} against {baseline}"
+    (rival, first, *_), _ = run.marked([baseline, *challengers])
+    pairing = f"{first if len(challengers) == 1 else 'Each learner'} against {rival}"
     caption = (
         f"{pairing}. An error reduction above zero means a lower error than that of {baseline}, and an STD "
         f"reduction above zero means an error that varies less between seeds. {_BANDS} "

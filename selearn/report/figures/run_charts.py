@@ -49,8 +49,33 @@ _BARS = (
 def plan_charts(run: Run, analysis: Analysis) -> Iterator[Chart]:
     """In the report's order."""
     failed = what_failed(run)
-    for chart in _in_order(run, analysis):
+    for plain in _in_order(run, analysis):
+        chart = _marking_told(run, plain) if run.told else plain
         yield replace(chart, warning=f"Incomplete: {failed}") if failed else chart
+
+
+def _marked(run: Run, learner: str) -> str:
+    (name,), _ = run.marked([learner])
+    return name
+
+
+def _marking_told(run: Run, chart: Chart) -> Chart:
+    """A learner that was told about the noise is marked wherever it is named."""
+    chart = replace(
+        chart,
+        lines=[
+            replace(panel, series=[each._replace(label=_marked(run, each.label)) for each in panel.series])
+            for panel in chart.lines
+        ],
+        dots=[
+            replace(panel, dots=[dot._replace(label=_marked(run, dot.label)) for dot in panel.dots])
+            for panel in chart.dots
+        ],
+        ranks=[replace(panel, learners=run.marked(panel.learners)[0]) for panel in chart.ranks],
+    )
+    text = chart.text
+    _, footnote = run.marked(name for name in run.told if _marked(run, name) in text)
+    return replace(chart, caption=f"{chart.caption} {footnote}".strip(), footnote=footnote.partition(":")[0])
 
 
 def _in_order(run: Run, analysis: Analysis) -> Iterator[Chart]:
@@ -129,7 +154,7 @@ def _against_baseline(dimensions: Dimensions, analysis: Analysis, metric: Metric
     """The standard metric has Rymon's panels, which need an axis. Any other has its improvement."""
     run = dimensions.run
     if not is_standard(metric):
-        improvement = f"improvement on {run.config.compare[0]}"
+        improvement = f"improvement on {_marked(run, run.config.compare[0])}"
         view = view_of(run, analysis.comparison, metric.name + IMPROVEMENT, f"{metric.label}:\n{improvement}")
         name, subject = _file_name(metric.name) + IMPROVEMENT, f"{heading_of([metric])}: the {improvement}"
         note = "Above zero, the learner is the better."

@@ -9,7 +9,8 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, product
+from math import inf
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -23,6 +24,7 @@ PAGE_WIDTH = 345  # points, of LaTeX's article
 _WIDEST_COLUMN = 4 * POINTS_PER_INCH  # a wider table spans both columns of a page
 _FLOAT_HEIGHT, _CAPTION_LINE, _CAPTION_LETTER = 500, 14.5, 5.5  # points, with room for a 12-point document
 _MOST_WAITING_FLOATS = 16
+_WIDEST_NUMBER, _WIDEST_WORD = 14, 10  # ems
 _LINE_SPACING, _RULES = 1.2, 3  # in ems, and in lines for each tabular
 _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 
@@ -66,7 +68,9 @@ _EMS = {
         "cez": 0.45,
         "0123456789/*$?{}\\ago•◦†‡": 0.5,
         "JS_bdhknpquvxy": 0.56,
-        "ABCDEFGHKLNOPQRTUVXYZ&+<=>±×−w": 0.79,
+        "EFLPZ": 0.69,
+        "BCRTw": 0.74,
+        "ADGHKNOQUVXY&+<=>±×−": 0.79,
         "#%m": 0.84,
     }.items()
     for letter in letters
@@ -103,7 +107,7 @@ class Tabular(NamedTuple):
     header: Sequence[Box]
     body: Sequence[Sequence[Box]]
     groups: Sequence[Sequence[Box]] = ()  # headings above the header, where equal neighbours are joined
-    ruled: Collection[int] = ()  # the rows that have a rule above them, below which labels are not repeated
+    ruled: Collection[int] = ()  # the rows with a rule above them. If there are any, labels are not repeated
 
 
 def latex_safe(text: str) -> str:
@@ -123,12 +127,13 @@ def text_box(text: str) -> Box:
 def number_box(text: str) -> Box:
     text = _MINUS.sub("−", text)
     latex = text.replace("−", "$-$").replace("%", r"\%").replace("<", "$<$").replace("±", r"$\pm$")
-    return Box(latex, ems_of(text.translate(_ZEROS)))
+    return Box(latex, ems_of(text.translate(_ZEROS)), text=text)
 
 
 def raw_box(latex: str) -> Box:
     """LaTeX that a user asked for. A command is taken to be one wide letter."""
-    return Box(f"{{{latex}}}", ems_of(re.sub(r"[${}^_]", "", re.sub(r"\\[A-Za-z]+", "M", latex))) + 0.5)
+    letters = re.sub(r"\\[A-Za-z]+", "M", re.sub(r"\\(math|text)[a-z]*", "", latex))
+    return Box(f"{{{latex}}}", ems_of(re.sub(r"[${}^_]", "", letters)) + 0.5)
 
 
 def stacked(lines: Sequence[Box], side: str, anchor: str = "t") -> Box:
@@ -139,8 +144,8 @@ def stacked(lines: Sequence[Box], side: str, anchor: str = "t") -> Box:
 
 def prose(text: str) -> str:
     """For a caption, in which even the longest name must be able to break."""
-    pieces = re.split(r"(\S{24})(?=\S)", text)
-    return "".join(latex_safe(piece) + r"\allowbreak{}" * (at % 2) for at, piece in enumerate(pieces))
+    pieces = re.split(r"(\S{18})(?=\S)", text)
+    return "".join(latex_safe(piece) + r"\penalty5000{}" * (at % 2) for at, piece in enumerate(pieces))
 
 
 def latex_table(table: TextTable, title: str) -> list[str]:
@@ -161,8 +166,29 @@ def latex_file(tables: Sequence[str]) -> str:
 def floats(forms: Sequence[Tabular], caption: str, width: float, label: str = "") -> list[str]:
     """The first of these forms of a table that fits whole, or else the last one in parts."""
     tabular, font = _fitted(forms, width)
+    line = _LINE_SPACING * font.size
+    pages = _pages(tabular, font, width, caption_lines=1 + _CAPTION_LETTER * len(caption) // width)
+    kind = "table*" if width > _WIDEST_COLUMN else "table"
+    first = f"\\caption{{{caption}}}" + f"\\label{{{label}}}" * bool(label)
+    later = "\\addtocounter{table}{-1}\\caption[]{Continued.}"
+    setting = (
+        f"\\fontsize{{{font.size}}}{{{line:g}}}\\selectfont\\setlength{{\\tabcolsep}}{{{font.padding}pt}}"
+    )
+    return [
+        f"\\begin{{{kind}}}\n\\centering\n{later if at else first}\n\\smallskip{setting}\n"
+        + "\\par\\medskip\n".join(page)
+        + f"\\end{{{kind}}}\n"
+        for at, page in enumerate(pages)
+    ]
+
+
+def _pages(tabular: Tabular, font: _Type, width: float, caption_lines: float) -> list[list[str]]:
+    """The tabulars of each float. A float ends between two blocks of rows, if there is such a place."""
     widths, line = _widths(tabular, font), _LINE_SPACING * font.size
-    room = _FLOAT_HEIGHT - _CAPTION_LINE * (1 + _CAPTION_LETTER * len(caption) // width)
+    room = _FLOAT_HEIGHT - _CAPTION_LINE * caption_lines
+    blocks = [
+        at for at in tabular.ruled if tabular.labels > 1 and tabular.body[at][0] != tabular.body[at - 1][0]
+    ]
     pages: list[list[str]] = [[]]
     for columns in _parts(widths, tabular.labels, width + 2 * font.padding):
         head, head_lines = _head(tabular, columns, widths, font)
@@ -178,51 +204,61 @@ def floats(forms: Sequence[Tabular], caption: str, width: float, label: str = ""
             stop = start
             while stop < len(heights) and (stop == start or heights[stop] <= room):
                 room, stop = room - heights[stop], stop + 1
+            if stop < len(heights):
+                stop = max((at for at in blocks if start < at <= stop), default=stop)
+                room = 0
             pages[-1].append(head + _body(tabular, columns, range(start, stop)))
             start = stop
-
-    kind = "table*" if width > _WIDEST_COLUMN else "table"
-    first = f"\\caption{{{caption}}}" + f"\\label{{{label}}}" * bool(label)
-    later = "\\addtocounter{table}{-1}\\caption[]{Continued.}"
-    setting = (
-        f"\\fontsize{{{font.size}}}{{{line:g}}}\\selectfont\\setlength{{\\tabcolsep}}{{{font.padding}pt}}"
-    )
-    return [
-        f"\\begin{{{kind}}}\n\\centering\n{later if at else first}\n\\smallskip{setting}\n"
-        + "\\par\\medskip\n".join(page)
-        + f"\\end{{{kind}}}\n"
-        for at, page in enumerate(pages)
-    ]
+    return pages
 
 
 def _fitted(forms: Sequence[Tabular], width: float) -> tuple[Tabular, _Type]:
-    for form in forms:
-        tabular = _with_short_headings(form)
+    for form, longest_name in product(map(_with_short_numbers, forms), (inf, 8)):
+        tabular = _with_short_names(form, longest_name)
         for font in _TYPES:
             if sum(_widths(tabular, font)) <= width + 2 * font.padding:  # the outer edges have no padding
                 return tabular, font
-    # Names are broken until they leave room for a column of numbers, and for more unless they are short.
-    font, labels = _TYPES[-1], tabular.labels
-    for ems in (14, 10, 7, 5, 3, 2, 1):
-        broken = tabular._replace(
-            header=[*(_broken(box, ems, "l", "b") for box in form.header[:labels]), *tabular.header[labels:]],
-            body=[[*(_broken(box, ems, "l") for box in row[:labels]), *row[labels:]] for row in form.body],
-        )
-        widths = _widths(broken, font)
-        if sum(widths[:labels]) + max(widths[labels:]) <= width and (sum(widths[:labels]) < 0.6 * width):
+    # Names are broken until they leave room for a column of numbers, and take no more than their share.
+    for longest_name in (20, 14, 10, 7, 5, 3):
+        tabular = _with_short_names(form, longest_name)
+        widths = _widths(tabular, font)
+        if sum(widths[: form.labels]) <= min(0.6 * width, width - max(widths[form.labels :])):
             break
-    return broken, font
+    return tabular, font
 
 
-def _with_short_headings(tabular: Tabular) -> Tabular:
-    """A heading that is much wider than its column takes several lines."""
+def _with_short_numbers(tabular: Tabular) -> Tabular:
+    """From a few seeds, the bound of a ratio can have dozens of digits."""
+    labels = tabular.labels
+    body = [
+        [
+            *row[:labels],
+            *(
+                box if box.ems <= _WIDEST_NUMBER else _broken(box, _WIDEST_NUMBER, "r")
+                for box in row[labels:]
+            ),
+        ]
+        for row in tabular.body
+    ]
+    return tabular._replace(body=body)
+
+
+def _with_short_names(tabular: Tabular, ems: float) -> Tabular:
+    """The names of rows are broken at this width, and a heading if it is much wider than its column."""
+    labels = tabular.labels
+    body = [[*(_broken(box, ems, "l") for box in row[:labels]), *row[labels:]] for row in tabular.body]
     header = []
     for at, heading in enumerate(tabular.header):
-        longest_word = max(map(ems_of, _words(heading.text)), default=0)
-        cells = max((row[at].ems for row in tabular.body), default=0)
-        ems = max(cells, min(max(longest_word, heading.ems / 3), 10))
-        header.append(_broken(heading, ems, "l" if at < tabular.labels else "r", "b"))
-    return tabular._replace(header=header)
+        cells = max((row[at].ems for row in body), default=0)
+        room = max(cells, min(max(_longest_word(heading), heading.ems / 3), ems, _WIDEST_WORD))
+        header.append(_broken(heading, room, "l" if at < labels else "r", "b"))
+    return tabular._replace(header=header, body=body)
+
+
+def _longest_word(box: Box) -> float:
+    if not box.text:
+        return box.ems
+    return min(max(ems_of(word.rstrip()) for word in _words(box.text)), _WIDEST_WORD)
 
 
 def _words(text: str) -> list[str]:
@@ -245,8 +281,10 @@ def _broken(box: Box, ems: float, side: str, anchor: str = "t") -> Box:
 
 def _widths(tabular: Tabular, font: _Type) -> list[float]:
     """Of each column with its padding, in points."""
-    columns = zip(tabular.header, *tabular.body, strict=True)
-    return [font.points(max(box.ems for box in column)) + 2 * font.padding for column in columns]
+    ems = [max(box.ems for box in column) for column in zip(tabular.header, *tabular.body, strict=True)]
+    for headings in tabular.groups:  # a part of the table may have only one column of a group
+        ems = list(map(max, ems, map(_longest_word, headings)))
+    return [font.points(each) + 2 * font.padding for each in ems]
 
 
 def _parts(widths: list[float], labels: int, width: float) -> Iterator[list[int]]:

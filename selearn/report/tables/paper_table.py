@@ -1,7 +1,7 @@
 """One table for a paper, with its caption, in LaTeX, Markdown, CSV or plain text."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
@@ -66,7 +66,7 @@ class PaperTable:
         """`width` is in points. A standard deviation goes under its mean if there is no room beside it."""
         rows, columns = self._sides
         blanks = [latex.text_box("")] * len(self._headings)
-        levels = zip(*map(self._column_names, columns), strict=True)
+        levels = zip(*map(self._narrow_column_names, columns), strict=True)
         *groups, header = ([*blanks, *map(_name_box, level)] for level in levels)
         header[: len(blanks)] = map(_name_box, self._headings)
         labels = [list(map(_name_box, self._names(row))) for row in rows]
@@ -77,8 +77,9 @@ class PaperTable:
         }
         forms = []
         for is_stacked in (False, True):
-            numbers = ([self._cell_box(cell, is_stacked) for cell in cells] for cells in self._cells)
-            body = [own + boxes for own, boxes in zip(labels, numbers, strict=True)]
+            by_column = (self._boxes(column, is_stacked) for column in zip(*self._cells, strict=True))
+            numbers = zip(*by_column, strict=True)
+            body = [[*own, *boxes] for own, boxes in zip(labels, numbers, strict=True)]
             forms.append(Tabular(len(blanks), header, body, groups, ruled))
         caption = "".join(
             latex.prose(piece.text) if piece.latex is None else _name_box(piece).latex
@@ -201,25 +202,20 @@ class PaperTable:
         has_std = self.wording.with_std and not np.isnan(cell.std)
         return value, std * has_std, _MARKS[cell.outcome] + _PARTIAL * cell.is_partial
 
-    def _cell_box(self, cell: Cell, is_stacked: bool) -> Box:
+    def _boxes(self, column: Sequence[Cell], is_stacked: bool) -> list[Box]:
+        """All have the same room for marks, so that the digits line up."""
+        room = _MARK_EMS * max(len(self._texts(cell)[2]) for cell in column)
+        return [self._cell_box(cell, room, is_stacked) for cell in column]
+
+    def _cell_box(self, cell: Cell, room: float, is_stacked: bool) -> Box:
         value, std, marks = self._texts(cell)
         mean = latex.number_box(value)
         if cell.is_best:
             mean = Box(f"\\textbf{{{mean.latex}}}", latex.BOLD * mean.ems)
         spread = latex.number_box(f"±{std}" * bool(std))
         if is_stacked and std:
-            return latex.stacked([self._marked(mean, marks), self._marked(spread, "")], "r")
-        return self._marked(Box(mean.latex + spread.latex, mean.ems + spread.ems), marks)
-
-    def _marked(self, box: Box, marks: str) -> Box:
-        """Every cell has the same room for marks, so that the digits line up."""
-        room = self._room_for_marks
-        slot = f"\\makebox[{room:g}em][l]{{{latex.latex_safe(marks)}}}" if room else ""
-        return Box(box.latex + slot, box.ems + room)
-
-    @cached_property
-    def _room_for_marks(self) -> float:
-        return _MARK_EMS * max(len(self._texts(cell)[2]) for cells in self._cells for cell in cells)
+            return latex.stacked([_marked(mean, marks, room), _marked(spread, "", room)], "r")
+        return _marked(Box(mean.latex + spread.latex, mean.ems + spread.ems), marks, room)
 
     def _text_table(self, text: Callable[[Cell], str], best: str) -> TextTable:
         rows, columns = self._sides
@@ -248,7 +244,9 @@ class PaperTable:
     def _level_name(self, axis: str, position: int) -> Name:
         run = self.results.layout.run
         if axis == LEARNER:
-            return self._renamed(run.learners[position])
+            learner = run.learners[position]
+            (marked,), _ = run.marked([learner])
+            return _joined([self._renamed(learner), Name(marked.removeprefix(learner))], "")
         if axis == _RIVALS:
             return self._rival_name(position)
         if position == _RANKS:
@@ -258,9 +256,10 @@ class PaperTable:
     def _spelt_out(self, axis: str, position: int) -> Name:
         """With the axis's name, unless the value speaks for itself."""
         name = self._level_name(axis, position)
-        if axis in (LEARNER, _RIVALS, self.results.layout.run.dataset_axis):
-            return name
-        return _joined([self._axis_name(axis), name], " = ")
+        return name if self._speaks_for_itself(axis) else _joined([self._axis_name(axis), name], " = ")
+
+    def _speaks_for_itself(self, axis: str) -> bool:
+        return axis in (LEARNER, _RIVALS, self.results.layout.run.dataset_axis)
 
     def _rival_name(self, rival: int) -> Name:
         point = self.results.layout.rivals[rival]
@@ -290,6 +289,16 @@ class PaperTable:
         names = [self._spelt_out(axis, column[axis]) if axis in column else Name("mean") for axis in axes]
         return names or [Name(self._subject)]
 
+    def _narrow_column_names(self, column: Point) -> list[Name]:
+        """For LaTeX, where the last axis can be named once, above all its values."""
+        layout, names = self.results.layout, self._column_names(column)
+        point = {axis: at for axis, at in column.items() if axis not in layout.averaged}
+        if list(point)[-1:] == [_RIVALS] and len(layout.rival_axes) == 1:
+            point = layout.rivals[point[_RIVALS]]
+        if not point or self._speaks_for_itself(axis := list(point)[-1]):
+            return names
+        return [*names[:-1], self._axis_name(axis), self._level_name(axis, point[axis])]
+
     # The caption
 
     @property
@@ -304,9 +313,9 @@ class PaperTable:
         sentences = [own + "." * (own[-1] not in ".?!")] if own else []
         sentences += [f"{self._subject}: {self._scope()}"]
         side = "Higher" if results.metric.higher_is_better else "Lower"
-        rivals = "learners" if layout.rival_axes == [LEARNER] else "variants"
+        rival = "learner" if layout.rival_axes == [LEARNER] else "variant"
         sentences += [
-            f"{side} is better" + f", and the best of the {rivals} is {best}" * (len(layout.rivals) > 1) + "."
+            f"{side} is better" + f", and the best {rival} is {best}" * (len(layout.rivals) > 1) + "."
         ]
         yield Name(" ".join(sentences))
         if results.reference is not None:
@@ -320,7 +329,9 @@ class PaperTable:
         text = f"the mean{' ± standard deviation' * has_std} over {over}"
         shown = (*layout.rows, *layout.columns, *layout.averaged)
         if fixed := [
-            self._spelt_out(axis, at[0]).text for axis, at in layout.chosen.items() if axis not in shown
+            self._spelt_out(axis, at[0]).text
+            for axis, at in reversed(layout.chosen.items())
+            if axis not in shown
         ]:
             text += f", for {' and '.join(fixed)}"
         for axis in layout.averaged:
@@ -334,11 +345,13 @@ class PaperTable:
         results, layout = self.results, self.results.layout
         tested = derived_from(results.metric.name) or results.metric.name
         own = test_name(layout.run, [each for each in metrics_of(layout.run) if each.name == tested])
-        across = "Wilcoxon's signed-rank test over the data sets"
+        across = "Wilcoxon's signed-rank test"
         families = [(across if layout.averages_datasets else own, results.tests)]
         if self._has_ranks and not layout.averages_datasets:
-            families += [(f"{across} beside the mean ranks", results.dataset_tests)]
-        clauses = [f"{name}, Holm-corrected over {counted(n, 'test')}" for name, (*_, n) in families if n]
+            families += [(f"{across} at the mean ranks", results.dataset_tests)]
+        clauses = [
+            f"{name}, with Holm's correction for {counted(n, 'test')}" for name, (*_, n) in families if n
+        ]
         if not clauses:
             yield Name(" These results allow no test of significance.")
             return
@@ -349,6 +362,15 @@ class PaperTable:
         _, datasets = self._sizes
         if across in name and tests.distinct * wilcoxon_test(np.arange(1, datasets + 1)) >= SIGNIFICANCE:
             yield Name(f" With only {datasets} data sets, none of Wilcoxon's tests can reach that level.")
+
+    def _on_told(self) -> str:
+        """The run's footnote, with the names that this table gives the learners."""
+        layout = self.results.layout
+        learners = [layout.run.learners[at] for at in layout.chosen[LEARNER]]
+        told = {
+            self._renamed(name).text: layout.run.told[name] for name in learners if name in layout.run.told
+        }
+        return replace(layout.run, info={"told": told}).marked(told)[1]
 
     def _remarks(self) -> Iterator[str]:
         results, (_, datasets) = self.results, self._sizes
@@ -361,8 +383,15 @@ class PaperTable:
         ranked = results.ranked_datasets
         if self._has_ranks and ((ranked > 0) & (ranked < datasets)).any():
             yield "The mean ranks leave out the data sets on which a result is lacking."
+        if footnote := self._on_told():
+            yield footnote
         if results.is_partial.any():
             yield f"{_PARTIAL} A budget stopped the search in some trials."
+
+
+def _marked(box: Box, marks: str, room: float) -> Box:
+    slot = f"\\makebox[{room:g}em][l]{{{latex.latex_safe(marks)}}}" if room else ""
+    return Box(box.latex + slot, box.ems + room)
 
 
 def _test(tests: Tests, at: tuple[int, ...]) -> tuple[float, int]:
