@@ -1,5 +1,7 @@
 """A run's last step: analysing its trials and writing its folder."""
 
+import hashlib
+import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -9,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selearn import __version__
 from selearn.analysis.analyse import Analysis, analyse
 from selearn.analysis.bias_variance import decompose_run
 from selearn.analysis.grid import first_equal_rows
@@ -27,6 +30,7 @@ from selearn.experiment.storage.row_files import (
 from selearn.experiment.storage.run_folder import (
     BIAS_VARIANCE_FILE,
     CHANGED_LABELS_FILE,
+    OUTPUTS_FILE,
     PREDICTIONS_FILE,
     TIMES_FILE,
     TRIALS_FILE,
@@ -47,6 +51,7 @@ class Results:
     run: Run
     analysis: Analysis
     _seconds: dict[str, np.ndarray]
+    _outputs: dict[str, list[Any]]  # a value, or None, for each row of `trials`
     _digests: dict[str, str]  # of the files that the run wrote
 
     @property
@@ -81,6 +86,11 @@ class Results:
     def times(self) -> pd.DataFrame:
         """The seconds that each row of `trials` took to fit and to predict."""
         return self.trials[[*self.run.axes, "seed", "fold", "learner"]].assign(**self._seconds)
+
+    @property
+    def outputs(self) -> pd.DataFrame:
+        """For each row of `trials`, what a search chose and what the learner has in its `outputs_`."""
+        return self.trials[[*self.run.axes, "seed", "fold", "learner"]].assign(**self._outputs)
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
@@ -142,10 +152,14 @@ def write_results(
         measured |= {name: values[trials] for name, values in by_trial.items()}
         writers[BIAS_VARIANCE_FILE] = partial(write_rows, parts, levels)
         parts = with_levels(parts, levels)
+    info["kept"] = {"source": None}
     if config.keep_predictions:
+        info["kept"]["source"] = _source_of_predictions(ledger, trials, levels)
         kept = KeptTrials(plan, labels, levels, trials, read)
         writers[PREDICTIONS_FILE] = partial(write_predictions, kept)
         writers[CHANGED_LABELS_FILE] = partial(write_changed_labels, kept)
+    if outputs := _output_columns(folder, ledger, store, trials):
+        writers[OUTPUTS_FILE] = partial(_write_outputs, labels, levels, outputs)
     rows = pd.DataFrame(labels | measured, copy=False)
     writers[TRIALS_FILE] = partial(write_rows, rows, levels)
     writers[TIMES_FILE] = partial(write_rows, pd.DataFrame(labels | seconds, copy=False), levels)
@@ -164,7 +178,7 @@ def write_results(
         say,
         on_new_results=partial(remove_drawings, folder),
     )
-    return Results(finished, analysis, seconds, digests)
+    return Results(finished, analysis, seconds, outputs, digests)
 
 
 def _reasons_by_cell(ledger: Ledger) -> dict[int, list[str]]:
@@ -216,6 +230,41 @@ def _metric_columns(ledger: Ledger, trials: np.ndarray, failed_cells: Iterable[i
 
 
 def _read_predictions(folder: Path, ledger: Ledger, store: Store, trial: int) -> Predictions:
-    if (data := store.predictions(int(ledger.checksums[trial]))) is None:
+    return Predictions.from_bytes(_stored(folder, store, int(ledger.checksums[trial])))
+
+
+def _stored(folder: Path, store: Store, key: int) -> bytes:
+    if (data := store.predictions(key)) is None:
         raise damaged_store(folder / STORE_FILE, "it has lost predictions")
-    return Predictions.from_bytes(data)
+    return data
+
+
+def _source_of_predictions(ledger: Ledger, trials: np.ndarray, levels: dict[str, list[Any]]) -> str:
+    """A digest of all that the files of predictions are made from."""
+    plan = ledger.plan
+    digest = hashlib.sha256(repr((__version__, levels, plan.config.seeds)).encode(errors="backslashreplace"))
+    arrays = [plan.cells["key"][plan.cell_at], trials, ledger.checksums[trials]]
+    for fixed in filter(None, (group.problem.fixed for group in plan.groups)):
+        arrays += [each.row_numbers for each in (fixed, fixed.tested) if each.row_numbers is not None]
+    for array in arrays:
+        digest.update(array.tobytes())
+    return digest.hexdigest()
+
+
+def _output_columns(folder: Path, ledger: Ledger, store: Store, trials: np.ndarray) -> dict[str, list[Any]]:
+    keys, places = np.unique(ledger.outputs[trials], return_inverse=True)
+    distinct = [json.loads(_stored(folder, store, key)) if key else {} for key in keys.tolist()]
+    names = sorted({name for outputs in distinct for name in outputs})
+    return {name: [distinct[at].get(name) for at in places.tolist()] for name in names}
+
+
+def _write_outputs(
+    labels: dict[str, np.ndarray], levels: dict[str, list[Any]], outputs: dict[str, list[Any]], path: Path
+) -> None:
+    """A list or a mapping is written as JSON."""
+    cells = {
+        name: [json.dumps(each) if isinstance(each, list | dict) else each for each in values]
+        for name, values in outputs.items()
+    }
+    frame = pd.DataFrame(labels | dict.fromkeys(cells, np.arange(len(labels["seed"]))))
+    write_rows(frame, levels | cells, path)

@@ -18,6 +18,7 @@ from selearn.errors import InputError, WorkError, as_config_key, option, options
 from selearn.experiment.config.schema import make_config
 from selearn.experiment.config.text import find_config, parse_overrides, read_config, with_overrides
 from selearn.experiment.execution.ledger import Ledger
+from selearn.experiment.execution.rescoring import rescore
 from selearn.experiment.execution.runner import estimate_seconds, run_trials
 from selearn.experiment.execution.terminal import progress_bar, say
 from selearn.experiment.execution.workers import LocalWorkers, count_jobs
@@ -168,6 +169,7 @@ def forecast(experiment: Experiment, fresh: bool = False) -> Forecast:
         with open_store(experiment.folder, read_only=True) as store:
             for records in store.records():
                 ledger.adopt(records, store.predictions)
+    ledger.count_unscored_as_done()
     return Forecast(len(ledger.done), int(ledger.done.sum()), estimate_seconds(ledger))
 
 
@@ -193,13 +195,17 @@ class Session:
         folder.mkdir(parents=True, exist_ok=True)
         with open_store(folder) as store:
             self._resume(folder, ledger, store)
-            stored = int(ledger.done.sum())
             for remark in (*plan.remarks, *experiment.notes):
                 self._say(remark)
+            if rescored := rescore(ledger, store, self._say):
+                self._say(
+                    f"{experiment.name}: measured {rescored:,} trials anew from their stored predictions."
+                )
+            stored, pending = int(ledger.done.sum()), len(ledger.pending())
             self._say(f"{experiment.name}: {plan.n_trials:,} trials, {stored:,} of them done before.")
-            trial_seconds = self._work(experiment.name, ledger, store) if stored < plan.n_trials else 0.0
+            trial_seconds = self._work(experiment.name, ledger, store) if pending else 0.0
             timings = {
-                "trials_run": plan.n_trials - stored,
+                "trials_run": pending,
                 "trials_reused": stored,
                 "trial_seconds": round(trial_seconds, 3),
                 "seconds": round(perf_counter() - started, 3),

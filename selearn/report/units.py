@@ -14,7 +14,7 @@ from selearn.stages.metrics import MetricColumn
 from selearn.stages.metrics.formulas import IMPROVEMENT
 
 POINTS = " points"  # of a difference between two percentages
-_SHARE_AXES = ("noise", "train_fraction")
+_SHARE_AXES = ("noise", "train_fraction", "trusted_share")
 LOSS_PARTS = ("loss", "bias", "variance")
 
 

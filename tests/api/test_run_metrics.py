@@ -1,14 +1,21 @@
 """Built-in metrics and a user's own, run as a user would."""
 
+import sqlite3
+from contextlib import closing
+
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
+from run_helpers import counts
 from sklearn import metrics as sklearn
 
 import selearn
 from selearn.api.check import check
 from selearn.api.plot import plot
 from selearn.errors import InputError
+from selearn.experiment.trials.learners import LearnerSpec
+from selearn.experiment.trials.predictions import Predictions
 
 STUDY = yaml.safe_load("""
 problem: {kind: dataset, name: iris}
@@ -84,3 +91,56 @@ def test_plot_and_check_know_a_users_metrics_without_their_code(tmp_path):
     assert [claim.verdict for claim in check(results.folder)] == ["holds"]
     assert "Higher is better for belief" in plot(results.folder).read_text(encoding="utf-8")
     assert (results.folder / "figures" / "cost.png").exists()
+
+
+def doubt(X, y, rng):
+    return rng.random(len(X)).round(1)
+
+
+def kept_run(folder, metrics, **changes):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": random.normal(size=60), "w": random.random(60) + 0.5})
+    config = {
+        "problem": {"kind": "table", "data": rows.assign(y=rows.x > 0), "target": "y", "weight": "w"},
+        "noise": [0, 0.3],
+        "folds": 2,
+        "seeds": 2,
+        "learners": {
+            "ranked": {"kind": "tree", "filter": {"kind": doubt, "remove": 0.1}},
+            "edited": {"kind": "tree", "filter": "enn"},
+            "no probabilities": {"estimator": "sklearn.linear_model.RidgeClassifier"},
+        },
+        "keep_predictions": True,
+        "metrics": metrics,
+    }
+    return selearn.run(config | changes, folder, jobs=1, progress=False)
+
+
+def test_new_metrics_come_from_the_kept_predictions_and_equal_a_fresh_runs(tmp_path, monkeypatch):
+    metrics = ["auc", "recall", "brier", "sklearn.metrics.matthews_corrcoef"]
+    metrics += ["filter_precision", "filter_recall", "filter_ap", "filter_auc"]
+    fresh = kept_run(tmp_path / "fresh", metrics)
+    folder = kept_run(tmp_path, ["brier"]).folder
+    with monkeypatch.context() as patch:
+        patch.setattr(LearnerSpec, "fit", None)
+        patch.setattr("selearn.api.results.write_predictions", lambda *_: pytest.fail("written again"))
+        later = kept_run(tmp_path, metrics)
+        patch.setattr(Predictions, "evaluation", None)  # the new values are stored too
+        kept_run(tmp_path, metrics)
+    assert counts(folder) == (0, 32) and later.trials["filter_ap"].notna().sum() == 4
+    pd.testing.assert_frame_equal(later.trials, fresh.trials)
+    pd.testing.assert_frame_equal(later.predictions, fresh.predictions)
+    assert set(kept_run(tmp_path, metrics, noise=[0.3]).predictions["noise"]) == {0.3}
+
+
+def test_a_trial_that_lost_its_predictions_is_fitted_again_for_a_new_metric(tmp_path):
+    folder = kept_run(tmp_path, []).folder
+    with closing(sqlite3.connect(folder / "trials.sqlite")) as store, store:
+        store.execute("DELETE FROM predictions")
+    assert kept_run(tmp_path, ["macro_f1"]).trials["macro_f1"].notna().all() and counts(folder) == (32, 0)
+
+
+def test_a_new_metric_that_raises_fails_its_trials(tmp_path):
+    kept_run(tmp_path, [])
+    with pytest.raises(selearn.WorkError, match=r"(?s)32 of 32 trials failed.*ZeroDivisionError"):
+        kept_run(tmp_path, [{"function": lambda y_true, y_pred: 1 / 0, "better": "lower"}])

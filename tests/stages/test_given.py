@@ -15,6 +15,7 @@ from selearn.api.run import prepare
 from selearn.errors import InputError
 from selearn.experiment.storage.run_folder import load_run
 from selearn.experiment.trials import learners
+from selearn.report.tables.run_output import print_run
 
 ALL = ["noise_rate", "noise_matrix", "trusted"]
 TRUTH = np.repeat([1, 0, 2], [100, 60, 40])
@@ -234,3 +235,13 @@ def test_what_a_part_cannot_take_is_refused_before_any_work(learner, message, tm
     with pytest.raises(InputError, match=message):
         run(tmp_path, {"it": learner})
     assert not list(tmp_path.iterdir())
+
+
+def test_tables_the_terminal_and_the_report_mark_who_was_told(tmp_path, seen, capsys):
+    results = run(tmp_path, {"forward": witness(given=["noise_matrix"]), "tree": {"kind": "tree"}})
+    print_run(results.run, results.analysis)
+    footnote = "† Told more than the noisy labels: forward (noise matrix)."
+    tables = (results.folder / "tables.md").read_text(encoding="utf-8")
+    for text in (capsys.readouterr().out, tables, results._repr_html_()):
+        assert "forward†" in text and "tree†" not in text and footnote in " ".join(text.split())
+    assert "Against forward†" in tables

@@ -4,6 +4,8 @@ import pytest
 import yaml
 
 import selearn
+from selearn.errors import InputError
+from selearn.report.pages.run_page import study_sentence
 from selearn.stages.noise.spec import NOISE_MODELS
 
 
@@ -74,3 +76,48 @@ def test_every_learner_gets_the_same_noise_whatever_its_encoding_and_test_labels
     pd.testing.assert_frame_equal(plain, coded)
     assert set(NOISE_MODELS) - set(plain["noise_kind"]) == {"attribute", "missing", "gaussian"}
     assert predictions["truth"].tolist() == frame["price"][predictions["row"]].tolist()
+
+
+def to_class(X, y, rate, rng, label):
+    return y.mask(rng.random(len(y)) < rate, label)
+
+
+IRIS = {"problem": {"kind": "dataset", "name": "iris"}, "learners": {"DT": {"kind": "tree"}}, "noise": 1}
+
+
+def test_a_noise_models_params_reach_it_and_can_be_swept(tmp_path):
+    kinds = ["flip", {"kind": to_class, "params": {"label": ["setosa", "virginica"]}}]
+    results = run(IRIS | {"noise_kind": kinds, "keep_predictions": True}, tmp_path)
+    given = results.changed_labels.groupby("noise_kind", sort=False)["label"].agg(set)
+    assert given.tolist() == [{"setosa", "versicolor", "virginica"}, {"setosa"}, {"virginica"}]
+    assert "flip and to_class" in study_sentence(results.run)
+
+
+def test_one_setting_names_the_classes_of_several_tables_by_rank(tmp_path):
+    problems = [
+        {
+            "kind": "table",
+            "data": pd.DataFrame({"x": np.arange(40) + 0.5, "y": np.repeat(list(names), [8, 20, 12])}),
+        }
+        | {"target": "y", "label": names}
+        for names in ("abc", "zyx")
+    ]
+    noise = {"noise_kind": "transition", "transition": {"rarest": {"commonest": 1}}}
+    changed = run(IRIS | noise | {"problem": problems, "keep_predictions": True}, tmp_path).changed_labels
+    assert set(changed["truth"] + changed["label"]) == {"ab", "zy"}
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"noise_kind": {"kind": "flip", "params": {"a": 1}}}, "noise_kind.params: flip noise has no params"),
+        ({"noise_kind": {"kind": to_class, "label": "setosa"}}, "noise_kind.label: .*under `params`"),
+        ({"noise_kind": to_class}, "missing a required argument: 'label'"),
+        ({"class_noise": {"commonest_4": 0.1}}, "only 3 classes"),
+        ({"class_noise": {"commonest_3": 0.1, "rarest": 0.2}}, "both the class 'virginica'"),
+        ({"class_noise": {"rarest": 0.1}, "problem": {"kind": "dnf"}}, "change their ranks with the seed"),
+    ],
+)
+def test_wrong_params_and_ranks_are_refused(changes, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        run(IRIS | changes, tmp_path)

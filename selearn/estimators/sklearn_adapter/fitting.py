@@ -15,6 +15,7 @@ from selearn.estimators.sklearn_adapter.members import (
     members,
     split_by_groups,
 )
+from selearn.estimators.sklearn_adapter.outputs import outputs_of
 from selearn.estimators.sklearn_adapter.recipe import Recipe, configure, isolated
 from selearn.stages.given import GIVEN, Told, as_keywords
 
@@ -121,6 +122,9 @@ class FittedEstimator:
         trees = getattr(last, "estimators_", None)
         trees = trees.ravel() if isinstance(trees, np.ndarray) else trees
         return sum(map(_size, trees if isinstance(trees, list | np.ndarray) else [last]))
+
+    def outputs(self) -> bytes:
+        return outputs_of(self._estimator, self._part)
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         if self._estimator is None:

@@ -17,7 +17,7 @@ RYMON_MEASURES = ("error_reduction", "std_reduction", "size_ratio", "balanced_er
 MODEL_MEASURES = ("size", "nodes", "bias", "variance")
 SHARES = (  # the measures that lie between 0 and 1, or for the variance between -1 and 1
     *("error", "balanced_error", "macro_f1", "auc", "calibration_error", "bias", "variance"),
-    *("label_error", "filter_precision", "filter_recall", *PER_CLASS),
+    *("label_error", "filter_precision", "filter_recall", "filter_ap", "filter_auc", *PER_CLASS),
 )
 
 

@@ -33,7 +33,7 @@ def run_trials(
     heard = Counter[str]()
 
     def record(outcome: Outcome) -> None:
-        store.add(ledger.enter(outcome), outcome.predictions)
+        store.add(ledger.enter(outcome), [*outcome.predictions, *outcome.outputs.values()])
         heard.update(outcome.warnings)
         advance(outcome.tried)
 

@@ -21,6 +21,7 @@ from selearn.experiment.storage.run_folder import (
     ENVIRONMENT_KEYS,
     FORMAT_VERSION,
     INFO_FILE,
+    OUTPUTS_FILE,
     PREDICTIONS_FILE,
     TIMES_FILE,
     TRIALS_FILE,
@@ -33,7 +34,8 @@ Writer = Callable[[Path], object]
 _TABLES = ("summary.csv", "comparison.csv", "tables.md", "tables.tex")
 _ALWAYS = (TRIALS_FILE, TIMES_FILE, *_TABLES, ENVIRONMENT_FILE, INFO_FILE)
 _ACROSS_DATASETS, _KEPT_FILES = ("ranks.csv", "pairs.csv"), (PREDICTIONS_FILE, CHANGED_LABELS_FILE)
-_RUN_FILES = (*_ALWAYS, *_ACROSS_DATASETS, BIAS_VARIANCE_FILE, *_KEPT_FILES)  # all that a run may write
+# All that a run may write.
+_RUN_FILES = (*_ALWAYS, *_ACROSS_DATASETS, BIAS_VARIANCE_FILE, OUTPUTS_FILE, *_KEPT_FILES)
 
 
 def check_folder(folder: Path, plan: Plan) -> None:
@@ -52,6 +54,7 @@ def check_folder(folder: Path, plan: Plan) -> None:
     names = [*_ALWAYS, *(_KEPT_FILES if plan.config.keep_predictions else ())]
     names += _ACROSS_DATASETS if plan.sweep.dataset_axis else ()
     names += [BIAS_VARIANCE_FILE] if plan.config.bias_variance else []
+    names += [OUTPUTS_FILE] * any(each.estimator for group in plan.groups for each in group.learners)
     outputs = _outputs(folder)
     if not all(outputs[name].is_replaceable() for name in names) and (folder / STORE_FILE).exists():
         with open_store(folder, read_only=True) as store:
@@ -101,7 +104,8 @@ def publish(
     """Draft every file, then put them all in place. Return their digests, by name.
 
     `drawings` are the figures and pages in the folder. `on_new_results` is called before different results
-    are replaced.
+    are replaced. `info["kept"]["source"]` identifies what the files of predictions are made from. They take
+    long to write, so they stay if that is the same.
     """
     if place := keep_earlier_results(folder, _earlier_info(folder), drawings):
         say(f"{folder.name}: the results that an earlier selearn wrote here are kept in {place}.")
@@ -109,23 +113,40 @@ def publish(
         for draft in folder.glob(f".*.{name}"):
             if draft.name.removesuffix(f".{name}")[1:].isdigit():
                 draft.unlink()
+    standing = _standing_files(folder, info["kept"]["source"])
+    writers = {name: write for name, write in writers.items() if name not in standing}
     environment = {key: info[key] for key in ("format_version", *ENVIRONMENT_KEYS)}
     study = {key: value for key, value in info.items() if key not in ENVIRONMENT_KEYS}
     # run.json comes last, since it says that the run is finished.
     writers = {**writers, ENVIRONMENT_FILE: _json_writer(environment), INFO_FILE: _json_writer(study)}
     with ExitStack() as stack:
         drafts = {name: stack.enter_context(drafting(folder / name)) for name in writers}
+        digests = dict(standing)
         for name, write in writers.items():
+            if name == ENVIRONMENT_FILE:  # which follows the files that it describes
+                environment["kept"]["files"] = {
+                    each: digests[each] for each in _KEPT_FILES if each in digests
+                }
             _write(write, drafts[name], folder / name)
-        digests = {name: file_digest(draft) for name, draft in drafts.items()}
+            digests[name] = file_digest(drafts[name])
         outputs = _outputs(folder, store)
         check_replaceable(outputs[name] for name in writers)  # before anything is removed
         if _holds_other_results(folder, info, digests):
             on_new_results()
-        for name in outputs.keys() - writers.keys():
+        for name in outputs.keys() - digests.keys():
             outputs[name].remove()
         put_in_place({outputs[name]: draft for name, draft in drafts.items()})
     return digests
+
+
+def _standing_files(folder: Path, source: str | None) -> dict[str, str]:
+    """The digests of the files of predictions that were made from this source, and are unchanged."""
+    with suppress(KeyError, TypeError):  # environment.json may be absent or damaged
+        earlier = _earlier_info(folder)["kept"]
+        if source and earlier["source"] == source:
+            digests = {name: earlier["files"][name] for name in _KEPT_FILES}
+            return {name: digest for name, digest in digests.items() if has_digest(folder / name, digest)}
+    return {}
 
 
 def _outputs(folder: Path, store: Store | None = None) -> dict[str, Output]:

@@ -24,10 +24,10 @@ FORMAT_VERSION = 3
 INFO_FILE, TRIALS_FILE, TIMES_FILE = "run.json", "trials.csv", "times.csv"
 # What varies between runs of one config is kept apart, so that run.json can be committed with the tables.
 ENVIRONMENT_FILE = "environment.json"
-ENVIRONMENT_KEYS = ("code", "versions", "machine", "timings", "origins")
+ENVIRONMENT_KEYS = ("code", "versions", "machine", "timings", "origins", "kept")
 TOLD_MARK = "†"
 MORE_SEEDS_FOLDER = "more_seeds"
-BIAS_VARIANCE_FILE = "bias_variance.csv"
+BIAS_VARIANCE_FILE, OUTPUTS_FILE = "bias_variance.csv", "outputs.csv"
 PREDICTIONS_FILE, CHANGED_LABELS_FILE = "predictions.parquet", "changed_labels.parquet"
 _FOLDER_OF_PART = re.compile(r"^(/|[A-Za-z]:\\)(.*[/\\])?(?=[^/\\]+\.py:[\w.]+$)")
 
@@ -68,16 +68,18 @@ class Run:
         """For each learner that was told something about the noise, or whose filter was, what that is."""
         return self.info.get("told", {})
 
-    def marked(self, learners: Iterable[str]) -> tuple[list[str], str]:
+    def marked(
+        self, learners: Iterable[str], renamed: Mapping[str, str] | None = None
+    ) -> tuple[list[str], str]:
         """The names, with a mark on those that were told something, and the footnote, or ""."""
-        names = list(learners)
+        names, shown = list(learners), renamed or {}
         told = [
-            f"{name} ({', '.join(GIVEN[each] for each in self.told[name])})"
+            f"{shown.get(name, name)} ({', '.join(GIVEN[each] for each in self.told[name])})"
             for name in dict.fromkeys(names)
             if name in self.told
         ]
         footnote = f"{TOLD_MARK} Told more than the noisy labels: {'; '.join(told)}." if told else ""
-        return [name + TOLD_MARK * (name in self.told) for name in names], footnote
+        return [shown.get(name, name) + TOLD_MARK * (name in self.told) for name in names], footnote
 
     @property
     def n_points(self) -> int:

@@ -38,11 +38,18 @@ class Layout(NamedTuple):
 
     values: tuple[str, ...]  # a key for each value: its column, and the identity of the code that measures it
     kept: int  # how much of the predictions, as `Keep` counts it
+    has_outputs: bool = False  # whether a record has that field, which those of earlier formats lack
+
+    @property
+    def checksums(self) -> tuple[str, ...]:
+        """The fields that refer to the table `predictions`."""
+        return ("predictions", "outputs") if self.has_outputs else ("predictions",)
 
     @property
     def dtype(self) -> np.dtype:
         place = [("cell", "<i8"), ("seed", "<i4"), ("fold", "<i4")]
-        return np.dtype([*place, ("predictions", "<i8"), ("values", "<f8", (len(self.values),))])
+        checksums = [(name, "<i8") for name in self.checksums]
+        return np.dtype([*place, *checksums, ("values", "<f8", (len(self.values),))])
 
     def covers(self, other: "Layout") -> bool:
         return self.kept >= other.kept and set(self.values) >= set(other.values)
@@ -50,7 +57,7 @@ class Layout(NamedTuple):
 
 class Records(NamedTuple):
     layout: Layout
-    rows: np.ndarray  # one for each trial, whose `predictions` is the checksum of those
+    rows: np.ndarray  # one for each trial, with the checksums of its `predictions` and `outputs`, or 0
 
 
 class Store:
@@ -74,7 +81,7 @@ class Store:
         yield from map(_decoded, blocks, blocks.values())
 
     def predictions(self, key: int) -> bytes | None:
-        """The predictions with this checksum, unless they are absent or damaged."""
+        """The predictions or outputs with this checksum, unless they are absent or damaged."""
         query = "SELECT CAST(data AS BLOB) FROM predictions WHERE checksum = ?"
         (data,) = self.connection.execute(query, [key]).fetchone() or (None,)
         return data if data is not None and checksum(data) == key else None
@@ -92,8 +99,9 @@ class Store:
         for rowid, *stored in self._sound_batches():
             layout, rows = _decoded(*stored)
             is_kept = np.array([cell not in unwanted for cell in rows["cell"].tolist()])
-            used.update(rows["predictions"][is_kept].tolist())
-            unused.update(rows["predictions"][~is_kept].tolist())
+            for name in layout.checksums:
+                used.update(rows[name][is_kept].tolist())
+                unused.update(rows[name][~is_kept].tolist())
             if not is_kept.all():
                 changed[rowid] = Records(layout, rows[is_kept])
         with self.connection:
@@ -123,8 +131,8 @@ def _batch_checksum(layout: bytes, rows: bytes) -> bytes:
 
 
 def _decoded(text: bytes, rows: bytes | bytearray) -> Records:
-    values, kept = json.loads(text)
-    layout = Layout(tuple(values), kept)
+    values, *others = json.loads(text)
+    layout = Layout(tuple(values), *others)
     return Records(layout, np.frombuffer(rows, layout.dtype))
 
 

@@ -1,10 +1,13 @@
 """What a trial keeps of its predictions, and the bytes in which that travels and is stored."""
 
 import hashlib
+from collections.abc import Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+
+from selearn.stages.metrics import Evaluation
 
 _NOTHING = np.empty(0)
 
@@ -28,6 +31,23 @@ class Predictions(NamedTuple):
     changed_truth: np.ndarray = _NOTHING
     changed_label: np.ndarray = _NOTHING  # as the filter or the learner was given it
     changed_flagged: np.ndarray = _NOTHING
+    # As in `Evaluation`, for the metrics of a filter. They are empty without one.
+    mislabelled: np.ndarray = _NOTHING
+    flagged: np.ndarray = _NOTHING
+    scores: np.ndarray = _NOTHING
+
+    def evaluation(self, classes: Sequence[Any], weights: np.ndarray | None) -> Evaluation:
+        """What the trial's metrics were computed from. `weights` are those of all the rows that may test."""
+        return Evaluation(
+            classes=classes,
+            truth=self.truth,
+            prediction=self.prediction,
+            probabilities=self.probabilities.reshape(-1, len(classes)) if len(self.probabilities) else None,
+            weights=None if weights is None else weights[self.rows],
+            mislabelled=self.mislabelled if len(self.mislabelled) else None,
+            flagged=self.flagged if len(self.flagged) else None,
+            scores=self.scores if len(self.scores) else None,
+        )
 
     def to_bytes(self) -> bytes:
         is_test = np.zeros(self.rows[-1] + 1, dtype=bool)
@@ -43,11 +63,11 @@ class Predictions(NamedTuple):
         for size, dtype in zip(sizes.tolist(), _TYPES, strict=True):
             arrays.append(np.frombuffer(data, dtype, size // dtype.itemsize, start))
             start += size
-        return cls(np.flatnonzero(np.unpackbits(arrays[0])), *arrays[1:])
+        return cls(np.unpackbits(arrays[0]).view(bool).nonzero()[0], *arrays[1:])
 
 
 # Of each field in turn. The test rows are stored as one bit for each row of the population.
-_TYPES = [np.dtype(code) for code in ("u1", "<i2", "<i2", "<f8", "<i4", "<i2", "<i2", "?")]
+_TYPES = [np.dtype(code) for code in ("u1", "<i2", "<i2", "<f8", "<i4", "<i2", "<i2", "?", "?", "?", "<f8")]
 
 
 def checksum(data: bytes) -> int:

@@ -106,6 +106,7 @@ class _Unscored(NamedTuple):
     rows: FoldRows
     labels: TrainingLabels
     evaluation: Evaluation
+    outputs: bytes
 
 
 @dataclass
@@ -114,6 +115,7 @@ class Outcome:
     # Each trial's facts and then its metrics, one trial after another.
     values: list[float] = field(default_factory=list)
     predictions: list[bytes] = field(default_factory=list)
+    outputs: dict[int, bytes] = field(default_factory=dict)  # of the trials that have any, as JSON
     failures: dict[int, str] = field(default_factory=dict)
     warnings: Counter[str] = field(default_factory=Counter)  # of other people's code
     seconds: float = 0.0
@@ -200,7 +202,9 @@ def _answer(trial: int, group: Group, fold: Fold, noise: Noise, learner: Learner
         flagged=judged.flagged,
         scores=judged.scores,
     )
-    return _Unscored(trial, facts, fold.rows, training.labels, evaluation)
+    return _Unscored(
+        trial, facts, fold.rows, training.labels, evaluation, model.outputs() if learner.estimator else b""
+    )
 
 
 def _score(group: Group, unscored: list[_Unscored], outcome: Outcome) -> None:
@@ -214,6 +218,8 @@ def _score(group: Group, unscored: list[_Unscored], outcome: Outcome) -> None:
             outcome.trials.append(trial)
             outcome.values += *facts, *scores
             outcome.learner_seconds += facts.fit_seconds + facts.predict_seconds
+            if done.outputs:
+                outcome.outputs[trial] = done.outputs
             if group.keep:
                 outcome.predictions.append(_kept(group.keep, done).to_bytes())
 
@@ -233,6 +239,9 @@ def _kept(keep: Keep, done: _Unscored) -> Predictions:
     kept = Predictions(rows.test, rows.test_truth, answers.prediction)
     if keep == Keep.CLASSES:
         return kept
+    if answers.flagged is not None and answers.mislabelled is not None:
+        scores = kept.scores if answers.scores is None else answers.scores
+        kept = kept._replace(mislabelled=answers.mislabelled, flagged=answers.flagged, scores=scores)
     flagged = np.zeros_like(labels.is_wrong) if labels.flagged is None else labels.flagged
     changed = np.flatnonzero(labels.is_wrong | flagged)
     return kept._replace(

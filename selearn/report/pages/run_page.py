@@ -242,7 +242,10 @@ def study_sentence(run: Run) -> str:
 
 def noise_kinds(run: Run) -> list[str]:
     """Empty if the run adds no noise."""
-    kinds = [_FOLDER.sub("", kind) for kind in _values(run.config.noise_kind)]
+    written = [
+        each.get("kind") if isinstance(each, dict) else each for each in _values(run.config.noise_kind)
+    ]
+    kinds = list(dict.fromkeys(_FOLDER.sub("", kind) for each in written for kind in _values(each)))
     return kinds if any(_noise_levels(run)) else []
 
 

@@ -24,6 +24,7 @@ from selearn.report.tables.run_tables import (
     improvement_tables,
     label_columns,
     marking_failures,
+    marking_told,
     mean_tables,
     noting_cut,
     ranks_table,
@@ -78,7 +79,7 @@ def text_tables(run: Run, analysis: Analysis, most_rows: int | None = None) -> l
     by_point = of_further + in_full if analysis.metrics[0] in further else in_full + of_further
     failures = [cut(failure_table(run), most_rows)] if run.failed_trials.any() else []
     pairs = [cut(table, most_rows) for table in pair_tables(run, analysis)]
-    return failures + overview + by_point + pairs
+    return [marking_told(run, table) for table in failures + overview + by_point + pairs]
 
 
 def title_of(run: Run) -> str:
@@ -116,6 +117,7 @@ def print_run(run: Run, analysis: Analysis) -> None:
     if run.bias_variance is not None:
         tables.append(first_rows(partial(bias_variance_table, run), run.bias_variance, MOST_ROWS))
     heading = [] if tables and tables[0].title == title_of(run) else [printable(title_of(run)), ""]
+    tables = [marking_told(run, table) for table in tables]
     ending += filter(None, [*_undefined(analysis), failure_note(run)])
     show("\n".join([*heading, *map(aligned, tables), *map(wrapped, ending)]) + "\n")
 

@@ -62,6 +62,30 @@ def noting_cut(table: TextTable, rows: int) -> TextTable:
     return table._replace(note=table.note + note) if table.n_rows < rows else table
 
 
+def marking_told(run: Run, table: TextTable) -> TextTable:
+    """Mark the learners that were told about the noise, in the table's rows or headings, with a footnote."""
+    if not run.told:
+        return table
+    marks = dict(zip(run.learners, run.marked(run.learners)[0], strict=True))
+    shown = {heading for heading, _ in table.numbers}
+
+    def marked(heading: str, texts: list[str]) -> list[str]:
+        if heading not in (axis_label(run, "learner"), "rival"):
+            return texts
+        shown.update(texts)
+        return [marks.get(text, text) for text in texts]
+
+    labels = [(heading, marked(heading, texts)) for heading, texts in table.labels]
+    numbers = [(marks.get(heading, heading), texts) for heading, texts in table.numbers]
+    baseline, title = run.config.compare[0], table.title
+    for lead in ("Against ", "improvement on "):
+        if lead + baseline in title:
+            title = title.replace(lead + baseline, lead + marks[baseline])
+            shown.add(baseline)
+    _, footnote = run.marked(name for name in run.learners if name in shown)
+    return TextTable(title, labels, numbers, f"{table.note} {footnote}".strip())
+
+
 def failure_table(run: Run) -> TextTable:
     """Only for a run in which trials failed."""
     points, learners = np.nonzero(run.failed_trials)
