@@ -8,6 +8,7 @@ ARGS ?=
 # Some runs' claims are judged on this many seeds too. The figures keep their configs' seeds.
 MORE_SEEDS ?= 1000
 # A folder of CSV files with a last column `class`, for the benchmarks to use beside their own tables.
+# For `make real-noise`, it holds the Parquet files that experiments/accuracy/real_noise.py describes.
 DATA ?=
 
 BIN := $(VENV)/bin
@@ -23,7 +24,7 @@ STUDIES := $(sort $(filter-out $(PAPERS_TWICE) $(GEORGE) bias_variance noise_lea
 ACCURACY := small large puzzles dnf ablation
 WITH_DATA := $(if $(DATA),--data $(DATA))
 
-.PHONY: reproduce studies leaderboard calibration reference test test-bounds lint bench accuracy constraints
+.PHONY: reproduce studies leaderboard calibration reference test test-bounds lint bench accuracy real-noise constraints
 
 reproduce: $(VENV)/.datasets
 	$(BIN)/selearn run $(PAPERS_TWICE) --more-seeds $(MORE_SEEDS) --out $(OUT) $(ARGS)
@@ -84,6 +85,12 @@ accuracy: $(VENV)/.bench
 	$(BIN)/python experiments/accuracy/label_noise_report.py $(ACCURACY_OUT)/label_noise $(ACCURACY_OUT)/missed/label_noise
 	$(INSTALL) --no-deps $(UNRESOLVED_PEERS)
 	$(BIN)/python experiments/bench_scorecards.py --out $(ACCURACY_OUT)/scorecards --max-fasterrisk 10
+
+real-noise: $(VENV)/.bench
+	$(if $(DATA),,$(error Name the folder of tables, as in: make real-noise DATA=folder))
+	$(BIN)/python experiments/accuracy/real_noise.py "$(DATA)" --out $(ACCURACY_OUT)/real $(ARGS)
+	$(BIN)/python experiments/bench_audit.py "$(DATA)"
+	$(BIN)/python experiments/bench_raters.py "$(DATA)"
 
 # Pins today's releases, for every system and supported Python. Run `make test reproduce` afterwards.
 PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
