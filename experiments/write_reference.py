@@ -26,6 +26,7 @@ from selearn.learners.catalogue import LEARNERS
 from selearn.options import declared
 from selearn.stages.filters.spec import FILTER_KEYS, FILTERS
 from selearn.stages.metrics.user_metric import METRIC_KEYS
+from selearn.stages.noise.protocol import NoiseSettings
 from selearn.stages.noise.spec import NOISE_MODELS
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
@@ -127,6 +128,10 @@ def _configs() -> Iterator[str]:
         yield table("Key", _model_entries(model))
     yield "### Noise"
     yield table("`noise_kind`", (Entry(kind, _summary(model)) for kind, model in NOISE_MODELS.items()))
+    for kind, noise in NOISE_MODELS.items():
+        if isinstance(noise, NoiseSettings):
+            yield f"#### Noise {kind}"
+            yield table("Under `params`", _model_entries(type(noise)))
     yield "### A config's learners"
     yield table("Key", _plain_entries(LEARNER_KEYS | ESTIMATOR_KEYS))
     yield "### Filters"

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from selearn import __version__
-from selearn.cli.runs import archive, check, configs, plot, run, table
+from selearn.cli.runs import archive, check, configs, datasets, plot, run, table
 from selearn.cli.tables import audit, compare, evaluate, fit, predict, rules
 from selearn.data.text import printable
 from selearn.errors import InputError, WorkError
@@ -56,6 +56,7 @@ main.add_command(table)
 main.add_command(check)
 main.add_command(archive)
 main.add_command(configs)
+main.add_command(datasets)
 main.add_command(fit)
 main.add_command(predict)
 main.add_command(evaluate)

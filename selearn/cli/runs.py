@@ -1,4 +1,4 @@
-"""The commands for studies: `run`, `configs`, and those that read finished runs."""
+"""The commands for studies: `run`, `configs`, `datasets`, and those that read finished runs."""
 
 from collections import Counter
 from pathlib import Path
@@ -88,6 +88,21 @@ def configs(name: str | None) -> None:
         click.echo(bundled[name].read_bytes(), nl=False)
     else:
         raise InputError(f"There is no bundled config {name!r}. {suggest(name, bundled)}")
+
+
+@click.command(cls=Command)
+@click.argument("name", required=False)
+def datasets(name: str | None) -> None:
+    """List the public data sets, or print one as CSV."""
+    from selearn.api.dataset import as_csv, dataset
+    from selearn.problems.datasets import dataset_names
+
+    if name is None:
+        click.echo("\n".join(dataset_names()))
+    else:
+        frame = dataset(name)
+        say(frame.attrs["credit"])
+        click.echo(as_csv(frame), nl=False)
 
 
 def _forecast(experiment: "Experiment", jobs: int | None, scheduler: str | None, fresh: bool) -> str:

@@ -1,6 +1,12 @@
+from io import StringIO
+
+import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import selearn
+from selearn.api.dataset import dataset
+from selearn.cli.main import main
 from selearn.errors import InputError
 from selearn.problems import datasets
 from selearn.problems.datasets import dataset_credit, load_dataset
@@ -44,3 +50,11 @@ def test_nwtco_trains_on_the_hospitals_labels_and_tests_on_the_laboratorys(tmp_p
     trials = selearn.run(config | {"folds": 2, "seeds": 1}, tmp_path, jobs=1, progress=False).trials
     assert trials.wrong_labels.mean() == pytest.approx((76 + 129) / 4028, abs=1e-4)
     assert trials.error.mean() == pytest.approx(459 / 4028, abs=1e-4)
+
+
+def test_the_command_lists_the_data_sets_and_prints_one_with_its_clean_labels():
+    assert "nwtco" in CliRunner().invoke(main, ["datasets"]).stdout.split()
+    printed = CliRunner().invoke(main, ["datasets", "nwtco"])
+    frame = pd.read_csv(StringIO(printed.stdout))
+    assert frame.equals(dataset("nwtco")) and (frame.instit != frame.histol).sum() == 205
+    assert "Breslow" in printed.stderr
