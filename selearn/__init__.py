@@ -17,6 +17,8 @@ _HOMES = {
     "export_model": "api.rules",
     "evaluate": "api.evaluate",
     "find_suspects": "api.find_suspects",
+    "combine_labels": "api.combine_labels",
+    "rate_raters": "api.combine_labels",
     "Audit": "api.audit",
     "audit": "api.audit_round",
     "run": "api.run",

@@ -64,18 +64,19 @@ def read_apart(
     read = read_table if isinstance(data, str | PathLike) else read_frame
     if not by:
         return read(data, target, **vars(options)), None
+    from selearn.data.reading.answers import answer_columns
     from selearn.data.whole_table import open_table
 
     with open_table(data, target, options) as source:
         name_of = lambda column, key: source.names[source.find(column, key)]
         names = list(dict.fromkeys(name_of(column, "by") for column in by))
         dropped = [column for column in options.drop if name_of(column, "drop") not in names]
-        target_name = name_of(target, "target")
-    if target_name in names:
-        raise InputError(f"{target_name!r} is the target. Name another column.", "by")
+        targets = {source.names[position] for position in answer_columns(source, target, options)}
+    if taken := targets.intersection(names):
+        raise InputError(f"{min(taken)!r} is the target. Name another column.", "by")
     # Kept at first, as they might otherwise be left out as ids, or group the rows.
     reading = read(data, target, **vars(replace(options, keep=[*options.keep, *names], drop=dropped)))
-    if len(names) == reading.features.shape[1]:
+    if len(names) == reading.features.shape[1] and not options.has_raters:
         raise InputError("no other column is left to learn from.", "by")
     for name in names:
         del reading.report.kinds[name]

@@ -15,6 +15,8 @@ from threadpoolctl import threadpool_limits
 
 from selearn.analysis.audit_sampling import Checks, Draw, Estimate, draw_batch, error_on_new_rows
 from selearn.analysis.audit_slices import Slice, find_slices, rates_by
+from selearn.analysis.rater_scores import RaterScores, score_raters
+from selearn.api.combine_labels import rated_table
 from selearn.data.encoding import as_table, encode_table, has_names
 from selearn.data.fingerprint import fingerprint
 from selearn.data.groups import row_groups, stratified_folds
@@ -26,6 +28,7 @@ from selearn.errors import InputError, suggest
 from selearn.learners.fitting import fit_model, make_settings
 from selearn.learners.label_noise.review import out_of_fold_probabilities, review_labels
 from selearn.learners.positive_class import positive_class
+from selearn.learners.raters import column_probabilities, fit_raters, with_verdicts
 from selearn.learners.settings import Settings
 from selearn.learners.true_classes import NO_VERDICT, LabelEvidence, TrueClassModel, true_class_table
 from selearn.models.base import Model
@@ -54,6 +57,8 @@ class _Stream(IntEnum):
 class Audit:
     """Find a table's wrong labels with a reviewer, and estimate how many are left. See docs/audit.md.
 
+    y: the labels; or a table with a column for each rater, whose combined classes are then the labels.
+        With raters, X may be None.
     sample_share: of each batch, which is drawn at random. The intervals rest on these rows.
     by: columns that say who or what gave the labels, such as a clerk: their names in X, or a series or frame.
         They are reported on, and are no features: a model would learn each clerk's mistakes as the truth.
@@ -89,6 +94,10 @@ class Audit:
         new_classes: Any = (),
         n_jobs: int | None = None,
     ) -> None:
+        y = np.array(y, object) if isinstance(y, list | tuple) else y
+        has_raters = np.ndim(y) == 2
+        if X is None and has_raters:
+            X = pd.DataFrame(index=pd.DataFrame(y).index)
         X, sources = _features_and_sources(as_table(X), by)
         values = {
             "categorical_features": categorical_features,
@@ -96,16 +105,15 @@ class Audit:
             "random_state": random_state,
         }
         settings: Any = make_settings("se_tree_cv", values)
-        labels = (
-            y if isinstance(y, pd.Series) else np.array(y, object if isinstance(y, list | tuple) else None)
+        table = (
+            rated_table(X, y, values)[0] if has_raters else encode_table(X, y, settings.categorical_features)
         )
-        table = encode_table(X, labels, settings.categorical_features)
         index = next((each.index for each in (X, y) if isinstance(each, pd.DataFrame | pd.Series)), None)
         self._start(
             with_row_fields(table, groups=groups, trusted=trusted), index, sample_share, values, new_classes
         )
         self._has_names = has_names(X)
-        self._sources = None if sources is None else encode_table(sources, labels, None)
+        self._sources = None if sources is None else encode_table(sources, self.table.labels, None)
 
     @classmethod
     def of_table(
@@ -148,6 +156,12 @@ class Audit:
         self._is_trusted = np.zeros(len(table), bool) if table.trusted is None else table.trusted
         self._verdicts = np.full(len(table), NO_VERDICT, np.int32)
         self._is_unsure = np.zeros(len(table), bool)
+        if table.votes is not None:
+            if table.trusted is not None:
+                raise InputError(
+                    "with several raters, a row has no one label to trust. Give verdicts.", "trusted"
+                )
+            self.table = table.with_labels(self._posterior.argmax(axis=1))
 
     def next_batch(self, n_rows: int = _USUAL_BATCH) -> pd.DataFrame:
         """The rows to check next, in a random order: `label`, `prediction` and `doubt`, on the index of X.
@@ -172,7 +186,7 @@ class Audit:
         others[np.arange(len(rows)), predicted] = -1
         rivals = np.where(predicted == labels, others.argmax(axis=1), labels)
         texts = np.full(len(rows), "", object)
-        for fold, model in self._fold_models.items():
+        for fold, model in self._fold_models.items() if self._has_columns else ():
             if len(own := np.flatnonzero(self._folds[rows] % _MODEL_FOLDS == fold)):
                 cells = self.table.take(rows[own]).matrix()
                 texts[own] = column_reasons(cast(BoostedRules, model), cells, predicted[own], rivals[own])
@@ -204,12 +218,28 @@ class Audit:
         self._verdicts[rows] = codes
         is_given = np.array([str(each).strip() != "" for each in verdicts], bool)
         self._is_unsure[rows] = is_given & (codes == NO_VERDICT)
-        self._forget("_model", "_posterior", "_doubt", "_fold_models", "true_error")
+        self._forget("_model", "_posterior", "_doubt", "_fold_models", "true_error", "raters")
 
     @property
     def rows(self) -> pd.DataFrame:
         """Every row's `label`, `prediction`, `doubt` and `verdict`, and its `batch`, which is 0 for none."""
         return self._frame(np.arange(len(self.table))).assign(verdict=self.verdicts, batch=self.checks.batch)
+
+    @property
+    def combined(self) -> pd.DataFrame:
+        """Every row's verdict or most probable class as `label`, and the `doubt` in that class."""
+        known = np.where(self._is_checked, self._known_classes, NO_VERDICT)
+        posterior = with_verdicts(self._posterior.copy(), known)
+        labels = pd.Index(self.table.schema.classes).take(posterior.argmax(axis=1))
+        return pd.DataFrame({"label": labels, "doubt": 1 - posterior.max(axis=1)}).set_axis(self.index)
+
+    @cached_property
+    def raters(self) -> RaterScores | None:
+        """With several raters, a `table` of their scores, which the verdicts correct, and their `alpha`."""
+        if (votes := self.table.votes) is None:
+            return None
+        memberships = fit_raters(votes, self._by_columns, self._verdicts).memberships
+        return score_raters(votes, with_verdicts(self._posterior.copy(), self._verdicts), memberships)
 
     @property
     def verdicts(self) -> pd.Series:
@@ -261,6 +291,7 @@ class Audit:
         is_asked, is_judged = self._counted.batch > 0, self._verdicts != NO_VERDICT
         classes, labels, is_wrong = self.table.schema.classes, self.table.labels, self._is_wrong
         pairs = pd.Series(list(zip(labels[is_wrong], self._verdicts[is_wrong], strict=True))).value_counts()
+        named = labels if self.table.votes is None else self.table.votes.answers
         # A row that was checked unasked stands between two batches.
         stages = np.where(self.checks.batch > 0, 2 * self.checks.batch, 2 * self.checks.volunteered_after + 1)
         progress = [
@@ -275,14 +306,15 @@ class Audit:
             n_unsure=int(np.sum(is_asked & ~self._is_checked & self._is_unsure)),
             found=self.found,
             remaining=self.remaining if self.has_count else None,
-            true_error=self.true_error if self.has_count and with_error else None,
+            true_error=self.true_error if self.has_count and with_error and self._has_columns else None,
             mistakes=[(classes[label], classes[true], count) for (label, true), count in pairs.items()],
-            new_classes=[classes[at] for at in np.flatnonzero(self.table.class_counts == 0)],
+            new_classes=[classes[at] for at in np.setdiff1d(np.arange(len(classes)), named)],
             slices=self._slices(),
             rates=self._rates(),
             progress=list(dict.fromkeys(zip(*(each.tolist() for each in progress), strict=True))),
             next_batch=self._next_batch(),
             is_sampled=self.sample_share > 0,
+            raters=self.raters,
         )
 
     def model(self) -> "SETreeClassifierCV":
@@ -298,6 +330,8 @@ class Audit:
 
     def training_table(self, is_withheld: np.ndarray | None = None) -> Table:
         """Weighted rows of the true classes. Neither the withheld rows nor their verdicts have a part."""
+        if not self._has_columns:
+            raise InputError("A model needs columns to learn from, but the table has only the raters' votes.")
         rows = np.arange(len(self.table)) if is_withheld is None else np.flatnonzero(~is_withheld)
         posterior = self._model.posterior(rows, is_withheld)
         known = np.flatnonzero(self._is_checked[rows])
@@ -422,6 +456,14 @@ class Audit:
         return self._known_classes != self.table.labels
 
     @property
+    def _has_columns(self) -> bool:
+        return len(self.table.columns) > 0
+
+    @property
+    def _by_columns(self) -> np.ndarray | None:
+        return self._probabilities if self._has_columns else None
+
+    @property
     def _settings(self) -> Settings:
         return make_settings("se_tree_cv", self._values)
 
@@ -437,7 +479,11 @@ class Audit:
     @cached_property
     def _probabilities(self) -> np.ndarray:
         """Of the recorded labels. No verdict has a part in them, so they serve the whole audit."""
-        return out_of_fold_probabilities(self.table, self._seed, self._values.get("n_jobs"))
+        table, n_jobs = self.table, self._values.get("n_jobs")
+        if table.votes is None:
+            return out_of_fold_probabilities(table, self._seed, n_jobs)
+        by_columns = column_probabilities(table, self._seed, n_jobs)
+        return np.tile(table.class_counts / len(table), (len(table), 1)) if by_columns is None else by_columns
 
     @cached_property
     def _evidence(self) -> LabelEvidence:
@@ -452,6 +498,8 @@ class Audit:
     def _posterior(self) -> np.ndarray:
         """(rows, classes). A row's own verdict has no part in it."""
         if (self._verdicts == NO_VERDICT).all():
+            if self.table.votes is not None:
+                return fit_raters(self.table.votes, self._by_columns).posterior
             return review_labels(self.table, self._probabilities).posterior
         with _one_blas_thread():
             return self._model.cross_fitted(self._folds)
@@ -479,7 +527,8 @@ class Audit:
         probabilities = np.zeros((len(self.table), len(classes)))
         probabilities[:, moved] = self._probabilities
         schema = replace(self.table.schema, classes=classes)
-        self.table = replace(self.table, schema=schema, labels=moved[self.table.labels])
+        votes = None if self.table.votes is None else self.table.votes.with_classes(classes)
+        self.table = replace(self.table, schema=schema, labels=moved[self.table.labels], votes=votes)
         self._verdicts = np.where(self._verdicts == NO_VERDICT, NO_VERDICT, moved[self._verdicts])
         self._probabilities = probabilities
         self._forget("_evidence")

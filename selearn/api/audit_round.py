@@ -39,6 +39,7 @@ from selearn.report.tables.audit_summary import Findings
 from selearn.report.tables.text_table import wrapped
 
 CHECKED = "checked"  # the column of a corrected table that marks the rows with verdicts
+VOTES = "raters' votes"  # the column of a review file that shows them
 _MOST_SHOWN_COLUMNS = 1_000
 
 
@@ -48,12 +49,14 @@ class Round:
 
     audit: Audit  # on the index of the rows' numbers, from 1
     findings: Findings
-    review: Path
+    review: Path | None  # None if raters' votes were only combined
     n_added: int  # rows
     earlier_review: Path | None  # a copy of the review file from before they were added
 
     @property
     def advice(self) -> list[str]:
+        if self.review is None:
+            return [f"To check the most doubtful rows, name a file for the verdicts with {option('review')}."]
         findings, batch, lines = self.findings, self.findings.next_batch, []
         is_waiting = batch is not None and batch.number is not None
         if self.n_added:
@@ -82,14 +85,17 @@ class Round:
 
 
 @takes(AuditOptions)
-def audit(data: Any, target: Any, review: FilePath, *, options: AuditOptions) -> Round:
+def audit(data: Any, target: Any = None, review: FilePath | None = None, *, options: AuditOptions) -> Round:
     """Read the verdicts in a review file, say what they show, and add the next rows to it. See docs/audit.md.
 
     `data` is a file or a data frame. `target` is the class column; or, beside a data frame, the labels.
+    Several raters' votes can be combined without a review file.
     """
-    review, n_rows = Path(review), options.batch.rows
+    if review is None and not options.reading.has_raters:
+        raise InputError("name the .xlsx or .csv file that holds the audit, or is to hold it.", "review")
+    review, n_rows = (None, 0) if review is None else (Path(review), options.batch.rows)
     corrected, report = _outputs(data, review, options)
-    file = read_review(review) if n_rows else existing_review(review)
+    file = read_review(review) if review and n_rows else existing_review(review)
     if n_rows:
         file.check_extensible()
     data, target = with_target(data, target)
@@ -114,7 +120,8 @@ def audit(data: Any, target: Any, review: FilePath, *, options: AuditOptions) ->
         n_added, earlier = len(batch), file.extend(cells, state.table.schema.classes)
     if corrected:
         with corrected.open() as stream:
-            _corrected(state, whole).write(stream, corrected.path.suffix.lower())
+            with_classes = _corrected if table.votes is None else _with_combined_classes
+            with_classes(state, whole).write(stream, corrected.path.suffix.lower())
     if report:
         from selearn.report.pages.audit_page import render_audit_page
 
@@ -122,8 +129,11 @@ def audit(data: Any, target: Any, review: FilePath, *, options: AuditOptions) ->
     return Round(state, findings, review, n_added, earlier)
 
 
-def existing_review(path: Path) -> ReviewFile:
-    if not (file := read_review(path)).contents:
+def existing_review(path: FilePath | None) -> ReviewFile:
+    """Without a path, an audit that has not begun."""
+    if path is None:
+        return ReviewFile(Path())
+    if not (file := read_review(Path(path))).contents:
         raise InputError(f"there is no review file {path}. An audit of 1 row or more starts one.", "review")
     return file
 
@@ -170,14 +180,15 @@ def _check_labels(state: Audit, file: ReviewFile) -> None:
                 f"The table has no row {entry.row} with a label. Rows count from 1, below the header."
             )
         label = state.table.schema.classes[state.table.labels[position]]
-        if classes[entry.label] not in (None, label):
+        # The class that combines a row's votes may change with the seed or the columns.
+        if classes[entry.label] not in (None, label) and state.table.votes is None:
             raise InputError(
                 f"Row {entry.row} has the `{LABEL}` {entry.label!r} here, but {label!r} in the table. The "
                 f"true class belongs in `{VERDICT}`. If only some columns were sorted, undo that."
             )
 
 
-def _outputs(data: Any, review: Path, options: AuditOptions) -> tuple[Output | None, Output | None]:
+def _outputs(data: Any, review: Path | None, options: AuditOptions) -> tuple[Output | None, Output | None]:
     """The corrected table and the report, which are checked before the work starts."""
     corrected, report = (None if path is None else Path(path) for path in (options.corrected, options.report))
     check_outputs({"review": review, "corrected": corrected, "report": report}, paths_among(data))
@@ -227,13 +238,17 @@ def _cells(
     added = [row for row in keys if row not in known and row not in batch.index]
     rows = np.array([*batch.index, *added], int)
     positions, classes = state.index.get_indexer(rows), state.table.schema.classes
-    shown = [column for column in range(len(whole.names)) if column != whole.target][:_MOST_SHOWN_COLUMNS]
+    shown = [column for column in range(len(whole.names)) if column not in whole.targets][
+        :_MOST_SHOWN_COLUMNS
+    ]
+    votes = {} if state.table.votes is None else {VOTES: state.table.votes[positions].texts()}
     columns = {
         ROW: rows.tolist(),
         LABEL: [classes[label] for label in state.table.labels[positions]],
         SUGGESTION: batch["prediction"].tolist() + [""] * len(added),
         VERDICT: [""] * len(rows),
         REASONS: state.reasons(batch).tolist() + [""] * len(added),
+        **votes,
         **{value_heading(whole.names[column]): whole.texts(column, rows - 1) for column in shown},
         BATCH: [number or "" for number in state.checks.batch[positions].tolist()],
         KEY: [keys[row] for row in rows.tolist()],
@@ -256,3 +271,17 @@ def _corrected(state: Audit, whole: WholeTable) -> WholeTable:
     marks = np.full(len(whole), "no", object)
     marks[positions[is_checked]] = "yes"
     return whole.relabelled(positions[is_wrong], texts).with_column(CHECKED, pa.array(marks, pa.string()))
+
+
+def _with_combined_classes(state: Audit, whole: WholeTable) -> WholeTable:
+    """The raters' answers stay as they are, and each row gets its class and the doubt in it."""
+    rows = state.combined
+    columns = {
+        LABEL: rows["label"].map(whole.spelling),
+        "doubt": rows["doubt"].astype(float).round(4),
+        CHECKED: state.verdicts.notna().map({True: "yes", False: "no"}),
+    }
+    for name, values in columns.items():
+        own = values.reindex(range(1, len(whole) + 1))  # a row that was set aside gets a gap
+        whole = whole.with_column(name, pa.array(own, pa.float64() if name == "doubt" else pa.string()))
+    return whole

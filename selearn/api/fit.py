@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
@@ -83,7 +82,7 @@ class _Goal(NamedTuple):
 
 
 @takes(FitOptions)
-def fit(data: Any, target: Any, out: FilePath | None = None, *, options: FitOptions) -> Fitted:
+def fit(data: Any, target: Any = None, out: FilePath | None = None, *, options: FitOptions) -> Fitted:
     """Learn from a file or data frame, and save the model if `out` is given. See docs/tables.md.
 
     `target` is the class column; or, beside a data frame, the labels themselves. `set` and `monotonic` take
@@ -93,7 +92,7 @@ def fit(data: Any, target: Any, out: FilePath | None = None, *, options: FitOpti
     learner = _asked_learner(options)
     n_folds = fold_count(options)
     files = FitFiles(out, data, options)
-    if options.wrong_labels.review is not None:
+    if options.wrong_labels.review is not None or options.reading.has_raters:
         return _fit_true_classes(data, target, learner, files, options)
     if given := [key for key, value in vars(options.wrong_labels.verdicts).items() if value]:
         raise InputError(f"{option(given[0])} is for the verdicts of {option('review')}.")
@@ -122,16 +121,17 @@ def fit(data: Any, target: Any, out: FilePath | None = None, *, options: FitOpti
 def _fit_true_classes(
     data: Any, target: Any, learner: _Learner, files: FitFiles, options: FitOptions
 ) -> Fitted:
-    """Learn from what an audit says of each row. To validate on those guesses would flatter the model."""
+    """Learn from what verdicts or votes say of each row. To validate on such guesses would flatter it."""
     from selearn.api.audit_round import existing_review, resumed
     from selearn.data.whole_table import read_whole_table
 
     _check_suits_review(learner, options)
-    review = existing_review(Path(cast(FilePath, options.wrong_labels.review)))
+    review = existing_review(options.wrong_labels.review)
     data, target = with_target(data, target)
     sources = [name for name in review.plan.by if name not in options.reading.keep]
     training = _read_training(data, target, learner, options, sources)
-    review.check_table(read_whole_table(data, target, options.reading).digests())
+    if review.contents:
+        review.check_table(read_whole_table(data, target, options.reading).digests())
     if training.table.weights is not None:
         training.reading.report.notes.append(_UNWEIGHTED_NOTE)
     if options.on_read is not None:
@@ -139,7 +139,7 @@ def _fit_true_classes(
     audit = resumed(
         review, review.plan, training.reading, training.table, options.wrong_labels.verdicts, options.jobs
     )
-    if audit.verdicts.isna().all():
+    if review.contents and audit.verdicts.isna().all():
         raise InputError(f"{review.path} has no verdict yet.", "review")
     training = training._replace(table=audit.table)  # which has the classes that only verdicts name
     goal = _goal(training.table, learner, options.decision)
@@ -163,6 +163,13 @@ def _fit_true_classes(
 
 
 def _check_suits_review(learner: _Learner, options: FitOptions) -> None:
+    source = "raters" if options.reading.raters else "rater" if options.reading.has_raters else "review"
+    if options.reading.raters and options.validation.test is not None:
+        raise InputError(
+            f"{option('raters')} names no class column for it. Give that table to `evaluate`, with the "
+            f"column of its true classes as {option('target')}.",
+            "test",
+        )
     others = {
         "suspects": options.wrong_labels.suspects,
         "label_noise": learner.values.get("label_noise"),
@@ -172,12 +179,12 @@ def _check_suits_review(learner: _Learner, options: FitOptions) -> None:
     for key, value in others.items():
         if value is not None:
             raise InputError(
-                f"{option(key)} does not go with {option('review')}, whose verdicts show which labels are "
-                "wrong and how good the model is."
+                f"{option(key)} does not go with {option(source)}. The verdicts of an audit show which "
+                "labels are wrong and how good the model is."
             )
     if not LEARNERS[learner.kind].takes_weights:
         able = ", ".join(kind for kind, each in LEARNERS.items() if each.takes_weights)
-        raise InputError(f"{learner.kind} cannot weigh rows, as this needs. These can: {able}.", "review")
+        raise InputError(f"{learner.kind} cannot weigh rows, as this needs. These can: {able}.", source)
 
 
 def _asked_learner(options: FitOptions) -> _Learner:

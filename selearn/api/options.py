@@ -8,7 +8,7 @@ from math import inf
 from numbers import Integral, Real
 from typing import Any, Literal
 
-from selearn.data.read_options import FILE_KEYS, ReadOptions
+from selearn.data.read_options import FILE_KEYS, RATER_KEYS, ReadOptions
 from selearn.errors import InputError, option
 from selearn.learners.catalogue import LEARNERS
 from selearn.options import FilePath, Flag, declare, flag_name, nested, option_group
@@ -238,7 +238,7 @@ class AuditOptions:
     )
     batch: BatchOptions
     verdicts: VerdictOptions
-    reading: ReadOptions = nested(only=(*_AUDIT_COLUMN_KEYS, *FILE_KEYS))
+    reading: ReadOptions = nested(only=(*_AUDIT_COLUMN_KEYS, *RATER_KEYS, *FILE_KEYS))
 
 
 @option_group

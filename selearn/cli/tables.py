@@ -23,17 +23,17 @@ from selearn.data.text import printable
 
 _data = click.argument("data", type=PATH)
 _model = click.argument("model", type=PATH)
-_target = click.option(
-    "--target", required=True, metavar="COLUMN", help="The class column: its name, or its position from 1."
+_target = partial(
+    click.option, "--target", metavar="COLUMN", help="The class column: its name, or its position from 1."
 )
 
 
 @click.command(cls=Command)
 @_data
-@_target
+@_target()
 @click.option("--out", required=True, type=PATH, metavar="MODEL.json", help="Where the model is saved.")
 @flags(FitOptions)
-def fit(data: Path, target: str, out: Path, **options: Any) -> None:
+def fit(data: Path, target: str | None, out: Path, **options: Any) -> None:
     """Learn rules from a table, and say how well they predict.
 
     DATA is CSV, TSV or space-separated text, a workbook, ARFF or Parquet.
@@ -117,7 +117,7 @@ def rules(model: Path, **options: Any) -> None:
 
 @click.command(cls=Command)
 @_data
-@_target
+@_target(required=True)
 @click.option("--out", default="results", show_default=True, type=PATH, metavar="DIR", help="For the run.")
 @flags(CompareOptions, without=("time", "trusted", *RATER_KEYS))
 def compare(data: Path, target: str, out: Path, **options: Any) -> None:
@@ -141,16 +141,16 @@ def compare(data: Path, target: str, out: Path, **options: Any) -> None:
 
 @click.command(cls=Command)
 @_data
-@_target
-@click.option(
-    "--review", required=True, type=PATH, metavar="FILE", help="The .xlsx or .csv file that holds the audit."
-)
+@_target()
+@click.option("--review", type=PATH, metavar="FILE", help="The .xlsx or .csv file that holds the audit.")
 @flags(AuditOptions)
-def audit(data: Path, target: str, review: Path, **options: Any) -> None:
+def audit(data: Path, target: str | None, review: Path | None, **options: Any) -> None:
     """Find wrong labels with a reviewer, and estimate how many are left.
 
     Writes the next rows to check to the review file. Fill in their verdicts, and run it again: it learns from
     them how the labels go wrong, says what it has found, and adds a batch.
+
+    With several raters, it first combines their votes and rates them, which needs no review file.
     """
     from selearn.api.audit_round import audit as audit_table
 

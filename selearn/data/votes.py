@@ -9,6 +9,8 @@ import numpy as np
 
 from selearn.data.text import counted, examples
 
+_MOST_LISTED = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Votes:
@@ -100,7 +102,7 @@ class Votes:
             givers[row].setdefault(answer, []).append(str(self.rater_names[rater]))
         return [
             "; ".join(
-                f"{self.classes[answer]} ({', '.join(names)})"
+                f"{self.classes[answer]} ({_listed(names)})"
                 for answer, names in sorted(own.items(), key=lambda pair: -len(pair[1]))
             )
             for own in givers
@@ -125,8 +127,12 @@ class Votes:
                 f"{str(self.classes[answer])!r} (by {str(self.rater_names[user])!r})"
                 for answer, user in zip(answers[is_lone], users[is_lone], strict=True)
             ]
-            listed = ", ".join(lone[:10]) + (", ..." if len(lone) > 10 else "")
-            notes.append(f"Only one rater uses the class {listed}. It is kept, so check its spelling.")
+            notes.append(f"Only one rater uses the class {_listed(lone)}. It is kept, so check its spelling.")
         if len(silent := np.flatnonzero(self.per_rater == 0)):
             notes.append(f"There is no answer from {examples([str(self.rater_names[at]) for at in silent])}.")
         return notes
+
+
+def _listed(names: list[str]) -> str:
+    n_more = len(names) - _MOST_LISTED
+    return ", ".join(names[:_MOST_LISTED]) + f" and {n_more:,} more" * (n_more > 0)

@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 
 from selearn.data.csv_writer import csv_lines, quoted_cells, text_cells
 from selearn.data.read_options import ReadOptions
+from selearn.data.reading.answers import NAMES_ITEMS, answer_columns, expected_columns, read_answers
 from selearn.data.reading.formats import open_frame, opened
-from selearn.data.reading.layout import Expected
-from selearn.data.reading.source import Source, is_position, loosely
+from selearn.data.reading.source import Source, loosely
 from selearn.data.row_keys import mixed
 from selearn.data.text import spreadsheet_safe
 from selearn.data.values.stored import as_text, distinct
@@ -54,12 +54,16 @@ class TableDigest(NamedTuple):
 class WholeTable:
     names: list[str]
     columns: list[pa.Array]  # text, or numbers or times where the format stores them as such
-    target: int
+    targets: list[int]  # the class column, or those of the raters
     header: list[str] | None  # as written
     separator: str | None  # if the file is delimited text
 
     def __len__(self) -> int:
         return len(self.columns[0])
+
+    @property
+    def target(self) -> int:
+        return min(self.targets)
 
     def texts(self, column: int, positions: np.ndarray) -> list[str]:
         return as_text(self.columns[column].take(positions)).fill_null("").to_pylist()
@@ -122,18 +126,33 @@ class WholeTable:
         return str(label) if self.separator is None else spreadsheet_safe(str(label))
 
 
-def open_table(data: Any, target: str | int, options: ReadOptions) -> AbstractContextManager[Source]:
+def open_table(data: Any, target: str | int | None, options: ReadOptions) -> AbstractContextManager[Source]:
     """A file or a data frame, with its rows numbered as `read_table` and `read_frame` number them."""
     if not isinstance(data, str | PathLike):
         return nullcontext(open_frame(data))
-    return opened(Path(data), options, Expected(() if is_position(target) else [str(target)]))
+    return opened(Path(data), options, expected_columns(target, options))
 
 
-def read_whole_table(data: Any, target: str | int, options: ReadOptions) -> WholeTable:
+def read_whole_table(data: Any, target: str | int | None, options: ReadOptions) -> WholeTable:
     with open_table(data, target, options) as source:
+        targets = answer_columns(source, target, options)
+        if options.item is not None:
+            return _table_of_items(source, targets, options)
         columns = [pa.concat_arrays(parts) for parts in zip(*source.batches, strict=True)]
         header = source.written_names if source.header else None
-        return WholeTable(source.names, columns, source.find(target, "target"), header, source.separator)
+        return WholeTable(source.names, columns, targets, header, source.separator)
+
+
+def _table_of_items(source: Source, targets: list[int], options: ReadOptions) -> WholeTable:
+    """Of a table with a line for each answer: the columns that describe an item, and its votes as text."""
+    answers = read_answers(source, targets, options)
+    of_answers = {*targets, *(at for at, why in answers.left_out.items() if why != NAMES_ITEMS)}
+    kept = [position for position in range(len(source.names)) if position not in of_answers]
+    names, columns = [source.names[at] for at in kept], [answers.columns[at].combine_chunks() for at in kept]
+    header = [source.written_names[at] for at in kept] if source.header else None
+    items = WholeTable(names, columns, [len(kept)], header, source.separator)
+    votes = answers.votes(answers.texts.to_numpy()).texts()
+    return items.with_column("votes", pa.array(map(items.spelling, votes), pa.string()))
 
 
 def separator_for(suffix: str, usual: str | None) -> str:

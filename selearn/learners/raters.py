@@ -87,7 +87,7 @@ def combine_votes(table: Table, seed: int | None = 0, n_jobs: int | None = None)
     votes = votes_of(table)
     verdicts = None if table.trusted is None else np.where(table.trusted, table.labels, -1)
     posterior = fit_raters(votes, column_probabilities(table, seed, n_jobs), verdicts).posterior
-    return posterior if verdicts is None else _with_verdicts(posterior, verdicts)
+    return with_verdicts(posterior, verdicts)
 
 
 def column_probabilities(table: Table, seed: int | None, n_jobs: int | None = None) -> np.ndarray | None:
@@ -118,12 +118,12 @@ def fit_raters(
     if probabilities is not None:
         floored = probabilities + _LEAST_PROBABILITY
         by_columns = np.log(floored / floored[has_votes].mean(axis=0))
-    memberships = _with_verdicts(_vote_shares(votes), verdicts)
+    memberships = with_verdicts(_vote_shares(votes), verdicts)
     for _ in range(_MOST_STEPS):
         by_shares, by_votes = _log_shares(memberships, votes), _log_likelihoods(votes, counter, memberships)
         before, memberships = (
             memberships,
-            _with_verdicts(_softmax(by_shares + by_columns + by_votes), verdicts),
+            with_verdicts(_softmax(by_shares + by_columns + by_votes), verdicts),
         )
         if _has_settled(before, memberships):
             break
@@ -213,7 +213,8 @@ def _vote_shares(votes: Votes) -> np.ndarray:
     return np.asfortranarray(tally / tally.sum(axis=1, keepdims=True))
 
 
-def _with_verdicts(memberships: np.ndarray, verdicts: np.ndarray | None) -> np.ndarray:
+def with_verdicts(memberships: np.ndarray, verdicts: np.ndarray | None) -> np.ndarray:
+    """The same array, in which each row with a verdict is made certain."""
     if verdicts is not None:
         memberships[verdicts >= 0] = verdicts[verdicts >= 0, None] == np.arange(memberships.shape[1])
     return memberships

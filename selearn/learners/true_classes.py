@@ -10,22 +10,30 @@ factors a_j are centred on what usually holds, so that a handful of verdicts ref
 the confusions between classes. f is a Gaussian process, which finds the regions where labels are wrong,
 approximated by Nystrom's method (Williams and Seeger, 2001). The fit is the mode of the posterior given the
 verdicts. Rows are checked by their columns, their labels and chance, so their choice does not bias it.
+
+With several raters, l is their combined class, and one more score is the log of the posterior of raters.py,
+whose confusion matrices also learn from the verdicts. Before any verdict, that score alone counts. Each rater
+who answered k also adds a weight w_r, by which verdicts can favour one rater over many who err together.
 """
 
 from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.sparse import csr_array
 from scipy.special import ndtri, softmax
 
 from selearn.data.table import Table
 from selearn.data.weights import in_observations
+from selearn.learners.raters import RaterFit, fit_raters
 
 NO_VERDICT = -1
 
 # Gaussian priors, tuned on the tables of experiments/bench_audit.py.
-_FACTOR_MEANS, _FACTOR_DEVIATIONS = np.array([0.5, 1.5, 1.5]), np.array([0.3, 1.0, 1.5])
+_FACTOR_PRIOR = np.array([[0.5, 1.5, 1.5], [0.3, 1.0, 1.5]])  # the means, and the deviations
+_FACTOR_PRIOR_WITH_VOTES = np.array([[0.0, 0.0, 0.0, 1.0], [0.3, 0.5, 1.5, 0.4]])  # not tuned
 _CONFUSION_DEVIATION, _BIAS_DEVIATION, _PROCESS_DEVIATION = 0.4, 0.7, 1.3
+_RATER_DEVIATION = 0.4
 _LEAST_PROBABILITY = 0.003  # no score may rule a class out
 _RIDGES = (0.3, 1.0, 3.0, 10.0, 30.0)
 _LEAST_SHARE = 0.02  # of a row's weight, for a second class to be learned from
@@ -40,14 +48,33 @@ class LabelEvidence:
     def __init__(self, table: Table, probabilities: np.ndarray, random: np.random.Generator) -> None:
         """`probabilities` of the recorded labels must be out of fold."""
         self.labels, self.probabilities = table.labels, probabilities
+        self.factor_prior = _FACTOR_PRIOR if table.votes is None else _FACTOR_PRIOR_WITH_VOTES
+        self._votes, self._has_columns = table.votes, len(table.columns) > 0
         self.features = _features(table, random)
         self._log_shares = np.log(probabilities.mean(axis=0) + _LEAST_PROBABILITY)
         self._linear = _leave_one_out_ridge(self.features, self.labels, probabilities.shape[1])
 
-    def scores(self, rows: np.ndarray) -> np.ndarray:
+    def rater_fit(self, verdicts: np.ndarray) -> RaterFit | None:
+        """None unless there are votes."""
+        if self._votes is None:
+            return None
+        return fit_raters(self._votes, self.probabilities if self._has_columns else None, verdicts)
+
+    def scores(self, rows: np.ndarray, raters: RaterFit | None) -> np.ndarray:
         """(rows, classes, scores). Mistakes favour common classes, so those are half discounted."""
         learned = np.log(self.probabilities[rows] + _LEAST_PROBABILITY) - self._log_shares / 2
-        return np.stack([learned, self.recorded(rows), self._linear[rows]], axis=2)
+        by_votes = [] if raters is None else [np.log(raters.posterior[rows] + _LEAST_PROBABILITY)]
+        return np.stack([learned, self.recorded(rows), self._linear[rows], *by_votes], axis=2)
+
+    def answers(self, rows: np.ndarray) -> csr_array:
+        """(rows times classes, raters): who gave each class, scaled so that w has a standard normal prior."""
+        n_classes = self.probabilities.shape[1]
+        if self._votes is None:
+            return csr_array((len(rows) * n_classes, 0))
+        votes = self._votes[rows]
+        places = votes.rows * n_classes + votes.answers, votes.raters
+        shape = len(rows) * n_classes, len(votes.rater_names)
+        return csr_array((_RATER_DEVIATION * votes.weights, places), shape)
 
     def recorded(self, rows: np.ndarray) -> np.ndarray:
         return self.labels[rows, None] == np.arange(self.probabilities.shape[1])
@@ -62,22 +89,29 @@ class TrueClassModel:
         """`verdicts` has a class or NO_VERDICT for each row."""
         self._evidence = evidence
         self._rows = random.permutation(np.flatnonzero(verdicts != NO_VERDICT))[:_MOST_VERDICTS]
-        self._verdicts = verdicts[self._rows]
+        self._verdicts = verdicts.copy()
         self._centres = evidence.points(self._rows[:_MOST_CENTRES])
         variances, axes = np.linalg.eigh(self._kernel(self._centres).astype(np.float64))
         is_kept = variances > 1e-3
         self._whitening = (axes[:, is_kept] / np.sqrt(variances[is_kept])).astype(np.float32)
-        self._training = evidence.scores(self._rows), self._basis(self._rows)
+        self._training_basis = self._basis(self._rows)
 
     def posterior(self, rows: np.ndarray, is_withheld: np.ndarray | None = None) -> np.ndarray:
         """(rows, classes), from the verdicts on all rows of the table but the withheld ones."""
-        used = slice(None) if is_withheld is None else ~is_withheld[self._rows]
-        scores, basis = self._training
-        factors, coefficients = _posterior_mode(scores[used], basis[used], self._verdicts[used])
+        evidence, verdicts = self._evidence, self._verdicts
+        if is_withheld is not None:
+            verdicts = np.where(is_withheld, NO_VERDICT, verdicts)
+        is_used, raters = verdicts[self._rows] != NO_VERDICT, evidence.rater_fit(verdicts)
+        used = self._rows[is_used]
+        scores, basis = evidence.scores(used, raters), self._training_basis[is_used]
+        factors, weights, coefficients = _posterior_mode(
+            scores, evidence.answers(used), basis, verdicts[used], evidence.factor_prior
+        )
         posterior = np.empty((len(rows), scores.shape[1]), np.float32)
         for block in _blocks(len(rows)):
             own = rows[block]
-            logits = self._evidence.scores(own) @ factors + self._basis(own) @ coefficients
+            logits = evidence.scores(own, raters) @ factors + self._basis(own) @ coefficients
+            logits += (evidence.answers(own) @ weights).reshape(logits.shape)
             posterior[block] = softmax(logits, axis=1)
         return posterior
 
@@ -118,32 +152,36 @@ def true_class_table(table: Table, posterior: np.ndarray, random: np.random.Gene
     table = in_observations(table)  # before rows occur twice, which is no more evidence
     weights = np.ones(len(table)) if table.weights is None else table.weights
     grouped = replace(
-        table, groups=rows if table.groups is None else table.groups, trusted=None, repeats=None
+        table, groups=rows if table.groups is None else table.groups, trusted=None, repeats=None, votes=None
     )
     both = grouped.take(np.append(rows, doubtful)).with_labels(np.append(likeliest, drawn))
     return replace(both, weights=np.append(weights * (1 - rest), (weights * rest)[doubtful]))
 
 
 def _posterior_mode(
-    scores: np.ndarray, basis: np.ndarray, verdicts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The scores' factors, and the basis's coefficients for each class."""
+    scores: np.ndarray, answers: csr_array, basis: np.ndarray, verdicts: np.ndarray, factor_prior: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The scores' factors, the raters' weights, and the basis's coefficients for each class."""
     _, n_classes, n_scores = scores.shape
+    means, deviations = factor_prior
+    by_rater, n_shared = answers.T, n_scores + answers.shape[1]
     is_true = verdicts[:, None] == np.arange(n_classes)
 
-    def unpacked(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        factors = _FACTOR_MEANS + _FACTOR_DEVIATIONS * point[:n_scores]
-        return factors, point[n_scores:].reshape(-1, n_classes)
+    def unpacked(point: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        factors = means + deviations * point[:n_scores]
+        return factors, point[n_scores:n_shared], point[n_shared:].reshape(-1, n_classes)
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
-        factors, coefficients = unpacked(point)
-        shares = softmax(scores @ factors + basis @ coefficients, axis=1)
+        factors, weights, coefficients = unpacked(point)
+        by_votes = (answers @ weights).reshape(is_true.shape)
+        shares = softmax(scores @ factors + by_votes + basis @ coefficients, axis=1)
         residuals = shares - is_true
-        by_factor = _FACTOR_DEVIATIONS * np.tensordot(residuals, scores, 2)
+        by_factor = deviations * np.tensordot(residuals, scores, 2)
         loss = point @ point / 2 - np.log(shares[is_true] + 1e-300).sum()
-        return loss, point + np.append(by_factor, basis.T @ residuals)
+        slopes = by_factor, by_rater @ residuals.ravel(), (basis.T @ residuals).ravel()
+        return loss, point + np.concatenate(slopes)
 
-    start = np.zeros(n_scores + basis.shape[1] * n_classes)
+    start = np.zeros(n_shared + basis.shape[1] * n_classes)
     return unpacked(minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", tol=1e-5).x)
 
 

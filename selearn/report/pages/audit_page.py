@@ -16,13 +16,15 @@ from selearn.report.tables.audit_summary import (
     place_tables,
     remarks,
 )
+from selearn.report.tables.rater_summary import rater_table
 from selearn.report.tables.reading_summary import reading_lines
 
 
 def render_audit_page(data: Any, reading: Reading, findings: Findings) -> str:
     return render(
         "audit_page.html.jinja",
-        target=reading.conventions.target,
+        subject="the raters’ votes" if findings.raters else f"the column “{reading.conventions.target}”",
+        raters=None if findings.raters is None else rater_table(findings.raters),
         findings=findings,
         headlines=headlines(findings),
         remarks=remarks(findings),

@@ -56,7 +56,7 @@ def render_fit_page(
     settings = {name: value for name, value in file.learner["settings"].items() if name != "start_rules"}
     return render(
         "fit_page.html.jinja",
-        target=reading.conventions.target,
+        target=reading.conventions.target or "the raters’ combined classes",
         headlines=[*filter(None, [true_error]), *map(headline, scores)],
         remarks=[*remarks(shown), *shown.notes] if shown else [],
         model=model_tables(file),

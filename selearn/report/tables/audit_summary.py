@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 from selearn.analysis.audit_sampling import Estimate
 from selearn.analysis.audit_slices import Slice
+from selearn.analysis.rater_scores import RaterScores
 from selearn.data.text import counted, examples
 from selearn.errors import option
+from selearn.report.tables.rater_summary import agreement_line, rater_table
 from selearn.report.tables.text_table import TextTable, aligned, wrapped
 
-_MOST_MISTAKES, _MOST_RATES = 5, 12
+_MOST_MISTAKES, _MOST_RATES, _MOST_RATERS = 5, 12, 50
 
 
 class NextBatch(NamedTuple):
@@ -36,6 +38,7 @@ class Findings:
     progress: list[tuple[int, int]]  # rows checked and wrong labels found, from 0 and after each batch
     next_batch: NextBatch | None  # None if every row has been asked about
     is_sampled: bool  # whether batches have a random part
+    raters: RaterScores | None = None
 
     @property
     def wrong_share(self) -> float | None:
@@ -60,7 +63,8 @@ class Findings:
     def __repr__(self) -> str:
         paragraphs = [headlines(self) + remarks(self), place_lines(self), outlook(self)]
         counts, places, ahead = ("\n".join(map(wrapped, lines)) + "\n" for lines in paragraphs)
-        parts = [counts, places, *map(aligned, place_tables(self, _MOST_RATES)), ahead]
+        raters = [] if self.raters is None else [rater_table(self.raters, _MOST_RATERS)]
+        parts = [counts, places, *map(aligned, place_tables(self, _MOST_RATES) + raters), ahead]
         return "\n".join(part for part in parts if part.strip()).rstrip()
 
 
@@ -104,6 +108,8 @@ def _error_line(error: Estimate, subject: str) -> str:
 def remarks(findings: Findings) -> list[str]:
     """What the numbers rest on, where that is not the usual."""
     lines = []
+    if findings.raters is not None:
+        lines.append(f"{agreement_line(findings.raters)} A row's label is the class that combines its votes.")
     if findings.n_open:
         unsure = f', counting {findings.n_unsure:,} marked "unsure"' if findings.n_unsure else ""
         widening = " Any of these may be wrong, which widens the intervals." * (
