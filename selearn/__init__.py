@@ -28,6 +28,7 @@ _HOMES = {
     "check": "api.check",
     "archive": "api.archive",
     "compare": "api.compare",
+    "dataset": "api.dataset",
     "read_table": "data.reading",
     "load_model": "estimators.loading",
     "InputError": "errors",

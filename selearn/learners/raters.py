@@ -44,6 +44,7 @@ from selearn.learners.label_noise.review import out_of_fold_probabilities
 
 # Tuned on the four tables of experiments/bench_raters.py.
 _MATRIX_STRENGTH, _ACCURACY_STRENGTH = 4.0, 2.0  # of the priors, in answers
+_USUAL_ACCURACY = 0.85  # assumed where no row has several votes
 _POOLED_SHARE = 0.3  # of the prior's centre
 _CORRELATION, _COLUMN_CORRELATION = 0.3, 0.1  # c and c'
 _MOST_LEANING = 0.7  # in log odds
@@ -118,7 +119,12 @@ def fit_raters(
     if probabilities is not None:
         floored = probabilities + _LEAST_PROBABILITY
         by_columns = np.log(floored / floored[has_votes].mean(axis=0))
-    memberships = with_verdicts(_vote_shares(votes), verdicts)
+    memberships, is_lone = _vote_shares(votes), votes.per_row == 1
+    # From certainty, EM would never come to doubt a lone vote.
+    memberships[is_lone] = _USUAL_ACCURACY * memberships[is_lone] + (1 - _USUAL_ACCURACY) * memberships.mean(
+        axis=0
+    )
+    memberships = with_verdicts(memberships, verdicts)
     for _ in range(_MOST_STEPS):
         by_shares, by_votes = _log_shares(memberships, votes), _log_likelihoods(votes, counter, memberships)
         before, memberships = (
@@ -135,9 +141,7 @@ def fit_raters(
         leaning = np.minimum(by_shares.max() - by_shares, _MOST_LEANING)
         scores = by_shares + leaning + by_columns + by_votes / (1 + n_others * _CORRELATION)
     n_classes = len(votes.classes)
-    misleading = (
-        2 / n_classes * (1 - np.average(memberships[votes.rows, votes.answers], weights=votes.weights))
-    )
+    misleading = 2 / max(n_classes, 2) * (1 - _mean_accuracy(votes, memberships))
     posterior = _softmax(scores / (1 + n_others * _COLUMN_CORRELATION))
     posterior = (1 - misleading) * posterior + misleading / n_classes
     posterior[~has_votes] = (
@@ -170,7 +174,7 @@ def _log_likelihoods(votes: Votes, counter: _Counter, memberships: np.ndarray) -
     """L, from matrices that leave each row out."""
     n_classes, raters = memberships.shape[1], votes.raters
     right = votes.weights * memberships[votes.rows, votes.answers]
-    mean_accuracy = (right.sum() + 1) / (votes.weights.sum() + 2)
+    mean_accuracy = _mean_accuracy(votes, memberships)
     n_right = np.bincount(raters, right, len(votes.rater_names)) + _ACCURACY_STRENGTH * mean_accuracy
     accuracy = (n_right[raters] - right) / (votes.per_rater - 1 + _ACCURACY_STRENGTH)[raters]
     own_strength = _MATRIX_STRENGTH * (1 - _POOLED_SHARE)
@@ -185,6 +189,13 @@ def _log_likelihoods(votes: Votes, counter: _Counter, memberships: np.ndarray) -
         )
         scores[:, k] = counter.log_sums(chances / (in_all[raters] - own + _MATRIX_STRENGTH))
     return scores
+
+
+def _mean_accuracy(votes: Votes, memberships: np.ndarray) -> float:
+    """On the rows with several votes, since a lone vote cannot show that its rater errs."""
+    weights = votes.weights * (votes.per_row[votes.rows] > 1)
+    n_right = weights @ memberships[votes.rows, votes.answers] + _ACCURACY_STRENGTH * _USUAL_ACCURACY
+    return float(n_right / (weights.sum() + _ACCURACY_STRENGTH))
 
 
 def _effective_counts(votes: Votes, counter: _Counter, memberships: np.ndarray) -> np.ndarray:

@@ -65,3 +65,8 @@ def test_useless_raters_change_little():
     wider = frame.assign(alike="dog", a=guesses[0], b=guesses[1], c=guesses[2])
     before, after = (fit_raters(votes_by_column(each)).posterior for each in (frame, wider))
     assert np.mean(before.argmax(axis=1) != after.argmax(axis=1)) < 0.05
+
+
+def test_lone_votes_are_not_taken_for_certain():
+    X, frame, _ = rated(1000, (0.85,), (0.5, 0.5), gaps=0)
+    assert 0.05 < 1 - combine_votes(table_of_votes(X, votes_by_column(frame))).max(axis=1).mean() < 0.25
