@@ -68,11 +68,11 @@ def run_command(line):
 def follow(page):
     """Do what a reader of the page does, and return what the commands print.
 
-    A block that starts with `# NAME.py` or `# NAME.yaml` is saved. Other configs run with one seed.
+    A block that starts with a file's name, as `# NAME.py`, is saved. Other configs run with one seed.
     """
     names, printed = {"__name__": "__main__"}, []
     for language, text in examples(page):
-        if file := re.match(r"# (\w+\.(?:py|yaml))\n", text):
+        if file := re.match(r"# (\w+\.(?:py|yaml|mplstyle))\n", text):
             Path(file[1]).write_text(text, encoding="utf-8")
         elif language == "python":
             exec(text, names)
@@ -93,11 +93,15 @@ def test_a_pages_examples_run_in_order(page, folder):
 
 
 def test_the_study_tutorial_shows_what_it_says(folder):
-    ran, checked, _, ran_again = follow("study-tutorial.md")
-    (table,) = blocks("study-tutorial.md", "text")
-    assert table in ran
-    assert re.findall(r"\] \((\w+)\)", " ".join(checked.split())) == ["inconclusive", "holds", "inconclusive"]
-    assert int(re.search(r"(\d+) of them done before", ran_again)[1]) >= 675  # the three other learners
+    _, checked, main_table, _, aucs, precisions, *_ = follow("study-tutorial.md")
+    (shown,) = blocks("study-tutorial.md", "text")
+    assert shown in main_table and "forward (noise matrix)" in " ".join(main_table.split())
+    assert "INCONCLUSIVE" in checked and "over 8 data sets" in " ".join(checked.split())
+    found = [float(auc) for auc in re.findall(r"([\d.]+) ± [\d.]+", aucs)]
+    assert len(found) == 16 and min(found) > 0.5 and "ENN" in precisions
+    assert r"Forward-$T$" in read(folder / "main.tex")
+    drawn = sorted(path.name for path in Path("results/study/figures/paper").glob("*.pdf"))
+    assert drawn == ["critical_difference.pdf", "means_panel_1.pdf"]
 
 
 def test_the_claims_of_the_guide_to_studies_get_their_verdicts(folder):
