@@ -67,7 +67,7 @@ def rate_raters(
 
 
 def rated_table(
-    X: Any, votes: Any, values: dict[str, Any], names: tuple[Any, ...] = (None, None, None)
+    X: Any, votes: Any, values: dict[str, Any], names: tuple[Any, Any, Any] = (None, None, None)
 ) -> tuple[Table, pd.Index]:
     """The table and its rows' index. `values` are settings, and `names` are item, rater and answer."""
     settings: Any = make_settings("se_tree_cv", values)

@@ -49,7 +49,7 @@ def test_lines_in_many_batches_give_the_same_table_as_columns():
 
 
 def test_three_columns_are_enough_and_a_second_answer_is_named(tmp_path):
-    text = "task,worker_id,answer\np,Ann,1\np,Ann,0\np,Bo,1\nq,Bo,0\nq,Ann,0\n"
+    text = "task,worker_id,answer\np,Ann,1\np,Ann,0\np,Bo,1\nq,Bo,0\nq,Ann,0\nTotal,,2\n"
     reading = read_text(tmp_path, text, "answer", **LONG)
     assert reading.table().votes.tally().tolist() == [[0.5, 1.5], [2, 0]]
     assert any("'Ann' did for the row 'p'" in note for note in reading.report.notes)

@@ -78,7 +78,9 @@ def expected_columns(target: str | int | None, options: ReadOptions) -> Expected
 
 def read_answers(source: Source, targets: list[int], options: ReadOptions) -> Answers:
     """`targets` are the `answer_columns`."""
-    answers = _by_column(source, targets, options) if options.raters else _by_line(source, *targets, options)
+    answers = (
+        _by_column(source, targets, options) if options.raters else _by_line(source, targets[0], options)
+    )
     if not len(answers.rows):
         raise InputError("No rater has given an answer.")
     return answers
@@ -123,6 +125,7 @@ def _by_line(source: Source, target: int, options: ReadOptions) -> Answers:
         is_kept = np.ones(len(batch[0]), bool)
         is_kept[empty_rows(batch, np.arange(len(is_kept)))] = False
         is_kept[repeated_headers(batch, source, target)] = False
+        is_kept[totals(batch, empty_rows([batch[rater]], np.flatnonzero(is_kept)[-1:]))] = False
         if not is_kept.all():
             batch, n_stray = [cells.filter(is_kept) for cells in batch], n_stray + int(np.sum(~is_kept))
         own_rows = _numbered(batch[item], items, source.names[item])
@@ -158,7 +161,7 @@ def _by_line(source: Source, target: int, options: ReadOptions) -> Answers:
     answers.notes.append(
         f"The lines are answers for {counted(len(items), 'item')}. Each item is one row, and the rows are "
         "numbered in the order of their first lines."
-        + (f" Set aside {counted(n_stray, 'line')}: empty, or {HEADER_AGAIN}." if n_stray else "")
+        + (f" Set aside {counted(n_stray, 'line')}: empty, {TOTALS}, or {HEADER_AGAIN}." if n_stray else "")
     )
     return _without_gaps(answers, options)
 

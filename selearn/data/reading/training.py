@@ -139,7 +139,7 @@ def _rated_rows(source: Source, targets: list[int], roles: Roles, options: ReadO
     if options.item is not None:
         row_names = as_text(columns[source.find(options.item, "item")]).to_numpy()
     notes = [*answers.notes, *spelling_notes(classes, name), *votes.oddities(row_names)]
-    if n_unrated := np.count_nonzero(votes.per_row == 0):
+    if n_unrated := int(np.sum(votes.per_row == 0)):
         notes.append(f"There is no answer for {counted(n_unrated, 'row')}, which only the columns can judge.")
     plurality = np.array(votes.classes, labels.dtype)[votes.plurality()]
     return _Rows(columns, usable, answers.stray_rows, plurality, clean, notes, answers, votes)
