@@ -253,7 +253,9 @@ def _source_of_predictions(ledger: Ledger, trials: np.ndarray, levels: dict[str,
 
 def _output_columns(folder: Path, ledger: Ledger, store: Store, trials: np.ndarray) -> dict[str, list[Any]]:
     keys, places = np.unique(ledger.outputs[trials], return_inverse=True)
-    distinct = [json.loads(_stored(folder, store, key)) if key else {} for key in keys.tolist()]
+    distinct: list[dict[str, Any]] = [
+        json.loads(_stored(folder, store, key)) if key else {} for key in keys.tolist()
+    ]
     names = sorted({name for outputs in distinct for name in outputs})
     return {name: [distinct[at].get(name) for at in places.tolist()] for name in names}
 

@@ -155,7 +155,7 @@ def test_a_wrong_setting_is_named(spec, message):
 
 def test_checking_noise_and_filters_loads_no_heavy_library():
     script = (
-        "import sys, selearn.stages.noise.source; from selearn.stages.filters.spec import *\n"
+        "import sys, selearn.stages.noise.spec; from selearn.stages.filters.spec import *\n"
         "for kind in FILTERS: make_filter(kind, '.')\n"
         "print({'numba', 'sklearn', 'matplotlib'} & set(sys.modules))"
     )

@@ -12,7 +12,7 @@ _MOST_BYTES = 2**20  # of one trial
 
 def outputs_of(estimator: Any, part: Part) -> bytes:
     """A JSON object by the column's name, or nothing."""
-    found = {}
+    found: dict[str, Any] = {}
     for member in _deciding(estimator):
         with part.running():
             chosen, own = getattr(member, "best_params_", None), getattr(member, "outputs_", None)
