@@ -94,7 +94,10 @@ class Analysis:
 def analyse(run: Run) -> Analysis:
     grid, metrics = Grid(run), metrics_of(run)
     # On a table, a comparison is about new rows. Each split is then a unit, and the splits overlap.
-    sampling = _Sampling(each_trial, grid.overlap()) if on_real_tables(run) else _OVER_SEEDS
+    sampling = {
+        metric: _Sampling(each_trial, grid.overlap(metric.name)) if on_real_tables(run) else _OVER_SEEDS
+        for metric in metrics
+    }
     # The order of the columns does not depend on which metric leads.
     standard, *others = sorted(metrics, key=is_standard, reverse=True)
     by_seed = {metric: grid.by_seed(metric.name) for metric in (standard, *others)}
@@ -112,11 +115,11 @@ def analyse(run: Run) -> Analysis:
         "baseline": np.full((len(grid.points), len(grid.challengers)), run.config.compare[0], dtype=object),
         "n": count_present(np.subtract(*_sides(grid, by_seed[standard]))),
     }
-    comparison |= _ratios(grid, standard.name, sampling) | _ratios(grid, "size", _OVER_SEEDS)
+    comparison |= _ratios(grid, standard.name, sampling[standard]) | _ratios(grid, "size", _OVER_SEEDS)
     for metric in (standard, *others):
-        comparison |= _against_baseline(grid, metric, sampling)
+        comparison |= _against_baseline(grid, metric, sampling[metric])
     for metric in others:
-        comparison |= _ratios(grid, metric.name, sampling)
+        comparison |= _ratios(grid, metric.name, sampling[metric])
 
     if (grid.units != "seeds").any():
         _redo_where_seeds_share_test_rows(grid, metrics, summary, comparison)
@@ -197,8 +200,8 @@ def _redo_where_seeds_share_test_rows(
         for bound in bounds:
             columns[bound][periods] = found[bound][periods]
 
-    over_periods = _Sampling(over_seeds, grid.overlap())
     for metric in metrics:
+        over_periods = _Sampling(over_seeds, grid.overlap(metric.name))
         by_fold = grid.by_fold(metric.name)
         gains = over_seeds(improvement(metric, *_sides(grid, by_fold)))
         for name, counts in wins_ties_losses(gains[shared]).items():

@@ -137,7 +137,7 @@ class Quantities:
     def __init__(self, grid: Grid, metrics: list[MetricColumn]) -> None:
         self.grid, self.metrics = grid, {metric.name: metric for metric in metrics}
         self._whole = lru_cache(maxsize=4)(self._draws_everywhere)
-        self._overlap = grid.overlap()[:, 0]
+        self._overlaps = lru_cache(grid.overlap)
 
     def source_of(self, measure: str) -> str:
         """The column of the trials that a measure comes from."""
@@ -163,7 +163,8 @@ class Quantities:
                 "These points have different numbers of folds, so their splits cannot be paired. "
                 "Judge each with `for_each`, or set `about: these_rows`."
             )
-        overlap = max(self._overlap[cells.points].max() for cells in sides) if corrected else 0.0
+        overlaps = self._overlaps(self.source_of(claim.measure))
+        overlap = max(overlaps[cells.points].max() for cells in sides) if corrected else 0.0
         domain = self._domain(claim.measure)
         if claim.take == "share_positive":
             return _positive_share(claim, [draws for draws, _ in picked], units, domain, overlap)

@@ -9,6 +9,8 @@ import pandas as pd
 
 from selearn.experiment.storage.run_folder import Run, with_levels
 
+_OF_TRAINING_ROWS = ("label_error",)
+
 
 def positions_in(levels: Sequence[Any], column: pd.Series) -> np.ndarray:
     codes, found = pd.factorize(column)
@@ -72,9 +74,10 @@ class Grid:
         """Point x learner x seed: the mean over each seed's folds."""
         return present_mean(self.by_fold(column))
 
-    def overlap(self) -> np.ndarray:
-        """Point x 1: test rows over training rows, which says how much two splits of one table share."""
-        return self.rows("n_test") / self.rows("n_train")
+    def overlap(self, metric: str = "error") -> np.ndarray:
+        """Point x 1: the rows that a metric is measured on over the others. It says how much splits share."""
+        ratio = self.rows("n_test") / self.rows("n_train")
+        return 1 / ratio if metric in _OF_TRAINING_ROWS else ratio
 
     def rows(self, column: str) -> np.ndarray:
         """Point x 1: the mean of `n_test` or `n_train`, which is the same for all learners that have it."""

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from rated_tables import rated
 from run_helpers import counts
+from scipy import stats
 
 import selearn
 from selearn.data.encoding import encode_table
@@ -112,3 +113,14 @@ def test_raters_that_a_sweep_leaves_out_are_no_features(tmp_path):
 def test_mistakes_in_a_study_of_raters_are_named(tmp_path, changes, config, message):
     with pytest.raises(selearn.InputError, match=message):
         run(tmp_path, with_raters(*rated(40)) | changes, **config)
+
+
+def test_the_interval_of_the_label_error_allows_for_the_training_rows_that_splits_share(tmp_path):
+    learners = {"DT": {"kind": "tree"}, "DS": WAYS["dawid_skene"]}
+    results = run(tmp_path, with_raters(*rated()), learners=learners, train_fraction=None, folds=5)
+    errors = results.trials.pivot(index="fold", columns="learner", values="label_error")
+    gains = errors.DT - errors.DS
+    margin = stats.t.ppf(0.975, 4) * gains.std() * np.sqrt(1 / 5 + 4)
+    assert results.comparison.label_error_improvement_high.item() == pytest.approx(
+        gains.mean() + margin, rel=0.01
+    )
