@@ -11,12 +11,12 @@ read_workbook = partial(pd.read_excel, engine="openpyxl")
 
 
 def claims(n_rows=300, seed=0, classes=("approve", "refuse")):
-    """The table, and its true classes by row number. Cleo gets most labels wrong, and the others few."""
+    """The table, and its true classes by row number. Clerk C gets most labels wrong, and the others few."""
     draw = np.random.default_rng(seed)
     amount, age = draw.integers(0, 100, n_rows), draw.normal(40, 10, n_rows).round(1)
-    clerk = draw.choice(["Ann", "Bo", "Cleo", "Dev", "Eli"], n_rows)
+    clerk = draw.choice(["A", "B", "C", "D", "E"], n_rows)
     true = (amount > 65).astype(int)
-    is_wrong = draw.random(n_rows) < np.where(clerk == "Cleo", 0.6, 0.03)
+    is_wrong = draw.random(n_rows) < np.where(clerk == "C", 0.6, 0.03)
     names = np.array(classes, object)
     table = pd.DataFrame({"amount": amount, "age": age, "clerk": clerk, "y": list(names[true ^ is_wrong])})
     return table, pd.Series(names[true], range(1, n_rows + 1))

@@ -21,11 +21,11 @@ def begun(n_rows=300, batches=(60,), classes=("approve", "refuse"), **options):
 def test_by_is_no_feature_and_its_faulty_value_is_named():
     audit, table, truth = begun(600, (80, 80), by="clerk")
     assert list(audit.model().feature_names_in_) == ["amount", "age"]
-    assert audit.slices["rule"].tolist() == ["clerk = Cleo"]
-    cleo = audit.rates.set_index("rule").loc["clerk = Cleo"]
-    is_hers, checked = table["clerk"] == "Cleo", audit.verdicts.notna()
-    assert cleo[["rows", "checked"]].tolist() == [is_hers.sum(), (is_hers & checked).sum()]
-    assert cleo["found"] == (is_hers & checked & (table["y"] != truth)).sum()
+    assert audit.slices["rule"].tolist() == ["clerk = C"]
+    faulty = audit.rates.set_index("rule").loc["clerk = C"]
+    is_theirs, checked = table["clerk"] == "C", audit.verdicts.notna()
+    assert faulty[["rows", "checked"]].tolist() == [is_theirs.sum(), (is_theirs & checked).sum()]
+    assert faulty["found"] == (is_theirs & checked & (table["y"] != truth)).sum()
     assert len(audit.rates) == 5 and audit.rates["found"].sum() == audit.found
 
 

@@ -47,7 +47,7 @@ def test_a_round_says_what_was_found_what_remains_and_where():
     )
     assert re.search(r"more (may )?remain.*\(90% interval: \d+ to \d+\)", text)
     assert re.search(r"misses the true class of about [\d.]+% of new rows \(90% interval", text)
-    assert re.search(r"Where labels are wrong most often [^=]* clerk = Cleo", text) and "By clerk" in text
+    assert re.search(r"Where labels are wrong most often [^=]* clerk = C", text) and "By clerk" in text
     assert "Batch 3, of 80 rows, should find" in text
     assert "no rows were added" in said(AUDIT)
 
@@ -147,7 +147,7 @@ def test_fit_needs_a_verdict():
 @needs_browser
 def test_the_report_is_safe_fits_a_phone_and_plots_the_finds(tmp_path):
     table, truth = claims(600, classes=("approve", MARKUP))
-    write("t.csv", table.replace("Cleo", f"Cleo {MARKUP}"))
+    write("t.csv", table.replace("C", f"C {MARKUP}"))
     review(2, "--by clerk", truth)
     findings = selearn.audit("t.csv", "y", "r.csv", report="a.html").findings
     shown = " ".join(opened_safely(Path("a.html").read_bytes(), tmp_path).texts)
