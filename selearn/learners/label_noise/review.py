@@ -21,7 +21,7 @@ from joblib import effective_n_jobs
 
 from selearn.data.copies import find_copies
 from selearn.data.table import Table
-from selearn.learners.label_noise.estimate import NoiseEstimate, estimate_noise
+from selearn.learners.label_noise.estimate import estimate_noise
 from selearn.learners.label_noise.given import given_matrix
 from selearn.learners.newton import softmax
 from selearn.learners.self_tuning.blending import fit_blend

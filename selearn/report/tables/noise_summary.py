@@ -16,7 +16,7 @@ _LEAST_RATE = 0.005
 BLIND_SPOTS = (
     "Labels alone cannot tell how many are wrong, so there may be far more, or fewer. Mistakes that follow "
     "the columns look right to any model, and outcomes that are uncertain by nature look wrong. To find "
-    "out, check a random sample of the rows."
+    "out, have someone check rows with `selearn audit`."
 )
 
 
@@ -63,6 +63,8 @@ def _flagged_text(review: "LabelReview") -> str:
     count, wrong = review.flagged.sum(), review.doubt[review.flagged].sum()
     if count == 0:
         return "No row stands out enough to be flagged, which does not show that the labels are right."
+    if not review.is_given:  # the doubts' level then rests on an assumption
+        return f"{'1 row is' if count == 1 else f'{count:,} rows are'} flagged to check first."
     if count == 1:
         return f"1 row is flagged, with a chance of {wrong:.0%} that its label is wrong."
     expected = "fewer than 1" if wrong < 1 else f"about {wrong:,.0f}"
