@@ -24,6 +24,7 @@ _FALSE_ALARMS = 0.05  # the interval's upper end may fail as often, which makes 
 _RANGES = 16  # of equally many rows, from which a numeric column's slices are joined
 _MOST_SLICES = 5
 _MOST_VALUES = 200  # of a column whose rates are listed
+_FEWEST_SAMPLED = 10  # rows of a slice, below which one or two verdicts would decide its rate
 
 
 class Slice(NamedTuple):
@@ -31,7 +32,7 @@ class Slice(NamedTuple):
     rows: int
     checked: int
     found: int  # wrong labels
-    rate: Estimate  # the share of its rows whose labels are wrong, found or not
+    rate: Estimate  # the share of its rows whose labels are wrong, found or not; NaN if too few were sampled
 
 
 class _Candidate(NamedTuple):
@@ -45,7 +46,13 @@ class _Candidate(NamedTuple):
 class _Bins:
     """A column as a few whole numbers, of which 0 is for missing values."""
 
-    def __init__(self, column: Column, cells: np.ndarray) -> None:
+    def __init__(self, column: Column, cells: np.ndarray, may_be_codes: bool) -> None:
+        """`may_be_codes`: a few whole numbers are then taken one by one, as the numbers of clerks."""
+        if may_be_codes and column.kind == "number":
+            values = np.unique(cells[~np.isnan(cells)])
+            if len(values) <= _MOST_VALUES and not (values % 1).any():
+                column = Column(column.name, tuple(map(int, values)))
+                cells = np.where(np.isnan(cells), MISSING, values.searchsorted(cells) + 1)
         self._column = column
         if column.categories is not None:
             self.of_rows, self.count = cells.astype(np.intp), column.unseen
@@ -102,7 +109,8 @@ def find_slices(
         best = min(_candidates(table, is_left, is_find, chances, unseen), default=None)
         if best is None or best.p_value > _FALSE_ALARMS:
             break
-        bins = _Bins(table.schema.columns[best.column], table.columns[best.column]).of_rows
+        column = table.schema.columns[best.column]
+        bins = _Bins(column, table.columns[best.column], column.name in unseen).of_rows
         is_inside = (best.first <= bins) & (bins <= best.last)
         rule = AND.join(map(str, best.conditions))
         slices.append(_described(rule, is_inside, checks, is_checked, is_wrong, doubt))
@@ -115,7 +123,7 @@ def rates_by(
 ) -> list[Slice]:
     """Each of a column's commonest values, or ranges, with its finds, and with no allowance for searching."""
     position = table.schema.names.index(name)
-    bins = _Bins(table.schema.columns[position], table.columns[position])
+    bins = _Bins(table.schema.columns[position], table.columns[position], True)
     sizes = np.bincount(bins.of_rows)
     listed = np.argsort(-sizes, kind="stable")[: min(_MOST_VALUES, np.count_nonzero(sizes))]
     evidence: tuple[Any, ...] = checks, is_checked, is_wrong, doubt
@@ -132,7 +140,7 @@ def _candidates(
     n_unseen = sum(name in unseen for name in table.schema.names)
     n_kinds = 1 + (0 < n_unseen < len(chances))
     for position, column in enumerate(table.schema.columns):
-        bins = _Bins(column, table.columns[position])
+        bins = _Bins(column, table.columns[position], column.name in unseen)
         first, last = bins.spans().T
         rows, finds = (
             np.append(0, np.bincount(bins.of_rows[chosen], minlength=bins.count).cumsum())
@@ -158,4 +166,7 @@ def _described(
     n_rows, n_found = int(is_inside.sum()), int(is_wrong[is_inside].sum())
     left = checks.count(doubt, is_wrong, is_checked, is_inside)
     rate = Estimate(*((n_found + count) / n_rows for count in left))
+    n_sampled = np.count_nonzero(is_inside & is_checked & ~np.isnan(checks.stands_for))
+    if n_sampled < _FEWEST_SAMPLED and not is_checked[is_inside].all():
+        rate = Estimate(np.nan, np.nan, np.nan)
     return Slice(rule, n_rows, int(is_checked[is_inside].sum()), n_found, rate)

@@ -14,7 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selearn.data.schema import Schema
+from selearn.data.table import Table
 from selearn.kernels.cover import ABOVE, AT_MOST, IN, IS_MISSING, NOT_IN
+from selearn.kernels.node_counts import count_rows
 from selearn.kernels.score_trees import (
     BLOCK_ROWS,
     N_THRESHOLDS,
@@ -125,6 +127,13 @@ class BoostedRules(Model):
 
     def importances(self, criterion: str) -> np.ndarray:
         return self.as_rules().importances(criterion)
+
+    def counted(self, table: Table) -> "BoostedRules":
+        """The same model, with its rules' support and confidence taken from these rows."""
+        trees = self.trees._replace(counts=np.zeros_like(self.trees.counts))
+        reached = np.empty(len(table), np.uint16)
+        count_rows(trees, parents(trees), self.binning.bins(table.columns), table.labels, reached)
+        return replace(self, trees=trees, class_counts=table.class_counts)
 
     def as_rules(self) -> RuleSet:
         return self._rules

@@ -39,12 +39,21 @@ def test_without_a_faulty_source_a_slice_is_seldom_named(rate):
 
 
 @pytest.mark.parametrize("unseen", [[], ["clerk"]])
-def test_a_careless_clerk_is_named_with_their_rate(unseen):
+def test_a_careless_clerk_is_named(unseen):
     table, evidence = audited(lambda frame: np.where(frame["clerk"] == "c", 0.5, 0.02), 0)
     (found,) = find_slices(table, *evidence, unseen)
-    assert found.rule == "clerk = c" and found.rate.low < 0.5 < found.rate.high
+    assert found.rule == "clerk = c"
     listed = rates_by(table, "clerk", *evidence)
-    assert found in listed and sum(each.rows for each in listed) == N_ROWS
+    assert found[:4] in [each[:4] for each in listed] and sum(each.rows for each in listed) == N_ROWS
+
+
+def test_a_rate_needs_ten_sampled_rows_and_numbered_clerks_are_taken_one_by_one():
+    _, evidence = audited(lambda _: 0.2, 0)
+    is_wrong, clerks = evidence[2], np.minimum(np.arange(N_ROWS) // 20, 3) + 100
+    listed = rates_by(encode_table(pd.DataFrame({"clerk": clerks}), is_wrong), "clerk", *evidence)
+    assert [each.rule for each in listed] == [f"clerk = {number}" for number in range(100, 104)]
+    assert np.isnan([each.rate for each in listed[:3]]).all()
+    assert listed[3].rate.low < 0.2 < listed[3].rate.high
 
 
 def test_a_bad_stretch_of_days_is_named_by_its_dates():

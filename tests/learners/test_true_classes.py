@@ -5,6 +5,7 @@ import pytest
 
 from selearn.data.encoding import encode_table
 from selearn.learners import true_classes
+from selearn.learners.fitting import fit_model, make_settings
 from selearn.learners.true_classes import NO_VERDICT, LabelEvidence, TrueClassModel, true_class_table
 
 
@@ -56,3 +57,16 @@ def test_the_rows_to_learn_from_carry_the_posterior():
     rows = true_class_table(table, np.tile([0.1, 0.6, 0.3], (6000, 1)), rng())
     assert np.bincount(rows.labels, rows.weights) / 6000 == pytest.approx([0.1, 0.6, 0.3], abs=0.01)
     assert np.bincount(rows.groups, rows.weights) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_full_model_counted_again_has_the_rules_own_rows(n_classes):
+    X = rng().normal(size=(150, 3))
+    table = encode_table(X, np.digitize(X[:, 0] + X[:, 1] * X[:, 2], [0, 1][: n_classes - 1]))
+    model, rows = fit_model(make_settings("se_tree_cv", {}), table), table.take(np.arange(90))
+    rules = model.counted(rows).as_rules()
+    met = np.zeros((len(rules), 90), bool)
+    for row, positions in enumerate(rules.matching(rows.matrix())):
+        met[positions, row] = True
+    assert np.array_equal(rules.support, met.sum(axis=1))
+    assert np.array_equal(rules.correct, (met & (rules.prediction[:, None] == rows.labels)).sum(axis=1))

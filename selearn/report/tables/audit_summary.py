@@ -1,5 +1,6 @@
 """What an audit has found, in plain words and small tables, for the terminal and for its page."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -178,9 +179,16 @@ def _slice_table(title: str, slices: list[Slice], has_count: bool, note: str) ->
         (name, [f"{getattr(each, name):,}" for each in slices]) for name in ("rows", "checked", "found")
     ]
     if has_count:
-        rates = [
-            f"{rate:.0%} ({low:.0%} to {high:.0%})" for rate, low, high in (each.rate for each in slices)
-        ]
-        numbers.append(("share wrong", rates))
-        note += " The share wrong is of all the rows, checked or not, with a 90% interval."
+        numbers.append(("share wrong", list(map(_share_text, slices))))
+        note += (
+            " The share wrong is of all the rows, checked or not, with a 90% interval. Where too few rows "
+            "have been sampled, only the share already found is given."
+        )
     return TextTable(title, [("where", [each.rule for each in slices])], numbers, note)
+
+
+def _share_text(place: Slice) -> str:
+    rate, low, high = place.rate
+    if math.isnan(rate):
+        return f"at least {100 * place.found // place.rows}%"
+    return f"{rate:.0%} ({low:.0%} to {high:.0%})"
