@@ -8,7 +8,6 @@ import numpy as np
 
 from selearn.data.table import Table
 from selearn.errors import InputError, suggest
-from selearn.learners.raters import combine_votes, dawid_skene
 
 DEFAULT_COMBINER = "majority"
 
@@ -19,11 +18,23 @@ def _by_majority(table: Table, seed: int) -> np.ndarray:
     return table.votes.plurality()
 
 
+def _by_dawid_skene(table: Table, seed: int) -> np.ndarray:
+    from selearn.learners.raters import dawid_skene  # slow to import, and most runs have no raters
+
+    return dawid_skene(table).argmax(axis=1)
+
+
+def _by_votes_and_columns(table: Table, seed: int) -> np.ndarray:
+    from selearn.learners.raters import combine_votes
+
+    return combine_votes(table, seed, n_jobs=1).argmax(axis=1)
+
+
 # Each takes the training rows and the trial's seed, and gives their labels.
 COMBINERS: dict[str, Callable[[Table, int], np.ndarray]] = {
     "majority": _by_majority,
-    "dawid_skene": lambda table, seed: dawid_skene(table).argmax(axis=1),
-    "selearn": lambda table, seed: combine_votes(table, seed, n_jobs=1).argmax(axis=1),
+    "dawid_skene": _by_dawid_skene,
+    "selearn": _by_votes_and_columns,
 }
 
 
