@@ -116,8 +116,15 @@ def present_mean(values: np.ndarray) -> np.ndarray:
         return np.nansum(values, axis=-1) / count_present(values)
 
 
+def above_least(values: np.ndarray) -> np.ndarray:
+    """Each value less the least along the last axis, so that values equal but for rounding give exactly 0."""
+    excess = values - np.fmin.reduce(values, axis=-1, keepdims=True, initial=np.nan)
+    return np.where(excess < 1e-13 * np.abs(values), 0, excess)
+
+
 def present_std(values: np.ndarray) -> np.ndarray:
     """The sample standard deviation, likewise."""
+    values = above_least(values)
     squares = np.nansum((values - present_mean(values)[..., None]) ** 2, axis=-1)
     count = count_present(values)
     return np.sqrt(squares / np.where(count > 1, count - 1, np.nan))

@@ -25,7 +25,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from selearn.analysis.grid import count_present, present_mean, present_std
+from selearn.analysis.grid import above_least, count_present, present_mean, present_std
 
 LEVEL = 0.95
 TIE = 1e-12  # a smaller difference between two metrics is rounding
@@ -46,8 +46,7 @@ def mean_draws(values: np.ndarray) -> np.ndarray:
 
 
 def std_draws(values: np.ndarray) -> np.ndarray:
-    # Measured from the least value, so that equal values give exactly zero.
-    _, deviations, count = _centred(values - np.fmin.reduce(values, axis=-1, keepdims=True))
+    _, deviations, count = _centred(above_least(values))
     squares = (deviations**2).sum(axis=-1, keepdims=True)
     remaining = squares - deviations**2 * count / _positive(count - 1)
     remaining[remaining < 1e-12 * squares] = 0

@@ -30,7 +30,13 @@ from selearn.learners.label_noise.review import out_of_fold_probabilities, revie
 from selearn.learners.positive_class import positive_class
 from selearn.learners.raters import column_probabilities, fit_raters, with_verdicts
 from selearn.learners.settings import Settings
-from selearn.learners.true_classes import NO_VERDICT, LabelEvidence, TrueClassModel, true_class_table
+from selearn.learners.true_classes import (
+    NO_VERDICT,
+    LabelEvidence,
+    TrueClassModel,
+    counted_once,
+    true_class_table,
+)
 from selearn.models.base import Model
 from selearn.models.boosted_rules import BoostedRules
 from selearn.models.explaining import column_reasons
@@ -307,6 +313,7 @@ class Audit:
             found=self.found,
             remaining=self.remaining if self.has_count else None,
             true_error=self.true_error if self.has_count and with_error and self._has_columns else None,
+            guess_error=self._guess_error(),
             mistakes=[(classes[label], classes[true], count) for (label, true), count in pairs.items()],
             new_classes=[classes[at] for at in np.setdiff1d(np.arange(len(classes)), named)],
             slices=self._slices(),
@@ -321,7 +328,8 @@ class Audit:
         """A classifier of the true classes, fitted to the verdicts and to what they say of the other rows."""
         from selearn.estimators.se_trees import SETreeClassifierCV
 
-        model = fit_model(self._settings, self.training_table())
+        rows = self.training_table()
+        model = counted_once(fit_model(self._settings, rows), rows, len(self.table))
         estimator = SETreeClassifierCV(**self._values)._adopt(
             model, self._has_names, positive_class(self.table)
         )
@@ -399,6 +407,15 @@ class Audit:
             tested = rows[self._folds % _MODEL_FOLDS == fold]
             for block in np.array_split(tested, 1 + len(tested) // _BLOCK_ROWS):
                 predicted[block] = decide(model.predict_proba(self.table.take(block).matrix()), point)
+        return self._error_of_classes(predicted)
+
+    def _guess_error(self) -> float:
+        """That of always guessing the class that seems commonest."""
+        commonest = self._posterior.sum(axis=0).argmax()
+        return self._error_of_classes(np.full(len(self.table), commonest)).estimate
+
+    def _error_of_classes(self, predicted: np.ndarray) -> Estimate:
+        rows = np.arange(len(self.table))
         is_missed = self._is_checked & (predicted != self._known_classes)
         unseen = self._counted.count(1 - self._posterior[rows, predicted], is_missed, self._is_checked)
         n_independent = len(rows) if self._groups is None else int(self._groups.max()) + 1

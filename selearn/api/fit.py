@@ -124,6 +124,7 @@ def _fit_true_classes(
     """Learn from what verdicts or votes say of each row. To validate on such guesses would flatter it."""
     from selearn.api.audit_round import existing_review, resumed
     from selearn.data.whole_table import read_whole_table
+    from selearn.learners.true_classes import counted_once
 
     _check_suits_review(learner, options)
     review = existing_review(options.wrong_labels.review)
@@ -148,7 +149,7 @@ def _fit_true_classes(
 
     rows = audit.training_table()
     model, _ = _learn(training._replace(rows=rows), learner, None, goal, options)
-    file = _model_file(model, training, learner, goal)
+    file = _model_file(counted_once(model, rows, len(audit.table)), training, learner, goal)
     findings, tested = audit.findings(with_error=False), None
     # A card's rules may have been learned from these very rows and verdicts.
     if audit.has_count and options.validation.folds != 0 and not learner.has_start_rules:

@@ -26,6 +26,7 @@ from scipy.special import ndtri, softmax
 from selearn.data.table import Table
 from selearn.data.weights import in_observations
 from selearn.learners.raters import RaterFit, fit_raters
+from selearn.models.base import Model
 
 NO_VERDICT = -1
 
@@ -156,6 +157,15 @@ def true_class_table(table: Table, posterior: np.ndarray, random: np.random.Gene
     )
     both = grouped.take(np.append(rows, doubtful)).with_labels(np.append(likeliest, drawn))
     return replace(both, weights=np.append(weights * (1 - rest), (weights * rest)[doubtful]))
+
+
+def counted_once(model: Model, rows: Table, n_rows: int) -> Model:
+    """A model of a `true_class_table`, with supports that count each of its `n_rows` rows once.
+
+    Trees count weight, which already adds up to the rows.
+    """
+    recount = getattr(model, "counted", None)
+    return model if recount is None else recount(replace(rows.take(np.arange(n_rows)), weights=None))
 
 
 def _posterior_mode(

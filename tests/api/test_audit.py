@@ -101,3 +101,11 @@ def test_the_model_saves_loads_and_exports_like_any_other(tmp_path):
     scores = selearn.evaluate(tmp_path / "m.json", table, "y")
     assert scores.classes[scores.positive] == "fail" and scores.overlap == "found"
     assert selearn.export_model(model, "python") == selearn.export_model(loaded, "python")
+
+
+def test_the_model_counts_each_row_once_and_its_error_has_a_baseline():
+    audit, table, truth = begun(600, (80, 80), by="clerk")
+    rules = audit.model().rules_
+    assert rules.class_counts.sum() == len(table) >= rules.support.max()
+    findings = audit.findings(with_error=False)
+    assert findings.guess_error == pytest.approx(1 - truth.value_counts(normalize=True).max(), abs=0.08)

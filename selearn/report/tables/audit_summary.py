@@ -32,6 +32,7 @@ class Findings:
     found: int
     remaining: Estimate | None  # None without a verdict on a sampled row
     true_error: Estimate | None
+    guess_error: float  # of always guessing the commonest class
     mistakes: list[tuple[Any, Any, int]]  # a label, the true class and how often; the commonest first
     new_classes: list[Any]
     slices: list[Slice]
@@ -52,7 +53,7 @@ class Findings:
     def for_model(self) -> list[str]:
         """What `fit` says, with the model's error first."""
         if self.true_error is not None:
-            error = _error_line(self.true_error, "This model")
+            error = _error_line(self.true_error, self.guess_error, "This model")
         elif self.remaining is None:
             error = (
                 "The error against the true classes is not known until randomly sampled rows have verdicts."
@@ -95,14 +96,17 @@ def count_lines(n_rows: int, n_checked: int, found: int, remaining: Estimate | N
 def headlines(findings: Findings) -> list[str]:
     lines = count_lines(findings.n_rows, findings.n_checked, findings.found, findings.remaining)
     if findings.true_error is not None:
-        lines.append(_error_line(findings.true_error, "A model that learns from the verdicts"))
+        lines.append(
+            _error_line(findings.true_error, findings.guess_error, "A model that learns from the verdicts")
+        )
     return lines
 
 
-def _error_line(error: Estimate, subject: str) -> str:
+def _error_line(error: Estimate, guess_error: float, subject: str) -> str:
     return (
         f"{subject} misses the true class of about {error.estimate:.1%} of new rows "
-        f"(90% interval: {error.low:.1%} to {error.high:.1%})."
+        f"(90% interval: {error.low:.1%} to {error.high:.1%}). "
+        f"Always guessing the commonest class would miss about {guess_error:.1%}."
     )
 
 
