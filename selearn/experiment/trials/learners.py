@@ -72,7 +72,7 @@ class LearnerSpec:
     def uses_marks(self) -> bool:
         """Whether a table's own `trusted` column helps it unasked. Every filter spares those rows."""
         takes_them = self.estimator.trusted_keywords if self.estimator else _models_noise(self.settings)
-        return bool(takes_them or self.filter)
+        return bool(takes_them or self.filter or self.combiner == "selearn")
 
     def fit(self, table: Table, seed: int, cache: FitCache, told: Told | None = None) -> Any:
         settings: Any = self.settings
