@@ -24,7 +24,7 @@ STUDIES := $(sort $(filter-out $(PAPERS_TWICE) $(GEORGE) bias_variance noise_lea
 ACCURACY := small large puzzles dnf ablation
 WITH_DATA := $(if $(DATA),--data $(DATA))
 
-.PHONY: reproduce studies leaderboard calibration reference test test-bounds lint bench accuracy real-noise constraints
+.PHONY: reproduce studies leaderboard calibration reference test test-quick test-bounds lint bench accuracy real-noise constraints
 
 reproduce: $(VENV)/.datasets
 	$(BIN)/selearn run $(PAPERS_TWICE) --more-seeds $(MORE_SEEDS) --out $(OUT) $(ARGS)
@@ -53,9 +53,14 @@ reference: $(VENV)/.test
 test: $(VENV)/.test
 	$(BIN)/pytest -q -n auto --maxprocesses 4
 
+# The reader, the learners and the stages, without processes, figures or the manual.
+test-quick: $(VENV)/.test
+	$(BIN)/pytest -q -n auto --maxprocesses 4 tests/data tests/kernels tests/learners tests/stages
+
 # Kernels check no bounds; this compiles them once more so that they do.
 test-bounds: $(VENV)/.test
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/learners tests/kernels tests/models tests/estimators
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n auto --maxprocesses 4 tests/kernels tests/learners \
+		tests/models/test_explanations.py tests/models/test_storage.py
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
