@@ -40,7 +40,7 @@ class Votes:
     ) -> "Votes":
         """From positions, in any order. An answer that a rater repeats counts once."""
         pairs = rows.astype(np.int64) * len(rater_names) + raters
-        pairs, answers = np.divmod(np.unique(pairs * len(classes) + answers), len(classes))
+        pairs, answers = np.divmod(_distinct(pairs * len(classes) + answers), len(classes))
         n_answers = np.unique(pairs, return_counts=True)[1]
         rows, raters = np.divmod(pairs, len(rater_names))
         weights = np.repeat(1 / n_answers, n_answers)
@@ -119,7 +119,7 @@ class Votes:
                 f"{rater!r} did for the row {row!r}. Such answers share that rater's one vote."
             )
         answers, users = np.divmod(
-            np.unique(self.answers * len(self.rater_names) + self.raters), len(self.rater_names)
+            _distinct(self.answers * len(self.rater_names) + self.raters), len(self.rater_names)
         )
         is_lone = np.bincount(answers)[answers] == 1
         if is_lone.any() and np.count_nonzero(self.per_rater) > 1:
@@ -131,6 +131,12 @@ class Votes:
         if len(silent := np.flatnonzero(self.per_rater == 0)):
             notes.append(f"There is no answer from {examples([str(self.rater_names[at]) for at in silent])}.")
         return notes
+
+
+def _distinct(numbers: np.ndarray) -> np.ndarray:
+    """As `np.unique`, whose hashing is many times slower when most numbers differ. None may be negative."""
+    ordered = np.sort(numbers)
+    return ordered[np.diff(ordered, prepend=-1) > 0]
 
 
 def _listed(names: list[str]) -> str:

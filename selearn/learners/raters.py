@@ -8,11 +8,13 @@ k. With the classes' shares s, they maximise by EM the likelihood
 `combine_votes` changes the EM in three ways.
 
 - Each row of T_r has a Dirichlet prior, so that a rater with few answers is pooled towards the others. Its
-  centre is a mix of all raters' pooled matrix and the matrix that has only the rater's own accuracy.
+  centre is the matrix of a rater who knows the class with the probability of their kappa, and otherwise
+  answers by habit (Hovy et al., 2013). All raters' pooled matrix is mixed in, by less for the unskilled.
 - A row's own votes are left out of the matrices that judge it, as in collapsed variational inference
   (Asuncion et al., 2009). Otherwise a rater with few answers would vouch for themselves.
 - The columns are one more witness (Raykar et al., 2010). Their likelihood q_ik is the default learner's
-  out-of-fold probability of the class that the votes alone give, over its mean.
+  out-of-fold probability of the class that the votes alone give, over its mean. That class is chosen
+  with the shares s' below.
 
 EM takes the raters to be independent, but they make the same mistakes. The result allows for that once EM has
 settled, since EM with these allowances would inflate a rare class at every step. Let L_ik be the votes' log
@@ -33,6 +35,7 @@ A verdict fixes its row's class while the matrices are estimated, but does not e
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -43,12 +46,14 @@ from selearn.learners.fitting import fit_model, make_settings
 from selearn.learners.label_noise.review import out_of_fold_probabilities
 
 # Tuned on the four tables of experiments/bench_raters.py.
-_MATRIX_STRENGTH, _ACCURACY_STRENGTH = 4.0, 2.0  # of the priors, in answers
+# Of the priors, in answers: for each cell of a matrix, a rater's accuracy and habits, and their information.
+_CELL_STRENGTH, _RATER_STRENGTH, _INFORMATION_STRENGTH = 2.0, 2.0, 4.0
 _USUAL_ACCURACY = 0.85  # assumed where no row has several votes
-_POOLED_SHARE = 0.3  # of the prior's centre
+_POOLED_SHARE = 0.3  # of the prior's centre, for a rater of at least the mean skill
 _CORRELATION, _COLUMN_CORRELATION = 0.3, 0.1  # c and c'
 _MOST_LEANING = 0.7  # in log odds
 _LEAST_PROBABILITY = 0.01  # the columns may not rule a class out
+_LEAST_VARIETY = 0.01
 _MOST_STEPS = 100
 _TOLERANCE = 1e-4  # of the mean change in a row's probabilities
 
@@ -96,9 +101,9 @@ def column_probabilities(table: Table, seed: int | None, n_jobs: int | None = No
     if not len(table.columns):
         return None
     votes = votes_of(table)
-    labelled = replace(table, votes=None, trusted=None).with_labels(
-        fit_raters(votes).memberships.argmax(axis=1)
-    )
+    alone = fit_raters(votes)
+    without_leaning = np.log(alone.posterior + 1e-12) + _leaning(_log_shares(alone.memberships, votes))
+    labelled = replace(table, votes=None, trusted=None).with_labels(without_leaning.argmax(axis=1))
     has_votes = votes.per_row > 0
     if has_votes.all():
         return out_of_fold_probabilities(labelled, seed, n_jobs)
@@ -119,12 +124,7 @@ def fit_raters(
     if probabilities is not None:
         floored = probabilities + _LEAST_PROBABILITY
         by_columns = np.log(floored / floored[has_votes].mean(axis=0))
-    memberships, is_lone = _vote_shares(votes), votes.per_row == 1
-    # From certainty, EM would never come to doubt a lone vote.
-    memberships[is_lone] = _USUAL_ACCURACY * memberships[is_lone] + (1 - _USUAL_ACCURACY) * memberships.mean(
-        axis=0
-    )
-    memberships = with_verdicts(memberships, verdicts)
+    memberships = with_verdicts(_first_guess(votes, counter), verdicts)
     for _ in range(_MOST_STEPS):
         by_shares, by_votes = _log_shares(memberships, votes), _log_likelihoods(votes, counter, memberships)
         before, memberships = (
@@ -138,8 +138,7 @@ def fit_raters(
     if probabilities is None:
         scores = (by_shares + by_votes) / (1 + n_others * _CORRELATION)
     else:
-        leaning = np.minimum(by_shares.max() - by_shares, _MOST_LEANING)
-        scores = by_shares + leaning + by_columns + by_votes / (1 + n_others * _CORRELATION)
+        scores = by_shares + _leaning(by_shares) + by_columns + by_votes / (1 + n_others * _CORRELATION)
     n_classes = len(votes.classes)
     misleading = 2 / max(n_classes, 2) * (1 - _mean_accuracy(votes, memberships))
     posterior = _softmax(scores / (1 + n_others * _COLUMN_CORRELATION))
@@ -157,6 +156,18 @@ class _Counter:
         self._votes, n_classes = votes, len(votes.classes)
         found, self.cells = np.unique(votes.raters * n_classes + votes.answers, return_inverse=True)
         self.raters, self.answers = np.divmod(found, n_classes)  # of each cell
+        self.habits = (
+            np.bincount(self.cells, votes.weights) / votes.per_rater[self.raters]
+        )  # of their answers
+
+    @cached_property
+    def guesses(self) -> np.ndarray:
+        """For each answer, how often its rater gave it on the other rows, pooled towards all raters'."""
+        votes = self._votes
+        usual = np.bincount(votes.answers, votes.weights) / votes.weights.sum()
+        n_alike = np.bincount(self.cells, votes.weights)[self.cells] - votes.weights
+        n_others = votes.per_rater[votes.raters] - 1
+        return (n_alike + _RATER_STRENGTH * usual[votes.answers]) / (n_others + _RATER_STRENGTH)
 
     def counts(self, membership: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Of one true class: its share of each answer's row, and its answers by cell and by rater."""
@@ -170,44 +181,77 @@ class _Counter:
         return np.bincount(self._votes.rows, np.log(chances) * self._votes.weights, len(self._votes))
 
 
+def _first_guess(votes: Votes, counter: _Counter) -> np.ndarray:
+    """The shares of the votes, in which a rater counts by how much their answers vary.
+
+    Raters who always give one answer agree perfectly, and EM might otherwise take them for the best.
+    """
+    variety = 1 - np.bincount(counter.raters, counter.habits**2) + _LEAST_VARIETY
+    shares, is_lone = (
+        _vote_shares(replace(votes, weights=votes.weights * variety[votes.raters])),
+        votes.per_row == 1,
+    )
+    # From certainty, EM would never come to doubt a lone vote.
+    shares[is_lone] = _USUAL_ACCURACY * shares[is_lone] + (1 - _USUAL_ACCURACY) * shares.mean(axis=0)
+    return shares
+
+
 def _log_likelihoods(votes: Votes, counter: _Counter, memberships: np.ndarray) -> np.ndarray:
     """L, from matrices that leave each row out."""
     n_classes, raters = memberships.shape[1], votes.raters
-    right = votes.weights * memberships[votes.rows, votes.answers]
-    mean_accuracy = _mean_accuracy(votes, memberships)
-    n_right = np.bincount(raters, right, len(votes.rater_names)) + _ACCURACY_STRENGTH * mean_accuracy
-    accuracy = (n_right[raters] - right) / (votes.per_rater - 1 + _ACCURACY_STRENGTH)[raters]
-    own_strength = _MATRIX_STRENGTH * (1 - _POOLED_SHARE)
-    if_right, if_wrong = own_strength * accuracy, own_strength * (1 - accuracy) / max(n_classes - 1, 1)
+    strength = _CELL_STRENGTH * n_classes
+    skill, relative_skill = _skills(votes, counter, memberships)
+    of_pooled = strength * _POOLED_SHARE * relative_skill
+    by_knowing, by_guessing = (
+        (strength - of_pooled) * skill,
+        (strength - of_pooled) * (1 - skill) * counter.guesses,
+    )
     scores = np.empty(memberships.shape, order="F")
     for k, membership in enumerate(memberships.T):
         own, alike, in_all = counter.counts(membership)
         pooled = np.bincount(counter.answers, alike, n_classes) + 1 / n_classes
-        alike += _MATRIX_STRENGTH * _POOLED_SHARE * pooled[counter.answers] / pooled.sum()
-        chances = (
-            alike[counter.cells] - own * votes.weights + np.where(votes.answers == k, if_right, if_wrong)
+        prior = (
+            of_pooled * (pooled / pooled.sum())[votes.answers]
+            + by_guessing
+            + by_knowing * (votes.answers == k)
         )
-        scores[:, k] = counter.log_sums(chances / (in_all[raters] - own + _MATRIX_STRENGTH))
+        chances = (alike[counter.cells] - own * votes.weights + prior) / (in_all[raters] - own + strength)
+        scores[:, k] = counter.log_sums(chances)
     return scores
+
+
+def _skills(votes: Votes, counter: _Counter, memberships: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each answer, its rater's kappa on the other rows; and that over the mean kappa, up to 1."""
+    raters, n_raters = votes.raters, len(votes.rater_names)
+    right, mean_accuracy = (
+        votes.weights * memberships[votes.rows, votes.answers],
+        _mean_accuracy(votes, memberships),
+    )
+    n_right = np.bincount(raters, right, n_raters) + _RATER_STRENGTH * mean_accuracy
+    accuracy = (n_right[raters] - right) / (votes.per_rater - 1 + _RATER_STRENGTH)[raters]
+    shares = memberships.mean(axis=0)
+    lucky = np.bincount(counter.raters, counter.habits * shares[counter.answers], n_raters) * votes.per_rater
+    chance = (lucky + _RATER_STRENGTH * shares @ shares) / (votes.per_rater + _RATER_STRENGTH)
+    skill = (1 - (1 - accuracy) / (1 - chance + 1e-9)[raters]).clip(0)
+    return skill, (skill / (skill.mean() + 1e-9)).clip(max=1)
 
 
 def _mean_accuracy(votes: Votes, memberships: np.ndarray) -> float:
     """On the rows with several votes, since a lone vote cannot show that its rater errs."""
     weights = votes.weights * (votes.per_row[votes.rows] > 1)
-    n_right = weights @ memberships[votes.rows, votes.answers] + _ACCURACY_STRENGTH * _USUAL_ACCURACY
-    return float(n_right / (weights.sum() + _ACCURACY_STRENGTH))
+    n_right = weights @ memberships[votes.rows, votes.answers] + _RATER_STRENGTH * _USUAL_ACCURACY
+    return float(n_right / (weights.sum() + _RATER_STRENGTH))
 
 
 def _effective_counts(votes: Votes, counter: _Counter, memberships: np.ndarray) -> np.ndarray:
     """n: Kish's effective number of each row's raters, by the mutual information of answer and class."""
     n_rows, information = votes.per_rater, np.zeros(len(votes.rater_names))
-    habits = np.bincount(counter.cells, votes.weights) / n_rows[counter.raters]
     for membership in memberships.T:
         _, alike, in_all = counter.counts(membership)
-        terms = alike * np.log((alike + 1e-9) / (habits * in_all[counter.raters] + 1e-9))
+        terms = alike * np.log((alike + 1e-9) / (counter.habits * in_all[counter.raters] + 1e-9))
         information += np.bincount(counter.raters, terms, len(information))
-    pooled = _MATRIX_STRENGTH * information.sum() / n_rows.sum()
-    each = ((information + pooled) / (n_rows + _MATRIX_STRENGTH)).clip(1e-9)[votes.raters]
+    pooled = _INFORMATION_STRENGTH * information.sum() / n_rows.sum()
+    each = ((information + pooled) / (n_rows + _INFORMATION_STRENGTH)).clip(1e-9)[votes.raters]
     sums, squares = (np.bincount(votes.rows, votes.weights * each**power, len(votes)) for power in (1, 2))
     return np.divide(sums**2, squares, out=np.ones(len(votes)), where=squares > 0)
 
@@ -220,7 +264,7 @@ def votes_of(table: Table) -> Votes:
 
 def _vote_shares(votes: Votes) -> np.ndarray:
     tally = votes.tally()
-    tally[votes.per_row == 0] = tally.sum(axis=0)
+    tally[~tally.any(axis=1)] = tally.sum(axis=0)
     return np.asfortranarray(tally / tally.sum(axis=1, keepdims=True))
 
 
@@ -233,6 +277,11 @@ def with_verdicts(memberships: np.ndarray, verdicts: np.ndarray | None) -> np.nd
 
 def _log_shares(memberships: np.ndarray, votes: Votes) -> np.ndarray:
     return np.log(memberships.mean(axis=0, where=votes.per_row[:, None] > 0) + 1e-12)
+
+
+def _leaning(log_shares: np.ndarray) -> np.ndarray:
+    """By how much, in log odds, the raters may have favoured the commonest class over each."""
+    return np.minimum(log_shares.max() - log_shares, _MOST_LEANING)
 
 
 def _softmax(scores: np.ndarray) -> np.ndarray:

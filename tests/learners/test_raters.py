@@ -70,3 +70,14 @@ def test_useless_raters_change_little():
 def test_lone_votes_are_not_taken_for_certain():
     X, frame, _ = rated(1000, (0.85,), (0.5, 0.5), gaps=0)
     assert 0.05 < 1 - combine_votes(table_of_votes(X, votes_by_column(frame))).max(axis=1).mean() < 0.25
+
+
+@pytest.mark.parametrize("are_random", [True, False])
+def test_useless_raters_with_few_answers_for_each_class_cost_little(are_random):
+    random = np.random.default_rng(0)
+    truth, guesses = random.integers(10, size=700), random.integers(10, size=(700, 60))
+    answers = np.where(random.random((700, 60)) < 0.6, truth[:, None], guesses)
+    answers[:, 40:] = guesses[:, 40:] * are_random
+    answers = np.where(random.random((700, 60)) < 0.08, answers, np.nan)
+    before, after = (error(combine_votes, None, each, truth) for each in (answers[:, :40], answers))
+    assert after < before + 0.02
