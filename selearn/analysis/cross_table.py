@@ -142,8 +142,8 @@ class CrossTable:
 def cross_table(layout: Layout, metric: MetricColumn, reference: int | None) -> CrossTable:
     run, grid = layout.run, Grid(layout.run)
     ids = layout.arranged(layout.trial_ids)
-    has_failed = layout.arranged(run.failed_trials > 0).any(axis=-1)
-    is_partial = layout.arranged(present_mean(grid.by_seed("complete")) < 1).any(axis=-1)
+    has_failed: np.ndarray = np.any(layout.arranged(run.failed_trials > 0), axis=-1)
+    is_partial: np.ndarray = np.any(layout.arranged(present_mean(grid.by_seed("complete")) < 1), axis=-1)
 
     # The accuracy is tested as the error is, and needs no column of its own.
     source = traits_of(metric).complement_of
@@ -163,7 +163,7 @@ def cross_table(layout: Layout, metric: MetricColumn, reference: int | None) -> 
     if layout.averages_datasets:
         is_kept = _is_comparable(mean, has_failed, axis=1)
         skips_undefined |= (is_kept.any(axis=1) & ~is_kept.all(axis=1)).any()
-        has_failed, is_partial = (each.any(axis=1, keepdims=True) for each in (has_failed, is_partial))
+        has_failed, is_partial = np.any([has_failed, is_partial], axis=2, keepdims=True)
         by_dataset = np.where(is_kept & is_new & ~has_failed, mean, np.nan).swapaxes(1, 2)
         mean, std = present_mean(by_dataset)[:, None], present_std(by_dataset)[:, None]
         p_holm, gain, distinct = _across_datasets(metric, by_dataset, ids, reference)
@@ -216,10 +216,10 @@ def _within_datasets(
         return layout.arranged(np.broadcast_to(by_point, grid.shape[:2]))
 
     def is_over(unit: str) -> np.ndarray:
-        return of_cells(grid.units[:, None] == unit).all(axis=-1)
+        return np.all(of_cells(grid.units[:, None] == unit), axis=-1)
 
     # An average of points that differ in these gets the more cautious test.
-    overlap = np.fmax.reduce(of_cells(grid.overlap()), axis=-1)
+    overlap = np.fmax.reduce(of_cells(grid.overlap(metric.name)), axis=-1)
     test_rows = np.fmin.reduce(of_cells(grid.rows("n_test")), axis=-1)
     gains = improvement(metric, by_fold[:, :, [reference]], by_fold)
     by_seed, by_split = present_mean(gains), each_trial(gains)

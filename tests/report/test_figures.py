@@ -38,6 +38,14 @@ def test_a_panel_spans_the_sweep_where_its_ratio_is_undefined():
     assert draw(chart, "Title").axes[0].get_xlim() == pytest.approx((-5, 105))
 
 
+def test_an_interval_whose_neighbours_have_none_gets_a_bar():
+    chart = charts_of(made_up_run({"noise": [0, 0.1, 0.2, 0.3]}))["comparison"]
+    series = chart.lines[0].series
+    series[0] = series[0]._replace(low=np.array([1, np.nan, 1, 1]), high=np.array([3, np.nan, 3, 3]))
+    _, bars = draw(chart, "Title").axes[0].collections
+    assert [bar.tolist() for bar in bars.get_segments()] == [[[0, 1], [0, 3]]]
+
+
 def test_errors_stand_beside_the_majority_guess():
     run = made_up_run({"conj": [5, 20]} | NOISE)
     summary, panels = analyse(run).summary, charts_of(run)["errors"].lines

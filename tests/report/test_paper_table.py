@@ -149,6 +149,7 @@ def test_a_told_learner_is_marked_under_its_new_name():
     run.info["told"] = {"good": ["noise_matrix"]}
     text = table(run, format="markdown", names={"good": "Ours"})
     assert "| Ours† |" in text and "Ours (noise matrix)" in text
+    assert r"labels: {$F$} (noise matrix)" in table(run, format="latex", latex_names={"good": "$F$"})
     assert "†" not in table(run, where={"learner": ["base", "bad"]})
 
 

@@ -126,25 +126,20 @@ def _draw_grid(chart: Chart, look: Look) -> StyledFigure:
     titles = [panel.title for panel in chart.lines] + [panel.title for panel in chart.dots]
     for axes, text in zip(grid, titles, strict=False):
         axes.set_title(fitted(text, letters(96 // columns), lines=3), loc="left")
-    if chart.footnote:
-        legend[chart.footnote] = _no_key()
-    if legend:
-        _draw_legend(figure, legend, chart.legend_title, look)
+    if legend or chart.footnote:
+        _draw_legend(figure, legend, [chart.legend_title, chart.footnote], look)
     return figure
 
 
-def _draw_legend(figure: StyledFigure, legend: Legend, title: str, look: Look) -> None:
+def _draw_legend(figure: StyledFigure, legend: Legend, headings: list[str], look: Look) -> None:
     letters = max(2 * _FEWEST_LETTERS, int(17 * figure.get_figwidth() / look.zoom))
     names = [fitted(name, min(40, letters - _FEWEST_LETTERS)) for name in legend]
-    across, title = _legend_columns(names, letters), fitted(title, min(70, letters - 4))
+    across = _legend_columns(names, letters)
+    title = "\n".join(fitted(text, min(70, letters - 4)) for text in headings if text)
     figure.legend(list(legend.values()), names, loc="outside lower center", ncols=across, title=title or None)
     if look.is_for_paper:
         breaks = sum(name.count("\n") for name in names)
         _add_height(figure, look, 1.25 * (ceil(len(names) / across) + breaks + len(title.splitlines())))
-
-
-def _no_key() -> Line2D:
-    return Line2D([], [], linestyle="")
 
 
 def _legend_columns(names: list[str], characters: int) -> int:
@@ -198,6 +193,10 @@ def _draw_series(axes: Axes, series: Series, joined: bool, look: Look) -> Line2D
     axes.update_datalim([(x, 0) for x in series.x if x > 0 or axes.get_xscale() != "log"], updatey=False)
     if joined and len(series.x) > 1:
         axes.fill_between(series.x, series.low, series.high, alpha=0.13, linewidth=0, **colour)
+        # A band needs two neighbours, so an interval that stands alone gets a bar.
+        has_bounds = np.pad(np.isfinite(series.low + series.high), 1)
+        if (alone := has_bounds[1:-1] & ~has_bounds[:-2] & ~has_bounds[2:]).any():
+            axes.vlines(series.x[alone], series.low[alone], series.high[alone], linewidth=0.8, **colour)
     else:
         pen |= {"linestyle": "", "marker": pen["marker"] or "x"}
         axes.vlines(series.x, series.low, series.high, linewidth=0.8, **colour)
@@ -291,7 +290,7 @@ def _draw_ranks(chart: Chart, look: Look) -> StyledFigure:
         _draw_rank_panel(axes, panel, width, bar, look)
     legend = {bar_meaning: Line2D([], [], **bar)} if any(panel.bars for panel in panels) else {}
     if chart.footnote:
-        legend[chart.footnote] = _no_key()
+        legend[chart.footnote] = Line2D([], [], linestyle="")
     if legend:
         figure.legend(
             list(legend.values()),
@@ -365,5 +364,6 @@ def _bar_rows(panel: RankPanel) -> list[int]:
 def _name_depths(panel: RankPanel, width: float) -> np.ndarray:
     """Of the rows of names, which start below the bars."""
     step = _NAME_STEP + _LINE_OF_TEXT * max(name.count("\n") for name in _ranked_names(panel, width))
+    step += _GAP * 2 * (width < _NARROW_RANKS)  # so that a rank is seen to belong to the name above it
     start = _BAR_STEP * (max(_bar_rows(panel), default=-1) + 3.5)
     return start + step * np.arange(ceil(len(panel.learners) / 2))

@@ -82,7 +82,7 @@ class Look:
         families = self.style.get("font.family", ())
         with applied(self.settings("")):
             if families and not any(map(_is_installed, families)):
-                wanted = matplotlib.rcParams.get(f"font.{families[0]}", families)[0]
+                wanted = self.style.get(f"font.{families[0]}", families)[0]
                 yield f"matplotlib finds no font {wanted!r}, so the figures use its own."
 
 
@@ -96,13 +96,17 @@ def look_for_paper(style: str | PathLike[str] | None, width: float | None) -> Lo
 def _read_style(path: Path) -> dict[str, Any]:
     if not path.is_file():
         if str(path) in matplotlib.style.library:
-            return dict(matplotlib.style.library[str(path)])
+            return _as_dict(matplotlib.style.library[str(path)])
         advice = "" if path.suffix else suggest(path, matplotlib.style.available)
         raise InputError(f"{path} is neither a file nor a style of matplotlib's. {advice}".strip(), "style")
     try:
-        return dict(matplotlib.rc_params_from_file(path, fail_on_error=True, use_default_template=False))
+        return _as_dict(matplotlib.rc_params_from_file(path, fail_on_error=True, use_default_template=False))
     except (ValueError, KeyError) as error:
         raise InputError(f"{path} is no matplotlib style: {error}", "style") from None
+
+
+def _as_dict(settings: matplotlib.RcParams) -> dict[str, Any]:
+    return {str(key): value for key, value in settings.items()}
 
 
 def _is_installed(family: str) -> bool:

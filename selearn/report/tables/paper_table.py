@@ -1,7 +1,7 @@
 """One table for a paper, with its caption, in LaTeX, Markdown, CSV or plain text."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
@@ -122,7 +122,7 @@ class PaperTable:
         sentences = [f"{heading_of([self.results.metric])}: {self._scope()}", *self._remarks()]
         if self.results.reference is not None:
             sentences += [f"The p-values are against {self._rival_name(self.results.reference).text}."]
-        return " ".join(sentences)
+        return " ".join(sentences) + "".join(piece.text for piece in self._on_told())
 
     # The grid of cells
 
@@ -307,7 +307,7 @@ class PaperTable:
         return with_unit(heading_of([metric]), unit_of(metric.name))
 
     def _caption(self, best: str) -> Iterator[Name]:
-        """In pieces, since the reference's name may be in LaTeX. `best` says how the best is shown."""
+        """In pieces, since a name may be in LaTeX. `best` says how the best is shown."""
         results, layout = self.results, self.results.layout
         own = (self.wording.caption or "").strip()
         sentences = [own + "." * (own[-1] not in ".?!")] if own else []
@@ -321,6 +321,15 @@ class PaperTable:
         if results.reference is not None:
             yield from self._on_tests(self._rival_name(results.reference))
         yield Name("".join(f" {remark}" for remark in self._remarks()))
+        yield from self._on_told()
+
+    def _on_told(self) -> Iterator[Name]:
+        """The run's footnote, cut at the learners so that they can have their names in LaTeX."""
+        layout = self.results.layout
+        places = {layout.run.learners[at]: f"\0{at}\0" for at in layout.chosen[LEARNER]}
+        if footnote := layout.run.marked(places, places)[1]:
+            for at, piece in enumerate(f" {footnote}".split("\0")):
+                yield self._renamed(layout.run.learners[int(piece)]) if at % 2 else Name(piece)
 
     def _scope(self) -> str:
         layout, (seeds, datasets) = self.results.layout, self._sizes
@@ -363,15 +372,6 @@ class PaperTable:
         if across in name and tests.distinct * wilcoxon_test(np.arange(1, datasets + 1)) >= SIGNIFICANCE:
             yield Name(f" With only {datasets} data sets, none of Wilcoxon's tests can reach that level.")
 
-    def _on_told(self) -> str:
-        """The run's footnote, with the names that this table gives the learners."""
-        layout = self.results.layout
-        learners = [layout.run.learners[at] for at in layout.chosen[LEARNER]]
-        told = {
-            self._renamed(name).text: layout.run.told[name] for name in learners if name in layout.run.told
-        }
-        return replace(layout.run, info={"told": told}).marked(told)[1]
-
     def _remarks(self) -> Iterator[str]:
         results, (_, datasets) = self.results, self._sizes
         if results.has_failed.any():
@@ -383,8 +383,6 @@ class PaperTable:
         ranked = results.ranked_datasets
         if self._has_ranks and ((ranked > 0) & (ranked < datasets)).any():
             yield "The mean ranks leave out the data sets on which a result is lacking."
-        if footnote := self._on_told():
-            yield footnote
         if results.is_partial.any():
             yield f"{_PARTIAL} A budget stopped the search in some trials."
 
