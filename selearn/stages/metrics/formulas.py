@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from selearn.stages.metrics.metric import Evaluation, Metric, MetricColumn, RelativeMetric
-from selearn.stages.metrics.ranking import Ranking
+from selearn.stages.metrics.ranking import Ranking, area_under_curve
 
 CALIBRATION_BINS = 10
 _LEAST_PROBABILITY = np.finfo(np.float64).eps
@@ -54,14 +54,14 @@ def macro_f1(evaluation: Evaluation) -> float:
 
 def auc(evaluation: Evaluation) -> float:
     """The area under the ROC curve: the mean over the test rows' classes of each against the rest."""
-    present = np.flatnonzero(evaluation.actual)
+    present = [label for label, weight in enumerate(evaluation.actual) if weight]
     if len(present) < 2:
         return nan
-    probabilities, weights = _probabilities(evaluation), _weights(evaluation)
+    probabilities, weights = _probabilities(evaluation), evaluation.weights
     # Of two classes, each has the other's area.
     labels = present[1:] if len(evaluation.classes) == 2 else present
-    areas = [Ranking.of(probabilities[:, at], evaluation.truth == at, weights).auc for at in labels]
-    return float(np.mean(areas))
+    areas = [area_under_curve(probabilities[:, at], evaluation.truth == at, weights) for at in labels]
+    return sum(areas) / len(areas)
 
 
 def log_loss(evaluation: Evaluation) -> float:

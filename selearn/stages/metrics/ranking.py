@@ -11,6 +11,18 @@ _CALIBRATION_BINS = 10
 _MOST_POINTS = 200
 
 
+def area_under_curve(scores: np.ndarray, is_positive: np.ndarray, weights: np.ndarray | None) -> float:
+    """`Ranking.auc`. Every trial may pay for it, and without weights one sort is enough."""
+    if weights is not None:
+        return Ranking.of(scores, is_positive, weights).auc
+    positives, negatives = scores[is_positive], scores[~is_positive]
+    if not (n_pairs := len(positives) * len(negatives)):
+        return nan
+    negatives.sort()
+    half_wins = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
+    return int(half_wins.sum()) / (2 * n_pairs)
+
+
 class Ranking(NamedTuple):
     """Rows with equal scores form one step. The sums start with 0, and then run from the highest score."""
 
