@@ -165,6 +165,8 @@ def bench_tables(folder: Path, n_draws: int) -> None:
 def bench_scale(n_items: int = 200_000, n_raters: int = 5_000, n_votes: int = 5, n_classes: int = 4) -> None:
     from crowdkit.aggregation import DawidSkene
 
+    from selearn import combine_labels  # here, so that neither import is timed
+
     random = np.random.default_rng(0)
     gold, skills = random.integers(n_classes, size=n_items), random.uniform(0.4, 0.9, n_raters)
     items = np.arange(n_items).repeat(n_votes)
@@ -172,9 +174,9 @@ def bench_scale(n_items: int = 200_000, n_raters: int = 5_000, n_votes: int = 5,
     slips = random.integers(1, n_classes, len(items)) * (random.random(len(items)) > skills[raters])
     lines = pd.DataFrame({"task": items, "worker": raters, "label": (gold[items] + slips) % n_classes})
     calls = {
-        "combine_labels": lambda: selearn.combine_labels(
-            None, lines, item="task", rater="worker", answer="label"
-        )["label"],
+        "combine_labels": lambda: combine_labels(None, lines, item="task", rater="worker", answer="label")[
+            "label"
+        ],
         "crowd-kit": lambda: DawidSkene(n_iter=100).fit_predict(lines),
     }
     heading(f"{len(lines):,} simulated answers from {n_raters:,} raters", "Method", "Error", "CPU seconds")

@@ -47,6 +47,11 @@ def folder(tmp_path, monkeypatch):
         rows = features.assign(**{target: outcome})
         rows[:400].to_csv(f"{first}.csv", index=False)
         rows[400:].to_csv(f"{later}.csv", index=False)
+    votes = {name: np.where(draw.random(600) < 0.8, outcome, "no") for name in ("ann", "bo", "cy")}
+    readings = features[["age", "calls"]].assign(**votes)[:200]
+    readings.to_csv("readings.csv", index=False)
+    lines = readings.reset_index(names="case").melt("case", list(votes), "reader", "answer")
+    lines.to_csv("answers.csv", index=False)
     return tmp_path
 
 
