@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selearn.experiment.config.claims import OF_TRAINING_ROWS
 from selearn.experiment.storage.run_folder import Run, with_levels
-
-_OF_TRAINING_ROWS = ("label_error",)
 
 
 def positions_in(levels: Sequence[Any], column: pd.Series) -> np.ndarray:
@@ -77,7 +76,7 @@ class Grid:
     def overlap(self, metric: str = "error") -> np.ndarray:
         """Point x 1: the rows that a metric is measured on over the others. It says how much splits share."""
         ratio = self.rows("n_test") / self.rows("n_train")
-        return 1 / ratio if metric in _OF_TRAINING_ROWS else ratio
+        return 1 / ratio if metric in OF_TRAINING_ROWS else ratio
 
     def rows(self, column: str) -> np.ndarray:
         """Point x 1: the mean of `n_test` or `n_train`, which is the same for all learners that have it."""

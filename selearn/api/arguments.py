@@ -90,12 +90,13 @@ def paths_among(*inputs: Any) -> list[Path]:
 
 def chosen_positive(decision: Decision, classes: tuple[Any, ...], own: int | None) -> int | None:
     """Of two classes: the one asked for, or else the model's `own`, which a file may lack."""
+    given = [key for key, value in vars(decision).items() if value is not None]
     if len(classes) != 2:
-        if given := [key for key, value in vars(decision).items() if value is not None]:
+        if given:
             raise InputError(f"{option(given[0])} needs two classes, but the target has {len(classes):,}.")
         return None
     if decision.positive is None:
-        if own is None and decision != Decision():
+        if own is None and given:
             raise InputError(
                 f"This model's file does not say its positive class. Name it with {option('positive')}."
             )

@@ -72,7 +72,8 @@ def test_exactly_that_share_of_the_eligible_rows_is_made_wrong(kind, n_eligible)
         assert np.count_nonzero(noisy(BLOBS, kind, rate).labels != BLOBS.labels) == round(rate * n_eligible)
 
 
-@pytest.mark.parametrize("kind", NOISE_MODELS)
+# The raters' majority can move between wrong classes, so test_raters.py follows their single answers.
+@pytest.mark.parametrize("kind", [kind for kind in NOISE_MODELS if kind != "raters"])
 def test_more_noise_keeps_what_less_noise_did(kind):
     clean = cells_and_labels(BLOBS)
     for less, more in pairwise(cells_and_labels(noisy(BLOBS, kind, rate)) for rate in (0.1, 0.2, 0.7)):

@@ -15,9 +15,11 @@ from selearn.stages.metrics.formulas import BUILT_IN, IMPROVEMENT, PER_CLASS
 Verdict = Literal["holds", "fails", "negligible", "inconclusive"]
 RYMON_MEASURES = ("error_reduction", "std_reduction", "size_ratio", "balanced_error_reduction")
 MODEL_MEASURES = ("size", "nodes", "bias", "variance")
+OF_TRAINING_ROWS = ("label_error", "filter_precision", "filter_recall", "filter_ap", "filter_auc")
 SHARES = (  # the measures that lie between 0 and 1, or for the variance between -1 and 1
     *("error", "balanced_error", "macro_f1", "auc", "calibration_error", "bias", "variance"),
-    *("label_error", "filter_precision", "filter_recall", "filter_ap", "filter_auc", *PER_CLASS),
+    *OF_TRAINING_ROWS,
+    *PER_CLASS,
 )
 
 
