@@ -20,7 +20,6 @@ from selearn.data.encoding import encode_table
 from selearn.learners.label_noise.review import out_of_fold_probabilities, review_labels
 
 CASE = ["kind", "name", "seed"]
-SEPARABLE_ERROR = 0.05  # of the plain model on clean labels
 
 
 def read(folders: list[Path], name: str) -> pd.DataFrame:
@@ -45,7 +44,7 @@ def findings(predictions: pd.DataFrame, changed: pd.DataFrame) -> Iterator[dict[
         wrong, rows = (y != truth).to_numpy(), encode_table(X, y, None)
         ours = out_of_fold_probabilities(rows, 0)
         doubt, own = review_labels(rows, ours).doubt, (np.arange(len(y)), rows.labels)
-        found = {**dict(zip(CASE, case, strict=True)), "share off": abs(doubt.mean() - wrong.mean())}
+        found = dict(zip(CASE, case, strict=True))
         for learner, flags in changes[changes["flagged"]].groupby("learner", observed=True):
             hits = (flags["label"].astype(str) != flags["truth"].astype(str)).sum()
             found[f"{learner}: share"] = len(flags) / len(y)
@@ -69,9 +68,6 @@ def main(folders: list[Path]) -> None:
     show(
         "Finding the wrong labels", found.drop(columns=["name", "seed"]).groupby("kind").mean().T.sort_index()
     )
-    clean_error = trials.query("kind == 'clean' and learner == 'plain'").groupby("name")["error"].mean()
-    separable = found[found["name"].map(clean_error) <= SEPARABLE_ERROR]
-    show("The estimated share is off by", separable.pivot_table("share off", "name", "kind"))
 
 
 if __name__ == "__main__":

@@ -19,21 +19,21 @@ class RaterScores:
     alpha: float  # Krippendorff's
 
 
-def score_raters(votes: Votes, posterior: np.ndarray, memberships: np.ndarray) -> RaterScores:
-    """Both arrays are (rows, classes), as in a `RaterFit`, with any verdicts in place.
+def score_raters(votes: Votes, posterior: np.ndarray, *other_readings: np.ndarray) -> RaterScores:
+    """Each array is (rows, classes), with any verdicts in place.
 
     The accuracy is a rater's expected share of right answers under the posterior, which allows for shared
-    mistakes. The memberships take the raters to be independent, and so flatter them. The range spans the 90%
-    beta intervals of both. It is no confidence interval, as the raters may share more mistakes than that.
+    mistakes. The range spans its 90% beta interval and those under the other readings of the votes, such as
+    that the raters are independent. It is no confidence interval, as they may share still more mistakes.
     """
-    counts = [_right_and_wrong(votes, classes) for classes in (posterior, memberships)]
+    counts = [_right_and_wrong(votes, classes) for classes in (posterior, *other_readings)]
     right, wrong = counts[0]
     columns = {
         "rows": votes.per_rater,
         "agreement": _agreement(votes),
         "accuracy": right / (right + wrong),
-        "low": np.minimum(*(betaincinv(*each, _TAIL) for each in counts)),
-        "high": np.maximum(*(betaincinv(*each, 1 - _TAIL) for each in counts)),
+        "low": np.min([betaincinv(*each, _TAIL) for each in counts], axis=0),
+        "high": np.max([betaincinv(*each, 1 - _TAIL) for each in counts], axis=0),
         "confusions": _usual_confusions(votes, posterior.argmax(axis=1)),
     }
     table = pd.DataFrame(columns, pd.Index(votes.rater_names, name="rater", tupleize_cols=False))

@@ -244,8 +244,10 @@ class Audit:
         """With several raters, a `table` of their scores, which the verdicts correct, and their `alpha`."""
         if (votes := self.table.votes) is None:
             return None
-        memberships = fit_raters(votes, self._by_columns, self._verdicts).memberships
-        return score_raters(votes, with_verdicts(self._posterior.copy(), self._verdicts), memberships)
+        readings = [self._posterior.copy(), fit_raters(votes, self._by_columns, self._verdicts).memberships]
+        if self._is_checked.any():  # a few verdicts can mislead the model of the other rows
+            readings.append(fit_raters(votes, self._by_columns).posterior)
+        return score_raters(votes, *(with_verdicts(each, self._verdicts) for each in readings))
 
     @property
     def verdicts(self) -> pd.Series:

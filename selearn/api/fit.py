@@ -21,7 +21,7 @@ from selearn.api.validation import (
 )
 from selearn.data.fingerprint import UNRECORDED, Overlap, fingerprint, overlap
 from selearn.data.groups import group_remarks, row_groups
-from selearn.data.leakage import leakage_remarks
+from selearn.data.leakage import leakage_remarks, refuse_combined_table
 from selearn.data.reading import Reading, ReadOptions
 from selearn.data.reading.held_out import HeldOut, read_held_out
 from selearn.data.schema import Schema
@@ -227,6 +227,7 @@ def _read_training(
     data, target = with_target(data, target)
     reading, _ = read_apart(data, target, options.reading, sources)
     table = reading.table(getattr(learner.settings, "categorical_features", None))
+    refuse_combined_table(target, table, options.reading.keep)
     if table.trusted is not None and not (
         options.wrong_labels.review or _reviews_labels(table, learner, options)
     ):

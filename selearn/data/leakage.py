@@ -1,9 +1,12 @@
 """Finding a column that gives the class away, as one that was filled in after the outcome does."""
 
+from collections.abc import Collection
+from typing import Any
+
 import numpy as np
 
 from selearn.data.table import Table
-from selearn.errors import option
+from selearn.errors import InputError, option
 
 _SAMPLE_ROWS = 5_000  # of each of the commonest class and the others
 _FEWEST_MINORITY_ROWS = 10
@@ -38,6 +41,18 @@ def leakage_remarks(table: Table, groups: np.ndarray | None) -> list[str]:
         f"error is too good to be true: leave it out with {option('drop')}. If it tells apart subjects that "
         f"have several rows each, name their column with {option('group')}."
     ]
+
+
+def refuse_combined_table(target: Any, table: Table, kept: Collection[str | int]) -> None:
+    """An audit of raters appends `label`, `doubt` and `checked`. Their votes give that label away."""
+    names = table.schema.names
+    ends_so = list(names[-2:]) == ["doubt", "checked"] or list(names[-1:]) == ["doubt"]
+    if target == "label" and ends_so and "doubt" not in kept:
+        raise InputError(
+            "This looks like a table of combined votes, in which the raters' columns and 'doubt' give the "
+            f"label away. Fit the original table with {option('raters')}, or leave those columns and "
+            f"'checked' out with {option('drop')}. If 'doubt' is a real feature, name it in {option('keep')}."
+        )
 
 
 def _neighbour_errors(cells: np.ndarray, labels: np.ndarray) -> int:

@@ -42,6 +42,14 @@ def test_the_corrected_table_has_the_combined_labels(data, columns):
     assert "r4" in Path("page.html").read_text(encoding="utf-8")
 
 
+def test_a_fit_to_the_combined_table_is_refused_while_it_would_learn_from_the_votes():
+    command(f"audit {WIDE} --corrected out.csv")
+    for extra in ("", "--trusted checked", "--drop checked"):
+        assert "give the label away" in said(f"fit out.csv --target label --out m.json {extra}", 2)
+    dropped = " ".join(f"--drop {name}" for name in [*VOTES, "doubt", "checked"])
+    command(f"fit out.csv --target label --out m.json --folds 0 {dropped}")
+
+
 @pytest.mark.parametrize("data", [WIDE, f"bare.csv {LONG}"])
 def test_the_sheet_shows_the_votes_and_verdicts_give_a_count(data):
     command(f"audit {data} --review r.csv --rows 40")

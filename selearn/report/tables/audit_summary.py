@@ -13,6 +13,7 @@ from selearn.report.tables.rater_summary import agreement_line, rater_table
 from selearn.report.tables.text_table import TextTable, aligned, wrapped
 
 _MOST_MISTAKES, _MOST_RATES, _MOST_RATERS = 5, 12, 50
+_WIDEST_USEFUL_INTERVAL = 0.75
 
 
 class NextBatch(NamedTuple):
@@ -103,9 +104,11 @@ def headlines(findings: Findings) -> list[str]:
 
 
 def _error_line(error: Estimate, guess_error: float, subject: str) -> str:
+    interval = f"90% interval: {error.low:.1%} to {error.high:.1%}"
+    if error.high - error.low > _WIDEST_USEFUL_INTERVAL:
+        return f"{subject} has an error that cannot be told from so few sampled rows ({interval})."
     return (
-        f"{subject} misses the true class of about {error.estimate:.1%} of new rows "
-        f"(90% interval: {error.low:.1%} to {error.high:.1%}). "
+        f"{subject} misses the true class of about {error.estimate:.1%} of new rows ({interval}). "
         f"Always guessing the commonest class would miss about {guess_error:.1%}."
     )
 
@@ -168,7 +171,11 @@ def place_tables(findings: Findings, most_rates: int | None = None) -> list[Text
 def outlook(findings: Findings) -> list[str]:
     if (batch := findings.next_batch) is None:
         return []
-    subject = "Another batch" if batch.number is None else f"Batch {batch.number},"
+    n_left = findings.n_rows - findings.n_checked - findings.n_trusted
+    if findings.remaining is not None and batch.n_rows == n_left:
+        return ["The next batch has all the rows that are left."]
+    unnumbered = "Another batch" if findings.n_checked else "A batch"
+    subject = unnumbered if batch.number is None else f"Batch {batch.number},"
     subject += f" of {counted(batch.n_rows, 'row')}{',' * (batch.number is not None)}"
     finds = (
         "less than 1 wrong label"
@@ -179,7 +186,7 @@ def outlook(findings: Findings) -> list[str]:
         return [f"{subject} may find {finds}. That is a guess from the labels alone, and may be far off."]
     line = f"{subject} should find {finds}."
     if findings.remaining is not None:
-        share = findings.remaining.estimate / (findings.n_rows - findings.n_checked - findings.n_trusted)
+        share = findings.remaining.estimate / n_left
         line += f" As many rows picked at random would have about {share * batch.n_rows:,.0f}."
     return [line]
 

@@ -19,9 +19,9 @@ def rater_table(scores: RaterScores, most: int | None = None) -> TextTable:
     shown = scores.table.nlargest(most or len(scores.table), "rows")
     shown = shown.sort_values("accuracy", ascending=False, kind="stable")
     note = (
-        "Agreement is with the other raters of the same rows. Accuracy is against the probable classes, and "
-        "against the verdicts where there are any. Its range is no confidence interval: it is too high if "
-        "the raters share more mistakes than usual, which only verdicts can show."
+        'Agreement is with the other raters of the same rows. Accuracy and "often says" are against the '
+        "probable classes, and against the verdicts where there are any. The range is no confidence "
+        "interval: it is too high if the raters share more mistakes than usual."
     )
     if len(shown) < len(scores.table):
         note += f" These are the {len(shown)} of {len(scores.table):,} raters with the most rows."
