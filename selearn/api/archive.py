@@ -204,8 +204,8 @@ def _readme(
     versions = info["versions"]
     arguments = [f"./{name}.yaml", *([flag_name("more_seeds"), str(more_seeds)] if more_seeds else [])]
     commands = [
-        f"pip install --requirement {_REQUIREMENTS} SELEARN",
-        *([f"sha256sum --check {_DIGESTS}"] if data else []),
+        f"pip install -r {_REQUIREMENTS} SELEARN",
+        *([f"sha256sum -c {_DIGESTS}"] if data else []),
         shlex.join(["selearn", "run", *arguments]),
         "selearn plot results",
     ]

@@ -185,7 +185,9 @@ def outlook(findings: Findings) -> list[str]:
     if not findings.n_checked:
         return [f"{subject} may find {finds}. That is a guess from the labels alone, and may be far off."]
     line = f"{subject} should find {finds}."
-    if findings.remaining is not None:
+    if findings.remaining is not None and round(batch.expected) > round(findings.remaining.estimate):
+        line += " That is the model's forecast. The count above rests on the sample, which suggests fewer."
+    elif findings.remaining is not None:
         share = findings.remaining.estimate / n_left
         line += f" As many rows picked at random would have about {share * batch.n_rows:,.0f}."
     return [line]
