@@ -511,7 +511,8 @@ class Audit:
 
     @cached_property
     def _model(self) -> TrueClassModel:
-        return TrueClassModel(self._evidence, self._verdicts, self._random(_Stream.VERDICTS))
+        with _one_blas_thread():
+            return TrueClassModel(self._evidence, self._verdicts, self._random(_Stream.VERDICTS))
 
     @cached_property
     def _posterior(self) -> np.ndarray:

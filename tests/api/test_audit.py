@@ -1,5 +1,7 @@
 """`selearn.Audit`: what it reports, and the model that it gives."""
 
+from copy import deepcopy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -109,3 +111,15 @@ def test_the_model_counts_each_row_once_and_its_error_has_a_baseline():
     assert rules.class_counts.sum() == len(table) >= rules.support.max()
     findings = audit.findings(with_error=False)
     assert findings.guess_error == pytest.approx(1 - truth.value_counts(normalize=True).max(), abs=0.08)
+
+
+def test_the_doubts_do_not_depend_on_what_is_asked_for_first():
+    """Matrix products round otherwise on several threads, which would give `fit` and `audit` two errors."""
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(600, 40)))
+    truth = (X[0] > 0).astype(int)
+    audits = [selearn.Audit(X, truth ^ (random.random(600) < 0.2))]
+    audits[0].record(truth[:300])
+    audits.append(deepcopy(audits[0]))
+    audits[1].training_table()
+    assert audits[0].rows["doubt"].equals(audits[1].rows["doubt"])
