@@ -53,9 +53,10 @@ reference: $(VENV)/.test
 test: $(VENV)/.test
 	$(BIN)/pytest -q -n auto --maxprocesses 4
 
-# The reader, the learners and the stages, without processes, figures or the manual.
+# The reader, the learners and the stages, without scorecards, processes, figures or the manual.
 test-quick: $(VENV)/.test
-	$(BIN)/pytest -q -n auto --maxprocesses 4 tests/data tests/kernels tests/learners tests/stages
+	$(BIN)/pytest -q -n auto --maxprocesses 4 tests/data tests/kernels tests/learners tests/stages \
+		--ignore tests/learners/test_scorecard.py
 
 # Kernels check no bounds; this compiles them once more so that they do.
 test-bounds: $(VENV)/.test
