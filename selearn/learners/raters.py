@@ -44,6 +44,7 @@ from selearn.data.votes import Votes
 from selearn.errors import InputError
 from selearn.learners.fitting import fit_model, make_settings
 from selearn.learners.label_noise.review import out_of_fold_probabilities
+from selearn.learners.newton import softmax
 
 # Tuned on the four tables of experiments/bench_raters.py.
 # Of the priors, in answers: for each cell of a matrix, a rater's accuracy and habits, and their information.
@@ -285,8 +286,7 @@ def _leaning(log_shares: np.ndarray) -> np.ndarray:
 
 
 def _softmax(scores: np.ndarray) -> np.ndarray:
-    shares = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return shares / shares.sum(axis=1, keepdims=True)
+    return softmax(scores.T).T
 
 
 def _has_settled(before: np.ndarray, after: np.ndarray) -> bool:
